@@ -1,0 +1,296 @@
+//! What "always allow" means, and which approvals a command line needs. Pure.
+
+use std::path::PathBuf;
+
+use brush_parser::ast::{
+    AndOr, Command, CommandPrefixOrSuffixItem as Item, IoFileRedirectTarget, IoRedirect, SeparatorOperator,
+};
+use brush_parser::word::{self, WordPiece};
+use brush_parser::{Parser, ParserOptions};
+use serde::{Deserialize, Serialize};
+
+use crate::text;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", content = "value", rename_all = "snake_case")]
+pub enum Rule {
+    /// Ordinary files in the project.
+    Edits,
+    Read(PathBuf),
+    Write(PathBuf),
+    /// A program with its subcommand, and any harmless arguments.
+    Program(String),
+    Line(String),
+    Mcp(String),
+}
+
+impl Rule {
+    /// For a button, beside the card that shows the rest.
+    pub fn label(&self) -> String {
+        match self {
+            Self::Edits => "edits in this project".into(),
+            Self::Read(_) | Self::Write(_) => "this path".into(),
+            Self::Program(words) => text::one_line(words),
+            Self::Line(_) => "this exact command".into(),
+            Self::Mcp(_) => "this tool".into(),
+        }
+    }
+
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Edits => self.label(),
+            Self::Read(path) => format!("reading {}", text::code(&path.to_string_lossy())),
+            Self::Write(path) => format!("writing {}", text::code(&path.to_string_lossy())),
+            Self::Program(words) => format!("{} with any arguments", text::code(words)),
+            Self::Line(line) => format!("exactly {}", text::code(line)),
+            Self::Mcp(name) => format!("the tool {}", text::code(name)),
+        }
+    }
+}
+
+/// Programs that run or destroy whatever their arguments say.
+const BY_LINE: &[&str] = &[
+    "sh",
+    "bash",
+    "dash",
+    "zsh",
+    "ksh",
+    "fish",
+    "csh",
+    "tcsh",
+    "pwsh",
+    "busybox",
+    "python",
+    "pypy",
+    "node",
+    "nodejs",
+    "deno",
+    "bun",
+    "ruby",
+    "perl",
+    "php",
+    "lua",
+    "luajit",
+    "java",
+    "julia",
+    "rscript",
+    "tclsh",
+    "osascript",
+    "awk",
+    "gawk",
+    "mawk",
+    "sed",
+    "ed",
+    "ex",
+    "vi",
+    "vim",
+    "nvim",
+    "emacs",
+    "sqlite",
+    "psql",
+    "mysql",
+    "gdb",
+    "env",
+    "sudo",
+    "doas",
+    "su",
+    "xargs",
+    "find",
+    "fd",
+    "eval",
+    "exec",
+    "command",
+    "builtin",
+    "source",
+    "",
+    "trap",
+    "alias",
+    "export",
+    "set",
+    "time",
+    "timeout",
+    "nice",
+    "ionice",
+    "nohup",
+    "setsid",
+    "stdbuf",
+    "watch",
+    "flock",
+    "chroot",
+    "unshare",
+    "strace",
+    "script",
+    "parallel",
+    "ssh",
+    "scp",
+    "rsync",
+    "curl",
+    "wget",
+    "nc",
+    "npx",
+    "pnpx",
+    "bunx",
+    "uvx",
+    "pipx",
+    "tsx",
+    "ts-node",
+    "tar",
+    "rm",
+    "rmdir",
+    "unlink",
+    "shred",
+    "dd",
+    "mv",
+    "cp",
+    "ln",
+    "tee",
+    "truncate",
+    "chmod",
+    "chown",
+    "kill",
+    "pkill",
+    "killall",
+    "cd",
+];
+const WRAPPING_SUBCOMMANDS: &[&str] = &["run", "exec", "x", "dlx", "shell", "eval", "config"];
+/// Options by which otherwise tame programs run others or write files.
+const RUNNING_OPTIONS: &[&str] = &[
+    "-exec",
+    "--exec",
+    "-toolexec",
+    "--pre",
+    "--config",
+    "--output",
+    "--eval",
+    "--upload-pack",
+    "--receive-pack",
+    "--ext-diff",
+    "--open-files",
+];
+const WITHOUT_SUBCOMMANDS: &[&str] = &[
+    "ls", "cat", "head", "tail", "wc", "grep", "rg", "diff", "echo", "pwd", "which", "mkdir", "touch", "pytest",
+    "mypy", "tsc", "jest",
+];
+
+struct Part {
+    words: Vec<String>,
+    /// It reads the part before it.
+    piped: bool,
+}
+
+/// The approvals that together allow a line; never none. `harmless` judges an argument as a path.
+pub fn for_command(line: &str, harmless: &dyn Fn(&str) -> bool) -> Vec<Rule> {
+    let by_part = parse(line).and_then(|parts| {
+        let mut rules = Vec::new();
+        for part in parts.iter().filter(|part| !is_free(part, harmless)) {
+            let rule = program(&part.words, harmless)?;
+            if !rules.contains(&rule) {
+                rules.push(rule);
+            }
+        }
+        Some(rules)
+    });
+    by_part.filter(|rules| !rules.is_empty()).unwrap_or_else(|| vec![Rule::Line(line.to_owned())])
+}
+
+/// A step into a folder of the project, or a filter that reads only its pipe.
+fn is_free(part: &Part, harmless: &dyn Fn(&str) -> bool) -> bool {
+    let number = |word: &str| word.trim_start_matches('+').parse::<u32>().is_ok();
+    let flags = |word: &str, known: &str| {
+        word.strip_prefix('-').is_some_and(|flags| flags.chars().all(|c| c.is_ascii_digit() || known.contains(c)))
+    };
+    match (part.words[0].as_str(), &part.words[1..]) {
+        ("cd", [folder]) => !folder.starts_with('-') && harmless(folder),
+        ("head" | "tail" | "wc" | "cat" | "uniq" | "sort", args) if part.piped => {
+            args.iter().all(|arg| flags(arg, "nclwru") || number(arg))
+        }
+        ("grep", args) if part.piped => {
+            let mut others = args.iter().filter(|arg| !flags(arg, "viEFcnowABCm") && !number(arg));
+            others.next().is_none_or(|pattern| !pattern.starts_with('-')) && others.next().is_none()
+        }
+        _ => false,
+    }
+}
+
+fn program(words: &[String], harmless: &dyn Fn(&str) -> bool) -> Option<Rule> {
+    let (program, args) = words.split_first()?;
+    let name = program.rsplit('/').next()?.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').to_lowercase();
+    let runs = |arg: &String| {
+        RUNNING_OPTIONS
+            .iter()
+            .any(|option| arg.split('=').next() == Some(option) || (option.len() > 6 && arg.starts_with(option)))
+    };
+    // A path may stand alone, after `=`, or glued to a short option.
+    let glued = |arg: &String| arg.strip_prefix('-').and_then(|rest| rest.get(1..)).is_none_or(harmless);
+    if BY_LINE.contains(&name.as_str())
+        || program.contains(' ')
+        || args.iter().any(|arg| runs(arg) || !glued(arg) || !arg.split(['=', ':']).all(harmless))
+    {
+        return None;
+    }
+    match args.first() {
+        _ if WITHOUT_SUBCOMMANDS.contains(&program.as_str()) => Some(Rule::Program(program.clone())),
+        Some(first) if WRAPPING_SUBCOMMANDS.contains(&first.as_str()) => None,
+        Some(first) if !first.starts_with(['-', '+']) => Some(Rule::Program(format!("{program} {first}"))),
+        // After an option, there is no telling a subcommand from the option's value.
+        _ => args.iter().all(|arg| arg.starts_with('-') && !arg.contains('=')).then(|| Rule::Program(program.clone())),
+    }
+}
+
+/// Simple commands joined by `;`, `&&`, `||` and `|`, with every word literal; `None` for anything more.
+fn parse(line: &str) -> Option<Vec<Part>> {
+    // None of these is literal outside quotes, and nested they can take a parser very long.
+    if line.len() > 2000
+        || line.contains(['$', '`'])
+        || line.contains("<<")
+        || line.matches(['(', '{']).count() > 4
+        || text::visible(line) != line
+    {
+        return None;
+    }
+    let options = ParserOptions::default();
+    let program = Parser::new(line.as_bytes(), &options).parse_program().ok()?;
+    let mut parts = Vec::new();
+    for item in program.complete_commands.iter().flat_map(|list| &list.0) {
+        let rest = item.0.additional.iter().map(|(AndOr::And(pipeline) | AndOr::Or(pipeline))| pipeline);
+        for (at, command) in
+            [&item.0.first].into_iter().chain(rest).flat_map(|pipeline| pipeline.seq.iter().enumerate())
+        {
+            let (Command::Simple(simple), SeparatorOperator::Sequence) = (command, &item.1) else { return None };
+            let mut words =
+                vec![literal(&simple.word_or_name.as_ref().filter(|_| simple.prefix.is_none())?.value, &options)?];
+            for item in simple.suffix.iter().flat_map(|suffix| &suffix.0) {
+                match item {
+                    Item::Word(word) | Item::AssignmentWord(_, word) => words.push(literal(&word.value, &options)?),
+                    Item::IoRedirect(IoRedirect::File(_, _, target)) if writes_no_file(target) => {}
+                    _ => return None,
+                }
+            }
+            parts.push(Part { words, piped: at > 0 });
+        }
+    }
+    Some(parts)
+}
+
+fn writes_no_file(target: &IoFileRedirectTarget) -> bool {
+    match target {
+        IoFileRedirectTarget::Filename(word) => word.value == "/dev/null",
+        IoFileRedirectTarget::Duplicate(word) => word.value == "1" || word.value == "2",
+        IoFileRedirectTarget::Fd(_) => true,
+        IoFileRedirectTarget::ProcessSubstitution(..) => false,
+    }
+}
+
+/// A word without its quotes, if the shell would expand nothing in it.
+fn literal(raw: &str, options: &ParserOptions) -> Option<String> {
+    let piece = |piece: &WordPiece| match piece {
+        WordPiece::Text(text) => (!text.contains(['*', '?', '[', '{', '('])).then(|| text.clone()),
+        WordPiece::SingleQuotedText(text) => Some(text.clone()),
+        WordPiece::DoubleQuotedSequence(inner) => inner
+            .iter()
+            .map(|inner| if let WordPiece::Text(text) = &inner.piece { Some(text.as_str()) } else { None })
+            .collect(),
+        _ => None,
+    };
+    word::parse(raw, options).ok()?.iter().map(|part| piece(&part.piece)).collect()
+}

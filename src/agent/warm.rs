@@ -1,0 +1,126 @@
+//! Prefills the next prompt's prefix while the user types.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use do_something_launcher::probe::Probe;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::exchange::Exchange;
+use super::turn::Turn;
+use super::{Session, Step};
+use crate::event::{Answer, Event, Frontend, Question, Unattended, Wait};
+use crate::llm::assemble::Assembler;
+use crate::llm::backend::Dialect;
+use crate::llm::request::Request;
+use crate::session::context;
+
+/// Stands where the user's text will begin.
+const MARKER: &str = "WARM7UP7MARKER";
+
+pub struct WarmUp {
+    _task: AbortOnDropHandle<()>,
+    /// `None` until the prefill begins, then its progress. Closed when the warm-up is over.
+    progress: watch::Receiver<Option<String>>,
+}
+
+/// Keeps a card's title for a prompt that comes to wait.
+struct Relay(watch::Sender<Option<String>>);
+
+#[async_trait]
+impl Frontend for Relay {
+    fn emit(&self, event: Event) {
+        if let Event::Card(card) = event {
+            self.0.send_replace(Some(card.title));
+        }
+    }
+
+    async fn ask(&self, _: Question) -> Answer {
+        Answer::No
+    }
+}
+
+impl Session {
+    /// Begins loading and warming in the background, in place of any earlier warm-up. It never downloads, and never
+    /// replaces a running model.
+    pub fn warm_up(self: &Arc<Self>) {
+        if !self.frontend.types_ahead() || self.choices.lock().unwrap().broken.is_some() {
+            return;
+        }
+        let (sender, progress) = watch::channel(None);
+        let task = AbortOnDropHandle::new(tokio::spawn(self.clone().warm(Relay(sender))));
+        *self.warm_up.lock().unwrap() = Some(WarmUp { _task: task, progress });
+    }
+
+    /// Ends a warm-up that has not begun to prefill, and says whether there was one.
+    pub(super) fn interrupt_warm_up(&self) -> bool {
+        let preparing =
+            |warm_up: &mut WarmUp| warm_up.progress.has_changed().is_ok() && warm_up.progress.borrow().is_none();
+        self.warm_up.lock().unwrap().take_if(preparing).is_some()
+    }
+
+    async fn warm(self: Arc<Self>, relay: Relay) {
+        let mut state = self.state.lock().await;
+        let mut turn = Turn::new(&self, &mut state, &Unattended, CancellationToken::new());
+        let Some(body) = turn.warm_up_request().await else { return };
+        let (api, grant) = (turn.state.link.backend().api.clone(), turn.state.link.grant.take());
+        let (thread, stall) = (turn.thread(), turn.profile.spec.stall());
+        relay.0.send_replace(Some(String::new()));
+        drop(turn);
+        drop(state);
+        let wait = Wait::new(&relay);
+        let mut exchange = Exchange::new(api, grant, &wait, stall);
+        match exchange.run("/completion", body, &mut Assembler::new(Vec::new()), &mut |_| {}).await {
+            Ok(()) => exchange.done(thread, None).await,
+            Err(fault) => tracing::debug!("The warm-up ended early: {}", fault.message()),
+        }
+    }
+}
+
+impl Turn<'_> {
+    /// The rendered prompt up to where the user's text will begin. A hybrid model can reuse nothing less exact.
+    async fn warm_up_request(&mut self) -> Option<Value> {
+        if !self.state.mcp.pending().is_empty() {
+            // The model can load meanwhile, but the slot is not held while waiting.
+            self.connect().await.ok()?;
+            self.state.link.grant = None;
+            self.state.mcp.settled().await;
+        }
+        self.connect().await.ok()?;
+        let (link, backend) = (&self.state.link, self.state.link.backend());
+        let pointless = backend.dialect != Dialect::Llama
+            || !backend.is_loaded()
+            || link.grant.as_ref().is_some_and(|grant| grant.slot.warm);
+        if pointless || backend.window.is_some_and(|window| self.used() > window - super::budget::reserve(window)) {
+            return None;
+        }
+        if link.grant.is_none() {
+            let probe = Probe { api: backend.api.clone(), pid: 0, model: None, stall: self.profile.spec.stall() };
+            probe.work().await.filter(Vec::is_empty)?;
+        }
+        let prefix = self.prefix(!self.state.settled);
+        let request = Request { backend, profile: &self.profile, thinking: self.settings.thinking, prefix: &prefix };
+        let rendered =
+            backend.api.render(&request.body(&context::then_user(context::messages(self.entries()), MARKER))).await?;
+        let (prompt, _) = rendered.rsplit_once(MARKER).filter(|(prompt, _)| !prompt.contains("<__media"))?;
+        Some(json!({"model": backend.model, "prompt": prompt, "n_predict": 0, "stream": true, "return_progress": true}))
+    }
+
+    /// A warm-up under way is doing this request's own work. Sent now, the request could take another slot and do it
+    /// all again.
+    pub async fn await_warm_up(&mut self) -> Step {
+        let Some(mut warm_up) = self.session.warm_up.lock().unwrap().take() else { return Ok(()) };
+        loop {
+            let Some(title) = warm_up.progress.borrow_and_update().clone() else { return Ok(()) };
+            if !title.is_empty() && warm_up.progress.has_changed().is_ok() {
+                self.wait.show(title);
+            }
+            if self.unless_cancelled(warm_up.progress.changed()).await?.is_err() {
+                return Ok(());
+            }
+        }
+    }
+}

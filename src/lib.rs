@@ -1,0 +1,20 @@
+//! A local coding agent for editors that speak the Agent Client Protocol. `docs/architecture.md` is the map.
+//!
+//! The command line is the supported interface. The hidden modules are public for the tests and fuzz targets only.
+
+mod acp;
+mod agent;
+pub mod cli;
+mod config;
+mod doctor;
+mod event;
+#[doc(hidden)]
+pub mod llm;
+mod secrets;
+#[doc(hidden)]
+pub mod session;
+mod setup;
+mod text;
+#[doc(hidden)]
+pub mod tools;
+mod workspace;

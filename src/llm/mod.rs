@@ -1,0 +1,124 @@
+//! Talking to a model: requests, the stream, error envelopes, and recovery of malformed output.
+//!
+//! Only [`backend`] and [`client`] do I/O. Nothing here knows of sessions or of what a tool does.
+
+pub mod assemble;
+pub(crate) mod backend;
+pub(crate) mod client;
+pub mod fault;
+mod formats;
+pub mod json;
+mod quoting;
+pub(crate) mod request;
+mod runaway;
+pub mod shield;
+pub mod split;
+pub mod sse;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+pub type Arguments = Map<String, Value>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tool {
+    pub name: String,
+    pub description: String,
+    pub parameters: Value,
+}
+
+/// What every request begins with.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Prefix {
+    pub instructions: String,
+    /// The folder, and the AGENTS.md files as they were when the session began.
+    pub project: String,
+    pub tools: Vec<Tool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Image {
+    pub mime: String,
+    /// Base64.
+    pub data: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Call {
+    pub id: String,
+    pub name: String,
+    /// Empty if the call has a flaw.
+    pub arguments: Arguments,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flaw: Option<Flaw>,
+    /// Gemini's `extra_content`, which must go back with the call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extra: Option<Value>,
+}
+
+/// Why a call must not run.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Flaw {
+    Cut,
+    Invalid,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reply {
+    pub text: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub reasoning: String,
+    /// Where the reasoning came, if not in `reasoning_content`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reasoning_field: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<Call>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Message {
+    User { text: String, images: Vec<Image> },
+    Assistant(Reply),
+    Result { id: String, text: String },
+}
+
+/// What can be shown of a reply while it arrives.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Piece {
+    Text(String),
+    Thought(String),
+    /// The name of a call whose arguments are still arriving, and their size so far.
+    Calling(String, usize),
+    Prefill(Prefill),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Prefill {
+    pub total: u64,
+    pub cache: u64,
+    pub processed: u64,
+    pub time_ms: f64,
+}
+
+impl Call {
+    pub fn new(name: &str, arguments: Result<Arguments, Flaw>) -> Self {
+        let name = name.split("<|").next().unwrap_or_default().trim();
+        let name = name.strip_prefix("functions.").unwrap_or(name).to_owned();
+        Self {
+            name,
+            flaw: arguments.as_ref().err().copied(),
+            arguments: arguments.unwrap_or_default(),
+            ..Self::default()
+        }
+    }
+}
+
+impl Message {
+    pub fn user(text: impl Into<String>) -> Self {
+        Self::User { text: text.into(), images: Vec::new() }
+    }
+}
