@@ -18,3 +18,6 @@ mod text;
 #[doc(hidden)]
 pub mod tools;
 mod workspace;
+
+#[doc(hidden)]
+pub use agent::rules;

@@ -44,9 +44,12 @@ const USUAL_FOLDERS: &[&str] = &[
 pub fn find_program(names: &[&str], env: &Env) -> Option<PathBuf> {
     let listed = std::env::split_paths(env.get("PATH").map_or("", String::as_str));
     let ours = ["conda/bin", "release"].map(|folder| paths::engines().join(folder));
+    let usual: Vec<PathBuf> = match std::env::var_os("DO_SOMETHING_SEARCH_PATH") {
+        Some(folders) => std::env::split_paths(&folders).collect(),
+        None => USUAL_FOLDERS.iter().map(PathBuf::from).collect(),
+    };
     // A relative entry would run a file of the project that happens to be open.
-    let folders =
-        listed.filter(|folder| folder.is_absolute()).chain(ours).chain(USUAL_FOLDERS.iter().map(paths::expand));
+    let folders = listed.chain(ours).chain(usual.iter().map(paths::expand)).filter(|folder| folder.is_absolute());
     folders.flat_map(|folder| names.iter().map(move |name| folder.join(name))).find_map(|path| which::which(path).ok())
 }
 

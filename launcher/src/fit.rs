@@ -81,8 +81,9 @@ pub fn choose(machine: &Machine, shapes: &[Shape]) -> Option<usize> {
     let merit = |shape: &Shape| {
         let fit = fit(machine, shape, 1, None);
         let roomy = fit.context >= ENOUGH;
-        // With no GPU, a dense model of this class is too slow to work with.
-        fit.fits.then_some((roomy, roomy && fit.fast, machine.devices.is_empty() && shape.experts))
+        // With no GPU, a large dense model is too slow to work with.
+        let nimble = !machine.devices.is_empty() || shape.experts || shape.weights < 8 * GIB;
+        fit.fits.then_some((roomy, roomy && fit.fast, nimble))
     };
     let merits = shapes.iter().enumerate().filter_map(|(at, shape)| Some((merit(shape)?, std::cmp::Reverse(at))));
     merits.max().map(|(_, at)| at.0)

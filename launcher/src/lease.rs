@@ -116,11 +116,11 @@ pub enum Update {
 pub enum Loss {
     /// Ask again.
     Passing(String),
-    Stopped,
+    /// With what to tell the user.
+    Lasting(String),
 }
 
-pub const STOPPED: &str =
-    "llama-server was stopped by `do-something stop` or `/unload`. The next prompt starts it again.";
+const STOPPED: &str = "llama-server was stopped by `do-something stop` or `/unload`. The next prompt starts it again.";
 
 /// The right to send one request. Dropping it frees the slot.
 pub struct Grant {
@@ -171,12 +171,14 @@ impl Grant {
     }
 
     /// The next word from the supervisor: what the request waits for, or that the slot is gone. Safe to cancel.
-    pub async fn news(&mut self) -> Result<String, Loss> {
+    pub async fn news(&mut self) -> Result<Update, Loss> {
         loop {
             match self.wire.receive().await {
-                Some(Reply::Progress { text }) => return Ok(text),
+                Some(Reply::Progress { text }) => return Ok(Update::Progress(text)),
+                Some(Reply::Note { text }) => return Ok(Update::Note(text)),
                 Some(Reply::Lost { reason }) => return Err(Loss::Passing(reason)),
-                Some(Reply::Stopped) => return Err(Loss::Stopped),
+                Some(Reply::Stopped) => return Err(Loss::Lasting(STOPPED.into())),
+                Some(Reply::Failed(failure)) => return Err(Loss::Lasting(failure.to_string())),
                 Some(_) => {}
                 None => return Err(Loss::Passing("llama-server went down with its supervisor".into())),
             }

@@ -264,7 +264,7 @@ impl Turn<'_> {
                 backend.model = other;
                 backend.learn(&self.profile).await;
             }
-            _ => return Err(anyhow!("{message}.").into()),
+            fault => return Err(anyhow!("{}", fault.message()).into()),
         }
         Ok(())
     }

@@ -207,7 +207,15 @@ impl Turn<'_> {
         self.settle_prefix().await?;
         self.await_warm_up().await?;
         self.connect().await?;
-        self.summarise(self.entries().len(), self.state.link.window().unwrap_or(self.used() + 16384)).await?;
+        // A note that has not gone out yet must not be summarised away.
+        let is_sent = |entry: &Entry| {
+            matches!(entry, Entry::User(_) | Entry::Reply(_) | Entry::Result { .. } | Entry::Nudge { .. })
+        };
+        self.summarise(
+            self.entries().iter().rposition(is_sent).map_or(0, |line| line + 1),
+            self.state.link.window().unwrap_or(self.used() + 16384),
+        )
+        .await?;
         self.show_usage();
         Ok(format!("The conversation is compacted, to about {} tokens.", self.used()))
     }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use do_something_launcher::api::{self, Api};
-use do_something_launcher::lease::{Grant, Loss, STOPPED};
+use do_something_launcher::lease::{Grant, Loss, Update};
 use do_something_launcher::protocol::Report;
 use do_something_launcher::units::{size, time};
 use serde_json::Value;
@@ -96,8 +96,10 @@ impl<'a> Exchange<'a> {
         let (Fault::Broken(_), Some(grant)) = (&fault, &mut self.grant) else { return fault };
         let lost = async {
             loop {
-                if let Err(loss) = grant.news().await {
-                    return fault_of(loss);
+                match grant.news().await {
+                    Ok(Update::Note(text)) => self.wait.frontend.notice(&text),
+                    Ok(Update::Progress(_)) => {}
+                    Err(loss) => return fault_of(loss),
                 }
             }
         };
@@ -113,7 +115,8 @@ impl<'a> Exchange<'a> {
                 _ = self.ticks.tick() => self.show_wait(),
                 outcome = &mut step => return outcome,
                 Some(news) = futures::future::OptionFuture::from(self.grant.as_mut().map(Grant::news)) => match news {
-                    Ok(text) => {
+                    Ok(Update::Note(text)) => self.wait.frontend.notice(&text),
+                    Ok(Update::Progress(text)) => {
                         self.phase = Phase::Explained;
                         self.wait.show(text);
                     }
@@ -197,6 +200,6 @@ impl<'a> Exchange<'a> {
 fn fault_of(loss: Loss) -> Fault {
     match loss {
         Loss::Passing(reason) => Fault::Broken(reason),
-        Loss::Stopped => Fault::Fatal(STOPPED.into()),
+        Loss::Lasting(why) => Fault::Fatal(why),
     }
 }

@@ -22,7 +22,7 @@ pub struct Arguments {
     /// What to do; read from stdin if left out
     prompt: Vec<String>,
     /// Go on with this folder's latest session
-    #[arg(long = "continue", short)]
+    #[arg(long = "continue", short = 'c')]
     resume: bool,
     /// Print events as JSON lines
     #[arg(long)]

@@ -108,6 +108,7 @@ mod tests {
             (2, "", 0, None),
             (8, "", 0, Some("qwen3.5-4b")),
             (16, "", 0, Some("ornith-9b")),
+            (24, "", 0, Some("ornith-9b")),
             (32, "", 0, Some("ornith-35b")),
             (16, "CUDA0", 8, Some("ornith-9b")),
             (32, "CUDA0", 8, Some("ornith-35b")),

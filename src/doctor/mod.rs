@@ -159,7 +159,7 @@ async fn examine_server(profile: &Profile, report: &Report<'_>) -> Option<()> {
         return None;
     };
     report.wait.show("Waiting for the managed server".into());
-    let need = Need { spec, thread: "doctor.0".into(), ..Need::default() };
+    let need = Need { spec, thread: "doctor".into(), ..Need::default() };
     let failure = match tokio::time::timeout(LOADING, lease::acquire(&need, &|_| {})).await {
         Ok(Ok(Some(grant))) => return examine_api(grant.slot.api.clone(), profile, report).await,
         Ok(Err(error)) => format!("{error:#}"),

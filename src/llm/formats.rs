@@ -146,7 +146,7 @@ fn qwen(text: &str) -> Result<(Vec<Call>, &str), Flaw> {
 }
 
 fn mistral(text: &str) -> Result<(Vec<Call>, &str), Flaw> {
-    let (tool, rest) = name(skip(text, "[TOOL_CALLS]").trim_start());
+    let (tool, rest) = name(skip(text, "[TOOL_CALLS]"));
     if tool.is_empty() {
         return object(rest).and_then(|(value, rest)| Ok((named(value)?, rest)));
     }
@@ -164,8 +164,10 @@ fn gemma(text: &str) -> Result<(Vec<Call>, &str), Flaw> {
         as_json += &format!("{before}{}", Value::from(string));
         rest = after;
     }
-    let (end, rest) = rest.split_once("<tool_call|>").unwrap_or((rest, ""));
-    Ok((vec![Call::new(tool, json::arguments(object(&(as_json + end))?.0))], rest))
+    as_json += rest;
+    let (value, after) = object(&as_json)?;
+    let after = rest.len().checked_sub(after.len()).map(|end| &rest[end..]).ok_or(Flaw::Invalid)?;
+    Ok((vec![Call::new(tool, json::arguments(value))], skip(after, "<tool_call|>")))
 }
 
 fn harmony(text: &str) -> Result<(Vec<Call>, &str), Flaw> {

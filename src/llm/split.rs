@@ -139,9 +139,9 @@ impl Splitter {
             Seen::No => {
                 self.state = State::Text;
                 // White space that only parts the answer from a tag is dropped; a plain reply stays as it came.
-                let first = blank + start.ceil_char_boundary(1);
-                self.say(&rest[if self.at == 0 { 0 } else { blank }..first], show);
-                Some(first)
+                let end = blank + plain_run(start);
+                self.say(&rest[if self.at == 0 { 0 } else { blank }..end], show);
+                Some(end)
             }
         }
     }
@@ -155,8 +155,7 @@ impl Splitter {
                 Seen::No => {}
             }
         }
-        let first = rest.ceil_char_boundary(1);
-        let length = rest[first..].find(['<', '[']).map_or(rest.len(), |at| first + at);
+        let length = plain_run(rest);
         self.say(&rest[..length], show);
         Some(length)
     }
@@ -218,4 +217,10 @@ impl Splitter {
         self.reply.calls.extend(calls);
         Seen::Yes(markup.len() - after.len())
     }
+}
+
+/// The length of the first character and all that follows it before markup could begin.
+fn plain_run(text: &str) -> usize {
+    let first = text.ceil_char_boundary(1);
+    text[first..].find(['<', '[']).map_or(text.len(), |at| first + at)
 }

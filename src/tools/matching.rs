@@ -25,12 +25,13 @@ struct Line<'a> {
 
 fn lines(file: &str) -> Vec<Line<'_>> {
     let mut next = if file.starts_with(BOM) { BOM.len_utf8() } else { 0 };
+    let body = &file[next..];
     let line = |whole| {
         let (start, text) = (next, str::trim_end_matches(whole, ['\n', '\r']));
         next += whole.len();
         Line { start, text, next }
     };
-    file.trim_start_matches(BOM).split_inclusive('\n').map(line).collect()
+    body.split_inclusive('\n').map(line).collect()
 }
 
 pub fn line_of(file: &str, offset: usize) -> usize {

@@ -93,7 +93,7 @@ impl Keeper {
             };
             if room && self.following > 0 {
                 self.close_gap();
-                self.kept += &format!("{}\n", text::clip(&line, 300));
+                self.kept += &format!("{}\n", text::clip(&line, (self.limit / 8).min(300)));
             } else {
                 self.gap += 1;
                 self.dropped += 1;

@@ -20,6 +20,12 @@ pub fn reduce(schema: &Value) -> Value {
     parameters
 }
 
+/// Never empty: some templates fail on an empty object.
+fn inner(schema: &Value, root: &Value, depth: usize, nodes: &mut usize) -> Value {
+    let reduced = node(schema, root, depth + 2, nodes);
+    if reduced.is_empty() { json!({"description": "Any JSON value"}) } else { reduced.into() }
+}
+
 fn node(schema: &Value, root: &Value, depth: usize, nodes: &mut usize) -> Map<String, Value> {
     let mut out = Map::new();
     *nodes += 1;
@@ -35,10 +41,7 @@ fn node(schema: &Value, root: &Value, depth: usize, nodes: &mut usize) -> Map<St
         crate::config::merge(&mut out, &node(part, root, depth + 1, nodes));
     }
     if choices.len() > 1 {
-        out.insert(
-            "anyOf".into(),
-            choices.iter().take(16).map(|choice| Value::from(node(choice, root, depth + 2, nodes))).collect(),
-        );
+        out.insert("anyOf".into(), choices.iter().take(16).map(|choice| inner(choice, root, depth, nodes)).collect());
     }
     let listed = schema["type"].as_array().map_or(std::slice::from_ref(&schema["type"]), Vec::as_slice);
     let types: Vec<&str> = listed.iter().filter_map(Value::as_str).filter(|kind| TYPES.contains(kind)).collect();
@@ -55,16 +58,10 @@ fn node(schema: &Value, root: &Value, depth: usize, nodes: &mut usize) -> Map<St
         out.insert("enum".into(), options.into());
     }
     if out.get("type").is_some_and(|kind| kind == "array") && !out.contains_key("items") {
-        out.insert("items".into(), node(&schema["items"], root, depth + 2, nodes).into());
+        out.insert("items".into(), inner(&schema["items"], root, depth, nodes));
     }
     if let Some(properties) = schema["properties"].as_object().filter(|properties| !properties.is_empty()) {
-        let property = |(name, schema): (&String, &Value)| {
-            let mut reduced = node(schema, root, depth + 2, nodes);
-            if reduced.is_empty() {
-                reduced.insert("description".into(), "Any JSON value".into());
-            }
-            (name.clone(), Value::from(reduced))
-        };
+        let property = |(name, schema): (&String, &Value)| (name.clone(), inner(schema, root, depth, nodes));
         let required = schema["required"].as_array().into_iter().flatten();
         let required: Vec<&Value> =
             required.filter(|name| name.as_str().is_some_and(|name| properties.contains_key(name))).collect();

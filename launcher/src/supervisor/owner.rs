@@ -142,11 +142,12 @@ impl Owner {
                 End::Failed(failure) => failure,
                 end => return end,
             };
-            self.board.lock().revoke(&Reply::Lost { reason: failure.cause.clone() }, |_| true);
+            let lost = Reply::Lost { reason: failure.cause.clone() };
             delay = match self.after_failure(&mut plan, failure) {
                 Ok(delay) => delay,
                 Err(failure) => return End::Failed(failure),
             };
+            self.board.lock().revoke(&lost, |_| true);
         }
     }
 
@@ -165,7 +166,8 @@ impl Owner {
 
     fn note(&self, text: &str) {
         self.log.event(text);
-        self.board.lock().queue.iter().for_each(|ticket| ticket.send(Reply::Note { text: text.to_owned() }));
+        let state = self.board.lock();
+        state.queue.iter().chain(&state.granted).for_each(|ticket| ticket.send(Reply::Note { text: text.to_owned() }));
     }
 
     async fn run_once(&mut self, plan: &mut Plan, delay: Duration) -> End {
@@ -361,6 +363,7 @@ impl Owner {
             self.log.event(&format!("Going back to {}", spec.name()));
         }
         let mut state = self.board.lock();
+        state.revoke(&Reply::Failed(failure.clone()), |_| true);
         state.dismiss(&Reply::Failed(failure.clone()), |state, ticket| state.serves(&ticket.need));
         let (model, restarts) = (state.status.model.take(), state.status.restarts);
         state.status =
