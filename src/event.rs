@@ -167,11 +167,6 @@ pub trait Frontend: Send + Sync {
         true
     }
 
-    /// Whether someone may be typing the next prompt, so that a warm-up pays.
-    fn types_ahead(&self) -> bool {
-        false
-    }
-
     fn notice(&self, text: &str) {
         self.emit(Event::Notice { text: crate::secrets::redact(text).into_owned() });
     }

@@ -255,8 +255,4 @@ impl Frontend for Renderer {
             _ => Answer::No,
         }
     }
-
-    fn types_ahead(&self) -> bool {
-        true
-    }
 }

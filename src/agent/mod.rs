@@ -34,7 +34,7 @@ pub use self::input::Part;
 use self::link::Link;
 use self::stats::Stats;
 use self::turn::Turn;
-use self::warm::WarmUp;
+use self::warm::{Occasion, WarmUp};
 use crate::config::{McpServer, Overrides};
 use crate::event::{Event, Frontend, Status};
 use crate::session::{Entry, Log, context};
@@ -130,6 +130,8 @@ impl Session {
             drop(turn);
             if !asked_model && (interrupted || rewritten) {
                 session.warm_up();
+            } else if asked_model && outcome.is_ok() && state.link.is_managed() {
+                session.begin_warm_up(Occasion::Replied);
             }
             let (said, ending) = match outcome {
                 _ if cancel.is_cancelled() => return Ok(Stop::Cancelled),

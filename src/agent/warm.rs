@@ -21,6 +21,15 @@ use crate::session::context;
 /// Stands where the user's text will begin.
 const MARKER: &str = "WARM7UP7MARKER";
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Occasion {
+    /// The server may hold nothing of this thread.
+    Cold,
+    /// The slot holds the last reply as it was generated, and the template may render it otherwise. Mending that now
+    /// spares the next prompt, and leaves a state that a hybrid model can use after a restore.
+    Replied,
+}
+
 pub struct WarmUp {
     _task: AbortOnDropHandle<()>,
     /// `None` until the prefill begins, then its progress. Closed when the warm-up is over.
@@ -47,11 +56,15 @@ impl Session {
     /// Begins loading and warming in the background, in place of any earlier warm-up. It never downloads, and never
     /// replaces a running model.
     pub fn warm_up(self: &Arc<Self>) {
-        if !self.frontend.types_ahead() || self.choices.lock().unwrap().broken.is_some() {
+        self.begin_warm_up(Occasion::Cold);
+    }
+
+    pub(super) fn begin_warm_up(self: &Arc<Self>, occasion: Occasion) {
+        if self.choices.lock().unwrap().broken.is_some() {
             return;
         }
         let (sender, progress) = watch::channel(None);
-        let task = AbortOnDropHandle::new(tokio::spawn(self.clone().warm(Relay(sender))));
+        let task = AbortOnDropHandle::new(tokio::spawn(self.clone().warm(occasion, Relay(sender))));
         *self.warm_up.lock().unwrap() = Some(WarmUp { _task: task, progress });
     }
 
@@ -62,10 +75,16 @@ impl Session {
         self.warm_up.lock().unwrap().take_if(preparing).is_some()
     }
 
-    async fn warm(self: Arc<Self>, relay: Relay) {
+    /// For a process that is about to exit.
+    pub async fn finish_warm_up(&self) {
+        let Some(mut warm_up) = self.warm_up.lock().unwrap().take() else { return };
+        while warm_up.progress.changed().await.is_ok() {}
+    }
+
+    async fn warm(self: Arc<Self>, occasion: Occasion, relay: Relay) {
         let mut state = self.state.lock().await;
         let mut turn = Turn::new(&self, &mut state, &Unattended, CancellationToken::new());
-        let Some(body) = turn.warm_up_request().await else { return };
+        let Some(body) = turn.warm_up_request(occasion).await else { return };
         let (api, grant) = (turn.state.link.backend().api.clone(), turn.state.link.grant.take());
         let (thread, stall) = (turn.thread(), turn.profile.spec.stall());
         relay.0.send_replace(Some(String::new()));
@@ -82,8 +101,8 @@ impl Session {
 
 impl Turn<'_> {
     /// The rendered prompt up to where the user's text will begin. A hybrid model can reuse nothing less exact.
-    async fn warm_up_request(&mut self) -> Option<Value> {
-        if !self.state.mcp.pending().is_empty() {
+    async fn warm_up_request(&mut self, occasion: Occasion) -> Option<Value> {
+        if !self.state.settled && !self.state.mcp.pending().is_empty() {
             // The model can load meanwhile, but the slot is not held while waiting.
             self.connect().await.ok()?;
             self.state.link.grant = None;
@@ -91,9 +110,9 @@ impl Turn<'_> {
         }
         self.connect().await.ok()?;
         let (link, backend) = (&self.state.link, self.state.link.backend());
-        let pointless = backend.dialect != Dialect::Llama
-            || !backend.is_loaded()
-            || link.grant.as_ref().is_some_and(|grant| grant.slot.warm);
+        let holds_slot = link.grant.as_ref().is_some_and(|grant| grant.slot.warm);
+        let pointless =
+            backend.dialect != Dialect::Llama || !backend.is_loaded() || holds_slot != (occasion == Occasion::Replied);
         if pointless || backend.window.is_some_and(|window| self.used() > window - super::budget::reserve(window)) {
             return None;
         }

@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal, Read};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::CommandFactory;
@@ -82,5 +83,6 @@ pub async fn run(arguments: Arguments, overrides: Overrides, yes: bool) -> Resul
             json!({"type": "end", "session": session.id, "stop_reason": stop, "error": error})
         ));
     }
+    let _ = tokio::time::timeout(Duration::from_secs(2), session.finish_warm_up()).await;
     Ok(outcome == Ok(Stop::EndTurn))
 }

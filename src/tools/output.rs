@@ -71,6 +71,8 @@ struct Keeper {
     /// Lines left out since the last that was kept, and in all.
     gap: usize,
     dropped: usize,
+    /// Lines that were kept only in part.
+    cut: usize,
     following: usize,
 }
 
@@ -93,7 +95,9 @@ impl Keeper {
             };
             if room && self.following > 0 {
                 self.close_gap();
-                self.kept += &format!("{}\n", text::clip(&line, (self.limit / 8).min(300)));
+                let shown = text::clip(&line, (self.limit / 8).min(300));
+                self.cut += usize::from(shown != line);
+                self.kept += &format!("{shown}\n");
             } else {
                 self.gap += 1;
                 self.dropped += 1;
@@ -156,13 +160,13 @@ fn on_screen(bytes: &[u8]) -> String {
 pub fn digest(mut output: impl BufRead, fold: bool, limit: usize) -> io::Result<Digest> {
     const LONGEST_LINE: u64 = 1 << 20;
     let (mut keeper, mut folder) = (Keeper { limit, ..Keeper::default() }, Folder::default());
-    let (mut bytes, mut long) = (Vec::new(), 0);
+    let mut bytes = Vec::new();
     while (&mut output).take(LONGEST_LINE).read_until(b'\n', &mut bytes)? > 0 {
         let endless = !bytes.ends_with(b"\n") && output.skip_until(b'\n')? > 0;
         let mut line = on_screen(&bytes);
         if endless || line.len() > limit / 2 {
             line = text::clip_middle(&line, limit / 2).into_owned();
-            long += 1;
+            keeper.cut += 1;
         }
         if fold {
             folder.push(line, &mut keeper)
@@ -177,7 +181,7 @@ pub fn digest(mut output: impl BufRead, fold: bool, limit: usize) -> io::Result<
         (folder.passed, "passing tests folded"),
         (folder.chatter, "lines of build progress folded"),
         (keeper.dropped, "lines left out"),
-        (long, "long lines cut"),
+        (keeper.cut, "long lines cut"),
     ];
     let left_out: Vec<String> =
         counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();

@@ -9,6 +9,14 @@ fn until_prefilled(sandbox: &Sandbox, times: usize) {
     });
 }
 
+fn until_warm_again(sandbox: &Sandbox) {
+    // A reply has several tokens, and a warm-up one.
+    let ends_with_warm_up = |log: String| {
+        log.lines().rfind(|line| line.contains("   eval time")).is_some_and(|line| line.contains(" 1 tokens"))
+    };
+    until("the warm-up is done", || ends_with_warm_up(sandbox.run(&["logs"]).out).then_some(()));
+}
+
 #[test]
 fn a_new_and_a_compacted_thread_are_warm_before_the_prompt() {
     for name in ["micro", "hybrid"] {
@@ -16,9 +24,10 @@ fn a_new_and_a_compacted_thread_are_warm_before_the_prompt() {
         let mut editor = Editor::bare(&sandbox);
         until_prefilled(&sandbox, 1);
         editor.turn("Hello");
+        until_prefilled(&sandbox, 3);
         assert!(prefilled(&mut editor).0 < 20, "{name}");
         editor.turn("/compact");
-        until_prefilled(&sandbox, 4);
+        until_prefilled(&sandbox, 5);
         editor.turn("Hello");
         assert!(prefilled(&mut editor).0 < 20, "{name}");
     }
@@ -33,7 +42,8 @@ fn three_threads_taking_turns_prefill_only_their_new_tokens() {
         for at in [0, 1, 1, 2, 0, 0, 2, 1] {
             editors[at].turn("Go on");
             let (new, all) = prefilled(&mut editors[at]);
-            assert!(new < 30, "{name}, thread {at}: {new} of {all}");
+            // A hybrid may go back to its checkpoint before the last reply.
+            assert!(new < 50, "{name}, thread {at}: {new} of {all}");
         }
     }
 }
@@ -51,6 +61,7 @@ fn a_thread_resumed_after_a_restart_prefills_under_a_twentieth() {
         let sandbox = managed(name, TAME);
         let mut editor = Editor::bare(&sandbox);
         editor.turn(&words("Fact", 300));
+        until_warm_again(&sandbox);
         sandbox.run(&["stop"]);
         assert_eq!(snapshots(&sandbox)[0].metadata().unwrap().permissions().mode() & 0o777, 0o600);
         let session = editor.session.clone();
@@ -81,15 +92,14 @@ fn a_damaged_snapshot_is_dropped_and_status_says_why_the_cache_was_lost() {
     has(&editor.turn("/status"), "because the server was restarted");
 }
 
-/// Reasoning that the template renders with other white space than was generated is what a hybrid cannot rewind over.
+/// A hybrid can use a snapshot only if the prompt extends it, and here the tools differ each time.
 #[test]
 fn saving_stops_where_restoring_does_not_help() {
-    let sandbox = managed(
-        "hybrid",
-        "extra_body = { grammar = 'root ::= \"<think>  a  </think>   Fine.\"', tool_choice = 'none' }",
-    );
-    for _ in 0..3 {
-        sandbox.run(&if sandbox.sessions().exists() { vec!["run", "--continue", "Go"] } else { vec!["run", "Go"] });
+    let mut sandbox = managed("hybrid", "");
+    for (name, args) in [("a", &["run", "Go"][..]), ("b", &["run", "-c", "Go"]), ("c", &["run", "-c", "Go"])] {
+        let tools = format!(", tools = [{{ type = 'function', function = {{ name = '{name}' }} }}] }}");
+        sandbox = sandbox.profile(&TAME.replace(" }", &tools));
+        assert_eq!(sandbox.run(args).code, 0);
         sandbox.run(&["stop"]);
     }
     assert_eq!(sandbox.run(&["logs"]).out.matches("did not help").count(), 2);

@@ -89,7 +89,8 @@ fn the_real_servers_overflow_error_compacts_and_retries() {
 fn without_jinja_or_a_tool_template_the_thread_is_warned_and_works() {
     for (name, flag, warning) in [("micro", "--no-jinja", "--jinja"), ("smol-plain", "--jinja", "no tool support")] {
         let (server, url) = foreign(NEW, &["-m", &model(name), flag, "-np", "1"]);
-        let sandbox = Sandbox::new().with("DO_SOMETHING_BASE_URL", url).profile(TAME);
+        let sandbox =
+            Sandbox::new().with("DO_SOMETHING_BASE_URL", url).profile("extra_body.grammar = 'root ::= \"Fine.\"'");
         let mut editor = Editor::bare(&sandbox);
         let said = editor.turn("Go");
         [warning, "Fine."].iter().for_each(|part| has(&said, part));
