@@ -116,7 +116,10 @@ impl Gate for Doorkeeper<'_> {
         }
         let mut card = card.clone();
         match need {
-            Need::Command(line) => card.body = Some(Body::code(line)),
+            // An editor may cut a long title, or render it as Markdown.
+            Need::Command(line) if line.len() > 70 || line.contains(|c| "\n*_`[<\\~&".contains(c)) => {
+                card.body = Some(Body::code(line))
+            }
             Need::Read(place) if card.kind == Kind::Edit => {
                 card.title = format!("Read {} to change it", text::code(&place.name))
             }

@@ -158,6 +158,7 @@ impl Frontend for Terminal {
         }
         self.remark(&match (&card.body, card.kind) {
             (Some(Body::Markdown { text }), Kind::Execute) => format!("Run this command?\n{text}"),
+            (None, Kind::Execute) => format!("Run this command?\n{}", card.title),
             (Some(Body::Markdown { text }), _) => format!("{}\n{text}", card.title),
             (Some(Body::Diff { old, new }), _) => {
                 format!(

@@ -1,0 +1,31 @@
+#!/bin/sh
+# Installs what the live tests, the client tests and the benchmarks need into .testbed/. What is there is kept.
+# Needs micromamba, mamba or conda, and Python 3.11 or later.
+set -eu
+cd "$(dirname "$0")/.."
+testbed=$PWD/.testbed
+conda=$(command -v micromamba || command -v mamba || command -v conda) || {
+    echo "This needs micromamba, mamba or conda on the PATH, to install llama.cpp from conda-forge." >&2
+    exit 1
+}
+
+# install FOLDER PROGRAM PACKAGE...
+install() {
+    folder=$testbed/$1 program=$2
+    shift 2
+    [ -x "$folder/bin/$program" ] || "$conda" create -q -y -p "$folder" --override-channels -c conda-forge "$@"
+}
+
+install llama llama-server 'llama.cpp=9222=cpu*'
+install llama-old llama-server 'llama.cpp=6191=cpu*'
+install misc actionlint 'nodejs>=22' actionlint ripgrep shellcheck
+export PATH="$testbed/misc/bin:$PATH"
+[ -x "$testbed/misc/bin/acpx" ] || npm install --global --prefix "$testbed/misc" acpx@0.19.1 @agentclientprotocol/sdk@1.9.0
+
+[ -x "$testbed/venv/bin/python" ] || python3 -m venv "$testbed/venv"
+"$testbed/venv/bin/pip" install -q --disable-pip-version-check -r testbed/requirements.txt
+if [ ! -d "$testbed/models" ]; then
+    mkdir -p "$testbed/models.partial"
+    "$testbed/venv/bin/python" testbed/make_models.py "$testbed/models.partial"
+    mv "$testbed/models.partial" "$testbed/models"
+fi
