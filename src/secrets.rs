@@ -11,8 +11,10 @@ static KEYS: RwLock<BTreeSet<String>> = RwLock::new(BTreeSet::new());
 static VARIABLES: RwLock<BTreeSet<String>> = RwLock::new(BTreeSet::new());
 
 pub fn register(key: &str) {
-    // Local servers take any word as a key, and hiding such a word would garble the user's files.
-    let placeholder = ["lm-studio", "not-needed", "no-key", "placeholder"].iter().any(|word| key.contains(word));
+    // Local servers take any word as a key or password, and hiding a word would garble the user's files.
+    let is_word = key.len() < 12 && key.chars().all(|c| c.is_ascii_alphabetic());
+    let placeholder =
+        is_word || ["lm-studio", "not-needed", "no-key", "llama-server"].iter().any(|word| key.contains(word));
     if key.len() >= 8 && !placeholder {
         KEYS.write().unwrap().insert(key.to_owned());
     }

@@ -129,13 +129,17 @@ pub struct Grant {
     beat: Instant,
 }
 
+/// Lifts a `stop`, as a new prompt does.
+pub fn resume() {
+    let _ = std::fs::remove_file(paths::stop_marker());
+}
+
 /// Waits for the server and a slot. Gives `None` only to a warm-up that is not wanted now.
 pub async fn acquire(need: &Need, show: &(dyn Fn(Update) + Sync)) -> Result<Option<Grant>> {
-    if need.background && paths::stop_marker().exists() {
-        return Ok(None);
-    }
-    let _ = std::fs::remove_file(paths::stop_marker());
     for _ in 0..20 {
+        if paths::stop_marker().exists() {
+            return if need.background { Ok(None) } else { bail!(STOPPED) };
+        }
         let (hello, mut wire) = connect_or_start(show).await?;
         attach(hello.status.supervisor_pid).await;
         let _ = wire.send(&Request::Acquire(Box::new(need.clone()))).await;

@@ -70,7 +70,8 @@ impl Bridge {
         let ending = tokio::select! {
             exit = self.call(WaitForTerminalExitRequest::new(self.id.clone(), terminal.clone())) => match exit?.exit_status {
                 TerminalExitStatus { signal: Some(signal), .. } => Ending::Signalled(signal),
-                TerminalExitStatus { exit_code, .. } => Ending::Exited(exit_code.unwrap_or_default() as i32),
+                TerminalExitStatus { exit_code: Some(code), .. } => Ending::Exited(code as i32),
+                _ => Ending::Signalled("something that the editor did not name".into()),
             },
             () = tokio::time::sleep(job.timeout) => Ending::TimedOut,
             () = job.cancel.cancelled() => Ending::Cancelled,

@@ -264,7 +264,18 @@ impl Turn<'_> {
                 backend.model = other;
                 backend.learn(&self.profile).await;
             }
-            fault => return Err(anyhow!("{}", fault.message()).into()),
+            fault => {
+                // An image that the server cannot take would fail every later request too.
+                let has_images =
+                    |line: &usize| matches!(&self.entries()[*line], Entry::User(prompt) if !prompt.images.is_empty());
+                let Some(line) = self.fresh_prompt().filter(has_images) else {
+                    return Err(anyhow!("{}", fault.message()).into());
+                };
+                self.rewrite(Entry::Dropped { line })?;
+                return Err(
+                    anyhow!("{} The prompt and its image were left out of the history.", fault.message()).into()
+                );
+            }
         }
         Ok(())
     }

@@ -14,6 +14,9 @@ pub const BYTES_PER_TOKEN: usize = 3;
 const MESSAGE: usize = 30;
 pub const IMAGE: usize = 1000 * BYTES_PER_TOKEN;
 
+const SILENTLY_CUT: &str = "The server seems to cut the prompt without saying so. For Ollama, raise \
+`OLLAMA_CONTEXT_LENGTH`; or set `context_window` to its real size.";
+
 pub struct Gauge {
     /// The epoch, weight and tokens of the last history that was counted.
     counted: Option<(usize, usize, u64)>,
@@ -114,16 +117,14 @@ impl Turn<'_> {
         let epoch = context::epoch(self.entries());
         let link = &mut self.state.link;
         self.state.stats.note(usage, epoch, link.pid, &link.backend().model);
-        if link.window().is_none() && link.backend().learns_late() {
+        if link.backend().learns_late() {
             link.backend_mut().learn(&self.profile).await;
         }
+        // No tokenizer is this thrifty, so the server has not counted, or not read, all that it was sent.
+        let implausible = usage.prompt < Some(sent as u64 / 7) && self.state.link.backend().dialect != Dialect::Llama;
         match usage.prompt {
-            // No tokenizer is this thrifty, so the server has not read all that it was sent.
-            Some(tokens) if tokens * 7 < sent as u64 && self.state.link.backend().dialect != Dialect::Llama => {
-                if tokens >= 1000 {
-                    self.warn_once("The server seems to cut the prompt without saying so. For Ollama, raise `OLLAMA_CONTEXT_LENGTH`; or set `context_window` to its real size.");
-                }
-            }
+            Some(1000..) if implausible => self.warn_once(SILENTLY_CUT),
+            Some(_) if implausible => {}
             Some(tokens) => {
                 let weight = self.weight();
                 let generated = usage.generated.unwrap_or(self.state.gauge.tokens(weight.saturating_sub(sent)));
@@ -145,7 +146,7 @@ impl Turn<'_> {
         let Some((prefix, window)) = context::prefix(self.entries()).zip(self.state.link.window()) else { return };
         let from_mcp: Vec<_> = prefix.tools.iter().filter(|tool| tool.name.contains("__")).collect();
         let tokens = (json!(from_mcp).to_string().len() / BYTES_PER_TOKEN).next_multiple_of(100) as u64;
-        if !from_mcp.is_empty() && tokens > window / 6 {
+        if !from_mcp.is_empty() && tokens > window / 8 {
             self.warn_once(&format!(
                 "{} MCP tools take about {tokens} of the {window} tokens of context, in every request. Switch off the servers that you do not need.",
                 from_mcp.len()

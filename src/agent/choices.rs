@@ -77,7 +77,10 @@ impl Choices {
         }
         let mut choices = Self { config, broken, settings, models: Default::default(), overrides };
         let kept = earlier.map(|earlier| earlier.mode).filter(|mode| *mode != Mode::Client);
-        choices.settings.mode = choices.overrides.permission_mode.or(kept).unwrap_or(choices.profile().mode);
+        // Nor does `client` come back by way of a remembered profile.
+        let usual =
+            Some(choices.profile().mode).filter(|mode| *mode != Mode::Client).unwrap_or(choices.config.active().mode);
+        choices.settings.mode = choices.overrides.permission_mode.or(kept).unwrap_or(usual);
         choices
     }
 
@@ -86,7 +89,11 @@ impl Choices {
         if self.broken.is_none() {
             return Ok(false);
         }
-        *self = Self::new(project, self.overrides.clone(), None, false);
+        let picked = std::mem::replace(self, Self::new(project, self.overrides.clone(), None, false)).settings;
+        self.settings.thinking = picked.thinking;
+        if picked.mode != Mode::default() {
+            self.settings.mode = picked.mode;
+        }
         self.broken.clone().map_or(Ok(true), |why| bail!(why))
     }
 

@@ -204,9 +204,7 @@ impl Turn<'_> {
         if context::messages(self.entries()).len() < 2 {
             return Ok("There is nothing to compact yet.".into());
         }
-        self.settle_prefix().await?;
-        self.await_warm_up().await?;
-        self.connect().await?;
+        self.get_ready().await?;
         // A note that has not gone out yet must not be summarised away.
         let is_sent = |entry: &Entry| {
             matches!(entry, Entry::User(_) | Entry::Reply(_) | Entry::Result { .. } | Entry::Nudge { .. })

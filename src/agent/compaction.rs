@@ -17,6 +17,9 @@ use crate::text;
 /// The least room in which a model can still say something.
 const BREATH: u64 = 200;
 
+/// The title of a summary's last section.
+const ACCOUNT: &str = "Your summary";
+
 pub fn weigh_entry(entry: &Entry) -> usize {
     match entry {
         Entry::User(prompt) => prompt.for_model().len() + prompt.images.len() * IMAGE,
@@ -62,7 +65,7 @@ impl Turn<'_> {
     }
 
     /// The line of the prompt, if the model has not answered it yet.
-    fn fresh_prompt(&self) -> Option<usize> {
+    pub fn fresh_prompt(&self) -> Option<usize> {
         let last = self.entries().iter().rposition(|entry| matches!(entry, Entry::User(_) | Entry::Reply(_)));
         last.filter(|&line| matches!(self.entries()[line], Entry::User(_)))
     }
@@ -155,10 +158,17 @@ impl Turn<'_> {
                 Ok(completion) => {
                     let reply = completion.reply;
                     account = if reply.text.trim().is_empty() { reply.reasoning } else { reply.text };
-                    break;
+                    if !account.trim().is_empty() {
+                        break;
+                    }
                 }
                 Err(_) => room = room * 2 / 3,
             }
+        }
+        if account.trim().is_empty() {
+            self.frontend.notice("The model wrote no summary. Your messages, the plan and the files touched are kept; its latest findings are not.");
+            let earlier = View::of(self.entries()).summary.and_then(|text| text.rsplit_once(ACCOUNT));
+            account = earlier.map(|(_, account)| account.trim_start_matches(':').to_owned()).unwrap_or_default();
         }
         let text = self.summary(keep_from, account.trim(), self.state.gauge.weight(window / 8));
         self.rewrite(Entry::Summary { text, keep_from })?;
@@ -216,8 +226,8 @@ impl Turn<'_> {
             ("Your plan", checklist(context::plan(entries))),
             ("Files changed", names(&mut changed.into_iter(), share)),
             ("Files read", names(&mut read.into_iter(), share / 4)),
-            ("Your summary", text::clip_middle(account, share).into_owned()),
             ("Mode", if self.session.mode() == Mode::Plan { instructions::PLAN_ON.into() } else { String::new() }),
+            (ACCOUNT, text::clip_middle(account, share).into_owned()),
         ];
         let sections = sections
             .iter()

@@ -94,7 +94,8 @@ impl Link {
         };
         // Someone else's llama-server may have been restarted with other flags; a paid endpoint is asked only once.
         let changeable = |known: &Backend| {
-            known.dialect == Dialect::Llama && (pid == 0 || known.found.router || known.window.is_none())
+            known.provisional
+                || (known.dialect == Dialect::Llama && (pid == 0 || known.found.router || known.window.is_none()))
         };
         let known = self.backend.as_ref().filter(|known| pid == self.pid && known.api.root() == api.root());
         if known.is_none_or(|known| !self.inspected && changeable(known)) {
@@ -138,10 +139,17 @@ impl Turn<'_> {
 
     /// Leaves the link with a backend and, on the managed server, a slot.
     pub async fn connect(&mut self) -> Step {
-        let thread = self.thread();
-        let connecting = self.state.link.connect(&self.profile, self.settings.model.as_ref(), thread, &self.wait);
-        if let Err(error) = self.cancel.run_until_cancelled(connecting).await.ok_or(Halt::Cancelled)? {
-            return Err(self.go_back(error).into());
+        for tries_left in (0..5).rev() {
+            let thread = self.thread();
+            let connecting = self.state.link.connect(&self.profile, self.settings.model.as_ref(), thread, &self.wait);
+            let Err(error) = self.cancel.run_until_cancelled(connecting).await.ok_or(Halt::Cancelled)? else { break };
+            // The server may have died between the grant and our first look at it.
+            let Some(mut grant) = self.state.link.grant.take().filter(|_| tries_left > 0) else {
+                return Err(self.go_back(error).into());
+            };
+            if self.unless_cancelled(tokio::time::timeout(Duration::from_secs(1), grant.news())).await?.is_err() {
+                return Err(self.go_back(error).into());
+            }
         }
         self.publish_models();
         if let Some(warning) = self.state.link.backend().tool_warning() {

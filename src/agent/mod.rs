@@ -109,7 +109,8 @@ impl Session {
         let workspace = Workspace::new(cwd, editor)?;
         let choices = Choices::new(&workspace.root, overrides, context::settings(log.entries()), remembers);
         mcp_servers.extend(choices.config.mcp_servers.clone());
-        let mcp = Mcp::start(mcp_servers, &workspace.root);
+        let mut mcp = Mcp::default();
+        mcp.add(mcp_servers, &workspace.root);
         let (id, link, gauge, stats) = (log.id.clone(), Link::default(), Gauge::default(), Stats::default());
         let state = State { log, link, mcp, gauge, stats, told: HashSet::new(), settled: false }.into();
         let (cancel, warm_up) = Default::default();

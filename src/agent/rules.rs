@@ -152,7 +152,7 @@ const BY_LINE: &[&str] = &[
     "killall",
     "cd",
 ];
-const WRAPPING_SUBCOMMANDS: &[&str] = &["run", "exec", "x", "dlx", "shell", "eval", "config"];
+const WRAPPING_SUBCOMMANDS: &[&str] = &["run", "exec", "x", "dlx", "shell", "eval", "config", "foreach"];
 /// Options by which otherwise tame programs run others or write files.
 const RUNNING_OPTIONS: &[&str] = &[
     "-exec",
@@ -181,11 +181,15 @@ struct Part {
 /// The approvals that together allow a line; never none. `harmless` judges an argument as a path.
 pub fn for_command(line: &str, harmless: &dyn Fn(&str) -> bool) -> Vec<Rule> {
     let by_part = parse(line).and_then(|parts| {
-        let mut rules = Vec::new();
-        for part in parts.iter().filter(|part| !is_free(part, harmless)) {
-            let rule = program(&part.words, harmless)?;
-            if !rules.contains(&rule) {
-                rules.push(rule);
+        // A `cd` may have failed, so a path must be harmless from every folder that the shell can be in.
+        let (mut rules, mut folders) = (Vec::new(), vec![PathBuf::new()]);
+        for part in &parts {
+            let harmless = |word: &str| folders.iter().all(|folder| harmless(&folder.join(word).to_string_lossy()));
+            if !is_free(part, &harmless) {
+                rules.extend(Some(program(&part.words, &harmless)?).filter(|rule| !rules.contains(rule)));
+            } else if part.words[0] == "cd" {
+                folders.extend(folders.iter().map(|folder| folder.join(&part.words[1])).collect::<Vec<_>>());
+                (folders.len() <= 8).then_some(())?;
             }
         }
         Some(rules)
@@ -223,6 +227,7 @@ fn program(words: &[String], harmless: &dyn Fn(&str) -> bool) -> Option<Rule> {
     // A path may stand alone, after `=`, or glued to a short option.
     let glued = |arg: &String| arg.strip_prefix('-').and_then(|rest| rest.get(1..)).is_none_or(harmless);
     if BY_LINE.contains(&name.as_str())
+        || reaches_further(&name, args)
         || program.contains(' ')
         || args.iter().any(|arg| runs(arg) || !glued(arg) || !arg.split(['=', ':']).all(harmless))
     {
@@ -230,10 +235,29 @@ fn program(words: &[String], harmless: &dyn Fn(&str) -> bool) -> Option<Rule> {
     }
     match args.first() {
         _ if WITHOUT_SUBCOMMANDS.contains(&program.as_str()) => Some(Rule::Program(program.clone())),
-        Some(first) if WRAPPING_SUBCOMMANDS.contains(&first.as_str()) => None,
+        _ if args.iter().any(|arg| WRAPPING_SUBCOMMANDS.contains(&arg.as_str())) => None,
         Some(first) if !first.starts_with(['-', '+']) => Some(Rule::Program(format!("{program} {first}"))),
         // After an option, there is no telling a subcommand from the option's value.
         _ => args.iter().all(|arg| arg.starts_with('-') && !arg.contains('=')).then(|| Rule::Program(program.clone())),
+    }
+}
+
+/// Whether the arguments make a program run another, or read files that they do not name.
+fn reaches_further(program: &str, args: &[String]) -> bool {
+    let short = |letters: &[char]| {
+        args.iter().any(|arg| arg.starts_with('-') && !arg.starts_with("--") && arg.contains(letters))
+    };
+    let long = |names: &[&str]| args.iter().any(|arg| names.iter().any(|name| arg.starts_with(name)));
+    match program {
+        "git" => short(&['x', 'O']) || long(&["--no-index", "--ex"]),
+        "grep" | "diff" => short(&['r', 'R', 'd']) || long(&["--rec", "--deref", "--dir"]),
+        "rg" => {
+            short(&['u', '.', 'L', 'g'])
+                || long(&["--hidden", "--no-ignore", "--follow", "--glob", "--iglob", "--hostname-bin"])
+        }
+        // Further words are more targets, or variables that end up in commands.
+        "make" | "gmake" | "just" | "rake" => args.iter().skip(1).any(|arg| !arg.starts_with("-j")),
+        _ => false,
     }
 }
 

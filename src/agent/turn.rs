@@ -74,9 +74,10 @@ impl<'a> Turn<'a> {
         let mut choices = self.session.choices.lock().unwrap();
         let mended = choices.reload_if_broken(&self.session.workspace.root)?;
         (self.profile, self.settings) = (choices.profile().clone(), choices.settings.clone());
-        let warning = choices.config.warning.clone();
+        let (warning, servers) = (choices.config.warning.clone(), choices.config.mcp_servers.clone());
         drop(choices);
         if mended {
+            self.state.mcp.add(servers, &self.session.workspace.root);
             self.frontend.emit(Event::Settings);
         }
         warning.iter().for_each(|warning| self.warn_once(warning));
@@ -91,9 +92,7 @@ impl<'a> Turn<'a> {
         let has_images = !prompt.images.is_empty();
         self.note_settings()?;
         self.record(Entry::User(prompt))?;
-        self.settle_prefix().await?;
-        self.await_warm_up().await?;
-        self.connect().await?;
+        self.get_ready().await?;
         if has_images && !self.request().sees_images() {
             self.frontend.notice(
                 "This model takes no images, so it was only told that there is one. If it does, set `supports_vision`.",
@@ -102,8 +101,17 @@ impl<'a> Turn<'a> {
         Ok(())
     }
 
+    pub async fn get_ready(&mut self) -> Step {
+        if self.profile.source.is_some() || self.profile.base_url.is_none() {
+            do_something_launcher::lease::resume();
+        }
+        self.settle_prefix().await?;
+        self.await_warm_up().await?;
+        self.connect().await
+    }
+
     /// Gives the MCP servers their time, once, and fixes what every request begins with.
-    pub async fn settle_prefix(&mut self) -> Step {
+    async fn settle_prefix(&mut self) -> Step {
         let first = !std::mem::replace(&mut self.state.settled, true);
         if first && !self.state.mcp.pending().is_empty() {
             self.wait.show(format!("Waiting for MCP servers: {}", text::code(&self.state.mcp.pending().join(", "))));

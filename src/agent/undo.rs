@@ -11,12 +11,16 @@ use crate::session::{Change, Entry};
 use crate::text;
 use crate::workspace::{Place, Unreadable, Workspace, write_atomically};
 
+#[derive(Debug, thiserror::Error)]
+#[error("it has changed since")]
+struct ChangedSince;
+
 /// The last turn's changes that still stand, by file and with their lines in the log, newest first.
 fn last_changes(entries: &[Entry]) -> BTreeMap<std::path::PathBuf, Vec<(usize, Change)>> {
     let (mut undone, mut files) = (HashSet::<usize>::new(), BTreeMap::<_, Vec<_>>::new());
     for (line, entry) in entries.iter().enumerate().rev() {
         match entry {
-            Entry::Undone { changes } => undone.extend(changes),
+            Entry::Undone { changes } | Entry::Spared { changes } => undone.extend(changes),
             Entry::Change(change) if !undone.contains(&line) => {
                 files.entry(change.path.clone()).or_default().push((line, change.clone()))
             }
@@ -39,7 +43,7 @@ async fn restore(workspace: &Workspace, place: &Place, changes: &[(usize, Change
         let found = text.as_deref().map(digest);
         // A change is logged before it is made, so it may never have happened.
         if found != change.before {
-            ensure!(found.as_ref() == Some(&change.after), "it has changed since");
+            ensure!(found.as_ref() == Some(&change.after), ChangedSince);
             text = change.before.as_ref().and(text).and_then(|text| change.reverse(&text));
             ensure!(text.as_deref().map(digest) == change.before, "the log does not hold its earlier text");
         }
@@ -66,13 +70,19 @@ impl Turn<'_> {
                 Err(anyhow::anyhow!("it is now a link"))
             };
             let name = text::code(&place.name);
+            let changes = changes.iter().map(|(line, _)| *line).collect();
             match outcome {
                 Ok(()) => {
-                    self.record(Entry::Undone { changes: changes.iter().map(|(line, _)| *line).collect() })?;
+                    self.record(Entry::Undone { changes })?;
                     report += &format!("- Restored {name}\n");
                     restored.push(name);
                 }
-                Err(why) => report += &format!("- Left {name} alone: {why:#}\n"),
+                Err(why) => {
+                    if why.is::<ChangedSince>() {
+                        self.record(Entry::Spared { changes })?;
+                    }
+                    report += &format!("- Left {name} alone: {why:#}\n");
+                }
             }
         }
         if !restored.is_empty() {
@@ -86,7 +96,7 @@ impl Turn<'_> {
         Ok(if report.is_empty() {
             "There are no edits to undo.".into()
         } else {
-            report + "\nWhat commands did is not undone."
+            report + "\nWhat commands did is not undone. Another `/undo` goes one turn further back."
         })
     }
 }

@@ -14,6 +14,7 @@ pub enum Dialect {
     Gemini,
     Vllm,
     Ollama,
+    Tgi,
     Other,
 }
 
@@ -25,6 +26,10 @@ pub struct Backend {
     /// The id that requests carry.
     pub model: String,
     pub window: Option<u64>,
+    /// The server has told its window.
+    told: bool,
+    /// The server was too busy to say what it is.
+    pub provisional: bool,
     /// Tools are described in the prompt, because the server or the template takes none.
     pub prompted_tools: bool,
     /// Request fields that the server has refused.
@@ -39,7 +44,9 @@ impl Backend {
         let unreachable = |api: &Api, error: anyhow::Error| {
             anyhow!("Cannot reach {}: {}. Start the server, or correct `base_url`.", api.url, api::cause(&error))
         };
-        let mut found = match preflight::inspect(&api).await {
+        let inspected = preflight::inspect(&api).await;
+        let provisional = inspected.is_err();
+        let mut found = match inspected {
             Ok(found) => found,
             // Some servers answer nothing while they work, and preflight is no reason to give up on them.
             Err(error) if api::timed_out(&error) => Findings::default(),
@@ -58,6 +65,7 @@ impl Backend {
             _ if api.url.starts_with("https://generativelanguage.googleapis.com/") => Dialect::Gemini,
             Some("vllm") => Dialect::Vllm,
             _ if api.fetch("/api/ps").await.is_some_and(|list| list["models"].is_array()) => Dialect::Ollama,
+            _ if api.fetch("/info").await.is_some_and(|info| info["max_total_tokens"].is_u64()) => Dialect::Tgi,
             _ => Dialect::Other,
         };
         let model = model.map_or_else(|| preferred(&found).unwrap_or_else(|| "default".into()), str::to_owned);
@@ -67,6 +75,8 @@ impl Backend {
             found,
             model,
             window: None,
+            told: false,
+            provisional,
             prompted_tools: false,
             refused: Vec::new(),
             bare_schemas: false,
@@ -82,14 +92,15 @@ impl Backend {
         }
         self.prompted_tools |= matches!(self.found.tools, Tools::JinjaOff | Tools::NotInTemplate);
         let served = self.served_window().await.filter(|&tokens| tokens > 0);
-        self.window = served.into_iter().chain(profile.context_window).min();
+        self.told = served.is_some();
+        self.window = served.into_iter().chain(profile.context_window).min().or(self.window);
     }
 
     /// Keeps what earlier requests to the same server have taught.
     pub fn inherit(&mut self, earlier: &Self) {
         (self.refused, self.bare_schemas) = (earlier.refused.clone(), earlier.bare_schemas);
         if self.found.context == earlier.found.context && self.model == earlier.model {
-            self.window = earlier.window;
+            self.window = earlier.window.or(self.window);
         }
         if self.found.router && !self.lists_model() && earlier.lists_model() {
             self.model = earlier.model.clone();
@@ -104,11 +115,9 @@ impl Backend {
         match self.dialect {
             Dialect::Llama => self.found.context,
             Dialect::Ollama => field(&self.api.fetch("/api/ps").await?["models"], "context_length"),
+            Dialect::Tgi => self.api.fetch("/info").await?["max_total_tokens"].as_u64(),
             Dialect::Other if listed.is_none() => {
-                let (lm_studio, tgi) = tokio::join!(self.api.fetch("/api/v0/models"), self.api.fetch("/info"));
-                lm_studio
-                    .and_then(|list| field(&list["data"], "loaded_context_length"))
-                    .or_else(|| tgi?["max_total_tokens"].as_u64())
+                field(&self.api.fetch("/api/v0/models").await?["data"], "loaded_context_length")
             }
             _ => listed,
         }
@@ -124,8 +133,8 @@ impl Backend {
 
     /// Ollama and LM Studio load a model at its first request, and know its window only then.
     pub fn learns_late(&self) -> bool {
-        self.dialect == Dialect::Ollama
-            || self.found.models.iter().any(|model| model["owned_by"] == "organization_owner")
+        let is_lm_studio = self.found.models.iter().any(|model| model["owned_by"] == "organization_owner");
+        !self.told && (self.dialect == Dialect::Ollama || is_lm_studio)
     }
 
     pub fn is_loaded(&self) -> bool {

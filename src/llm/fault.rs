@@ -46,7 +46,6 @@ const OVERFLOW: &[&str] = &[
     "maximum model length",
     "exceeds the context window",
     "' is too large",
-    "max_tokens is too large",
     "trying to keep the first",
     "n_keep",
     "no user query found",
@@ -56,6 +55,9 @@ const OVERFLOW: &[&str] = &[
     "prompt is too long",
     "context length of only",
     "exceeds the context length",
+    "context length is only",
+    "than the context length",
+    "prompt too long",
 ];
 const UNPARSABLE: &[&str] = &[
     "failed to parse input at pos",
@@ -64,8 +66,14 @@ const UNPARSABLE: &[&str] = &[
     "xml syntax error",
     "failed to parse tool call arguments",
 ];
-const WINDOW: &str = r#"(?:"n_ctx": ?|n_ctx: ?|context size \(|context length is (?:only )?|model length of |must be <= |less than |tokens allowed \(|context length of only |tokens > )(\d+)"#;
-const PROMPT: &str = r#"(?:"n_prompt_tokens": ?|n_keep: ?|resulted in |request has |contains (?:at least )?|given: |token count \(|too long: )(\d+)|\((\d+) in (?:the|your) messages"#;
+const WINDOW: &str = concat!(
+    r#"(?:"n_ctx": ?|n_ctx:? ?\(?|context size \(|context length is (?:only )?|model length of |must be <= |less than "#,
+    r"|tokens allowed \(?|context length of only |tokens > |configured limit of )(\d+)",
+);
+const PROMPT: &str = concat!(
+    r#"(?:"n_prompt_tokens": ?|n_keep:? ?\(?|resulted in |request has |given: |token count \(|too long: |keep the first "#,
+    r"|prompt \(length |you passed )(\d+)|\((\d+) in (?:the|your) messages|contains (\d+) (?:input )?tokens",
+);
 
 /// The innermost message: proxies nest one error as a string in another.
 fn message(value: &Value) -> Option<String> {
@@ -108,6 +116,8 @@ impl Fault {
             r#"(?:unsupported (?:parameter|value)|unrecognized request argument supplied|unknown (?:name|parameter|field)):? ['"`]?(\w+)"#,
             &all,
         );
+        // Gemini says how long to wait in the body.
+        let after = after.or_else(|| number(r#""retrydelay": ?"(\d+)"#).map(Duration::from_secs));
         match status {
             // These quote the model's output, which may hold any of the fragments below.
             _ if has(UNPARSABLE) => Self::Unparsable(message),
@@ -123,11 +133,21 @@ impl Fault {
             _ if has(&["does not support tools"]) => {
                 Self::NoTools("The model does not support tools; another model would do better.".into())
             }
-            _ if has(&["failed to parse grammar", "json schema conversion failed"]) => Self::Schema(message),
+            _ if has(&["failed to parse grammar", "json schema conversion failed", "function_declarations"]) => {
+                Self::Schema(message)
+            }
             _ if has(&["image input is not supported"]) => {
                 fatal("Set `supports_vision = false`, or give the server a projector.")
             }
+            _ if has(&["failed to load image"]) => fatal("Send the image as PNG or JPEG."),
             _ if has(&["insufficient_quota"]) => fatal("Check the account's plan and billing."),
+            _ if has(&["request too large for"]) => {
+                fatal("It exceeds the account's rate limit. Set `context_window` below that limit.")
+            }
+            _ if has(&["tools with reasoning_effort are not supported"]) => fatal("Set thinking to off."),
+            _ if has(&["not supported for mistral tokenizers"]) => {
+                Self::Parameter { message, name: "chat_template_kwargs".into() }
+            }
             _ if has(&["does not support thinking"]) => Self::Parameter { message, name: "reasoning_effort".into() },
             _ if parameter.is_some() => Self::Parameter { message, name: parameter.unwrap_or_default() },
             401 | 403 => fatal("Check the key: set DO_SOMETHING_API_KEY, or the variable that `api_key_env` names."),

@@ -131,6 +131,12 @@ fn qwen(text: &str) -> Result<(Vec<Call>, &str), Flaw> {
             |after: &str| ["<parameter=", "</function>"].iter().any(|tag| after.trim_start().starts_with(tag));
         let mut ends = value.match_indices("</parameter>").map(|(at, tag)| (&value[..at], &value[at + tag.len()..]));
         let (value, after) = ends.find(|(_, after)| goes_on(after)).ok_or(Flaw::Cut)?;
+        // A closing tag was left out, and the value has swallowed what follows it.
+        if arguments.contains_key(key.trim())
+            || ["\n<parameter=", "\n</function>", "</function></tool_call>"].iter().any(|tag| value.contains(tag))
+        {
+            return Err(Flaw::Invalid);
+        }
         let value = value.strip_prefix('\n').unwrap_or(value);
         arguments.insert(key.trim().to_owned(), value.strip_suffix('\n').unwrap_or(value).into());
         rest = after;

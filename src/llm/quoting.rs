@@ -11,7 +11,8 @@ pub struct Quoting {
     /// The first character of the line that is not white space.
     first: Option<char>,
     indent: usize,
-    last: Option<char>,
+    /// The last two characters.
+    last: [Option<char>; 2],
     /// A fence opened on this line, so the same run again makes it a span.
     fresh_fence: bool,
 }
@@ -35,7 +36,7 @@ impl Quoting {
             ('\r', None) | (_, Some(_)) => {}
             (c, None) => self.first = Some(c),
         }
-        self.last = Some(c);
+        self.last = [self.last[1], Some(c)];
     }
 
     fn end_run(&mut self) {
@@ -55,7 +56,8 @@ impl Quoting {
     /// For a next character that is no backtick or tilde.
     pub fn is_quoted(&mut self) -> bool {
         self.end_run();
-        let opens_quote = matches!(self.last, Some('"' | '\'' | '“' | '‘'));
+        let opens_quote =
+            matches!(self.last, [None | Some(' ' | '\n' | '(' | ':' | '='), Some('"' | '\'' | '“' | '‘')]);
         self.fence.is_some() || self.span > 0 || self.first == Some('>') || self.indent >= 4 || opens_quote
     }
 }

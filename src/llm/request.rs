@@ -57,7 +57,7 @@ impl Request<'_> {
         }
         known.iter().for_each(|entry| config::merge(&mut body, &entry.profile.extra_body));
         config::merge(&mut body, &self.profile.extra_body);
-        if let Value::Object(effort) = self.effort(known.and_then(|entry| entry.about.highest_effort.as_deref())) {
+        if let Value::Object(effort) = self.effort() {
             config::merge(&mut body, &effort);
         }
         body.retain(|key, _| !self.backend.refused.contains(key));
@@ -74,17 +74,25 @@ impl Request<'_> {
         *limit = limit.as_u64().map_or(tokens, |set| set.min(tokens)).into();
     }
 
-    fn effort(&self, highest: Option<&str>) -> Value {
-        let level = match (self.thinking, highest) {
-            (Thinking::High, Some(word)) => json!(word),
-            (level, _) => json!(level),
-        };
-        match (self.thinking, matches!(self.backend.dialect, Dialect::Llama | Dialect::Vllm)) {
+    fn effort(&self) -> Value {
+        let own_word = catalogue::matching(&self.backend.model).and_then(|entry| entry.about.highest_effort.as_ref());
+        let level =
+            own_word.filter(|_| self.thinking == Thinking::High).map_or(json!(self.thinking), |word| json!(word));
+        let for_template = json!({"enable_thinking": true, "reasoning_effort": level});
+        match (self.thinking, self.backend.dialect) {
             (Thinking::Default, _) => Value::Null,
-            (Thinking::Off, true) => json!({"chat_template_kwargs": {"enable_thinking": false}}),
-            (Thinking::Off, false) => json!({"reasoning_effort": "none"}),
-            (_, true) => json!({"chat_template_kwargs": {"enable_thinking": true, "reasoning_effort": level}}),
-            (_, false) => json!({"reasoning_effort": level}),
+            (Thinking::Off, Dialect::Llama | Dialect::Vllm) => {
+                json!({"chat_template_kwargs": {"enable_thinking": false}})
+            }
+            // Gemini's larger models cannot stop reasoning.
+            (Thinking::Off, Dialect::Gemini) => json!({"reasoning_effort": "low"}),
+            (Thinking::Off, _) => json!({"reasoning_effort": "none"}),
+            // vLLM runs gpt-oss without a template.
+            (_, Dialect::Vllm) if own_word.is_none() => {
+                json!({"chat_template_kwargs": for_template, "reasoning_effort": level})
+            }
+            (_, Dialect::Llama | Dialect::Vllm) => json!({"chat_template_kwargs": for_template}),
+            (level, _) => json!({"reasoning_effort": level}),
         }
     }
 
@@ -166,6 +174,10 @@ impl Request<'_> {
                 wire
             };
             message["tool_calls"] = reply.calls.iter().map(wire).collect();
+            // TGI takes one or the other, and prefers even an empty content.
+            if let Some(fields) = message.as_object_mut().filter(|_| self.backend.dialect == Dialect::Tgi) {
+                fields.shift_remove("content");
+            }
         }
         message
     }

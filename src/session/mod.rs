@@ -52,6 +52,10 @@ pub enum Entry {
     },
     /// Written before the file is.
     Change(Change),
+    /// `/undo` left the changes on these lines alone, and goes on to earlier ones.
+    Spared {
+        changes: Vec<usize>,
+    },
     /// The changes on these lines were taken back.
     Undone {
         changes: Vec<usize>,

@@ -99,8 +99,12 @@ impl Given {
         // Doing the rest without one of these would do something else than was meant.
         let changes_meaning = |(key, value): &(&String, &Value)| {
             let is_set = !(value.is_null() || **value == false || **value == "" || **value == "." || **value == "w");
-            let ours = matches!(tool.name.as_str(), "run_shell" | "write_file");
-            ours && is_set && ["args", "cwd", "workdir", "directory", "append", "mode"].contains(&key.as_str())
+            let meaningful: &[&str] = match tool.name.as_str() {
+                "run_shell" => &["args", "cwd", "dir", "path", "folder", "dryrun"],
+                "write_file" | "edit_file" => &["append", "mode", "dryrun", "preview"],
+                _ => &[],
+            };
+            is_set && meaningful.iter().any(|word| bare(key).contains(word))
         };
         if let Some((key, _)) = given.iter().find(changes_meaning) {
             return Err(wrong(format!("there is no parameter `{key}`, so nothing was done")));

@@ -1,11 +1,6 @@
 //! What `write_file` and `edit_file` share: the guards before a write, the record of it, and the checks after.
 
-use std::collections::HashSet;
-use std::sync::LazyLock;
-
-use regex::bytes::Regex;
-
-use super::{Context, Error, Need, Result, read, unless_cancelled};
+use super::{Context, Error, Need, Result, placeholder, read, unless_cancelled};
 use crate::event::{Body, Kind};
 use crate::session::{Change, Entry, context};
 use crate::workspace::{Document, MAX_FILE, Place, Unreadable, fingerprint};
@@ -17,11 +12,16 @@ const WHOLE_DIFF: usize = 256 << 10;
 /// The file as it is, or `None` if it does not exist.
 pub async fn open(verb: &str, place: &Place, context: &mut Context<'_>) -> Result<Option<Document>> {
     context.describe(Kind::Edit, format!("{verb} {}", text::code(&place.name)), Some(&place.path));
+    let document = current(place, context).await;
+    let seen = context::seen(context.log.entries(), &place.real).map(|(fingerprint, _)| fingerprint);
     // An error would quote the file, or confirm a guess about it.
-    if place.real.exists() && context::seen(context.log.entries(), &place.real).is_none() {
-        context.permit(Need::Read(place)).await?;
+    match &document {
+        Ok(None) => {}
+        Ok(Some(document)) if seen == Some(&fingerprint(&document.text)) => {}
+        _ if context.permit(Need::Read(place)).await? => return current(place, context).await,
+        _ => {}
     }
-    current(place, context).await
+    document
 }
 
 async fn current(place: &Place, context: &Context<'_>) -> Result<Option<Document>> {
@@ -37,9 +37,9 @@ pub async fn commit(place: &Place, mut old: Option<Document>, new: &str, context
     let before = old.as_ref().map(|old| old.text.clone());
     let before = before.as_deref();
     let refuse = |why: &str| Err(Error::Failed(format!("Error: nothing was written: {why}")));
-    if let Some(line) = before.and_then(|before| placeholder(before, new)) {
+    if let Some(line) = before.and_then(|before| placeholder::find(before, new)) {
         return refuse(&format!(
-            "`{line}` stands in for real code, which would be lost. Use edit_file on just the lines that change."
+            "`{line}` stands in for real code, which would be lost. Give the real code, or edit just the lines that change."
         ));
     }
     if new.matches(secrets::MARKER).count() > before.map_or(0, |text| text.matches(secrets::MARKER).count()) {
@@ -58,7 +58,7 @@ pub async fn commit(place: &Place, mut old: Option<Document>, new: &str, context
             return refuse("the file changed while the user was being asked. Read it again.");
         }
     }
-    let seen = context::seen(context.log.entries(), &place.real);
+    let seen = context::known(context.log.entries(), &place.real);
     let knew_it = before.is_none_or(|before| before.is_empty() || seen == Some((&fingerprint(before), None)));
     context.record(Entry::Change(change))?;
     let written = context.workspace.write(place, old.as_ref(), new).await;
@@ -92,28 +92,6 @@ fn diff(old: Option<&str>, new: &str, change: &Change) -> Body {
     let rest = &new[change.at + change.inserted..];
     let unshown = rest.match_indices('\n').nth(3).map_or(0, |(at, _)| rest.len() - at);
     Body::Diff { old: Some(shown(&old[start..old.len() - unshown])), new: shown(&new[start..new.len() - unshown]) }
-}
-
-/// A new comment that stands for lines which the change removes.
-fn placeholder<'a>(old: &str, new: &'a str) -> Option<&'a str> {
-    static STANDS_IN: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?xi-u)
-            ^(?:(?:\#|//|/\*|\{/\*|<!--|--|;|%|\.\.\.|\xE2\x80\xA6|\[|\()(?:[\ .*(\[/\#]|\xE2\x80\xA6)*)
-            (?: (?:the\ )?(?:rest|remainder)\ of\ (?:the\ |your\ )?(?:\w+\ )?(?:file|code|class|function|method|module|implementation|content|config|document)
-              | (?:keep\ |your\ |all\ )?(?:the\ )?(?:existing|previous|original|remaining|other|unchanged)\ (?:\w+\ )?
-                (?:code|content|implementation|functions|methods|imports|lines|tests|logic)
-                (?:\ (?:goes\ here|here|above|below|unchanged|omitted|as\ (?:is|before)|(?:remains?|stays?)\ [\w\ ]+))?(?:\W*$)
-              | (?:\w+\ ){0,4}(?:unchanged|as\ before|(?:remains?|stays?)\ the\ same|omitted(?:\ for\ brevity)?)\W*$ )";
-        Regex::new(pattern).expect("the pattern is valid")
-    });
-    let (before, after): (HashSet<&str>, HashSet<&str>) =
-        (old.lines().map(str::trim).collect(), new.lines().map(str::trim).collect());
-    let is_comment = |line: &str| {
-        ["#", "//", "/*", "{/*", "<!--", "--", ";", "%", "...", "…", "[", "("].iter().any(|mark| line.starts_with(mark))
-    };
-    let loses_code = before.difference(&after).any(|line| !line.is_empty() && !is_comment(line));
-    let mut added = new.lines().map(str::trim).filter(|line| loses_code && is_comment(line) && !before.contains(line));
-    added.find(|line| STANDS_IN.is_match(line.as_bytes()))
 }
 
 fn syntax_error(place: &Place, source: &str) -> Option<String> {

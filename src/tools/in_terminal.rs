@@ -35,12 +35,15 @@ fn operand(place: &Place) -> Result {
     quote(&Path::new(".").join(&place.name).to_string_lossy())
 }
 
+fn ripgrep(place: &Place) -> String {
+    let scope = if super::list::is_in_repository(&place.real) { "" } else { "--no-require-git --no-ignore-parent" };
+    format!("rg --no-config --hidden -g '!.git' {scope}")
+}
+
 pub async fn list(place: &Place, context: &Context<'_>) -> Result<Vec<String>> {
-    let path = operand(place)?;
+    let (path, rg) = (operand(place)?, ripgrep(place));
     let git = format!("{GIT} --literal-pathspecs ls-files -co --exclude-standard -- {path}");
-    let command = format!(
-        "{git} || rg --no-config --files --hidden --no-require-git -g '!.git' {path} || find {path} -name .git -prune -o -type f -print"
-    );
+    let command = format!("{git} || {rg} --files {path} || find {path} -name .git -prune -o -type f -print");
     let mut names = lines(&command, context).await?;
     names.sort();
     Ok(names)
@@ -53,13 +56,13 @@ pub async fn search(
     place: &Place,
     context: &Context<'_>,
 ) -> Result<Vec<String>> {
-    let (path, pattern) = (operand(place)?, quote(pattern)?);
+    let (path, pattern, rg) = (operand(place)?, quote(pattern)?, ripgrep(place));
     let (fixed, syntax) = if literal { ("-F", "-F") } else { ("", "-E") };
     let any = if glob.is_empty() { "*" } else { glob };
     let rg_glob = if glob.is_empty() { String::new() } else { format!("-g {}", quote(glob)?) };
     let pathspec = if glob.is_empty() { path.clone() } else { quote(&format!(":(glob){}/**/{any}", place.name))? };
     let command = format!(
-        "if command -v rg >/dev/null; then rg --no-config -nH --no-heading --color=never --hidden --no-require-git -g '!.git' {rg_glob} {fixed} -e {pattern} {path}; \
+        "if command -v rg >/dev/null; then {rg} -nH --no-heading --color=never {rg_glob} {fixed} -e {pattern} {path}; \
          elif {GIT} -C {path} rev-parse; then {GIT} grep --no-color --no-textconv --untracked -nI {syntax} -e {pattern} -- {pathspec}; \
          else grep -rnHI {syntax} --exclude-dir=.git --include={} -e {pattern} {path}; fi",
         quote(any)?

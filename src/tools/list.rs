@@ -12,10 +12,16 @@ use crate::workspace::{Place, Unreadable};
 
 const MAX_ENTRIES: usize = 300;
 
+pub(super) fn is_in_repository(folder: &Path) -> bool {
+    folder.ancestors().any(|folder| folder.join(".git").exists())
+}
+
 /// Honours ignore files, also outside a repository; shows dot files; follows no symlink.
-pub(super) fn walker(folder: &Path) -> WalkBuilder {
-    let mut walker = WalkBuilder::new(folder);
-    walker.hidden(false).require_git(false).filter_entry(|entry| entry.file_name() != ".git");
+pub(super) fn walker(folder: &Path, root: &Path) -> WalkBuilder {
+    let (mut walker, in_repository) = (WalkBuilder::new(folder), is_in_repository(folder));
+    // A home folder's `.gitignore` often holds `*`. Only a repository's top keeps that away from its subfolders.
+    walker.require_git(in_repository).parents(in_repository || folder != root);
+    walker.hidden(false).filter_entry(|entry| entry.file_name() != ".git");
     walker
 }
 
@@ -26,7 +32,7 @@ pub(super) fn spell(path: &Path, root: &Path) -> String {
 
 /// The files down to `depth` and the folders at it, and whether there are such folders.
 fn down_to(depth: usize, folder: &Path, root: &Path, most: usize) -> (Vec<String>, bool) {
-    let mut walker = walker(folder);
+    let mut walker = walker(folder, root);
     let entries = walker.max_depth(Some(depth)).build().flatten();
     let name = |entry: ignore::DirEntry| match entry.file_type()?.is_dir() {
         true => (entry.depth() == depth).then(|| spell(entry.path(), root) + "/"),
@@ -82,7 +88,7 @@ pub(super) async fn probably_meant(place: &Place, context: &Context<'_>) -> Stri
             let distance = strsim::osa_distance(name.to_str()?, wanted.to_str()?);
             (distance <= 2 || same_stem).then(|| (distance, format!("`{}`", spell(entry.path(), &root))))
         };
-        let mut near: Vec<_> = walker(&root).build().flatten().take(50_000).filter_map(score).collect();
+        let mut near: Vec<_> = walker(&root, &root).build().flatten().take(50_000).filter_map(score).collect();
         near.sort();
         let best = near.first().map(|(distance, _)| *distance);
         near.into_iter()

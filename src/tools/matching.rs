@@ -15,6 +15,9 @@ pub enum Miss {
 /// A range of the untouched file, and what replaces it.
 pub type Splice = (Range<usize>, String);
 
+/// How far a quoted line number may be off.
+const DRIFT: u64 = 30;
+
 struct Line<'a> {
     start: usize,
     /// Without its ending.
@@ -53,9 +56,11 @@ pub fn find(file: &str, old: &str, new: &str, all: bool) -> Result<Vec<Splice>, 
     let (old, new) = (text::plain(old), text::plain(new));
     let mut found = ladder(file, &old, &new);
     if found.is_empty()
-        && let Some((old, new)) = without_line_numbers(&old, &new)
+        && let Some((line, old, new)) = without_line_numbers(&old, &new)
     {
-        found = ladder(file, &old, &new);
+        // Otherwise the digits were part of the text, such as a port or a key.
+        found = whole_lines(file, &old, &new);
+        found.retain(|(range, _)| line.abs_diff(line_of(file, range.start) as u64) <= DRIFT);
     }
     if found.len() > 1 && !all {
         return Err(Miss::Ambiguous(found.iter().take(20).map(|(range, _)| line_of(file, range.start)).collect()));
@@ -74,8 +79,22 @@ pub fn find(file: &str, old: &str, new: &str, all: bool) -> Result<Vec<Splice>, 
 
 fn ladder(file: &str, old: &str, new: &str) -> Vec<Splice> {
     let exact = exact(file, old, new);
-    if !exact.is_empty() || old.trim().is_empty() {
-        return exact;
+    // Text that is indented too little matches exactly too, but the lines that it adds would land too far left.
+    let in_indent = |at: usize| {
+        file[..at].ends_with([' ', '\t']) && file[..at].rsplit('\n').next().is_some_and(|lead| lead.trim().is_empty())
+    };
+    match &exact[..] {
+        [(range, _)] if old.starts_with([' ', '\t']) && new.trim_end().contains('\n') && in_indent(range.start) => {
+            Some(whole_lines(file, old, new)).filter(|shifted| shifted.len() == 1).unwrap_or(exact)
+        }
+        [] => whole_lines(file, old, new),
+        _ => exact,
+    }
+}
+
+fn whole_lines(file: &str, old: &str, new: &str) -> Vec<Splice> {
+    if old.trim().is_empty() {
+        return Vec::new();
     }
     let same_indent = by_line(file, old, new, |have, want| have.trim_end() == want.trim_end());
     if same_indent.is_empty() { by_line(file, old, new, |have, want| have.trim() == want.trim()) } else { same_indent }
@@ -160,15 +179,15 @@ fn numbered(line: &str) -> Option<(u64, &str)> {
     Some((number.parse().ok()?, text))
 }
 
-/// Both texts without their line numbers, if the old one is numbered in order and the new one wholly or not at all.
-fn without_line_numbers(old: &str, new: &str) -> Option<(String, String)> {
+/// The first number and both texts without theirs, if the old one is numbered in order and the new one wholly or not at all.
+fn without_line_numbers(old: &str, new: &str) -> Option<(u64, String, String)> {
     let numbers: Vec<u64> = old.lines().map(|line| Some(numbered(line)?.0)).collect::<Option<_>>()?;
     let strip = |text: &str| {
         text.split('\n').map(|line| numbered(line).map_or(line, |(_, text)| text)).collect::<Vec<_>>().join("\n")
     };
     let in_new = new.lines().filter(|line| numbered(line).is_some()).count();
     let in_order = numbers.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1]));
-    (in_order && (in_new == 0 || in_new == new.lines().count())).then(|| (strip(old), strip(new)))
+    (in_order && (in_new == 0 || in_new == new.lines().count())).then_some((*numbers.first()?, strip(old), strip(new)))
 }
 
 /// The stretch of the file that is most like the old text, for the model to copy. It is never used as a match.

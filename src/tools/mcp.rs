@@ -22,7 +22,7 @@ use tokio::process::Command;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Context, Error, Need, Result, schema, shell, unless_cancelled};
+use super::{Context, Error, Need, Result, schema, shell};
 use crate::config::McpServer;
 use crate::event::{Body, Kind};
 use crate::llm::{Arguments, Tool};
@@ -46,6 +46,7 @@ struct Server {
     _task: AbortOnDropHandle<()>,
 }
 
+#[derive(Default)]
 pub struct Mcp(Vec<Server>);
 
 /// What every backend takes as a function's name.
@@ -94,7 +95,7 @@ async fn connect(name: &str, config: McpServer, folder: PathBuf) -> anyhow::Resu
 }
 
 impl Mcp {
-    pub fn start(servers: BTreeMap<String, McpServer>, folder: &Path) -> Self {
+    pub fn add(&mut self, servers: BTreeMap<String, McpServer>, folder: &Path) {
         let start = |(name, config): (String, McpServer)| {
             config.env.iter().chain(&config.headers).for_each(|(name, value)| secrets::register_named(name, value));
             let (sender, outcome) = watch::channel(None);
@@ -107,7 +108,7 @@ impl Mcp {
             });
             Server { name, outcome, _task: AbortOnDropHandle::new(task) }
         };
-        Self(servers.into_iter().map(start).collect())
+        self.0.extend(servers.into_iter().map(start));
     }
 
     /// The servers that have neither connected nor failed.
@@ -163,7 +164,9 @@ pub(super) async fn run(name: &str, arguments: Arguments, context: &mut Context<
     context.permit(Need::Mcp { name, read_only }).await?;
     context.start();
     let calling = server.service.call_tool(CallToolRequestParams::new(tool.name).with_arguments(arguments));
-    let result = unless_cancelled(context.cancel, tokio::time::timeout(CALL_TIMEOUT, calling)).await?;
+    let result = context.cancel.run_until_cancelled(tokio::time::timeout(CALL_TIMEOUT, calling)).await;
+    let result =
+        result.ok_or_else(|| Error::Failed("Cancelled by the user while it ran; it may have taken effect.".into()))?;
     let result = result.map_err(|_| failed("the MCP server did not answer in 300 s".into()))?;
     let result = result.map_err(|error| {
         failed(format!("the MCP server failed or its result was over 8 MiB: {}", text::clip(&error.to_string(), 300)))

@@ -9,6 +9,7 @@ pub mod matching;
 pub(crate) mod mcp;
 mod outline;
 pub mod output;
+mod placeholder;
 mod plan;
 mod read;
 pub mod schema;

@@ -39,7 +39,7 @@ fn excerpt(line: &str, matcher: &RegexMatcher) -> String {
 
 fn find(matcher: &RegexMatcher, glob: &Override, start: &Path, root: &Path, cancel: &CancellationToken) -> Found {
     let found = Found::default();
-    list::walker(start).build_parallel().run(|| {
+    list::walker(start, root).build_parallel().run(|| {
         let mut builder = SearcherBuilder::new();
         let mut searcher =
             builder.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(LONGEST_LINE_SEARCHED)).build();
@@ -51,7 +51,7 @@ fn find(matcher: &RegexMatcher, glob: &Override, start: &Path, root: &Path, canc
             let path = entry.path();
             // A glob may be written from the project's folder or from the folder searched.
             let excluded = |base: &Path| glob.matched(path.strip_prefix(base).unwrap_or(path), false).is_ignore();
-            if excluded(root) && excluded(start) {
+            if !glob.is_empty() && excluded(root) && excluded(start) {
                 return WalkState::Continue;
             }
             let mut full = false;
@@ -77,8 +77,11 @@ pub async fn run(given: &Given, context: &mut Context<'_>) -> Result {
     let (pattern, glob) = (given.text("pattern"), given.text("glob"));
     let title = format!("Search for {} in", text::code(&text::clip(pattern, 100)));
     let place = list::starting_point(given, &title, context).await?;
+    let any_case = ["case_insensitive", "ignore_case", "ignoreCase", "-i"].iter().any(|key| *given.value(key) == true)
+        || *given.value("case_sensitive") == false;
     let build = |literal| {
         RegexMatcherBuilder::new()
+            .case_insensitive(any_case)
             .fixed_strings(literal)
             .multi_line(true)
             .crlf(true)
@@ -94,7 +97,10 @@ pub async fn run(given: &Given, context: &mut Context<'_>) -> Result {
     let mut globs = OverrideBuilder::new("");
     let bad_glob =
         |error: ignore::Error| Error::Failed(format!("Error: {error}. A glob looks like *.rs or src/**/*.{{c,h}}."));
-    let globs = globs.add(glob).map_err(bad_glob)?.build().map_err(bad_glob)?;
+    for glob in glob.split(|c| c == ',' && !glob.contains('{')).map(|glob| glob.trim().trim_start_matches("./")) {
+        globs.add(&if glob.ends_with('/') { format!("{glob}**") } else { glob.to_owned() }).map_err(bad_glob)?;
+    }
+    let globs = globs.build().map_err(bad_glob)?;
 
     let (lines, skipped) = if context.editor_search {
         (in_terminal::search(pattern, literal, glob, &place, context).await?, 0)
@@ -117,6 +123,9 @@ pub async fn run(given: &Given, context: &mut Context<'_>) -> Result {
     };
     let mut result =
         if lines.is_empty() { "No matches.".into() } else { list::bounded(&lines, MAX_SHOWN, context.limit, advice) };
+    if lines.is_empty() && !glob.is_empty() {
+        result += " The glob may exclude what you are looking for.";
+    }
     if literal {
         result += "\n[The pattern is not a valid regex, so it was taken as plain text.]";
     }

@@ -12,9 +12,9 @@ pub async fn run(given: &Given, context: &mut Context<'_>) -> Result {
     let mut content = given.text("content").to_owned();
     if let Some(old) = document.as_ref().map(|old| old.text.as_str()).filter(|old| !old.is_empty()) {
         content = text::dress_like(&content, old);
-        let unsafe_because = match context::seen(context.log.entries(), &place.real) {
+        let unsafe_because = match context::known(context.log.entries(), &place.real) {
             _ if content == old => return Ok("The file already holds exactly this; nothing changed.".into()),
-            None => Some("exists and you have not read it"),
+            None => Some("exists and you have not read it, or not lately"),
             Some((seen, _)) if seen != fingerprint(old) => Some("has changed since you read it"),
             Some((_, lines)) => lines.map(|_| "is longer than the part that you read"),
         };

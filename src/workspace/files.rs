@@ -20,7 +20,7 @@ const RELOAD: Duration = Duration::from_secs(3);
 pub struct Document {
     /// As it is or would be on disk, byte order mark and line endings included.
     pub text: String,
-    /// The editor holds an older text, so a write through it would be based on that.
+    /// The editor holds an older text, or one that it did not show us, so a write must not go through it.
     stale: bool,
     /// The editor gave the text with LF and no byte order mark.
     normalised: bool,
@@ -85,8 +85,12 @@ pub fn write_atomically(path: &Path, text: &str) -> Result<()> {
 }
 
 impl Workspace {
+    async fn ask_editor(&self, place: &Place) -> Option<Result<String>> {
+        if place.inside { self.editor.read(&place.path).await } else { None }
+    }
+
     async fn buffer(&self, place: &Place) -> Option<String> {
-        if place.inside { self.editor.read(&place.path).await?.ok() } else { None }
+        self.ask_editor(place).await?.ok()
     }
 
     pub async fn read(&self, place: &Place) -> Result<Document, Unreadable> {
@@ -100,8 +104,9 @@ impl Workspace {
                 }
                 disk => disk?,
             };
-            let Some(buffer) = self.buffer(place).await else {
-                return Ok(Document { text: disk, stale: false, normalised: false });
+            let buffer = match self.ask_editor(place).await {
+                Some(Ok(buffer)) => buffer,
+                failed => return Ok(Document { text: disk, stale: failed.is_some(), normalised: false }),
             };
             let normalised = plain(&buffer) == buffer;
             let (in_editor, on_disk) = (fingerprint(&buffer), fingerprint(&disk));

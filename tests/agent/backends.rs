@@ -44,6 +44,10 @@ fn every_backends_overflow_is_recognised_with_its_window() {
         json!({"error": "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 512. Given: 900 `inputs` tokens and 0 `max_new_tokens`", "error_type": "validation"}),
         json!({"error": "Trying to keep the first 900 tokens when context the overflows. However, the model is loaded with context length of only 512 tokens"}),
         json!({"error": "The number of tokens to keep from the initial prompt is greater than the context length (n_keep: 900 >= n_ctx: 512)"}),
+        json!({"error": {"message": "You passed 900 input tokens and requested 0 output tokens. However, the model's context length is only 512 tokens"}}),
+        json!({"error": {"message": "The decoder prompt (length 900) is longer than the maximum model length of 512."}}),
+        json!({"error": {"code": "context_length_exceeded", "message": "Input tokens exceed the configured limit of 512 tokens."}}),
+        json!({"error": "Cannot truncate prompt with n_keep (900) >= n_ctx (512)"}),
         json!([{"error": {"code": 400, "message": "The input token count (900) exceeds the maximum number of tokens allowed (512)."}}]),
         json!({"error": {"message": recorded("error-context-overflow.400.json")["body"].to_string().replace("\"n_ctx\":", "\"n_ctx\":512,\"x\":").replace("context size (", "size (")}}),
     ];
@@ -87,7 +91,7 @@ fn a_refused_parameter_is_renamed_or_dropped() {
 
 #[test]
 fn llama_fields_and_sampling_go_only_where_they_belong() {
-    let (llama, other) = (Model::new([]).as_llama(8192), Model::new([]));
+    let (llama, other) = (Model::new([]).like_llama(8192), Model::new([]));
     for model in [&llama, &other] {
         let sandbox =
             Sandbox::on(model).with("DO_SOMETHING_MODEL", "Qwen3.8-27B-Q5_K_M.gguf").profile("extra_body.top_k = 5");
@@ -192,4 +196,15 @@ fn ids_suit_mistral_and_geminis_signature_goes_back() {
     let call = &model.last()["messages"][2]["tool_calls"][0];
     assert!(call["id"].as_str().is_some_and(|id| id.len() == 9 && id.chars().all(char::is_alphanumeric)));
     assert_eq!(call["extra_content"], signed["extra_content"]);
+}
+
+#[test]
+fn a_refused_image_does_not_spoil_the_session() {
+    let model = Model::new([error(400, json!({"error": {"message": "Failed to load image"}}))]);
+    let sandbox = Sandbox::on(&model).profile("supports_vision = true");
+    let mut editor = Editor::bare(&sandbox);
+    let turn = editor.begin_with(json!([{"type": "image", "mimeType": "image/png", "data": "AAAA"}]));
+    assert_eq!(editor.finish(turn), "error");
+    editor.turn("Go");
+    lacks(&model.sent(), "AAAA");
 }

@@ -16,7 +16,7 @@ fn summaries(model: &Model) -> Vec<usize> {
 fn two_hundred_tool_rounds_fit_an_8k_window() {
     let plan = call("update_plan", json!({"steps": [{"content": "PLAN-STEP", "status": "pending"}]}));
     let rounds = (0..200).map(|n| read(&format!("f{n}")));
-    let model = Model::new([plan, write("touched.txt", "x")].into_iter().chain(rounds)).as_llama(8192);
+    let model = Model::new([plan, write("touched.txt", "x")].into_iter().chain(rounds)).like_llama(8192);
     let sandbox = Sandbox::on(&model).profile("max_turn_requests = 300");
     (0..200).for_each(|n| drop(sandbox.write(format!("f{n}"), format!("content of file {n}\n").repeat(60))));
     let mut editor = Editor::bare(&sandbox);
@@ -47,7 +47,7 @@ fn an_overflow_that_nothing_announced_compacts_and_retries() {
 
 #[test]
 fn what_can_never_fit_ends_as_max_tokens_and_costs_no_history() {
-    let model = Model::new([say("KEPT")]).as_llama(4096);
+    let model = Model::new([say("KEPT")]).like_llama(4096);
     let sandbox = Sandbox::on(&model);
     let mut editor = Editor::bare(&sandbox);
     editor.turn("One");
@@ -63,8 +63,8 @@ fn a_switch_to_a_smaller_model_works() {
     let large = Model::new((0..8).flat_map(|n| {
         [shell(&format!("seq {n} 3000")), say(&(0..500).map(|k| format!("{n}.{k} ")).collect::<String>())]
     }))
-    .as_llama(131_072);
-    let small = Model::new([]).as_llama(4096);
+    .like_llama(131_072);
+    let small = Model::new([]).like_llama(4096);
     let sandbox = Sandbox::new().config(&format!(
         "default_profile = 'a'\n[profiles.a]\nbase_url = '{}'\n[profiles.b]\nbase_url = '{}'",
         large.url, small.url
@@ -80,7 +80,7 @@ fn a_switch_to_a_smaller_model_works() {
 #[test]
 fn a_reply_cut_by_the_window_goes_on_after_a_compaction() {
     let cut = json!({"deltas": [{"content": "Half"}], "finish": "length", "usage": {"prompt_tokens": 4000, "completion_tokens": 96}});
-    let model = Model::new([shell("seq 500"), shell("seq 501"), cut, say(" and the rest.")]).as_llama(4096);
+    let model = Model::new([shell("seq 500"), shell("seq 501"), cut, say(" and the rest.")]).like_llama(4096);
     let sandbox = Sandbox::on(&model);
     assert_eq!(Editor::bare(&sandbox).turn("Go"), "Half and the rest.");
     lacks(&model.results()[..].concat(), "499\n500\n1");
@@ -88,7 +88,7 @@ fn a_reply_cut_by_the_window_goes_on_after_a_compaction() {
 
 #[test]
 fn compact_clear_and_context() {
-    let model = Model::new([say("FIRST-ANSWER")]).as_llama(8192);
+    let model = Model::new([say("FIRST-ANSWER")]).like_llama(8192);
     let sandbox = Sandbox::on(&model);
     let mut editor = Editor::bare(&sandbox);
     editor.turn("FIRST-PROMPT");
@@ -104,7 +104,7 @@ fn compact_clear_and_context() {
 
 #[test]
 fn only_llama_server_is_warmed_up_and_with_the_exact_prefix() {
-    let (llama, paid) = (Model::new([]).as_llama(8192), Model::new([]));
+    let (llama, paid) = (Model::new([]).like_llama(8192), Model::new([]));
     llama.route("/apply-template", json!({"prompt": "preflight_probe_tool<user>WARM7UP7MARKER<end>"}));
     llama.route("/completion", json!({}));
     let sandbox = Sandbox::on(&llama);

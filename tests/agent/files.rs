@@ -99,6 +99,11 @@ fn a_placeholder_is_refused_but_a_mention_of_one_is_not() {
         ("/* other methods unchanged */", false),
         ("<!-- remaining content here -->", false),
         ("Never write \"rest of file unchanged\" in a patch.", true),
+        ("// ... existing routes ...", false),
+        ("// rest of the tests", false),
+        ("# ...", false),
+        ("...", true),
+        ("# Negative values are returned unchanged\nwork(2);", true),
         ("// existing code calls this with no lock held", true),
     ];
     for (line, written) in table {
@@ -147,7 +152,7 @@ fn a_long_file_comes_in_pages_with_an_outline_and_a_400_line_one_whole() {
             })
             .collect::<String>()
     };
-    let model = Model::new([read("short.py"), read("long.py")]).as_llama(32768);
+    let model = Model::new([read("short.py"), read("long.py")]).like_llama(32768);
     let sandbox = Sandbox::on(&model);
     sandbox.write("short.py", source(40));
     sandbox.write("long.py", source(100));
@@ -205,12 +210,33 @@ fn undo_goes_back_turn_by_turn_after_a_reload_and_spares_the_users_changes() {
     let mut editor = Editor::reopen(&sandbox, "session/load", &session);
     has(&editor.turn("/undo"), "Left `b` alone: it has changed since");
     assert_eq!((sandbox.read("a"), sandbox.read("b"), sandbox.exists("new")), ("é2\r\n".into(), "mine".into(), false));
-    sandbox.write("b", "é2\r\n");
     editor.turn("/undo");
-    editor.turn("/undo");
-    assert_eq!([sandbox.read("a"), sandbox.read("b")], ["é1\r\n"; 2]);
+    assert_eq!([sandbox.read("a"), sandbox.read("b")], ["é1\r\n", "mine"]);
     has(&editor.turn("/undo"), "no edits to undo");
     editor.turn("Three");
     has(&model.sent(), "The user undid your last edits to `a`, `new`");
     model.assert_each_request_extends_the_last();
+}
+
+#[test]
+fn a_read_that_the_model_has_not_seen_or_has_forgotten_allows_no_overwrite() {
+    let mut blind = read("a");
+    blind["deltas"].as_array_mut().unwrap().push(write("a", "guess")["deltas"][0].take());
+    let model = Model::new([blind, say("One."), write("a", "guess")]);
+    let sandbox = Sandbox::on(&model);
+    sandbox.write("a", "real");
+    let mut editor = Editor::bare(&sandbox);
+    ["Go", "/compact", "Again"].iter().for_each(|prompt| drop(editor.turn(prompt)));
+    assert_eq!(sandbox.read("a"), "real");
+}
+
+#[test]
+fn a_gitignore_above_the_project_hides_nothing() {
+    for setup in ["git init -q", "true"] {
+        let model = Model::new([call("search", json!({"pattern": "X", "glob": "./src/, *.c", "ignore_case": true}))]);
+        let sandbox = Sandbox::on(&model);
+        sandbox.shell(&format!("echo '*' > ../.gitignore; mkdir src; echo x > src/a; {setup}"));
+        Editor::bare(&sandbox).turn("Go");
+        assert_eq!(model.results(), ["src/a:1:x"]);
+    }
 }

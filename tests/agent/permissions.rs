@@ -63,6 +63,8 @@ fn always_covers_a_program_and_its_subcommand_for_the_project_until_revoked() {
         ("cd .. && git status", true),
         ("PATH=. git status", true),
         ("./git status", true),
+        ("git status -x", true),
+        ("git status foreach", true),
         ("git -c core.fsmonitor=x status", true),
         ("git status 'unclosed", true),
     ];
@@ -194,4 +196,27 @@ fn a_key_reaches_its_server_and_nothing_else() {
     for text in [model.sent(), json!(editor.updates).to_string(), editor.error.to_string(), editor.stderr(), stored] {
         lacks(&text, KEY);
     }
+}
+
+#[test]
+fn an_allowed_reader_does_not_reach_secrets_or_leave_the_project() {
+    let replies =
+        ["grep a b", "grep c sub/d", "cd sub && grep a link", "grep -r KEY .", "grep KEY .env", "grep KEY .e*"]
+            .map(shell);
+    let (_model, sandbox) = in_mode("agent", replies);
+    sandbox.shell("mkdir sub; ln -s ../../outside sub/link");
+    let mut editor = Editor::bare(&sandbox);
+    editor.answers.push_back("allow_always");
+    editor.turn("Go");
+    assert_eq!(editor.questions().len(), 5);
+}
+
+#[test]
+fn plan_mode_outlasts_the_mending_of_a_config() {
+    let (_model, sandbox) = in_mode("typo", [write("a", "x")]);
+    let mut editor = Editor::bare(&sandbox);
+    editor.set("permission_mode", "plan");
+    let sandbox = sandbox.profile("permission_mode = 'edits'");
+    editor.turn("Go");
+    assert!(!sandbox.exists("a"));
 }

@@ -191,7 +191,7 @@ fn an_engine_in_a_usual_folder_is_found_from_a_very_long_home() {
 
 #[test]
 fn a_server_that_runs_already_is_used_and_left_alone() {
-    let model = Model::new([]).as_llama(8192);
+    let model = Model::new([]).like_llama(8192);
     let port = url::Url::parse(&model.url).unwrap().port().unwrap();
     for sandbox in [
         Sandbox::new().with("DO_SOMETHING_LOCAL_PORTS", port),
@@ -216,4 +216,14 @@ fn the_supervisor_of_an_older_release_is_retired() {
     });
     assert_eq!(sandbox.run(&["run", "Go"]).out, "I am good.\n");
     assert_eq!(old.join().unwrap().unwrap(), r#"{"type":"retire"}"#);
+}
+
+#[test]
+fn a_stop_between_two_requests_of_a_turn_holds() {
+    let sandbox = managed(&["good"], "");
+    let mut editor = Editor::bare(&sandbox);
+    let turn = editor.begin("count");
+    editor.until(|editor| editor.titles().contains("echo x"));
+    sandbox.run(&["stop"]);
+    assert_eq!((editor.finish(turn).as_str(), starts(&sandbox, "good").len()), ("error", 1));
 }

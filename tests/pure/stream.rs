@@ -112,6 +112,8 @@ fn replies_are_sorted_into_text_reasoning_and_calls() {
         ("{\"name\": \"read\", \"arguments\": {}} is one.", "{\"name\": \"read\", \"arguments\": {}} is one.", "", ""),
         (&format!("{hermes}\n{hermes}\nBoth."), "Both.", "", &format!("{READ} {READ}")),
         (&format!("```sh\nls\n```\n{hermes}"), "```sh\nls\n```", "", READ),
+        (&format!("For \"a\"{hermes}"), "For \"a\"", "", READ),
+        ("<function=write>\n<parameter=p>\na\n<parameter=q>\nb\n</parameter>\n</function>", "", "", "Invalid"),
         (&format!("> {hermes}"), &format!("> {hermes}"), "", ""),
         (
             "<function=write><parameter=p>\n\n a</parameter>b \n\n</parameter></function>",

@@ -123,7 +123,7 @@ impl Model {
     }
 
     /// Answers as llama-server does, with a window of this size.
-    pub fn as_llama(self, window: usize) -> Self {
+    pub fn like_llama(self, window: usize) -> Self {
         let mut props = recorded("props-tools.json")["body"].take();
         props["default_generation_settings"]["n_ctx"] = window.into();
         self.route("/props", props);

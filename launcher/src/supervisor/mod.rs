@@ -60,7 +60,7 @@ pub async fn run_foreground(spec: Spec) -> Result<()> {
         locks = take_over() => locks?,
         () = &mut interrupted => return Ok(()),
     };
-    let _ = fs::remove_file(paths::stop_marker());
+    lease::resume();
     run(door, lock, Some(spec), interrupted).await
 }
 

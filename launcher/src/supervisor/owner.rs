@@ -61,7 +61,7 @@ impl Owner {
                     next = Some(self.adopt(*wanted));
                 }
                 End::Failed(failure) => {
-                    next = previous.take();
+                    next = previous.take().or_else(|| self.serve.clone().filter(|own| own.model != spec.model));
                     self.fail(&failure, next.as_ref());
                     if next.is_none() && self.serve.is_some() {
                         return Err(failure.into());
