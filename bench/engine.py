@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import psutil
 from acp_bench import agents
 from rig import ENGINE, MODELS, RELEASE, until
 
@@ -28,12 +29,12 @@ def is_healthy(port: int) -> bool:
 
 
 @contextmanager
-def server(*flags: str) -> Iterator[None]:
+def server(*flags: str) -> Iterator[psutil.Process]:
     command = [ENGINE, "-m", MODELS / "smol-tools.gguf", "--port", str(PORT), "-c", "8192", "-np", "1", *flags]
     with subprocess.Popen(list(map(str, command)), stderr=subprocess.DEVNULL) as process:
         try:
             until(lambda: is_healthy(PORT))
-            yield
+            yield psutil.Process(process.pid)
         finally:
             process.kill()
 
@@ -45,8 +46,9 @@ def post(route: str, **body: object) -> dict[str, Any]:
 def copy() -> None:
     """With `-sps 0`, a request that names no slot first copies the slot's state to RAM."""
     prompt = [1000 + number % 5000 for number in range(7900)]
-    with server("-sps", "0"):
+    with server("-sps", "0", "-b", "512") as process:
         post("/completion", prompt=prompt, n_predict=0)
+        print(f"the server with a full context: {process.memory_info().rss / 1e6:.0f} MB resident")
         for slot in (-1, 0):
             overheads = []
             for number in range(9):

@@ -106,6 +106,8 @@ impl Terminal {
                 self.settle();
                 self.line.lock().unwrap().logged = None;
             }
+            // A question has been shown and answered already.
+            _ if card.kind == Kind::Other && card.title.ends_with('?') => {}
             (Kind::Execute, Status::Running, _) => self.remark(&format!("$ {}", card.title)),
             (Kind::Execute, Status::Failed, Some(Body::Local { text: Some(text), .. })) => {
                 self.remark(text.lines().last().unwrap_or_default())

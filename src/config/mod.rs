@@ -124,6 +124,7 @@ impl Config {
         let built_in: Vec<_> = built_in.map(&mut overlay).collect();
         let folder = path.as_deref().and_then(Path::parent).unwrap_or(Path::new("/"));
         let key = secrets::from_variable(secrets::KEY_VARIABLE);
+        variable("HF_TOKEN").iter().for_each(|token| secrets::register(token));
         let mut profiles = Vec::new();
         for (name, mut written) in file.profiles.into_iter().chain(built_in) {
             let foreign_address = !trusted && written.base_url.is_some() && variable("DO_SOMETHING_BASE_URL").is_none();

@@ -1,5 +1,6 @@
 //! From any backend's error envelope to what can be done about it. Pure.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use regex::Regex;
@@ -66,14 +67,19 @@ const UNPARSABLE: &[&str] = &[
     "xml syntax error",
     "failed to parse tool call arguments",
 ];
-const WINDOW: &str = concat!(
+static WINDOW: Pattern = Pattern::new(concat!(
     r#"(?:"n_ctx": ?|n_ctx:? ?\(?|context size \(|context length is (?:only )?|model length of |must be <= |less than "#,
     r"|tokens allowed \(?|context length of only |tokens > |configured limit of )(\d+)",
-);
-const PROMPT: &str = concat!(
+));
+static PROMPT: Pattern = Pattern::new(concat!(
     r#"(?:"n_prompt_tokens": ?|n_keep:? ?\(?|resulted in |request has |given: |token count \(|too long: |keep the first "#,
     r"|prompt \(length |you passed )(\d+)|\((\d+) in (?:the|your) messages|contains (\d+) (?:input )?tokens",
+));
+static PARAMETER: Pattern = Pattern::new(
+    r#"(?:unsupported (?:parameter|value)|unrecognized request argument supplied|unknown (?:name|parameter|field)):? ['"`]?(\w+)"#,
 );
+/// Gemini says in the body how long to wait.
+static DELAY: Pattern = Pattern::new(r#""retrydelay": ?"(\d+)"#);
 
 /// The innermost message: proxies nest one error as a string in another.
 fn message(value: &Value) -> Option<String> {
@@ -89,9 +95,18 @@ fn message(value: &Value) -> Option<String> {
     }
 }
 
-fn capture(pattern: &str, text: &str) -> Option<String> {
-    let found = Regex::new(pattern).expect("the pattern is valid").captures(text)?;
-    found.iter().skip(1).flatten().next().map(|group| group.as_str().to_owned())
+/// Compiled at the first error, not at start-up.
+struct Pattern(&'static str, OnceLock<Regex>);
+
+impl Pattern {
+    const fn new(source: &'static str) -> Self {
+        Self(source, OnceLock::new())
+    }
+
+    fn capture<'a>(&self, text: &'a str) -> Option<&'a str> {
+        let found = self.1.get_or_init(|| Regex::new(self.0).expect("the pattern is valid")).captures(text)?;
+        found.iter().skip(1).flatten().next().map(|group| group.as_str())
+    }
 }
 
 impl Fault {
@@ -107,17 +122,14 @@ impl Fault {
         let message = text::clip(message.trim(), 600).into_owned();
         let all = text::clip(&body.to_string(), 8192).replace('\\', "").to_lowercase();
         let has = |fragments: &[&str]| fragments.iter().any(|fragment| all.contains(fragment));
-        let number =
-            |pattern| capture(pattern, &all).and_then(|digits| digits.parse().ok()).filter(|&tokens| tokens > 0);
+        let number = |pattern: &Pattern| {
+            pattern.capture(&all).and_then(|digits| digits.parse().ok()).filter(|&tokens| tokens > 0)
+        };
         let fatal = |fix: &str| {
             Self::Fatal(format!("The server refused the request: {}. {fix}", message.trim_end_matches('.')))
         };
-        let parameter = capture(
-            r#"(?:unsupported (?:parameter|value)|unrecognized request argument supplied|unknown (?:name|parameter|field)):? ['"`]?(\w+)"#,
-            &all,
-        );
-        // Gemini says how long to wait in the body.
-        let after = after.or_else(|| number(r#""retrydelay": ?"(\d+)"#).map(Duration::from_secs));
+        let parameter = PARAMETER.capture(&all).map(str::to_owned);
+        let after = after.or_else(|| number(&DELAY).map(Duration::from_secs));
         match status {
             // These quote the model's output, which may hold any of the fragments below.
             _ if has(UNPARSABLE) => Self::Unparsable(message),
@@ -125,7 +137,7 @@ impl Fault {
             _ if has(&["jinja exception", "prefill is incompatible"]) => {
                 fatal("The model's chat template raised this. Use another template (`--chat-template-file`) or model.")
             }
-            _ if has(OVERFLOW) => Self::Overflow { window: number(WINDOW), prompt: number(PROMPT), message },
+            _ if has(OVERFLOW) => Self::Overflow { window: number(&WINDOW), prompt: number(&PROMPT), message },
             _ if has(&["requires --jinja"]) => Self::NoTools("Restart llama-server with `--jinja`.".into()),
             _ if has(&["--enable-auto-tool-choice"]) => {
                 Self::NoTools("Restart vLLM with `--enable-auto-tool-choice` and `--tool-call-parser`.".into())

@@ -78,7 +78,7 @@ pub fn find(file: &str, old: &str, new: &str, all: bool) -> Result<Vec<Splice>, 
 }
 
 fn ladder(file: &str, old: &str, new: &str) -> Vec<Splice> {
-    let exact = exact(file, old, new);
+    let exact = anywhere(file, old, new, |line| line.strip_suffix('\r').unwrap_or(line));
     // Text that is indented too little matches exactly too, but the lines that it adds would land too far left.
     let in_indent = |at: usize| {
         file[..at].ends_with([' ', '\t']) && file[..at].rsplit('\n').next().is_some_and(|lead| lead.trim().is_empty())
@@ -87,7 +87,10 @@ fn ladder(file: &str, old: &str, new: &str) -> Vec<Splice> {
         [(range, _)] if old.starts_with([' ', '\t']) && new.trim_end().contains('\n') && in_indent(range.start) => {
             Some(whole_lines(file, old, new)).filter(|shifted| shifted.len() == 1).unwrap_or(exact)
         }
-        [] => whole_lines(file, old, new),
+        [] => match whole_lines(file, old, new) {
+            none if none.is_empty() && old.trim().contains('\n') => anywhere(file, old, new, str::trim_end),
+            found => found,
+        },
         _ => exact,
     }
 }
@@ -100,13 +103,28 @@ fn whole_lines(file: &str, old: &str, new: &str) -> Vec<Splice> {
     if same_indent.is_empty() { by_line(file, old, new, |have, want| have.trim() == want.trim()) } else { same_indent }
 }
 
-/// Every match, overlapping ones too, with CRLF taken as LF.
-fn exact(file: &str, old: &str, new: &str) -> Vec<Splice> {
-    let plain = file.replace("\r\n", "\n");
-    let returns: Vec<usize> = file.match_indices("\r\n").enumerate().map(|(count, (at, _))| at - count).collect();
-    let in_file = |at: usize| at + returns.partition_point(|&removed| removed < at);
+/// `text` less what `trim` takes off the end of each line, and at each such place how much is gone so far.
+fn without_endings(text: &str, trim: fn(&str) -> &str) -> (String, Vec<(usize, usize)>) {
+    let (mut kept, mut cuts, mut gone) = (String::with_capacity(text.len()), Vec::new(), 0);
+    for line in text.split_inclusive('\n') {
+        let Some(line) = line.strip_suffix('\n') else { return (kept + line, cuts) };
+        kept += trim(line);
+        if trim(line).len() < line.len() {
+            gone += line.len() - trim(line).len();
+            cuts.push((kept.len(), gone));
+        }
+        kept.push('\n');
+    }
+    (kept, cuts)
+}
+
+/// Every match, overlapping ones too.
+fn anywhere(file: &str, old: &str, new: &str, trim: fn(&str) -> &str) -> Vec<Splice> {
+    let ((plain, cuts), (old, _)) = (without_endings(file, trim), without_endings(old, trim));
+    let in_file =
+        |at: usize| at + cuts[..cuts.partition_point(|(place, _)| *place < at)].last().map_or(0, |(_, gone)| *gone);
     let (mut found, mut from) = (Vec::new(), 0);
-    while let Some(at) = plain[from..].find(old).filter(|_| !old.is_empty()).map(|at| from + at) {
+    while let Some(at) = plain[from..].find(&old).filter(|_| !old.is_empty()).map(|at| from + at) {
         found.push((in_file(at)..in_file(at + old.len()), new.to_owned()));
         from = plain.ceil_char_boundary(at + 1);
     }

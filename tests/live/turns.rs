@@ -174,3 +174,21 @@ fn a_download_from_the_real_hub_resumes_and_is_verified() {
     lacks(&ran.err, " 0% of");
     assert_eq!(std::fs::metadata(ran.out.trim()).expect(&ran.err).len(), 269_060_552);
 }
+
+#[test]
+fn llama_cpp_finds_what_we_download() {
+    let bytes = std::fs::read(model("micro")).unwrap();
+    let hub = http::serve(0, move |mut request| match request.path.clone() {
+        path if path.contains("/revision/") => request.answer(200, &json!({"sha": "a".repeat(40)})),
+        path if path.contains("/tree/") => {
+            request.answer(200, &json!([{"path": "micro-Q8_0.gguf", "size": bytes.len(), "oid": "b".repeat(40)}]))
+        }
+        _ => {
+            request.begin(200, "");
+            request.write(&bytes);
+        }
+    });
+    let sandbox = managed("micro", TAME).with("HF_ENDPOINT", hub).with("DO_SOMETHING_MODEL", "acme/micro-GGUF:Q8_0");
+    assert_eq!(sandbox.run(&["run", "--yes", "Go"]).out, "Fine.\n");
+    has(&sandbox.shell("\"$DO_SOMETHING_LLAMA_SERVER\" --cache-list"), "acme/micro-GGUF:Q8_0");
+}

@@ -27,6 +27,7 @@ fn edits_match_leniently_and_write_exactly() {
         ("1\ta\n2\tb\n", "2\tb", "2\tc", Some("1\ta\n2\tc\n")),
         ("x \n  x\ny", "x\ny", "z", Some("x \n  z")),
         ("if a:\n    x\n", "  x\n", "  x\n  y\n", Some("if a:\n    x\n    y\n")),
+        ("if a: \r\n  b + 1 \r\n", "a:\n  b", "c:\n  d", Some("if c:\r\n  d + 1 \r\n")),
         ("workers: 80\n", "8080:80", "8080:443", None),
         // Not a uniform shift, half-numbered, merely similar, ambiguous, overlapping, and left of the margin.
         ("a\n  b\n", "a\nb", "c", None),
