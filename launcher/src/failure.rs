@@ -44,7 +44,7 @@ pub struct Failure {
 const UPDATE: &str = "Update llama.cpp, or choose another model file.";
 const DOWNLOAD: &str = "Delete the file and download it again.";
 const SMALLER: &str = "Lower `server.context`, choose a smaller model, or close programs that hold memory.";
-const FLAG: &str = "Correct `server.args`; `llama-server --help` lists this build's flags.";
+const FLAG: &str = "Correct `server.args` or the flags after `--`; `llama-server --help` lists this build's flags.";
 
 /// Lower-case fragments of the log, most specific first.
 const SIGNS: &[(&[&str], Kind, &str, &str)] = &[

@@ -99,7 +99,12 @@ impl Plan {
             return Err(Failure::new(Kind::Engine, "This llama.cpp is too old to serve a folder of models", fix));
         }
         let gpu = !devices.is_empty();
-        let fit = fit::fit(&Machine::with(devices), &shape, spec.slots.unwrap_or(1), spec.context);
+        let given = |flag| {
+            spec.args.windows(2).rfind(|pair| flags.set_in(flag, &pair[..1]))?[1].parse::<u64>().ok().filter(|n| *n > 0)
+        };
+        let slots = given("-np").or(spec.slots).unwrap_or(1);
+        let fit = fit::fit(&Machine::with(devices), &shape, slots, given("-c").map(|all| all / slots).or(spec.context));
+        let spec = Spec { slots: Some(slots).filter(|slots| *slots > 1).or(spec.slots), ..spec };
         let key = match &spec.key {
             None if !spec.open => Some(uuid::Uuid::new_v4().simple().to_string()),
             given => given.clone(),

@@ -130,8 +130,12 @@ impl Turn<'_> {
     }
 
     async fn answer(&mut self, name: &str, rest: &str) -> Step<String> {
+        let broken = self.session.choices.lock().unwrap().broken.clone();
+        if let Some(why) = broken.filter(|_| ["profiles", "status", "context", "compact"].contains(&name)) {
+            return Err(anyhow!("{why}").into());
+        }
         Ok(match name {
-            "profiles" => self.profiles()?,
+            "profiles" => self.profiles(),
             "status" => self.status().await?,
             "context" => self.context(),
             "compact" => self.compact().await?,
@@ -152,11 +156,8 @@ impl Turn<'_> {
         })
     }
 
-    fn profiles(&self) -> Step<String> {
+    fn profiles(&self) -> String {
         let choices = self.session.choices.lock().unwrap();
-        if let Some(why) = &choices.broken {
-            return Err(anyhow!("{why}").into());
-        }
         let line = |profile: &config::Profile| {
             format!(
                 "- {}{}: {}\n",
@@ -165,7 +166,7 @@ impl Turn<'_> {
                 profile.summary
             )
         };
-        Ok(choices.config.profiles.iter().map(line).collect())
+        choices.config.profiles.iter().map(line).collect()
     }
 
     async fn status(&self) -> Step<String> {

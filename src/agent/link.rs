@@ -111,7 +111,7 @@ impl Link {
                 backend.inherit(known);
             }
             if pid == 0 && backend.found.slots == Some(1) && self.backend.is_none() {
-                tracing::warn!("This llama-server has a single slot, so threads will queue. See `-np`.");
+                tracing::warn!("This llama-server has a single slot, so threads will queue");
             }
             (self.backend, self.pid) = (Some(backend), pid);
         }
@@ -123,7 +123,7 @@ impl Link {
         }
         ensure!(
             !backend.found.key_refused || backend.dialect != Dialect::Llama,
-            "{} refuses the key. Set DO_SOMETHING_API_KEY, or the variable that `api_key_env` names.",
+            "{} wants a key, or another one. Set DO_SOMETHING_API_KEY, or the variable that `api_key_env` names.",
             backend.api.url
         );
         self.worked = Some(profile.name.clone());

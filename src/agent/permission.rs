@@ -139,7 +139,7 @@ impl Gate for Doorkeeper<'_> {
         {
             Answer::No => {
                 return Err(Error::Failed(
-                    "The user rejected this. Do not try it another way; ask what they want.".into(),
+                    "This was rejected.\nDo not try it another way; ask the user what they want.".into(),
                 ));
             }
             Answer::Once => {}

@@ -272,6 +272,10 @@ fn parse(line: &str) -> Option<Vec<Part>> {
     {
         return None;
     }
+    // The parser panics on a number that is too large, as a file descriptor or after a tilde.
+    if line.contains("\\\n") || line.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() > 9) {
+        return None;
+    }
     let options = ParserOptions::default();
     let program = Parser::new(line.as_bytes(), &options).parse_program().ok()?;
     let mut parts = Vec::new();

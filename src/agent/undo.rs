@@ -74,7 +74,7 @@ impl Turn<'_> {
             match outcome {
                 Ok(()) => {
                     self.record(Entry::Undone { changes })?;
-                    report += &format!("- Restored {name}\n");
+                    report += &format!("- {} {name}\n", if place.real.exists() { "Restored" } else { "Removed" });
                     restored.push(name);
                 }
                 Err(why) => {
@@ -94,7 +94,7 @@ impl Turn<'_> {
             })?;
         }
         Ok(if report.is_empty() {
-            "There are no edits to undo.".into()
+            "This session has no edits to undo.".into()
         } else {
             report + "\nWhat commands did is not undone. Another `/undo` goes one turn further back."
         })

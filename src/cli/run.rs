@@ -20,7 +20,7 @@ const MAX_PROMPT: u64 = 16 << 20;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// What to do; read from stdin if left out
+    /// What to do; read from stdin if left out, and a last `-` appends stdin
     prompt: Vec<String>,
     /// Go on with this folder's latest session
     #[arg(long = "continue", short = 'c')]
@@ -31,16 +31,17 @@ pub struct Arguments {
 }
 
 fn prompt(words: &[String]) -> Result<String> {
-    let mut bytes = words.join(" ").into_bytes();
-    if (bytes.is_empty() && !io::stdin().is_terminal()) || bytes == b"-" {
-        bytes.clear();
-        io::stdin().take(MAX_PROMPT).read_to_end(&mut bytes)?;
-        ensure!(
-            (bytes.len() as u64) < MAX_PROMPT,
-            "The prompt is larger than 16 MiB. Name the file in the prompt instead."
-        );
+    let typed = words.strip_suffix(&["-".to_owned()]).unwrap_or(words);
+    let mut bytes = typed.join(" ").into_bytes();
+    if typed.len() < words.len() || (words.is_empty() && !io::stdin().is_terminal()) {
+        bytes.extend(b"\n\n");
+        let piped = io::stdin().take(MAX_PROMPT).read_to_end(&mut bytes)? as u64;
+        ensure!(piped < MAX_PROMPT, "The prompt is larger than 16 MiB. Name the file in the prompt instead.");
+    } else if unix::is_stdin_piped() {
+        // Reading it unasked would hang a script whose stdin stays open.
+        terminal::err("Stdin is ignored. To add it to the prompt, end the command with `-`.\n");
     }
-    let prompt = text::plain(&String::from_utf8_lossy(&bytes)).trim().to_owned();
+    let prompt = text::plain(String::from_utf8_lossy(&bytes).trim_start()).trim().to_owned();
     if prompt.is_empty() {
         let missing = clap::error::ErrorKind::MissingRequiredArgument;
         super::Arguments::command().error(missing, "`run` needs a prompt, as an argument or on stdin").exit();

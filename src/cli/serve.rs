@@ -15,7 +15,7 @@ pub struct Arguments {
     /// The address to listen on; any but loopback needs a key [default: 127.0.0.1]
     #[arg(long)]
     host: Option<String>,
-    /// [default: 8080]
+    /// The port to listen on [default: 8080]
     #[arg(long)]
     port: Option<u16>,
     /// Print the llama-server command and exit

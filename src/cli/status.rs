@@ -16,8 +16,10 @@ pub async fn status(json: bool) -> Result<()> {
 }
 
 pub async fn stop(dry_run: bool) -> Result<()> {
+    let serves = lease::connect().await?.is_some_and(|(hello, _)| hello.foreground);
     let status = if dry_run { lease::status().await? } else { lease::stop(false).await? };
     out(&match (status.is_running(), dry_run) {
+        (_, false) if serves => "Stopped the server, and ended `do-something serve`.\n".into(),
         (false, _) => "No managed server is running.\n".into(),
         (true, true) => format!("Would stop the server that is {status}\n"),
         (true, false) => format!("Stopped {}.\n", status.model.unwrap_or_default()),

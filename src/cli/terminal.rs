@@ -172,7 +172,11 @@ impl Frontend for Terminal {
             _ => card.title,
         });
         let Some(mut keyboard) = keyboard() else {
-            let how = if consent { "`--yes`" } else { "`--permission-mode edits` or `client`" };
+            let how = match card.kind {
+                _ if consent => "`--yes`",
+                Kind::Edit | Kind::Approval => "`--permission-mode edits`",
+                _ => "`--permission-mode client`",
+            };
             self.remark(&format!("Refused, because there is no terminal to ask on. To allow it, pass {how}."));
             return Answer::No;
         };

@@ -160,6 +160,9 @@ impl ConfigFile {
         toml::from_str(&source).map_err(|error| {
             let before = &source[..source.floor_char_boundary(error.span().map_or(0, |span| span.start))];
             let message = error.message().trim().replace('\n', ", ");
+            let message = ["a nonzero u32", "a nonzero u64"]
+                .iter()
+                .fold(message, |text, jargon| text.replace(jargon, "a whole number above 0"));
             // serde says "unknown field `a`, expected one of `b`, `c`".
             let mut quoted = message.split('`').skip(1).step_by(2);
             let meant =

@@ -128,6 +128,10 @@ impl Config {
         let mut profiles = Vec::new();
         for (name, mut written) in file.profiles.into_iter().chain(built_in) {
             let foreign_address = !trusted && written.base_url.is_some() && variable("DO_SOMETHING_BASE_URL").is_none();
+            // Only a trusted file gets to name a file for the engine to load.
+            if trusted && written.base_url.is_none() && written.server.model.is_none() {
+                written.server.model = written.model.take_if(|model| model.starts_with(['/', '~', '.']));
+            }
             if name == active {
                 profile::apply_environment(&mut written, overrides.model.clone())?;
             }

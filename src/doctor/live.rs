@@ -105,6 +105,9 @@ async fn reach(api: Api, profile: &Profile, report: &Report<'_>) -> Option<Backe
             }
             Ok(found) if found.loading => break Some("is still loading after ten minutes".to_owned()),
             Ok(_) => break None,
+            Err(_) if url.starts_with("https:") && port.is_some() => {
+                break Some("does not answer over TLS; try `http://`".into());
+            }
             Err(error) if api::timed_out(&error) => {
                 break Some("accepts connections and answers nothing; it is frozen".into());
             }

@@ -154,7 +154,7 @@ async fn examine_server(profile: &Profile, report: &Report<'_>) -> Option<()> {
     let Some(spec) = running.spec.filter(|spec| spec.model == plan.spec.model) else {
         let detail =
             format!("Another model is running ({}), and two may not fit", running.status.model.unwrap_or_default());
-        report.warn("server", &detail, "do-something stop && do-something doctor");
+        report.warn("server", &detail, "Run `do-something stop`, which also ends a `serve`, then this again.");
         report.skip("", "Another model is running");
         return None;
     };

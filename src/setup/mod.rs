@@ -8,7 +8,7 @@ use do_something_launcher::api::Api;
 use do_something_launcher::plan::Spec;
 use do_something_launcher::{lease, preflight};
 
-use crate::config::{Profile, variable};
+use crate::config::{Profile, Source, variable};
 use crate::event::Wait;
 
 #[derive(Clone)]
@@ -33,10 +33,17 @@ pub async fn existing(profile: &Profile, last: Option<&Target>) -> Result<Option
     match (&profile.source, &profile.base_url) {
         (None, Some(url)) => Ok(Some(Target::Endpoint(api(url.0.clone())))),
         (Some(_), None) => Ok(None),
-        (Some(_), Some(url)) => {
-            let status = lease::status().await?;
+        (Some(source), Some(url)) => {
+            let hello = lease::connect().await?.map(|(hello, _)| hello).unwrap_or_default();
             let port = |url: &str| url::Url::parse(url).ok()?.port_or_known_default();
-            let ours = status.is_running() && status.url.as_deref().and_then(port) == port(&url.0);
+            let wanted = match source {
+                Source::Path(path) => Some(path.clone()),
+                Source::Hub(reference) => reference.cached(),
+            };
+            // A `serve` of another model is there for other tools too, and is used as it is.
+            let same = wanted.map(|path| profile.spec_for(path).model) == hello.spec.map(|spec| spec.model);
+            let there = hello.status.is_running() && hello.status.url.as_deref().and_then(port) == port(&url.0);
+            let ours = there && (same || !hello.foreground);
             let api = api(url.0.clone());
             Ok((!ours && is_llama(&api).await).then_some(Target::Endpoint(api)))
         }

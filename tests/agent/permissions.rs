@@ -64,6 +64,8 @@ fn always_covers_a_program_and_its_subcommand_for_the_project_until_revoked() {
         ("PATH=. git status", true),
         ("./git status", true),
         ("git status -x", true),
+        ("git status ~555555555555555555555", true),
+        ("git status 9999999999>&2", true),
         ("git status foreach", true),
         ("git -c core.fsmonitor=x status", true),
         ("git status 'unclosed", true),

@@ -158,6 +158,11 @@ fn serve_takes_over_is_shared_and_leaves_nothing() {
     editor.turn("Go");
     assert!(starts(&sandbox, "good").last().unwrap().ends_with("[]"), "a server for other tools has no generated key");
     has(&sandbox.run(&["serve", "--port", &port]).err, "already runs");
+    let mut elsewhere = sandbox.command(&["run", "--model", "/other.gguf", "Go"]);
+    assert_eq!(
+        elsewhere.env("DO_SOMETHING_BASE_URL", format!("127.0.0.1:{port}")).output().unwrap().stdout,
+        b"I am good.\n"
+    );
     let pid = sandbox.status()["pid"].as_u64().unwrap();
     signal(serve.0.id().into(), Signal::SIGTERM);
     assert_eq!((serve.0.wait().unwrap().code(), is_alive(pid)), (Some(0), false));

@@ -28,8 +28,9 @@ fn the_prompt_may_come_on_stdin_and_events_as_json() {
     let events: Vec<Value> = out.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert_eq!(events.iter().map(|event| &event["type"]).collect::<Vec<_>>(), ["title", "card", "card", "text", "end"]);
     assert_eq!(events[4]["stop_reason"], "end_turn");
-    sandbox.run(&["run", "--continue", "More"]);
-    has(&model.sent(), "Piped");
+    sandbox.shell(&format!("echo DATA | '{BINARY}' run --continue Explain -"));
+    ["Piped", "Explain\n\nDATA"].iter().for_each(|part| has(&model.sent(), part));
+    has(&sandbox.shell(&format!("echo DATA | '{BINARY}' run Explain 2>&1")), "Stdin is ignored");
 }
 
 #[test]

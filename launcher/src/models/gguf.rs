@@ -39,15 +39,14 @@ pub fn read(path: &Path) -> Result<Header, Failure> {
 fn read_part(path: &Path) -> Result<Header, Failure> {
     let bad = |what: String, fix| Failure::new(Kind::Model, format!("The model file `{}` {what}", path.display()), fix);
     let again = "Delete it and download it again.";
-    let check_path =
-        "Check the path in `server.model` or DO_SOMETHING_MODEL; `do-something models` lists what is here.";
+    let check_path = "Check `--model`, DO_SOMETHING_MODEL or `server.model`; `do-something models` lists what is here.";
     if !path.is_file() {
         return Err(bad("does not exist".into(), check_path));
     }
     let mut file = File::open(path).map_err(|error| bad(format!("cannot be opened: {error}"), check_path))?;
     let mut magic = [0; 4];
     if file.read_exact(&mut magic).is_err() || magic != *b"GGUF" {
-        return Err(bad("is not a GGUF file".into(), again));
+        return Err(bad("is not a GGUF file".into(), "Check the path; if it is a download, fetch it again."));
     }
     let size = file.metadata().map_or(0, |metadata| metadata.len());
     let mut header = parse(magic.chain(BufReader::new(file)))

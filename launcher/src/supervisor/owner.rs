@@ -69,7 +69,12 @@ impl Owner {
                 }
                 End::Idle | End::Ordered => {
                     previous = None;
-                    self.log.event(if matches!(end, End::Idle) { "Stopped: idle" } else { "Stopped" });
+                    let order = self.board.lock().order;
+                    self.log.event(match order {
+                        None => "Stopped: idle",
+                        Some(Order::Unload) => "Unloaded; an agent's next prompt loads it again",
+                        Some(_) => "Stopped",
+                    });
                     let mut state = self.board.lock();
                     (state.status, state.spec) = (Status::default(), None);
                 }
@@ -159,7 +164,7 @@ impl Owner {
         }
         match &plan.fit.why {
             Some(why) if !plan.fit.fits => self.note(&format!("{} may not fit: {why}.", plan.spec.name())),
-            Some(why) => self.log.event(&format!("The context is under 32K: {why}")),
+            Some(why) => self.log.event(&format!("Agents work best with 32K of context or more, and {why}")),
             None => {}
         }
     }
