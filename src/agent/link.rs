@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
+use do_something_launcher::api::Api;
 use do_something_launcher::lease::{self, Grant, Update};
 use do_something_launcher::protocol::Need;
 use do_something_launcher::router;
@@ -76,7 +77,27 @@ impl Link {
             self.located = true;
         }
         let model = picked.or(profile.model.as_ref());
-        let (api, pid) = match (self.target.as_ref().expect("it was just located"), &self.grant) {
+        let (api, pid) = self.take_slot(thread, model, wait).await?;
+        self.inspect(api, pid, profile, model, wait).await?;
+        self.inspected = true;
+        let backend = self.backend_mut();
+        if !backend.is_loaded() && backend.lists_model() && !background {
+            router::load(&backend.api, &backend.model, &|text| wait.show(text)).await?;
+            backend.learn(profile).await;
+        }
+        ensure!(
+            !backend.found.key_refused || backend.dialect != Dialect::Llama,
+            "{} wants a key, or another one. Set DO_SOMETHING_API_KEY, or the variable that `api_key_env` names.",
+            backend.api.url
+        );
+        self.worked = Some(profile.name.clone());
+        Ok(())
+    }
+
+    /// Gives the server's address and, if it is the managed one, its process.
+    async fn take_slot(&mut self, thread: String, model: Option<&String>, wait: &Wait<'_>) -> Result<(Api, u32)> {
+        let background = !wait.frontend.is_attended();
+        Ok(match (self.target.as_ref().expect("it was just located"), &self.grant) {
             (Target::Endpoint(api), _) => (api.clone(), 0),
             (Target::Managed(_), Some(grant)) => (grant.slot.api.clone(), grant.slot.pid),
             (Target::Managed(spec), None) => {
@@ -91,7 +112,18 @@ impl Link {
                 slot.api.key.iter().for_each(|key| secrets::register(key));
                 (slot.api.clone(), slot.pid)
             }
-        };
+        })
+    }
+
+    /// Finds out what the server is, unless that is known.
+    async fn inspect(
+        &mut self,
+        api: Api,
+        pid: u32,
+        profile: &Profile,
+        model: Option<&String>,
+        wait: &Wait<'_>,
+    ) -> Result<()> {
         // Someone else's llama-server may have been restarted with other flags; a paid endpoint is asked only once.
         let changeable = |known: &Backend| {
             known.provisional
@@ -115,18 +147,6 @@ impl Link {
             }
             (self.backend, self.pid) = (Some(backend), pid);
         }
-        self.inspected = true;
-        let backend = self.backend_mut();
-        if !backend.is_loaded() && backend.lists_model() && !background {
-            router::load(&backend.api, &backend.model, &|text| wait.show(text)).await?;
-            backend.learn(profile).await;
-        }
-        ensure!(
-            !backend.found.key_refused || backend.dialect != Dialect::Llama,
-            "{} wants a key, or another one. Set DO_SOMETHING_API_KEY, or the variable that `api_key_env` names.",
-            backend.api.url
-        );
-        self.worked = Some(profile.name.clone());
         Ok(())
     }
 }
