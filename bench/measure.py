@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import signal
 import socket
 import statistics
@@ -15,6 +16,7 @@ import psutil
 from engine import is_healthy
 from rig import Rig, rig, until
 
+from editor import Editor  # isort: skip
 from scripted_model import ScriptedModel, call  # isort: skip
 
 MIB = 1 << 20
@@ -67,6 +69,34 @@ def supervisor() -> None:
 
         starts = [bare() for _ in range(9)]
         print(f"crash to ready: {statistics.median(restarts)} ms; bare start: {statistics.median(starts)} ms")
+
+
+def prefilled(editor: Editor, prompt: str) -> tuple[int, int]:
+    """The tokens that a turn prefilled, and the size of its request. Two seconds of reading follow it."""
+    editor.prompt(prompt)
+    editor.updates.clear()
+    editor.prompt("/status")
+    cached, size = map(int, re.findall(r"Cache hits: (\d+) of (\d+)", editor.text())[0])
+    time.sleep(2)
+    return size - cached, size
+
+
+def cache() -> None:
+    reply = """extra_body = { grammar = 'root ::= "Fine."', tool_choice = 'none' }"""
+    for model in ("micro", "hybrid"):
+        with rig(f"server.model = '{{models}}/{model}.gguf'\n{reply}") as place:
+            with place.editor() as first, place.editor() as second, place.editor() as third:
+                threads = [first, second, third]
+                for number, thread in enumerate(threads):
+                    prefilled(thread, " ".join(f"Fact {number}.{fact}." for fact in range(500)))
+                turns = [prefilled(thread, "Go on") for thread in threads * 3]
+                print(f"{model}, three threads: at most {max(turns)[0]} of {max(turns)[1]} tokens")
+                place.run("stop")
+            with place.editor() as reopened:
+                reopened.session = third.session
+                reopened.call("session/load", sessionId=third.session, cwd=str(place.project), mcpServers=[])
+                new, size = prefilled(reopened, "Go on")
+                print(f"{model}, after a restart: {new} of {size} tokens")
 
 
 def search() -> None:
@@ -140,6 +170,6 @@ def limits() -> None:
 
 
 if __name__ == "__main__":
-    measures = {measure.__name__: measure for measure in (supervisor, search, history, limits)}
+    measures = {measure.__name__: measure for measure in (supervisor, cache, search, history, limits)}
     for chosen in sys.argv[1:] or measures:
         measures[chosen]()
