@@ -60,7 +60,7 @@ def copy() -> None:
 
 
 def speculation() -> None:
-    """Each text is asked for once, because the drafter remembers across requests."""
+    """Each server sees a text once, because the drafter remembers. The kinds alternate, so that drift hits both."""
     source = Path(statistics.__file__).with_name("colorsys.py").read_text()
     functions = ["def " + part.strip() for part in source.split("\ndef ")[1:6]]
     topics = ["rivers", "bread", "chess", "volcanoes", "railways"]
@@ -68,14 +68,17 @@ def speculation() -> None:
         "copying": [f"{code}\n\n# The same function again:\n{code[:25]}" for code in functions],
         "fresh text": [f"Here is a short essay about {topic}.\n" for topic in topics],
     }
-    for kind in ("none", "ngram-mod"):
+    rates: dict[str, list[float]] = {}
+    for kind in ("none", "ngram-mod") * 5:
         with server("--spec-type", kind):
             for task, prompts in tasks.items():
                 # Copying is greedy. Fresh text is sampled, or the toy model would repeat itself, which is copying.
                 heat = 0 if task == "copying" else 0.8
                 runs = [post("/completion", prompt=text, n_predict=120, temperature=heat, seed=1) for text in prompts]
                 rate = statistics.median(run["timings"]["predicted_per_second"] for run in runs)
-                print(f"{kind}, {task}: {rate:.0f} tokens/s")
+                rates.setdefault(f"{task}, {kind}", []).append(rate)
+    for name, rounds in sorted(rates.items()):
+        print(f"{name}: {statistics.median(rounds):.0f} tokens/s ({min(rounds):.0f} to {max(rounds):.0f})")
 
 
 def first_token() -> None:
