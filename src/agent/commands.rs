@@ -143,16 +143,22 @@ impl Turn<'_> {
             "undo" => self.undo().await?,
             "permissions" => self.permissions(rest)?,
             "doctor" => self.doctor().await?,
-            "unload" if self.unless_cancelled(lease::stop(true)).await??.is_running() => {
-                "The server is stopped. The next prompt starts it again.".into()
-            }
-            "unload" => "No server of ours is running.".into(),
+            "unload" => self.unload().await?.into(),
             _ => self
                 .session
                 .commands()
                 .iter()
                 .map(|command| format!("- `/{}`: {}\n", command.name, command.description))
                 .collect(),
+        })
+    }
+
+    async fn unload(&mut self) -> Step<&'static str> {
+        // A warm-up would load the model again.
+        self.owed = None;
+        Ok(match self.unless_cancelled(lease::stop(true)).await??.is_running() {
+            true => "The server is stopped. The next prompt starts it again.",
+            false => "No server of ours is running.",
         })
     }
 

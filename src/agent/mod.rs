@@ -128,13 +128,13 @@ impl Session {
                 return Ok(Stop::Cancelled);
             };
             let mut turn = Turn::new(&session, &mut state, &*session.frontend, cancel.clone());
+            turn.owed = interrupted;
             let outcome = turn.run(parts).await;
-            let (rewritten, asked_model) = (turn.rewritten, turn.asked_model);
+            let replied = (outcome.is_ok() && turn.state.link.is_managed()).then_some(Occasion::Replied);
+            let next = if turn.asked_model { replied } else { turn.owed };
             drop(turn);
-            if !asked_model && (interrupted || rewritten) {
-                session.warm_up();
-            } else if asked_model && outcome.is_ok() && state.link.is_managed() {
-                session.begin_warm_up(Occasion::Replied);
+            if let Some(occasion) = next {
+                session.begin_warm_up(occasion);
             }
             let (said, ending) = match outcome {
                 _ if cancel.is_cancelled() => return Ok(Stop::Cancelled),

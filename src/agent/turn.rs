@@ -6,6 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::guard::{Guard, Verdict};
 use super::input::Part;
+use super::warm::Occasion;
 use super::{Halt, Session, State, Step, Stop, instructions};
 use crate::config::{Mode, Profile};
 use crate::event::{Event, Frontend, Wait};
@@ -24,8 +25,8 @@ pub struct Turn<'a> {
     pub profile: Profile,
     pub settings: Settings,
     pub wait: Wait<'a>,
-    /// The history was changed other than at its end.
-    pub rewritten: bool,
+    /// The warm-up to begin after a turn that does not ask the model.
+    pub owed: Option<Occasion>,
     pub asked_model: bool,
 }
 
@@ -39,7 +40,7 @@ impl<'a> Turn<'a> {
         let choices = session.choices.lock().unwrap();
         let (profile, settings, wait) = (choices.profile().clone(), choices.settings.clone(), Wait::new(frontend));
         state.link.begin_turn();
-        Self { session, state, frontend, cancel, profile, settings, wait, rewritten: false, asked_model: false }
+        Self { session, state, frontend, cancel, profile, settings, wait, owed: None, asked_model: false }
     }
 
     pub async fn run(&mut self, parts: Vec<Part>) -> Step {
@@ -156,7 +157,7 @@ impl<'a> Turn<'a> {
     /// Records a change to the history's past. The cache is lost anyway, so late tools join now.
     pub fn rewrite(&mut self, entry: Entry) -> Step {
         self.record(entry)?;
-        self.rewritten = true;
+        self.owed = Some(Occasion::Cold);
         self.record_prefix(true)
     }
 

@@ -32,6 +32,7 @@ pub enum Occasion {
 
 pub struct WarmUp {
     _task: AbortOnDropHandle<()>,
+    occasion: Occasion,
     /// `None` until the prefill begins, then its progress. Closed when the warm-up is over.
     progress: watch::Receiver<Option<String>>,
 }
@@ -65,14 +66,14 @@ impl Session {
         }
         let (sender, progress) = watch::channel(None);
         let task = AbortOnDropHandle::new(tokio::spawn(self.clone().warm(occasion, Relay(sender))));
-        *self.warm_up.lock().unwrap() = Some(WarmUp { _task: task, progress });
+        *self.warm_up.lock().unwrap() = Some(WarmUp { _task: task, occasion, progress });
     }
 
-    /// Ends a warm-up that has not begun to prefill, and says whether there was one.
-    pub(super) fn interrupt_warm_up(&self) -> bool {
+    /// Ends a warm-up that has not begun to prefill, and says what it was for.
+    pub(super) fn interrupt_warm_up(&self) -> Option<Occasion> {
         let preparing =
             |warm_up: &mut WarmUp| warm_up.progress.has_changed().is_ok() && warm_up.progress.borrow().is_none();
-        self.warm_up.lock().unwrap().take_if(preparing).is_some()
+        self.warm_up.lock().unwrap().take_if(preparing).map(|warm_up| warm_up.occasion)
     }
 
     /// For a process that is about to exit.

@@ -61,6 +61,8 @@ fn a_thread_resumed_after_a_restart_prefills_under_a_twentieth() {
         let sandbox = managed(name, TAME);
         let mut editor = Editor::bare(&sandbox);
         editor.turn(&words("Fact", 300));
+        // A command interrupts the warm-up that follows a reply, which must then begin again.
+        editor.turn("/status");
         until_warm_again(&sandbox);
         sandbox.run(&["stop"]);
         assert_eq!(snapshots(&sandbox)[0].metadata().unwrap().permissions().mode() & 0o777, 0o600);
