@@ -122,11 +122,15 @@ impl Api {
         answer["prompt"].as_str().map(str::to_owned)
     }
 
+    /// The tokens that llama-server makes of a rendered prompt.
+    pub async fn tokenize(&self, model: &Value, prompt: &str) -> Option<Vec<u32>> {
+        let body = json!({"model": model, "content": prompt, "add_special": true});
+        Vec::deserialize(&self.post("/tokenize", &body, QUICK).await.ok()?.ok()?["tokens"]).ok()
+    }
+
     /// The exact size of a chat request, in tokens.
     pub async fn count(&self, request: &Value) -> Option<u64> {
-        let body = json!({"model": request["model"], "content": self.render(request).await?, "add_special": true});
-        let answer = self.post("/tokenize", &body, QUICK).await.ok()?.ok()?;
-        answer["tokens"].as_array().map(|tokens| tokens.len() as u64)
+        Some(self.tokenize(&request["model"], &self.render(request).await?).await?.len() as u64)
     }
 }
 

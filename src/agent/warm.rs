@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use do_something_launcher::api::Api;
 use do_something_launcher::probe::Probe;
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -15,6 +16,7 @@ use super::{Session, Step};
 use crate::event::{Answer, Event, Frontend, Question, Unattended, Wait};
 use crate::llm::assemble::Assembler;
 use crate::llm::backend::Dialect;
+use crate::llm::fault::Fault;
 use crate::llm::request::Request;
 use crate::session::context;
 
@@ -92,12 +94,30 @@ impl Session {
         drop(turn);
         drop(state);
         let wait = Wait::new(&relay);
-        let mut exchange = Exchange::new(api, grant, &wait, stall);
-        match exchange.run("/completion", body, &mut Assembler::new(Vec::new()), &mut |_| {}).await {
+        let mut exchange = Exchange::new(api.clone(), grant, &wait, stall);
+        match prefill(&mut exchange, &api, body, occasion).await {
             Ok(()) => exchange.done(thread, None).await,
             Err(fault) => tracing::debug!("The warm-up ended early: {}", fault.message()),
         }
     }
+}
+
+/// With a hybrid model, llama-server 9222 aborts on a prompt that equals a cached one, as the warm-ups of two new threads
+/// would. So a prompt that may be cached goes first without its last token, and then whole to the same slot.
+async fn prefill(exchange: &mut Exchange<'_>, api: &Api, mut body: Value, occasion: Occasion) -> Result<(), Fault> {
+    let mut assembler = Assembler::new(Vec::new());
+    if occasion == Occasion::Cold
+        && let Some(tokens) = api.tokenize(&body["model"], body["prompt"].as_str().unwrap_or_default()).await
+        && let Some((_, most)) = tokens.split_last()
+    {
+        let mut first = body.clone();
+        first["prompt"] = most.into();
+        exchange.run("/completion", first, &mut assembler, &mut |_| {}).await?;
+        if let Some(slot) = assembler.slot() {
+            body["id_slot"] = slot.into();
+        }
+    }
+    exchange.run("/completion", body, &mut assembler, &mut |_| {}).await
 }
 
 impl Turn<'_> {
@@ -126,7 +146,11 @@ impl Turn<'_> {
         let rendered =
             backend.api.render(&request.body(&context::then_user(context::messages(self.entries()), MARKER))).await?;
         let (prompt, _) = rendered.rsplit_once(MARKER).filter(|(prompt, _)| !prompt.contains("<__media"))?;
-        Some(json!({"model": backend.model, "prompt": prompt, "n_predict": 0, "stream": true, "return_progress": true}))
+        // One token is sampled all the same. The bias keeps it from being half a character, which is an error.
+        Some(json!({
+            "model": backend.model, "prompt": prompt, "n_predict": 0, "logit_bias": [[".", 100]],
+            "stream": true, "return_progress": true,
+        }))
     }
 
     /// A warm-up under way is doing this request's own work. Sent now, the request could take another slot and do it

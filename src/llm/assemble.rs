@@ -57,6 +57,7 @@ pub struct Assembler {
     prose: Runaway,
     arguments: Runaway,
     bytes: usize,
+    slot: Option<u64>,
 }
 
 impl Assembler {
@@ -70,6 +71,7 @@ impl Assembler {
             prose: Runaway::after(2048),
             arguments: Runaway::after(65536),
             bytes: 0,
+            slot: None,
         }
     }
 
@@ -86,6 +88,7 @@ impl Assembler {
             show(Piece::Prefill(progress));
         }
         self.usage.update(&chunk);
+        self.slot = chunk["id_slot"].as_u64().or(self.slot);
         let choice = &chunk["choices"][0];
         if self.delta(choice.get("delta").unwrap_or(&choice["message"]), show) {
             self.finish = Some(Finish::Runaway);
@@ -175,6 +178,11 @@ impl Assembler {
     /// What the user has seen of a reply that will not be finished.
     pub fn abandon(self) -> Reply {
         Reply { reasoning_field: self.reasoning_field, ..self.splitter.abandon() }
+    }
+
+    /// The slot that served the request, which only llama-server's own routes name.
+    pub fn slot(&self) -> Option<u64> {
+        self.slot
     }
 
     pub fn has_finished(&self) -> bool {

@@ -3,7 +3,7 @@
 use crate::prelude::*;
 
 fn until_prefilled(sandbox: &Sandbox, times: usize) {
-    // The first is the supervisor's own one-token probe.
+    // The first is the supervisor's own one-token probe, and a cold warm-up counts twice.
     until("the warm-up is done", || {
         (sandbox.run(&["logs"]).out.matches("prompt eval time").count() > times).then_some(())
     });
@@ -22,15 +22,32 @@ fn a_new_and_a_compacted_thread_are_warm_before_the_prompt() {
     for name in ["micro", "hybrid"] {
         let sandbox = managed(name, TAME);
         let mut editor = Editor::bare(&sandbox);
-        until_prefilled(&sandbox, 1);
+        until_prefilled(&sandbox, 2);
         editor.turn("Hello");
-        until_prefilled(&sandbox, 3);
+        until_prefilled(&sandbox, 4);
         assert!(prefilled(&mut editor).0 < 20, "{name}");
         editor.turn("/compact");
-        until_prefilled(&sandbox, 5);
+        until_prefilled(&sandbox, 7);
         editor.turn("Hello");
         assert!(prefilled(&mut editor).0 < 20, "{name}");
     }
+}
+
+#[test]
+fn a_hybrid_survives_the_warm_up_of_a_prompt_that_it_has_cached() {
+    let sandbox = managed("hybrid", TAME);
+    let mut first = Editor::bare(&sandbox);
+    until_prefilled(&sandbox, 2);
+    // This one finds its prompt in the slot, and the third finds it in the server's RAM cache.
+    let _second = Editor::bare(&sandbox);
+    until_prefilled(&sandbox, 4);
+    first.turn("Hello");
+    until_prefilled(&sandbox, 6);
+    let mut third = Editor::bare(&sandbox);
+    until_prefilled(&sandbox, 8);
+    third.turn("Other words");
+    assert!(prefilled(&mut third).0 < 20);
+    assert_eq!(sandbox.status()["restarts"], 0);
 }
 
 #[test]
