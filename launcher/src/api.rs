@@ -14,6 +14,11 @@ const MAX_BODY: usize = 16 << 20;
 /// For routes that run no inference.
 pub const QUICK: Duration = Duration::from_secs(5);
 
+/// The `logit_bias` for a reply that does not matter. It keeps a token from being half a character, which is an error.
+pub fn filler_bias() -> Value {
+    json!([[".", 100]])
+}
+
 /// Whether a host name or address means this machine.
 pub fn is_loopback(host: &str) -> bool {
     let address = host.trim_matches(['[', ']']).parse::<IpAddr>();

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
-use crate::api::{Api, QUICK};
+use crate::api::{Api, QUICK, filler_bias};
 
 #[derive(Debug, PartialEq)]
 pub enum Verdict {
@@ -51,8 +51,7 @@ impl Probe {
 
     /// Whether it can generate; `None` if it does not answer in time.
     pub async fn one_token(&self, patience: Duration) -> Option<bool> {
-        // The bias keeps the token from being half a character, which is an error.
-        let request = json!({"model": self.model, "prompt": "Hi", "n_predict": 1, "logit_bias": [[".", 100]]});
+        let request = json!({"model": self.model, "prompt": "Hi", "n_predict": 1, "logit_bias": filler_bias()});
         let answer = self.api.post("/completion", &request, patience).await.ok()?;
         Some(answer.status < 500 || answer.error().contains("parse"))
     }

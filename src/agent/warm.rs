@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use do_something_launcher::api::Api;
+use do_something_launcher::api::{Api, filler_bias};
 use do_something_launcher::probe::Probe;
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -146,9 +146,9 @@ impl Turn<'_> {
         let rendered =
             backend.api.render(&request.body(&context::then_user(context::messages(self.entries()), MARKER))).await?;
         let (prompt, _) = rendered.rsplit_once(MARKER).filter(|(prompt, _)| !prompt.contains("<__media"))?;
-        // One token is sampled all the same. The bias keeps it from being half a character, which is an error.
+        // One token is sampled all the same.
         Some(json!({
-            "model": backend.model, "prompt": prompt, "n_predict": 0, "logit_bias": [[".", 100]],
+            "model": backend.model, "prompt": prompt, "n_predict": 0, "logit_bias": filler_bias(),
             "stream": true, "return_progress": true,
         }))
     }

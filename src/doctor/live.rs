@@ -182,12 +182,12 @@ impl Patient<'_> {
         body
     }
 
-    /// A request whose reply does not matter. The bias keeps it from being half a character, which is an error.
+    /// A request whose reply does not matter.
     fn tame(&self, messages: &[Message]) -> Value {
         let mut body =
             self.body(messages, Thinking::Default, if self.backend.dialect == Dialect::Llama { 2 } else { 16 });
         if self.backend.dialect == Dialect::Llama {
-            body["logit_bias"] = json!([[".", 100]]);
+            body["logit_bias"] = api::filler_bias();
         }
         body
     }
