@@ -111,7 +111,9 @@ pub enum Body {
 
 impl Body {
     pub fn code(text: &str) -> Self {
-        Self::Markdown { text: text::fence(&text::visible(text)) }
+        Self::Markdown {
+            text: text::fence(&text::visible(text)),
+        }
     }
 }
 
@@ -168,7 +170,9 @@ pub trait Frontend: Send + Sync {
     }
 
     fn notice(&self, text: &str) {
-        self.emit(Event::Notice { text: crate::secrets::redact(text).into_owned() });
+        self.emit(Event::Notice {
+            text: crate::secrets::redact(text).into_owned(),
+        });
     }
 }
 
@@ -196,12 +200,20 @@ pub struct Wait<'a> {
 
 impl<'a> Wait<'a> {
     pub fn new(frontend: &'a dyn Frontend) -> Self {
-        Self { frontend, card: Mutex::new(None) }
+        Self {
+            frontend,
+            card: Mutex::new(None),
+        }
     }
 
     pub fn show(&self, title: String) {
         let mut card = self.card.lock().unwrap();
-        let new = || Card { id: text::new_id(), kind: Kind::Progress, status: Status::Running, ..Card::default() };
+        let new = || Card {
+            id: text::new_id(),
+            kind: Kind::Progress,
+            status: Status::Running,
+            ..Card::default()
+        };
         let card = card.get_or_insert_with(new);
         if card.title != title {
             card.title = title;
@@ -212,13 +224,20 @@ impl<'a> Wait<'a> {
     /// Closes the card, if one is shown. Later news opens another.
     pub fn finish(&self, title: impl FnOnce() -> String) {
         if let Some(card) = self.card.lock().unwrap().take() {
-            self.frontend.emit(Event::Card(Card { title: title(), status: Status::Done, ..card }));
+            self.frontend.emit(Event::Card(Card {
+                title: title(),
+                status: Status::Done,
+                ..card
+            }));
         }
     }
 
     pub fn fail(&self) {
         if let Some(card) = self.card.lock().unwrap().take() {
-            self.frontend.emit(Event::Card(Card { status: Status::Failed, ..card }));
+            self.frontend.emit(Event::Card(Card {
+                status: Status::Failed,
+                ..card
+            }));
         }
     }
 }

@@ -9,10 +9,10 @@ mod config;
 mod doctor;
 mod event;
 #[doc(hidden)]
-pub mod llm;
-mod secrets;
+pub mod history;
 #[doc(hidden)]
-pub mod session;
+pub mod model;
+mod secrets;
 mod setup;
 mod text;
 #[doc(hidden)]
@@ -20,4 +20,4 @@ pub mod tools;
 mod workspace;
 
 #[doc(hidden)]
-pub use agent::rules;
+pub mod permissions;

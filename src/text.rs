@@ -7,7 +7,11 @@ pub const BOM: char = '\u{feff}';
 /// Text without a byte order mark, and with LF line endings.
 pub fn plain(text: &str) -> Cow<'_, str> {
     let text = text.strip_prefix(BOM).unwrap_or(text);
-    if text.contains("\r\n") { text.replace("\r\n", "\n").into() } else { text.into() }
+    if text.contains("\r\n") {
+        text.replace("\r\n", "\n").into()
+    } else {
+        text.into()
+    }
 }
 
 /// Whether most lines end in CRLF.
@@ -18,13 +22,25 @@ pub fn is_crlf(text: &str) -> bool {
 /// `text` with the byte order mark and the line endings of `model`.
 pub fn dress_like(text: &str, model: &str) -> String {
     let text = plain(text);
-    let text = if is_crlf(model) { text.replace('\n', "\r\n") } else { text.into_owned() };
-    if model.starts_with(BOM) { format!("{BOM}{text}") } else { text }
+    let text = if is_crlf(model) {
+        text.replace('\n', "\r\n")
+    } else {
+        text.into_owned()
+    };
+    if model.starts_with(BOM) {
+        format!("{BOM}{text}")
+    } else {
+        text
+    }
 }
 
 /// At most about `bytes` of the start.
 pub fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
-    if text.len() <= bytes { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]).into() }
+    if text.len() <= bytes {
+        text.into()
+    } else {
+        format!("{}…", &text[..text.floor_char_boundary(bytes)]).into()
+    }
 }
 
 /// At most about `bytes`, from both ends.
@@ -32,8 +48,17 @@ pub fn clip_middle(text: &str, bytes: usize) -> Cow<'_, str> {
     if text.len() <= bytes {
         return text.into();
     }
-    let (head, tail) = (text.floor_char_boundary(bytes / 2), text.ceil_char_boundary(text.len() - bytes / 2));
-    format!("{}[… {} bytes left out …]{}", &text[..head], tail - head, &text[tail..]).into()
+    let (head, tail) = (
+        text.floor_char_boundary(bytes / 2),
+        text.ceil_char_boundary(text.len() - bytes / 2),
+    );
+    format!(
+        "{}[… {} bytes left out …]{}",
+        &text[..head],
+        tail - head,
+        &text[tail..]
+    )
+    .into()
 }
 
 /// Spells out the characters that could hide or reorder what a person reads.
@@ -45,7 +70,15 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     if !text.contains(hides) {
         return text.into();
     }
-    text.chars().map(|c| if hides(c) { format!("<U+{:04X}>", c as u32) } else { c.into() }).collect()
+    text.chars()
+        .map(|c| {
+            if hides(c) {
+                format!("<U+{:04X}>", c as u32)
+            } else {
+                c.into()
+            }
+        })
+        .collect()
 }
 
 pub fn one_line(text: &str) -> String {
@@ -53,12 +86,21 @@ pub fn one_line(text: &str) -> String {
 }
 
 fn backticks(text: &str, least: usize) -> String {
-    "`".repeat(text.split(|c| c != '`').map(|run| run.len() + 1).max().unwrap_or(0).max(least))
+    "`".repeat(
+        text.split(|c| c != '`')
+            .map(|run| run.len() + 1)
+            .max()
+            .unwrap_or(0)
+            .max(least),
+    )
 }
 
 /// A Markdown code span that nothing in `text` can end.
 pub fn code(text: &str) -> String {
-    let (marks, pad) = (backticks(text, 1), if text.contains('`') { " " } else { "" });
+    let (marks, pad) = (
+        backticks(text, 1),
+        if text.contains('`') { " " } else { "" },
+    );
     format!("{marks}{pad}{}{pad}{marks}", one_line(text))
 }
 
@@ -70,11 +112,18 @@ pub fn fence(text: &str) -> String {
 
 /// The option that a mistyped word most likely meant.
 pub fn closest<'a>(word: &str, options: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let scored = options.into_iter().map(|option| (strsim::jaro_winkler(&word.to_lowercase(), option), option));
-    scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, option)| option)
+    let scored = options
+        .into_iter()
+        .map(|option| (strsim::jaro_winkler(&word.to_lowercase(), option), option));
+    scored
+        .filter(|(score, _)| *score > 0.8)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, option)| option)
 }
 
 /// Nine letters or digits, which is what Mistral's templates demand of a call's id.
 pub fn new_id() -> String {
-    std::iter::repeat_with(fastrand::alphanumeric).take(9).collect()
+    std::iter::repeat_with(fastrand::alphanumeric)
+        .take(9)
+        .collect()
 }

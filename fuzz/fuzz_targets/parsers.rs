@@ -1,11 +1,11 @@
 //! Every parser of our own. The first byte picks which one gets the rest.
 #![no_main]
 
-use do_something::llm::assemble::Assembler;
-use do_something::llm::split::Splitter;
-use do_something::llm::sse::Framer;
-use do_something::llm::{json, shield};
-use do_something::session::{self, Change, context};
+use do_something::model::chat::assemble::Assembler;
+use do_something::model::mend::split::Splitter;
+use do_something::model::chat::sse::Framer;
+use do_something::model::{mend::json, shield};
+use do_something::history::{self, Change, context};
 use do_something::tools::{matching, output, schema};
 use do_something_launcher::models::gguf;
 
@@ -45,8 +45,8 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         1 => content(&text),
         2 => edit(&text),
         3 => drop(gguf::parse(bytes)),
-        4 => drop(context::to_answer(&session::parse(bytes).collect::<Vec<_>>())),
-        5 => assert!(!do_something::rules::for_command(&text, &|_| true).is_empty()),
+        4 => drop(context::to_answer(&history::parse(bytes).collect::<Vec<_>>())),
+        5 => assert!(!do_something::permissions::rules::for_command(&text, &|_| true).is_empty()),
         6 => drop(output::digest(bytes, true, 600)),
         _ => drop(serde_json::from_slice(bytes).map(|value| schema::reduce(&value))),
     }

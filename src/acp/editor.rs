@@ -24,27 +24,47 @@ pub struct Bridge {
 }
 
 fn in_words(error: Error) -> anyhow::Error {
-    anyhow!("{}{}", error.message, error.data.map(|data| format!(": {data}")).unwrap_or_default())
+    anyhow!(
+        "{}{}",
+        error.message,
+        error
+            .data
+            .map(|data| format!(": {data}"))
+            .unwrap_or_default()
+    )
 }
 
 impl Bridge {
     async fn call<R: JsonRpcRequest>(&self, request: R) -> Result<R::Response> {
-        self.connection.send_request(request).block_task().await.map_err(in_words)
+        self.connection
+            .send_request(request)
+            .block_task()
+            .await
+            .map_err(in_words)
     }
 
     fn kill(&self, terminal: &TerminalId) {
-        self.connection.send_request(KillTerminalRequest::new(self.id.clone(), terminal.clone())).detach();
+        self.connection
+            .send_request(KillTerminalRequest::new(self.id.clone(), terminal.clone()))
+            .detach();
     }
 
     fn release(&self, terminal: TerminalId) {
-        self.connection.send_request(ReleaseTerminalRequest::new(self.id.clone(), terminal)).detach();
+        self.connection
+            .send_request(ReleaseTerminalRequest::new(self.id.clone(), terminal))
+            .detach();
     }
 
     async fn run_in_terminal(&self, job: &Job<'_>, folder: &Path) -> Result<Outcome> {
         // Zed pastes `command` unquoted into an interactive shell, and quotes only `args`.
         let request = CreateTerminalRequest::new(self.id.clone(), "/bin/sh")
             .args(vec!["-c".into(), job.command.into()])
-            .env(Job::environment().into_iter().map(|(name, value)| EnvVariable::new(name, value)).collect())
+            .env(
+                Job::environment()
+                    .into_iter()
+                    .map(|(name, value)| EnvVariable::new(name, value))
+                    .collect(),
+            )
             .cwd(folder.to_owned())
             .output_byte_limit(MAX_OUTPUT);
         let bridge = self.clone();
@@ -79,12 +99,24 @@ impl Bridge {
         if matches!(ending, Ending::TimedOut | Ending::Cancelled) {
             self.kill(terminal);
         }
-        let patience = if ending == Ending::Cancelled { GRACE } else { 60 * GRACE };
-        match timeout(patience, self.call(TerminalOutputRequest::new(self.id.clone(), terminal.clone()))).await {
+        let patience = if ending == Ending::Cancelled {
+            GRACE
+        } else {
+            60 * GRACE
+        };
+        match timeout(
+            patience,
+            self.call(TerminalOutputRequest::new(
+                self.id.clone(),
+                terminal.clone(),
+            )),
+        )
+        .await
+        {
             Ok(Ok(shown)) => {
-                let remark = shown
-                    .truncated
-                    .then_some("The editor kept only part of the output. Redirect it to a file to see all.");
+                let remark = shown.truncated.then_some(
+                    "The editor kept only part of the output. Redirect it to a file to see all.",
+                );
                 Outcome::of_text(ending, shown.output.trim_end(), remark)
             }
             _ => Outcome::of_text(
@@ -100,12 +132,20 @@ impl Bridge {
 impl Editor for Bridge {
     async fn read(&self, path: &Path) -> Option<Result<String>> {
         self.client.fs.read_text_file.then_some(())?;
-        Some(self.call(ReadTextFileRequest::new(self.id.clone(), path)).await.map(|file| file.content))
+        Some(
+            self.call(ReadTextFileRequest::new(self.id.clone(), path))
+                .await
+                .map(|file| file.content),
+        )
     }
 
     async fn write(&self, path: &Path, text: &str) -> Option<Result<()>> {
         self.client.fs.write_text_file.then_some(())?;
-        Some(self.call(WriteTextFileRequest::new(self.id.clone(), path, text)).await.map(drop))
+        Some(
+            self.call(WriteTextFileRequest::new(self.id.clone(), path, text))
+                .await
+                .map(drop),
+        )
     }
 
     async fn run(&self, job: &Job<'_>, folder: &Path) -> Option<Result<Outcome>> {

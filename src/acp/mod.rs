@@ -11,7 +11,9 @@ use std::sync::Arc;
 
 use agent_client_protocol::v1::Responder;
 use agent_client_protocol::v1::schema::*;
-use agent_client_protocol::{Agent, Error, JsonRpcResponse, on_receive_notification, on_receive_request};
+use agent_client_protocol::{
+    Agent, Error, JsonRpcResponse, on_receive_notification, on_receive_request,
+};
 
 use self::sessions::Sessions;
 use crate::config::Overrides;
@@ -47,7 +49,10 @@ pub async fn serve(overrides: Overrides) -> anyhow::Result<()> {
     let cancelling = sessions.clone();
     let agent = Agent.v1().name("do-something").on_receive_notification(
         async move |cancel: CancelNotification, _| {
-            cancelling.get(&cancel.session_id).iter().for_each(|thread| thread.session.cancel());
+            cancelling
+                .get(&cancel.session_id)
+                .iter()
+                .for_each(|thread| thread.session.cancel());
             Ok(())
         },
         on_receive_notification!(),

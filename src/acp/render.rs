@@ -34,7 +34,11 @@ struct State {
 }
 
 pub fn offers(client: &ClientCapabilities, extension: &str) -> bool {
-    client.meta.as_ref().and_then(|meta| meta.get(extension)).is_some_and(|offered| offered == true)
+    client
+        .meta
+        .as_ref()
+        .and_then(|meta| meta.get(extension))
+        .is_some_and(|offered| offered == true)
 }
 
 /// The profiles as legacy modes, and every picker as a config option.
@@ -43,17 +47,23 @@ pub fn options(session: &Session) -> (SessionModeState, Vec<SessionConfigOption>
     let mode = |(value, label, about): &(String, String, Option<String>)| {
         SessionMode::new(value.clone(), label).description(about.clone())
     };
-    let modes = SessionModeState::new(settings[0].current.clone(), settings[0].options.iter().map(mode).collect());
+    let modes = SessionModeState::new(
+        settings[0].current.clone(),
+        settings[0].options.iter().map(mode).collect(),
+    );
     let option = |setting: crate::agent::Setting| {
         let choice = |(value, label, about): (String, String, Option<String>)| {
             SessionConfigSelectOption::new(value, label).description(about)
         };
-        let choices: Vec<SessionConfigSelectOption> = setting.options.into_iter().map(choice).collect();
-        SessionConfigOption::select(setting.id, setting.name, setting.current, choices).category(match setting.id {
-            "permission_mode" => SessionConfigOptionCategory::Mode,
-            "thinking" => SessionConfigOptionCategory::ThoughtLevel,
-            _ => SessionConfigOptionCategory::Model,
-        })
+        let choices: Vec<SessionConfigSelectOption> =
+            setting.options.into_iter().map(choice).collect();
+        SessionConfigOption::select(setting.id, setting.name, setting.current, choices).category(
+            match setting.id {
+                "permission_mode" => SessionConfigOptionCategory::Mode,
+                "thinking" => SessionConfigOptionCategory::ThoughtLevel,
+                _ => SessionConfigOptionCategory::Model,
+            },
+        )
     };
     (modes, settings.into_iter().map(option).collect())
 }
@@ -76,13 +86,28 @@ fn plan_entry(step: Step) -> PlanEntry {
 }
 
 impl Renderer {
-    pub fn new(connection: Connection, id: SessionId, client: &ClientCapabilities, cwd: PathBuf) -> Self {
-        Self { connection, id, shows_terminals: offers(client, "terminal_output"), cwd, state: Mutex::default() }
+    pub fn new(
+        connection: Connection,
+        id: SessionId,
+        client: &ClientCapabilities,
+        cwd: PathBuf,
+    ) -> Self {
+        Self {
+            connection,
+            id,
+            shows_terminals: offers(client, "terminal_output"),
+            cwd,
+            state: Mutex::default(),
+        }
     }
 
     pub fn attach(&self, session: &Arc<Session>) {
         let profile = session.settings().swap_remove(0).current;
-        *self.state.lock().unwrap() = State { session: Arc::downgrade(session), profile, ..State::default() };
+        *self.state.lock().unwrap() = State {
+            session: Arc::downgrade(session),
+            profile,
+            ..State::default()
+        };
     }
 
     fn session(&self) -> Option<Arc<Session>> {
@@ -91,7 +116,9 @@ impl Renderer {
 
     fn send(&self, update: SessionUpdate) {
         // This fails only once the editor is gone, and then the process is ending.
-        let _ = self.connection.send_notification(SessionNotification::new(self.id.clone(), update));
+        let _ = self
+            .connection
+            .send_notification(SessionNotification::new(self.id.clone(), update));
     }
 
     pub fn begin_turn(&self) {
@@ -101,27 +128,44 @@ impl Renderer {
 
     fn end_message(&self) -> (bool, bool) {
         let mut state = self.state.lock().unwrap();
-        (std::mem::take(&mut state.mid_message), std::mem::take(&mut state.fences) % 2 == 1)
+        (
+            std::mem::take(&mut state.mid_message),
+            std::mem::take(&mut state.fences) % 2 == 1,
+        )
     }
 
     pub fn list_commands(&self) {
-        let Some(session) = self.session() else { return };
+        let Some(session) = self.session() else {
+            return;
+        };
         let commands = session.commands().into_iter().map(|command| {
-            let input =
-                command.hint.map(|hint| AvailableCommandInput::Unstructured(UnstructuredCommandInput::new(hint)));
+            let input = command.hint.map(|hint| {
+                AvailableCommandInput::Unstructured(UnstructuredCommandInput::new(hint))
+            });
             AvailableCommand::new(command.name, command.description).input(input)
         });
-        self.send(SessionUpdate::AvailableCommandsUpdate(AvailableCommandsUpdate::new(commands.collect())));
+        self.send(SessionUpdate::AvailableCommandsUpdate(
+            AvailableCommandsUpdate::new(commands.collect()),
+        ));
     }
 
     /// Keeps the legacy mode and the config options in step.
     pub fn show_settings(&self, mode_was_set: bool) {
-        let Some((modes, options)) = self.session().as_deref().map(options) else { return };
-        let before = std::mem::replace(&mut self.state.lock().unwrap().profile, modes.current_mode_id.to_string());
+        let Some((modes, options)) = self.session().as_deref().map(options) else {
+            return;
+        };
+        let before = std::mem::replace(
+            &mut self.state.lock().unwrap().profile,
+            modes.current_mode_id.to_string(),
+        );
         if mode_was_set || before != *modes.current_mode_id.0 {
-            self.send(SessionUpdate::CurrentModeUpdate(CurrentModeUpdate::new(modes.current_mode_id)));
+            self.send(SessionUpdate::CurrentModeUpdate(CurrentModeUpdate::new(
+                modes.current_mode_id,
+            )));
         }
-        self.send(SessionUpdate::ConfigOptionUpdate(ConfigOptionUpdate::new(options)));
+        self.send(SessionUpdate::ConfigOptionUpdate(ConfigOptionUpdate::new(
+            options,
+        )));
     }
 
     fn fields(&self, card: Card) -> ToolCallUpdateFields {
@@ -142,15 +186,21 @@ impl Renderer {
         };
         let content = match card.body {
             Some(Body::Markdown { text }) => Some(text.into()),
-            Some(Body::Diff { old, new }) => {
-                Some(Diff::new(card.path.clone().unwrap_or_default(), new).old_text(old).into())
-            }
+            Some(Body::Diff { old, new }) => Some(
+                Diff::new(card.path.clone().unwrap_or_default(), new)
+                    .old_text(old)
+                    .into(),
+            ),
             Some(Body::Terminal { id }) => Some(ToolCallContent::Terminal(Terminal::new(id))),
-            Some(Body::Local { .. }) if self.shows_terminals => Some(ToolCallContent::Terminal(Terminal::new(card.id))),
+            Some(Body::Local { .. }) if self.shows_terminals => {
+                Some(ToolCallContent::Terminal(Terminal::new(card.id)))
+            }
             Some(Body::Local { text, .. }) => text.map(|text| crate::text::fence(&text).into()),
             None => None,
         };
-        let locations = card.path.map(|path| vec![ToolCallLocation::new(path).line(card.line)]);
+        let locations = card
+            .path
+            .map(|path| vec![ToolCallLocation::new(path).line(card.line)]);
         ToolCallUpdateFields::new()
             .title(card.title)
             .kind(kind)
@@ -172,7 +222,9 @@ impl Renderer {
         };
         let terminal = meta(terminal).filter(|_| self.shows_terminals);
         // Zed sets a terminal up only for a whole `tool_call`, which it takes as an update if it knows the id.
-        let opens_terminal = terminal.as_ref().is_some_and(|meta| meta.contains_key("terminal_info"));
+        let opens_terminal = terminal
+            .as_ref()
+            .is_some_and(|meta| meta.contains_key("terminal_info"));
         let known = {
             let cards = &mut self.state.lock().unwrap().cards;
             if matches!(card.status, Status::Done | Status::Failed) {
@@ -232,21 +284,49 @@ impl Frontend for Renderer {
     }
 
     async fn ask(&self, question: Question) -> Answer {
-        let Question { card, once, always, no, .. } = question;
+        let Question {
+            card,
+            once,
+            always,
+            no,
+            ..
+        } = question;
         if !self.state.lock().unwrap().cards.contains(&card.id) {
             self.card(card.clone());
         }
         let options = [
-            Some(PermissionOption::new("allow_once", once, PermissionOptionKind::AllowOnce)),
-            always
-                .clone()
-                .map(|always| PermissionOption::new("allow_always", always, PermissionOptionKind::AllowAlways)),
-            Some(PermissionOption::new("reject_once", no, PermissionOptionKind::RejectOnce)),
+            Some(PermissionOption::new(
+                "allow_once",
+                once,
+                PermissionOptionKind::AllowOnce,
+            )),
+            always.clone().map(|always| {
+                PermissionOption::new("allow_always", always, PermissionOptionKind::AllowAlways)
+            }),
+            Some(PermissionOption::new(
+                "reject_once",
+                no,
+                PermissionOptionKind::RejectOnce,
+            )),
         ];
         let call = ToolCallUpdate::new(card.id.clone(), self.fields(card));
-        let request = RequestPermissionRequest::new(self.id.clone(), call, options.into_iter().flatten().collect());
-        match self.connection.send_request(request).block_task().await.map(|response| response.outcome) {
-            Ok(RequestPermissionOutcome::Selected(chosen)) if *chosen.option_id.0 == *"allow_once" => Answer::Once,
+        let request = RequestPermissionRequest::new(
+            self.id.clone(),
+            call,
+            options.into_iter().flatten().collect(),
+        );
+        match self
+            .connection
+            .send_request(request)
+            .block_task()
+            .await
+            .map(|response| response.outcome)
+        {
+            Ok(RequestPermissionOutcome::Selected(chosen))
+                if *chosen.option_id.0 == *"allow_once" =>
+            {
+                Answer::Once
+            }
             Ok(RequestPermissionOutcome::Selected(chosen))
                 if *chosen.option_id.0 == *"allow_always" && always.is_some() =>
             {

@@ -16,8 +16,8 @@ use super::render::{self, Renderer};
 use crate::agent::{Opening, Part, Session, Stop};
 use crate::config::{self, Overrides};
 use crate::event::{Event, Frontend};
-use crate::llm::Image;
-use crate::session::{Log, store};
+use crate::history::{Log, store};
+use crate::model::Image;
 
 const SETUP: &str = "setup";
 
@@ -35,7 +35,14 @@ pub struct Sessions {
 
 fn error(error: impl Into<anyhow::Error>, code: i32) -> Error {
     let error = error.into();
-    Error::new(if error.is::<store::NoSuchSession>() { -32002 } else { code }, format!("{error:#}"))
+    Error::new(
+        if error.is::<store::NoSuchSession>() {
+            -32002
+        } else {
+            code
+        },
+        format!("{error:#}"),
+    )
 }
 
 const INVALID: i32 = -32602;
@@ -54,19 +61,53 @@ pub fn list(request: &ListSessionsRequest) -> ListSessionsResponse {
             .title(listed.title)
             .updated_at(humantime::format_rfc3339_seconds(listed.updated).to_string())
     };
-    ListSessionsResponse::new(store::list(request.cwd.as_deref()).into_iter().map(info).collect())
+    ListSessionsResponse::new(
+        store::list(request.cwd.as_deref())
+            .into_iter()
+            .map(info)
+            .collect(),
+    )
 }
 
 fn mcp_server(server: McpServer) -> Option<(String, config::McpServer)> {
     let none = config::McpServer::default();
     match server {
-        McpServer::Stdio(McpServerStdio { name, command, args, env, .. }) => {
-            let env = env.into_iter().map(|variable| (variable.name, variable.value)).collect();
-            Some((name, config::McpServer { command: Some(command.to_string_lossy().into()), args, env, ..none }))
+        McpServer::Stdio(McpServerStdio {
+            name,
+            command,
+            args,
+            env,
+            ..
+        }) => {
+            let env = env
+                .into_iter()
+                .map(|variable| (variable.name, variable.value))
+                .collect();
+            Some((
+                name,
+                config::McpServer {
+                    command: Some(command.to_string_lossy().into()),
+                    args,
+                    env,
+                    ..none
+                },
+            ))
         }
-        McpServer::Http(McpServerHttp { name, url, headers, .. }) => {
-            let headers = headers.into_iter().map(|header| (header.name, header.value)).collect();
-            Some((name, config::McpServer { url: Some(url), headers, ..none }))
+        McpServer::Http(McpServerHttp {
+            name, url, headers, ..
+        }) => {
+            let headers = headers
+                .into_iter()
+                .map(|header| (header.name, header.value))
+                .collect();
+            Some((
+                name,
+                config::McpServer {
+                    url: Some(url),
+                    headers,
+                    ..none
+                },
+            ))
         }
         _ => None,
     }
@@ -75,17 +116,29 @@ fn mcp_server(server: McpServer) -> Option<(String, config::McpServer)> {
 fn part(block: ContentBlock) -> Part {
     match block {
         ContentBlock::Text(content) => Part::Text(content.text),
-        ContentBlock::Image(image) => Part::Image(Image { mime: image.mime_type, data: image.data }),
-        ContentBlock::ResourceLink(link) => Part::Resource { uri: link.uri, text: None },
+        ContentBlock::Image(image) => Part::Image(Image {
+            mime: image.mime_type,
+            data: image.data,
+        }),
+        ContentBlock::ResourceLink(link) => Part::Resource {
+            uri: link.uri,
+            text: None,
+        },
         ContentBlock::Resource(EmbeddedResource {
             resource: EmbeddedResourceResource::TextResourceContents(file),
             ..
-        }) => Part::Resource { uri: file.uri, text: Some(file.text) },
+        }) => Part::Resource {
+            uri: file.uri,
+            text: Some(file.text),
+        },
         ContentBlock::Resource(EmbeddedResource {
             resource: EmbeddedResourceResource::BlobResourceContents(file),
             ..
         }) => match file.mime_type.filter(|mime| mime.starts_with("image/")) {
-            Some(mime) => Part::Image(Image { mime, data: file.blob }),
+            Some(mime) => Part::Image(Image {
+                mime,
+                data: file.blob,
+            }),
             None => Part::Text(format!(" [binary attachment left out: {}]", file.uri)),
         },
         _ => Part::Text(" [an attachment of a kind that is not supported]".into()),
@@ -102,28 +155,47 @@ impl Thread {
             let renderer = Arc::downgrade(&self.renderer);
             drop(self);
             tokio::time::sleep(Duration::from_millis(1500)).await;
-            renderer.upgrade().iter().for_each(|renderer| renderer.list_commands());
+            renderer
+                .upgrade()
+                .iter()
+                .for_each(|renderer| renderer.list_commands());
         });
     }
 }
 
 impl Sessions {
     pub fn new(overrides: Overrides) -> Self {
-        Self { overrides, client: Mutex::default(), open: Mutex::default() }
+        Self {
+            overrides,
+            client: Mutex::default(),
+            open: Mutex::default(),
+        }
     }
 
     pub fn initialize(&self, request: InitializeRequest) -> InitializeResponse {
         let client = request.client_capabilities;
-        let (name, about) =
-            ("Set up do-something", "Optional. Installs llama.cpp and a model; the first prompt offers the same.");
+        let (name, about) = (
+            "Set up do-something",
+            "Optional. Installs llama.cpp and a model; the first prompt offers the same.",
+        );
         let method = if client.auth.terminal {
-            AuthMethod::Terminal(AuthMethodTerminal::new(SETUP, name).description(about).args(vec![SETUP.into()]))
+            AuthMethod::Terminal(
+                AuthMethodTerminal::new(SETUP, name)
+                    .description(about)
+                    .args(vec![SETUP.into()]),
+            )
         } else {
             let command = std::env::current_exe().unwrap_or_else(|_| "do-something".into());
-            let in_terminal =
-                json!({"terminal-auth": {"command": command.to_string_lossy(), "args": [SETUP], "label": name}});
-            let meta = in_terminal.as_object().cloned().filter(|_| render::offers(&client, "terminal-auth"));
-            AuthMethod::Agent(AuthMethodAgent::new(SETUP, name).description(about).meta(meta))
+            let in_terminal = json!({"terminal-auth": {"command": command.to_string_lossy(), "args": [SETUP], "label": name}});
+            let meta = in_terminal
+                .as_object()
+                .cloned()
+                .filter(|_| render::offers(&client, "terminal-auth"));
+            AuthMethod::Agent(
+                AuthMethodAgent::new(SETUP, name)
+                    .description(about)
+                    .meta(meta),
+            )
         };
         *self.client.lock().unwrap() = client;
         let sessions = SessionCapabilities::new()
@@ -139,7 +211,10 @@ impl Sessions {
         InitializeResponse::new(agent_client_protocol::schema::ProtocolVersion::V1)
             .agent_capabilities(capabilities)
             .auth_methods(vec![method])
-            .agent_info(Implementation::new("do-something", env!("CARGO_PKG_VERSION")))
+            .agent_info(Implementation::new(
+                "do-something",
+                env!("CARGO_PKG_VERSION"),
+            ))
     }
 
     pub fn get(&self, id: &SessionId) -> Result<Thread, Error> {
@@ -151,16 +226,51 @@ impl Sessions {
             .ok_or_else(|| error(store::NoSuchSession(id.to_string()), INVALID))
     }
 
-    fn open(&self, log: Log, cwd: PathBuf, servers: Vec<McpServer>, connection: Connection) -> Result<Thread, Error> {
-        let (id, client) = (SessionId::new(log.id.clone()), self.client.lock().unwrap().clone());
-        let renderer = Arc::new(Renderer::new(connection.clone(), id.clone(), &client, cwd.clone()));
-        let (frontend, editor) = (renderer.clone(), Arc::new(Bridge { connection, id, client }));
-        let (overrides, mcp_servers) = (self.overrides.clone(), servers.into_iter().filter_map(mcp_server).collect());
-        let session = Session::open(Opening { log, cwd, frontend, editor, overrides, mcp_servers, remembers: true });
+    fn open(
+        &self,
+        log: Log,
+        cwd: PathBuf,
+        servers: Vec<McpServer>,
+        connection: Connection,
+    ) -> Result<Thread, Error> {
+        let (id, client) = (
+            SessionId::new(log.id.clone()),
+            self.client.lock().unwrap().clone(),
+        );
+        let renderer = Arc::new(Renderer::new(
+            connection.clone(),
+            id.clone(),
+            &client,
+            cwd.clone(),
+        ));
+        let (frontend, editor) = (
+            renderer.clone(),
+            Arc::new(Bridge {
+                connection,
+                id,
+                client,
+            }),
+        );
+        let (overrides, mcp_servers) = (
+            self.overrides.clone(),
+            servers.into_iter().filter_map(mcp_server).collect(),
+        );
+        let session = Session::open(Opening {
+            log,
+            cwd,
+            frontend,
+            editor,
+            overrides,
+            mcp_servers,
+            remembers: true,
+        });
         let session = session.map_err(|why| error(why, INVALID))?;
         renderer.attach(&session);
         let thread = Thread { session, renderer };
-        self.open.lock().unwrap().insert(thread.session.id.clone(), thread.clone());
+        self.open
+            .lock()
+            .unwrap()
+            .insert(thread.session.id.clone(), thread.clone());
         Ok(thread)
     }
 
@@ -172,7 +282,12 @@ impl Sessions {
         connection: Connection,
     ) -> Result<Thread, Error> {
         self.shut(id).await;
-        self.open(Log::open(&id.0).await.map_err(|why| error(why, INTERNAL))?, cwd, servers, connection)
+        self.open(
+            Log::open(&id.0).await.map_err(|why| error(why, INTERNAL))?,
+            cwd,
+            servers,
+            connection,
+        )
     }
 
     pub fn create(
@@ -181,9 +296,16 @@ impl Sessions {
         responder: Responder<NewSessionResponse>,
         connection: Connection,
     ) -> Result<(), Error> {
-        let opened = self.open(Log::new(&request.cwd), request.cwd, request.mcp_servers, connection);
+        let opened = self.open(
+            Log::new(&request.cwd),
+            request.cwd,
+            request.mcp_servers,
+            connection,
+        );
         answer(responder, opened, |session, modes, options| {
-            NewSessionResponse::new(session.id.clone()).modes(modes).config_options(options)
+            NewSessionResponse::new(session.id.clone())
+                .modes(modes)
+                .config_options(options)
         })
     }
 
@@ -194,12 +316,21 @@ impl Sessions {
         connection: Connection,
     ) -> Result<(), Error> {
         tokio::spawn(async move {
-            let opened = self.reopen(&request.session_id, request.cwd, request.mcp_servers, connection).await;
+            let opened = self
+                .reopen(
+                    &request.session_id,
+                    request.cwd,
+                    request.mcp_servers,
+                    connection,
+                )
+                .await;
             if let Ok(thread) = &opened {
                 thread.session.replay().await;
             }
             answer(responder, opened, |_, modes, options| {
-                LoadSessionResponse::new().modes(modes).config_options(options)
+                LoadSessionResponse::new()
+                    .modes(modes)
+                    .config_options(options)
             })
         });
         Ok(())
@@ -212,9 +343,18 @@ impl Sessions {
         connection: Connection,
     ) -> Result<(), Error> {
         tokio::spawn(async move {
-            let opened = self.reopen(&request.session_id, request.cwd, request.mcp_servers, connection).await;
+            let opened = self
+                .reopen(
+                    &request.session_id,
+                    request.cwd,
+                    request.mcp_servers,
+                    connection,
+                )
+                .await;
             answer(responder, opened, |_, modes, options| {
-                ResumeSessionResponse::new().modes(modes).config_options(options)
+                ResumeSessionResponse::new()
+                    .modes(modes)
+                    .config_options(options)
             })
         });
         Ok(())
@@ -233,44 +373,73 @@ impl Sessions {
         Ok(CloseSessionResponse::new())
     }
 
-    pub async fn delete(&self, request: DeleteSessionRequest) -> Result<DeleteSessionResponse, Error> {
+    pub async fn delete(
+        &self,
+        request: DeleteSessionRequest,
+    ) -> Result<DeleteSessionResponse, Error> {
         self.shut(&request.session_id).await;
-        store::delete(&request.session_id.0).await.map_err(|why| error(why, INTERNAL))?;
+        store::delete(&request.session_id.0)
+            .await
+            .map_err(|why| error(why, INTERNAL))?;
         Ok(DeleteSessionResponse::new())
     }
 
     /// The editor is gone. A write under way gets a moment to finish.
     pub async fn close_all(&self) {
         let threads = std::mem::take(&mut *self.open.lock().unwrap());
-        let closing = futures::future::join_all(threads.values().map(|thread| thread.session.close()));
+        let closing =
+            futures::future::join_all(threads.values().map(|thread| thread.session.close()));
         let _ = tokio::time::timeout(Duration::from_secs(1), closing).await;
     }
 
-    pub fn set_mode(&self, request: &SetSessionModeRequest) -> Result<SetSessionModeResponse, Error> {
+    pub fn set_mode(
+        &self,
+        request: &SetSessionModeRequest,
+    ) -> Result<SetSessionModeResponse, Error> {
         let thread = self.get(&request.session_id)?;
-        thread.session.set("profile", &request.mode_id.0).map_err(|why| error(why, INVALID))?;
+        thread
+            .session
+            .set("profile", &request.mode_id.0)
+            .map_err(|why| error(why, INVALID))?;
         thread.renderer.show_settings(true);
         Ok(SetSessionModeResponse::new())
     }
 
-    pub fn set_option(&self, request: &SetSessionConfigOptionRequest) -> Result<SetSessionConfigOptionResponse, Error> {
+    pub fn set_option(
+        &self,
+        request: &SetSessionConfigOptionRequest,
+    ) -> Result<SetSessionConfigOptionResponse, Error> {
         let thread = self.get(&request.session_id)?;
         let SessionConfigOptionValue::ValueId { value } = &request.value else {
-            return Err(Error::new(INVALID, "Every option takes one of its listed values."));
+            return Err(Error::new(
+                INVALID,
+                "Every option takes one of its listed values.",
+            ));
         };
-        thread.session.set(&request.config_id.0, &value.0).map_err(|why| error(why, INVALID))?;
+        thread
+            .session
+            .set(&request.config_id.0, &value.0)
+            .map_err(|why| error(why, INVALID))?;
         thread.renderer.emit(Event::Settings);
-        Ok(SetSessionConfigOptionResponse::new(render::options(&thread.session).1))
+        Ok(SetSessionConfigOptionResponse::new(
+            render::options(&thread.session).1,
+        ))
     }
 
-    pub fn prompt(&self, request: PromptRequest, responder: Responder<PromptResponse>) -> Result<(), Error> {
+    pub fn prompt(
+        &self,
+        request: PromptRequest,
+        responder: Responder<PromptResponse>,
+    ) -> Result<(), Error> {
         let Thread { session, renderer } = match self.get(&request.session_id) {
             Ok(thread) => thread,
             Err(unknown) => return responder.respond_with_error(unknown),
         };
         renderer.begin_turn();
-        let (turn, withdrawn) =
-            (session.prompt(request.prompt.into_iter().map(part).collect()), responder.cancellation());
+        let (turn, withdrawn) = (
+            session.prompt(request.prompt.into_iter().map(part).collect()),
+            responder.cancellation(),
+        );
         super::later(responder, async move {
             let mut turn = std::pin::pin!(turn);
             let outcome = tokio::select! {
@@ -280,12 +449,14 @@ impl Sessions {
                     turn.await
                 }
             };
-            Ok(PromptResponse::new(match outcome.map_err(|why| Error::new(INTERNAL, why))? {
-                Stop::EndTurn => StopReason::EndTurn,
-                Stop::MaxTokens => StopReason::MaxTokens,
-                Stop::MaxTurnRequests => StopReason::MaxTurnRequests,
-                Stop::Cancelled => StopReason::Cancelled,
-            }))
+            Ok(PromptResponse::new(
+                match outcome.map_err(|why| Error::new(INTERNAL, why))? {
+                    Stop::EndTurn => StopReason::EndTurn,
+                    Stop::MaxTokens => StopReason::MaxTokens,
+                    Stop::MaxTurnRequests => StopReason::MaxTurnRequests,
+                    Stop::Cancelled => StopReason::Cancelled,
+                },
+            ))
         })
     }
 }
@@ -299,7 +470,9 @@ fn answer<T: agent_client_protocol::JsonRpcResponse>(
     match opened {
         Ok(thread) => {
             let (modes, options) = render::options(&thread.session);
-            responder.respond(response(&thread.session, modes, options)).map(|()| thread.start())
+            responder
+                .respond(response(&thread.session, modes, options))
+                .map(|()| thread.start())
         }
         Err(error) => responder.respond_with_error(error),
     }

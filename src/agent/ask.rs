@@ -9,12 +9,12 @@ use super::recovery::Tries;
 use super::turn::Turn;
 use super::{Halt, Step};
 use crate::event::{Event, Frontend};
-use crate::llm::assemble::{Assembler, Completion, Finish};
-use crate::llm::client::CHAT;
-use crate::llm::fault::Fault;
-use crate::llm::request::Request;
-use crate::llm::{Message, Piece, Reply};
-use crate::session::{Entry, context};
+use crate::history::{Entry, context};
+use crate::model::chat::assemble::{Assembler, Completion, Finish};
+use crate::model::chat::request::Request;
+use crate::model::chat::stream::CHAT;
+use crate::model::fault::Fault;
+use crate::model::{Message, Piece, Reply};
 use crate::text;
 
 /// With `skip_narration`, a reply that is longer than this is an answer.
@@ -53,7 +53,11 @@ impl Narrator<'_> {
     }
 
     fn release(&mut self) {
-        self.held.take().filter(|held| !held.is_empty()).into_iter().for_each(|held| self.show(Piece::Text(held)));
+        self.held
+            .take()
+            .filter(|held| !held.is_empty())
+            .into_iter()
+            .for_each(|held| self.show(Piece::Text(held)));
     }
 }
 
@@ -68,7 +72,9 @@ impl Turn<'_> {
                 Ok(completion) => break completion,
                 Err(overflow) => {
                     overflows += 1;
-                    output_limit = self.after_overflow(overflow, overflows, output_limit).await?;
+                    output_limit = self
+                        .after_overflow(overflow, overflows, output_limit)
+                        .await?;
                 }
             }
         };
@@ -81,15 +87,21 @@ impl Turn<'_> {
     fn keep(&mut self, reply: &mut Reply, finish: Finish) -> Step {
         if finish == Finish::Runaway {
             // The model would only copy its own repetition.
-            (reply.text, reply.reasoning) =
-                (text::clip(&reply.text, 500).into(), text::clip(&reply.reasoning, 500).into());
-            self.frontend.notice("The reply was stopped because it repeated itself.");
+            (reply.text, reply.reasoning) = (
+                text::clip(&reply.text, 500).into(),
+                text::clip(&reply.reasoning, 500).into(),
+            );
+            self.frontend
+                .notice("The reply was stopped because it repeated itself.");
         }
         if !reply.calls.is_empty() {
-            let results = self
-                .entries()
-                .iter()
-                .filter_map(|entry| if let Entry::Reply(reply) = entry { Some(&reply.calls) } else { None });
+            let results = self.entries().iter().filter_map(|entry| {
+                if let Entry::Reply(reply) = entry {
+                    Some(&reply.calls)
+                } else {
+                    None
+                }
+            });
             let mut used: HashSet<String> = results.flatten().map(|call| call.id.clone()).collect();
             for call in &mut reply.calls {
                 if !(9..=256).contains(&call.id.len()) || !used.insert(call.id.clone()) {
@@ -97,12 +109,22 @@ impl Turn<'_> {
                 }
             }
         }
-        if *reply == Reply::default() { Ok(()) } else { self.record(Entry::Reply(reply.clone())) }
+        if *reply == Reply::default() {
+            Ok(())
+        } else {
+            self.record(Entry::Reply(reply.clone()))
+        }
     }
 
     pub fn request(&self) -> Request<'_> {
-        let prefix = context::prefix(self.entries()).expect("the prefix is settled before any request");
-        Request { backend: self.state.link.backend(), profile: &self.profile, thinking: self.settings.thinking, prefix }
+        let prefix =
+            context::prefix(self.entries()).expect("the prefix is settled before any request");
+        Request {
+            backend: self.state.link.backend(),
+            profile: &self.profile,
+            thinking: self.settings.thinking,
+            prefix,
+        }
     }
 
     fn body(&self, purpose: Purpose<'_>, output_limit: Option<u64>) -> Value {
@@ -114,7 +136,9 @@ impl Turn<'_> {
         if matches!(purpose, Purpose::Summary(_)) && body.get("tools").is_some() {
             body["tool_choice"] = "none".into();
         }
-        output_limit.into_iter().for_each(|tokens| request.limit_output(&mut body, tokens));
+        output_limit
+            .into_iter()
+            .for_each(|tokens| request.limit_output(&mut body, tokens));
         body
     }
 
@@ -128,9 +152,15 @@ impl Turn<'_> {
         loop {
             self.connect().await?;
             let held = self.profile.skip_narration.then(String::new);
-            let mut narrator =
-                Narrator { frontend: matches!(purpose, Purpose::Step).then_some(self.frontend), held, spoke: false };
-            match self.send(self.body(purpose, output_limit), &mut narrator).await? {
+            let mut narrator = Narrator {
+                frontend: matches!(purpose, Purpose::Step).then_some(self.frontend),
+                held,
+                spoke: false,
+            };
+            match self
+                .send(self.body(purpose, output_limit), &mut narrator)
+                .await?
+            {
                 Ok(completion) => return Ok(Ok(completion)),
                 Err(overflow @ Fault::Overflow { .. }) => return Ok(Err(overflow)),
                 Err(fault) => self.recover(fault, &mut tries, narrator.spoke).await?,
@@ -138,12 +168,29 @@ impl Turn<'_> {
         }
     }
 
-    async fn send(&mut self, body: Value, narrator: &mut Narrator<'_>) -> Step<Result<Completion, Fault>> {
-        let mut assembler = Assembler::new(self.request().prefix.tools.iter().map(|tool| tool.name.clone()).collect());
-        let (api, grant) = (self.state.link.backend().api.clone(), self.state.link.grant.take());
+    async fn send(
+        &mut self,
+        body: Value,
+        narrator: &mut Narrator<'_>,
+    ) -> Step<Result<Completion, Fault>> {
+        let mut assembler = Assembler::new(
+            self.request()
+                .prefix
+                .tools
+                .iter()
+                .map(|tool| tool.name.clone())
+                .collect(),
+        );
+        let (api, grant) = (
+            self.state.link.backend().api.clone(),
+            self.state.link.grant.take(),
+        );
         let mut exchange = Exchange::new(api, grant, &self.wait, self.profile.spec.stall());
         let mut show = |piece| narrator.show(piece);
-        let Some(outcome) = self.cancel.run_until_cancelled(exchange.run(CHAT, body, &mut assembler, &mut show)).await
+        let Some(outcome) = self
+            .cancel
+            .run_until_cancelled(exchange.run(CHAT, body, &mut assembler, &mut show))
+            .await
         else {
             drop(exchange);
             // What the user has seen stays in the history, so that "no, not that" has something to refer to.

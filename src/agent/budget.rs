@@ -4,10 +4,10 @@ use serde_json::json;
 
 use super::turn::Turn;
 use crate::event::Event;
-use crate::llm::assemble::{Completion, Finish, Usage};
-use crate::llm::backend::Dialect;
-use crate::llm::{Message, Reply};
-use crate::session::context;
+use crate::history::context;
+use crate::model::backend::Dialect;
+use crate::model::chat::assemble::{Completion, Finish, Usage};
+use crate::model::{Message, Reply};
 
 /// Code and JSON run to about this many bytes a token; prose to more.
 pub const BYTES_PER_TOKEN: usize = 3;
@@ -25,7 +25,10 @@ pub struct Gauge {
 
 impl Default for Gauge {
     fn default() -> Self {
-        Self { counted: None, tokens_per_byte: 1.0 / BYTES_PER_TOKEN as f64 }
+        Self {
+            counted: None,
+            tokens_per_byte: 1.0 / BYTES_PER_TOKEN as f64,
+        }
     }
 }
 
@@ -40,7 +43,9 @@ impl Gauge {
 
     /// The known tokens, and the weight that has not been counted.
     fn split(&self, epoch: usize, weight: usize) -> (u64, usize) {
-        let counted = self.counted.filter(|counted| counted.0 == epoch && counted.1 <= weight);
+        let counted = self
+            .counted
+            .filter(|counted| counted.0 == epoch && counted.1 <= weight);
         counted.map_or((0, weight), |(_, known, tokens)| (tokens, weight - known))
     }
 }
@@ -51,7 +56,10 @@ pub fn reserve(window: u64) -> u64 {
 }
 
 pub fn weigh_reply(reply: &Reply) -> usize {
-    let calls = reply.calls.iter().map(|call| MESSAGE + call.name.len() + json!(call.arguments).to_string().len());
+    let calls = reply
+        .calls
+        .iter()
+        .map(|call| MESSAGE + call.name.len() + json!(call.arguments).to_string().len());
     reply.text.len() + reply.reasoning.len() + calls.sum::<usize>()
 }
 
@@ -68,7 +76,8 @@ pub fn weigh(messages: &[Message]) -> usize {
 impl Turn<'_> {
     pub fn prefix_weight(&self) -> usize {
         let weigh = |prefix| json!(prefix).to_string().len();
-        context::prefix(self.entries()).map_or_else(|| weigh(self.prefix(true)), |prefix| weigh(prefix.clone()))
+        context::prefix(self.entries())
+            .map_or_else(|| weigh(self.prefix(true)), |prefix| weigh(prefix.clone()))
     }
 
     pub fn weight(&self) -> usize {
@@ -77,7 +86,10 @@ impl Turn<'_> {
 
     /// The best estimate of the next request, and the most that it can be.
     fn estimates(&self) -> (u64, u64) {
-        let (known, new) = self.state.gauge.split(context::epoch(self.entries()), self.weight());
+        let (known, new) = self
+            .state
+            .gauge
+            .split(context::epoch(self.entries()), self.weight());
         (known + self.state.gauge.tokens(new), known + new as u64)
     }
 
@@ -93,41 +105,54 @@ impl Turn<'_> {
         } else {
             None
         };
-        counted.inspect(|&tokens| self.calibrate(self.weight(), tokens)).unwrap_or(likely)
+        counted
+            .inspect(|&tokens| self.calibrate(self.weight(), tokens))
+            .unwrap_or(likely)
     }
 
     /// The exact size of a request, where the server can tell. It cannot count images.
     pub async fn count(&self, messages: &[Message]) -> Option<u64> {
         let backend = self.state.link.backend();
-        let has_images =
-            messages.iter().any(|message| matches!(message, Message::User { images, .. } if !images.is_empty()));
+        let has_images = messages
+            .iter()
+            .any(|message| matches!(message, Message::User { images, .. } if !images.is_empty()));
         if backend.dialect != Dialect::Llama || (has_images && self.request().sees_images()) {
             return None;
         }
-        self.cancel.run_until_cancelled(backend.api.count(&self.request().body(messages))).await?
+        self.cancel
+            .run_until_cancelled(backend.api.count(&self.request().body(messages)))
+            .await?
     }
 
     pub fn calibrate(&mut self, weight: usize, tokens: u64) {
         let counted = Some((context::epoch(self.entries()), weight, tokens));
-        self.state.gauge = Gauge { counted, tokens_per_byte: (tokens as f64 / weight as f64).clamp(0.25, 1.0) };
+        self.state.gauge = Gauge {
+            counted,
+            tokens_per_byte: (tokens as f64 / weight as f64).clamp(0.25, 1.0),
+        };
     }
 
     /// Takes in the counts for a request that weighed `sent`, whose reply has been recorded.
     pub async fn account(&mut self, sent: usize, usage: &Usage) {
         let epoch = context::epoch(self.entries());
         let link = &mut self.state.link;
-        self.state.stats.note(usage, epoch, link.pid, &link.backend().model);
+        self.state
+            .stats
+            .note(usage, epoch, link.pid, &link.backend().model);
         if link.backend().learns_late() {
             link.backend_mut().learn(&self.profile).await;
         }
         // No tokenizer is this thrifty, so the server has not counted, or not read, all that it was sent.
-        let implausible = usage.prompt < Some(sent as u64 / 7) && self.state.link.backend().dialect != Dialect::Llama;
+        let implausible = usage.prompt < Some(sent as u64 / 7)
+            && self.state.link.backend().dialect != Dialect::Llama;
         match usage.prompt {
             Some(1000..) if implausible => self.warn_once(SILENTLY_CUT),
             Some(_) if implausible => {}
             Some(tokens) => {
                 let weight = self.weight();
-                let generated = usage.generated.unwrap_or(self.state.gauge.tokens(weight.saturating_sub(sent)));
+                let generated = usage
+                    .generated
+                    .unwrap_or(self.state.gauge.tokens(weight.saturating_sub(sent)));
                 self.calibrate(weight, tokens + generated);
             }
             None => {}
@@ -138,14 +163,25 @@ impl Turn<'_> {
 
     pub fn show_usage(&self) {
         if let Some(size) = self.state.link.window() {
-            self.frontend.emit(Event::Usage { used: self.used().min(size), size });
+            self.frontend.emit(Event::Usage {
+                used: self.used().min(size),
+                size,
+            });
         }
     }
 
     pub fn warn_of_costly_tools(&mut self) {
-        let Some((prefix, window)) = context::prefix(self.entries()).zip(self.state.link.window()) else { return };
-        let from_mcp: Vec<_> = prefix.tools.iter().filter(|tool| tool.name.contains("__")).collect();
-        let tokens = (json!(from_mcp).to_string().len() / BYTES_PER_TOKEN).next_multiple_of(100) as u64;
+        let Some((prefix, window)) = context::prefix(self.entries()).zip(self.state.link.window())
+        else {
+            return;
+        };
+        let from_mcp: Vec<_> = prefix
+            .tools
+            .iter()
+            .filter(|tool| tool.name.contains("__"))
+            .collect();
+        let tokens =
+            (json!(from_mcp).to_string().len() / BYTES_PER_TOKEN).next_multiple_of(100) as u64;
         if !from_mcp.is_empty() && tokens > window / 8 {
             self.warn_once(&format!(
                 "{} MCP tools take about {tokens} of the {window} tokens of context, in every request. Switch off the servers that you do not need.",
@@ -155,22 +191,34 @@ impl Turn<'_> {
     }
 
     pub fn ran_out_of_context(&self, completion: &Completion) -> bool {
-        let total =
-            completion.usage.prompt.zip(completion.usage.generated).map(|(prompt, generated)| prompt + generated);
+        let total = completion
+            .usage
+            .prompt
+            .zip(completion.usage.generated)
+            .map(|(prompt, generated)| prompt + generated);
         completion.finish == Finish::Length
-            && total.zip(self.state.link.window()).is_some_and(|(total, window)| total + 2 >= window)
+            && total
+                .zip(self.state.link.window())
+                .is_some_and(|(total, window)| total + 2 >= window)
     }
 
     /// The most bytes for the next tool result: half of the room that is left, and never too little to work with.
     pub fn result_limit(&self) -> usize {
         const MOST: usize = 64 << 10;
-        let Some(window) = self.state.link.window() else { return MOST / 2 };
+        let Some(window) = self.state.link.window() else {
+            return MOST / 2;
+        };
         let free = (window - reserve(window)).saturating_sub(self.used());
         // Results of the same reply share the room, because a compaction cannot part them.
-        let this_round =
-            self.entries().iter().rev().take_while(|entry| !matches!(entry, crate::session::Entry::Reply(_)));
+        let this_round = self
+            .entries()
+            .iter()
+            .rev()
+            .take_while(|entry| !matches!(entry, crate::history::Entry::Reply(_)));
         let taken: usize = this_round.map(super::compaction::weigh_entry).sum();
-        let least = (window as usize * BYTES_PER_TOKEN / 4).saturating_sub(taken).max(600);
+        let least = (window as usize * BYTES_PER_TOKEN / 4)
+            .saturating_sub(taken)
+            .max(600);
         (free as usize * BYTES_PER_TOKEN / 2).max(least).min(MOST)
     }
 }

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Session;
 use crate::config::{Config, Mode, Overrides, Profile};
-use crate::llm::request::Thinking;
-use crate::session::Settings;
+use crate::history::Settings;
+use crate::model::chat::request::Thinking;
 use crate::workspace::write_atomically;
 
 pub struct Choices {
@@ -49,37 +49,71 @@ fn remembered_path() -> PathBuf {
 }
 
 fn word(value: &impl ValueEnum) -> String {
-    value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    value
+        .to_possible_value()
+        .map(|value| value.get_name().to_owned())
+        .unwrap_or_default()
 }
 
 impl Choices {
     /// `logged` are the settings of a session that is being continued.
-    pub fn new(project: &Path, overrides: Overrides, logged: Option<&Settings>, remembers: bool) -> Self {
+    pub fn new(
+        project: &Path,
+        overrides: Overrides,
+        logged: Option<&Settings>,
+        remembers: bool,
+    ) -> Self {
         let (config, broken) = match Config::load(project, &overrides) {
             Ok(config) => (config, None),
             Err(error) => (Config::fallback(), Some(format!("{error:#}"))),
         };
         let remembered = || {
-            let last: Remembered = serde_json::from_slice(&std::fs::read(remembered_path()).ok()?).ok()?;
-            let profile = if last.default_profile == config.active { last.profile } else { String::new() };
-            Some(Settings { profile, model: last.model, thinking: last.thinking, mode: Mode::Client })
+            let last: Remembered =
+                serde_json::from_slice(&std::fs::read(remembered_path()).ok()?).ok()?;
+            let profile = if last.default_profile == config.active {
+                last.profile
+            } else {
+                String::new()
+            };
+            Some(Settings {
+                profile,
+                model: last.model,
+                thinking: last.thinking,
+                mode: Mode::Client,
+            })
         };
-        let earlier = logged.cloned().or_else(|| remembered().filter(|_| remembers));
-        let mut settings = Settings { profile: config.active.clone(), ..Settings::default() };
+        let earlier = logged
+            .cloned()
+            .or_else(|| remembered().filter(|_| remembers));
+        let mut settings = Settings {
+            profile: config.active.clone(),
+            ..Settings::default()
+        };
         if let Some(earlier) = &earlier {
             settings.thinking = earlier.thinking;
             if !config.pinned && config.profile(&earlier.profile).is_ok() {
                 settings.profile = earlier.profile.clone();
             }
-            if settings.profile == earlier.profile && !(config.pinned && config.active().model.is_some()) {
+            if settings.profile == earlier.profile
+                && !(config.pinned && config.active().model.is_some())
+            {
                 settings.model = earlier.model.clone();
             }
         }
-        let mut choices = Self { config, broken, settings, models: Default::default(), overrides };
-        let kept = earlier.map(|earlier| earlier.mode).filter(|mode| *mode != Mode::Client);
+        let mut choices = Self {
+            config,
+            broken,
+            settings,
+            models: Default::default(),
+            overrides,
+        };
+        let kept = earlier
+            .map(|earlier| earlier.mode)
+            .filter(|mode| *mode != Mode::Client);
         // Nor does `client` come back by way of a remembered profile.
-        let usual =
-            Some(choices.profile().mode).filter(|mode| *mode != Mode::Client).unwrap_or(choices.config.active().mode);
+        let usual = Some(choices.profile().mode)
+            .filter(|mode| *mode != Mode::Client)
+            .unwrap_or(choices.config.active().mode);
         choices.settings.mode = choices.overrides.permission_mode.or(kept).unwrap_or(usual);
         choices
     }
@@ -89,7 +123,11 @@ impl Choices {
         if self.broken.is_none() {
             return Ok(false);
         }
-        let picked = std::mem::replace(self, Self::new(project, self.overrides.clone(), None, false)).settings;
+        let picked = std::mem::replace(
+            self,
+            Self::new(project, self.overrides.clone(), None, false),
+        )
+        .settings;
         self.settings.thinking = picked.thinking;
         if picked.mode != Mode::default() {
             self.settings.mode = picked.mode;
@@ -98,7 +136,9 @@ impl Choices {
     }
 
     pub fn profile(&self) -> &Profile {
-        self.config.profile(&self.settings.profile).expect("only a profile that exists can be picked")
+        self.config
+            .profile(&self.settings.profile)
+            .expect("only a profile that exists can be picked")
     }
 
     pub fn switch_profile(&mut self, name: &str) -> Result<()> {
@@ -108,16 +148,29 @@ impl Choices {
             if mode != self.profile().mode {
                 self.settings.mode = mode;
             }
-            (self.settings.profile, self.settings.model, self.models) = (name.to_owned(), None, Default::default());
+            (self.settings.profile, self.settings.model, self.models) =
+                (name.to_owned(), None, Default::default());
         }
         Ok(())
     }
 
     pub fn remember(&self) {
-        let Settings { profile, model, thinking, .. } = self.settings.clone();
-        let last = Remembered { default_profile: self.config.active.clone(), profile, model, thinking };
+        let Settings {
+            profile,
+            model,
+            thinking,
+            ..
+        } = self.settings.clone();
+        let last = Remembered {
+            default_profile: self.config.active.clone(),
+            profile,
+            model,
+            thinking,
+        };
         let saved = unix::private_dir(&paths::data()).map_err(Into::into);
-        if let Err(error) = saved.and_then(|()| write_atomically(&remembered_path(), &serde_json::to_string(&last)?)) {
+        if let Err(error) = saved
+            .and_then(|()| write_atomically(&remembered_path(), &serde_json::to_string(&last)?))
+        {
             tracing::warn!("Cannot remember the choice: {error:#}");
         }
     }
@@ -126,28 +179,63 @@ impl Choices {
 impl Session {
     pub fn settings(&self) -> Vec<Setting> {
         let choices = self.choices.lock().unwrap();
-        let Settings { profile, mode, thinking, model } = &choices.settings;
-        let profiles =
-            choices.config.profiles.iter().map(|p| (p.name.clone(), p.name.clone(), Some(p.summary.clone())));
+        let Settings {
+            profile,
+            mode,
+            thinking,
+            model,
+        } = &choices.settings;
+        let profiles = choices
+            .config
+            .profiles
+            .iter()
+            .map(|p| (p.name.clone(), p.name.clone(), Some(p.summary.clone())));
         let modes = [
             (Mode::Agent, "Ask first", "Ask before writes and commands"),
             (Mode::Edits, "Accept edits", "Ask only for commands"),
             (Mode::Plan, "Plan", "Read only, until you approve a plan"),
             (Mode::Client, "Never ask", "Never ask"),
         ];
-        let modes = modes.map(|(mode, label, about)| (word(&mode), label.to_owned(), Some(about.to_owned())));
-        let levels =
-            Thinking::value_variants().iter().map(|level| (word(level), format!("Thinking: {}", word(level)), None));
+        let modes = modes
+            .map(|(mode, label, about)| (word(&mode), label.to_owned(), Some(about.to_owned())));
+        let levels = Thinking::value_variants()
+            .iter()
+            .map(|level| (word(level), format!("Thinking: {}", word(level)), None));
         let mut settings = vec![
-            Setting { id: "profile", name: "Profile", current: profile.clone(), options: profiles.collect() },
-            Setting { id: "permission_mode", name: "Permissions", current: word(mode), options: modes.into() },
-            Setting { id: "thinking", name: "Thinking", current: word(thinking), options: levels.collect() },
+            Setting {
+                id: "profile",
+                name: "Profile",
+                current: profile.clone(),
+                options: profiles.collect(),
+            },
+            Setting {
+                id: "permission_mode",
+                name: "Permissions",
+                current: word(mode),
+                options: modes.into(),
+            },
+            Setting {
+                id: "thinking",
+                name: "Thinking",
+                current: word(thinking),
+                options: levels.collect(),
+            },
         ];
         if let (models @ [_, _, ..], in_use) = (choices.models.0.as_slice(), &choices.models.1) {
             let current = model.as_ref().unwrap_or(in_use);
-            let all = models.iter().chain((!models.contains(current)).then_some(current));
+            let all = models
+                .iter()
+                .chain((!models.contains(current)).then_some(current));
             let options = all.map(|id| (id.clone(), id.clone(), None)).collect();
-            settings.insert(2, Setting { id: "model", name: "Model", current: current.clone(), options });
+            settings.insert(
+                2,
+                Setting {
+                    id: "model",
+                    name: "Model",
+                    current: current.clone(),
+                    options,
+                },
+            );
         }
         settings
     }
@@ -159,13 +247,23 @@ impl Session {
                 "There is no option `{id}`. The options are profile, permission_mode, thinking and, where there are several, model."
             );
         };
-        let values: Vec<&str> = setting.options.iter().map(|(value, ..)| value.as_str()).collect();
-        ensure!(values.contains(&value), "`{value}` is not a value of `{id}`. Choose from: {}.", values.join(", "));
+        let values: Vec<&str> = setting
+            .options
+            .iter()
+            .map(|(value, ..)| value.as_str())
+            .collect();
+        ensure!(
+            values.contains(&value),
+            "`{value}` is not a value of `{id}`. Choose from: {}.",
+            values.join(", ")
+        );
         let mut choices = self.choices.lock().unwrap();
         match id {
             "profile" => choices.switch_profile(value)?,
             "model" => choices.settings.model = Some(value.to_owned()),
-            "thinking" => choices.settings.thinking = Thinking::from_str(value, false).unwrap_or_default(),
+            "thinking" => {
+                choices.settings.thinking = Thinking::from_str(value, false).unwrap_or_default()
+            }
             _ => {
                 choices.settings.mode = Mode::from_str(value, false).unwrap_or_default();
                 return Ok(());

@@ -8,10 +8,10 @@ use super::turn::Turn;
 use super::{Halt, Step, Stop, instructions};
 use crate::config::Mode;
 use crate::event::{Wait, checklist};
-use crate::llm::Message;
-use crate::llm::fault::Fault;
-use crate::session::Entry;
-use crate::session::context::{self, View};
+use crate::history::Entry;
+use crate::history::context::{self, View};
+use crate::model::Message;
+use crate::model::fault::Fault;
 use crate::text;
 
 /// The least room in which a model can still say something.
@@ -31,7 +31,9 @@ pub fn weigh_entry(entry: &Entry) -> usize {
 
 impl Turn<'_> {
     pub async fn make_room(&mut self) -> Step {
-        let Some(window) = self.state.link.window() else { return Ok(()) };
+        let Some(window) = self.state.link.window() else {
+            return Ok(());
+        };
         let limit = window - reserve(window);
         if self.used_near(limit).await > limit {
             self.refuse_hopeless_prompt(window).await?;
@@ -41,8 +43,20 @@ impl Turn<'_> {
     }
 
     /// The server's word overrides our count. Gives a lower output limit, where that alone is the trouble.
-    pub async fn after_overflow(&mut self, fault: Fault, count: u32, output_limit: Option<u64>) -> Step<Option<u64>> {
-        let Fault::Overflow { message, window: said, prompt } = fault else { return Ok(None) };
+    pub async fn after_overflow(
+        &mut self,
+        fault: Fault,
+        count: u32,
+        output_limit: Option<u64>,
+    ) -> Step<Option<u64>> {
+        let Fault::Overflow {
+            message,
+            window: said,
+            prompt,
+        } = fault
+        else {
+            return Ok(None);
+        };
         let used = prompt.unwrap_or_else(|| self.used());
         let window = said.or(self.state.link.window());
         let asked = output_limit.or(self.profile.max_tokens).unwrap_or(0);
@@ -56,26 +70,47 @@ impl Turn<'_> {
             return Ok(Some(if prompt.is_some() { room } else { room / 2 }));
         }
         let size = window.unwrap_or(used);
-        self.calibrate(self.weight(), prompt.unwrap_or(used.max(size.min(2 * used))));
-        self.refuse_hopeless_prompt(window.unwrap_or(u64::MAX)).await?;
+        self.calibrate(
+            self.weight(),
+            prompt.unwrap_or(used.max(size.min(2 * used))),
+        );
+        self.refuse_hopeless_prompt(window.unwrap_or(u64::MAX))
+            .await?;
         if count <= 3 && self.shrink(size.min(self.used()), true).await? {
             return Ok(None);
         }
-        Err(self.never_fits(window, &format!(" The server says: {}", text::code(&message)))?)
+        Err(self.never_fits(
+            window,
+            &format!(" The server says: {}", text::code(&message)),
+        )?)
     }
 
     /// The line of the prompt, if the model has not answered it yet.
     pub fn fresh_prompt(&self) -> Option<usize> {
-        let last = self.entries().iter().rposition(|entry| matches!(entry, Entry::User(_) | Entry::Reply(_)));
+        let last = self
+            .entries()
+            .iter()
+            .rposition(|entry| matches!(entry, Entry::User(_) | Entry::Reply(_)));
         last.filter(|&line| matches!(self.entries()[line], Entry::User(_)))
     }
 
     /// A prompt that cannot fit even alone must not cost the history before it.
     async fn refuse_hopeless_prompt(&mut self, window: u64) -> Step {
-        let Some(from) = self.fresh_prompt() else { return Ok(()) };
-        let alone = View { from, ..View::default() }.messages(self.entries());
+        let Some(from) = self.fresh_prompt() else {
+            return Ok(());
+        };
+        let alone = View {
+            from,
+            ..View::default()
+        }
+        .messages(self.entries());
         let hopeful = (self.prefix_weight() + weigh(&alone)) as u64 / 5;
-        if hopeful >= window || self.count(&alone).await.is_some_and(|tokens| tokens >= window) {
+        if hopeful >= window
+            || self
+                .count(&alone)
+                .await
+                .is_some_and(|tokens| tokens >= window)
+        {
             return Err(self.never_fits(Some(window), "")?);
         }
         Ok(())
@@ -83,12 +118,14 @@ impl Turn<'_> {
 
     fn never_fits(&mut self, window: Option<u64>, detail: &str) -> Step<Halt> {
         let advice = match self.fresh_prompt() {
-            Some(line) => {
-                self.rewrite(Entry::Dropped { line }).map(|()| "It was left out of the history. Send less")?
-            }
+            Some(line) => self
+                .rewrite(Entry::Dropped { line })
+                .map(|()| "It was left out of the history. Send less")?,
             None => "Use `/clear`",
         };
-        let size = window.map(|tokens| format!(" of {tokens} tokens")).unwrap_or_default();
+        let size = window
+            .map(|tokens| format!(" of {tokens} tokens"))
+            .unwrap_or_default();
         self.warn_of_costly_tools();
         let why = format!(
             "The request does not fit the model's context window{size}. {advice}, or serve a larger context (`server.context`, or `-c`).{detail}"
@@ -97,15 +134,23 @@ impl Turn<'_> {
     }
 
     fn tokens_in(&self, view: View<'_>) -> u64 {
-        self.state.gauge.tokens(self.prefix_weight() + weigh(&view.messages(self.entries())))
+        self.state
+            .gauge
+            .tokens(self.prefix_weight() + weigh(&view.messages(self.entries())))
     }
 
     /// Says whether anything could be done. Unless `forced`, a small gain is not worth the cache.
     async fn shrink(&mut self, window: u64, forced: bool) -> Step<bool> {
         let (view, keep_from) = (View::of(self.entries()), self.recent(window));
         let now = self.tokens_in(view);
-        let stubbed = self.tokens_in(View { pruned_before: keep_from.max(view.pruned_before), ..view });
-        let gain = now.saturating_sub(self.tokens_in(View { from: keep_from, ..view }));
+        let stubbed = self.tokens_in(View {
+            pruned_before: keep_from.max(view.pruned_before),
+            ..view
+        });
+        let gain = now.saturating_sub(self.tokens_in(View {
+            from: keep_from,
+            ..view
+        }));
         let mut shrunk = true;
         if stubbed < now && stubbed <= window / 2 {
             self.rewrite(Entry::Pruned { before: keep_from })?;
@@ -117,7 +162,12 @@ impl Turn<'_> {
         // The last resort: even the newest results go, unread.
         let (view, all) = (View::of(self.entries()), self.entries().len());
         let stuck = (forced && !shrunk) || self.used() + BREATH > window;
-        if stuck && self.tokens_in(View { pruned_before: all, ..view }) < self.tokens_in(view) {
+        if stuck
+            && self.tokens_in(View {
+                pruned_before: all,
+                ..view
+            }) < self.tokens_in(view)
+        {
             self.rewrite(Entry::Pruned { before: all })?;
             shrunk = true;
         }
@@ -129,14 +179,27 @@ impl Turn<'_> {
     fn recent(&self, window: u64) -> usize {
         let (entries, gauge) = (self.entries(), &self.state.gauge);
         let (mut weight, mut keep_from) = (0, entries.len());
-        for (line, entry) in entries.iter().enumerate().skip(View::of(entries).from).rev() {
+        for (line, entry) in entries
+            .iter()
+            .enumerate()
+            .skip(View::of(entries).from)
+            .rev()
+        {
             weight += weigh_entry(entry);
-            let room = if keep_from == entries.len() { window / 2 } else { window / 8 };
+            let room = if keep_from == entries.len() {
+                window / 2
+            } else {
+                window / 8
+            };
             match entry {
                 Entry::User(_) if keep_from == entries.len() => keep_from = line,
-                Entry::User(_) | Entry::Reply(_) if gauge.tokens(weight) <= room => keep_from = line,
+                Entry::User(_) | Entry::Reply(_) if gauge.tokens(weight) <= room => {
+                    keep_from = line
+                }
                 Entry::User(_) | Entry::Reply(_) => break,
-                Entry::Note { .. } | Entry::Settings(_) | Entry::Seen { .. } if keep_from == line + 1 => {
+                Entry::Note { .. } | Entry::Settings(_) | Entry::Seen { .. }
+                    if keep_from == line + 1 =>
+                {
                     keep_from = line
                 }
                 _ => {}
@@ -152,12 +215,20 @@ impl Turn<'_> {
         let (before, mut room, mut account) = (self.used(), window, String::new());
         for _ in 0..3 {
             let (messages, tokens) = self.summary_request(room);
-            let outcome =
-                self.complete(Purpose::Summary(&messages), Some(room.saturating_sub(tokens).clamp(BREATH, 4096))).await;
+            let outcome = self
+                .complete(
+                    Purpose::Summary(&messages),
+                    Some(room.saturating_sub(tokens).clamp(BREATH, 4096)),
+                )
+                .await;
             match outcome? {
                 Ok(completion) => {
                     let reply = completion.reply;
-                    account = if reply.text.trim().is_empty() { reply.reasoning } else { reply.text };
+                    account = if reply.text.trim().is_empty() {
+                        reply.reasoning
+                    } else {
+                        reply.text
+                    };
                     if !account.trim().is_empty() {
                         break;
                     }
@@ -167,12 +238,25 @@ impl Turn<'_> {
         }
         if account.trim().is_empty() {
             self.frontend.notice("The model wrote no summary. Your messages, the plan and the files touched are kept; its latest findings are not.");
-            let earlier = View::of(self.entries()).summary.and_then(|text| text.rsplit_once(ACCOUNT));
-            account = earlier.map(|(_, account)| account.trim_start_matches(':').to_owned()).unwrap_or_default();
+            let earlier = View::of(self.entries())
+                .summary
+                .and_then(|text| text.rsplit_once(ACCOUNT));
+            account = earlier
+                .map(|(_, account)| account.trim_start_matches(':').to_owned())
+                .unwrap_or_default();
         }
-        let text = self.summary(keep_from, account.trim(), self.state.gauge.weight(window / 8));
+        let text = self.summary(
+            keep_from,
+            account.trim(),
+            self.state.gauge.weight(window / 8),
+        );
         self.rewrite(Entry::Summary { text, keep_from })?;
-        card.finish(|| format!("Compacted the context from about {before} to {} tokens", self.used()));
+        card.finish(|| {
+            format!(
+                "Compacted the context from about {before} to {} tokens",
+                self.used()
+            )
+        });
         Ok(())
     }
 
@@ -180,31 +264,57 @@ impl Turn<'_> {
     fn summary_request(&self, window: u64) -> (Vec<Message>, u64) {
         let (entries, view) = (self.entries(), View::of(self.entries()));
         let is_boundary = |line: &usize| matches!(entries[*line], Entry::User(_) | Entry::Reply(_));
-        let newest = (view.from..entries.len()).rfind(is_boundary).unwrap_or(entries.len());
+        let newest = (view.from..entries.len())
+            .rfind(is_boundary)
+            .unwrap_or(entries.len());
         let sized = |view: View<'_>, end: usize| {
-            let messages = context::then_user(view.messages(&entries[..end]), instructions::SUMMARISE);
-            let tokens = self.state.gauge.tokens(self.prefix_weight() + weigh(&messages));
+            let messages =
+                context::then_user(view.messages(&entries[..end]), instructions::SUMMARISE);
+            let tokens = self
+                .state
+                .gauge
+                .tokens(self.prefix_weight() + weigh(&messages));
             (messages, tokens)
         };
         let fits = |(_, tokens): &(Vec<Message>, u64)| tokens + reserve(window) / 2 <= window;
         // If that is too much, as after a switch to a smaller model, results become stubs and the oldest part goes.
-        let stubbed = View { pruned_before: entries.len(), ..view };
+        let stubbed = View {
+            pruned_before: entries.len(),
+            ..view
+        };
         let later = (1..=16).map(|sixteenths| View {
             from: view.from + (entries.len() - view.from.min(entries.len())) * sixteenths / 16,
             ..stubbed
         });
-        let mut options = [(view, entries.len()), (view, newest), (stubbed, entries.len())]
-            .into_iter()
-            .chain(later.map(|view| (view, entries.len())));
+        let mut options = [
+            (view, entries.len()),
+            (view, newest),
+            (stubbed, entries.len()),
+        ]
+        .into_iter()
+        .chain(later.map(|view| (view, entries.len())));
         let found = options.find_map(|(view, end)| Some(sized(view, end)).filter(fits));
-        found.unwrap_or_else(|| sized(View { from: entries.len(), ..View::default() }, entries.len()))
+        found.unwrap_or_else(|| {
+            sized(
+                View {
+                    from: entries.len(),
+                    ..View::default()
+                },
+                entries.len(),
+            )
+        })
     }
 
     /// `share` is the weight that the user's words, and the model's account, may each have.
     fn summary(&self, keep_from: usize, account: &str, share: usize) -> String {
         let (entries, dropped) = (self.entries(), context::dropped(self.entries()));
         let (mut prompts, mut changed, mut read) = (Vec::new(), BTreeSet::new(), Vec::new());
-        for (line, entry) in entries.iter().enumerate().take(keep_from).skip(context::start(entries)) {
+        for (line, entry) in entries
+            .iter()
+            .enumerate()
+            .take(keep_from)
+            .skip(context::start(entries))
+        {
             match entry {
                 Entry::User(prompt) if !dropped.contains(&line) => {
                     prompts.retain(|earlier| *earlier != prompt.for_model());
@@ -218,22 +328,37 @@ impl Turn<'_> {
         read.retain(|path| !changed.contains(path));
         let root = &self.session.workspace.real_root;
         let names = |paths: &mut dyn Iterator<Item = &std::path::PathBuf>, bytes| {
-            let names: Vec<_> = paths.map(|path| path.strip_prefix(root).unwrap_or(path).to_string_lossy()).collect();
+            let names: Vec<_> = paths
+                .map(|path| path.strip_prefix(root).unwrap_or(path).to_string_lossy())
+                .collect();
             text::clip_middle(&names.join(", "), bytes).into_owned()
         };
         let sections = [
-            ("The user's messages, oldest first", fair_shares(&prompts, share * 3 / 2)),
+            (
+                "The user's messages, oldest first",
+                fair_shares(&prompts, share * 3 / 2),
+            ),
             ("Your plan", checklist(context::plan(entries))),
             ("Files changed", names(&mut changed.into_iter(), share)),
             ("Files read", names(&mut read.into_iter(), share / 4)),
-            ("Mode", if self.session.mode() == Mode::Plan { instructions::PLAN_ON.into() } else { String::new() }),
+            (
+                "Mode",
+                if self.session.mode() == Mode::Plan {
+                    instructions::PLAN_ON.into()
+                } else {
+                    String::new()
+                },
+            ),
             (ACCOUNT, text::clip_middle(account, share).into_owned()),
         ];
         let sections = sections
             .iter()
             .filter(|(_, body)| !body.is_empty())
             .map(|(title, body)| format!("\n\n{title}:\n{}", body.trim_end()));
-        format!("The conversation so far was shortened to this. Continue from it.{}", sections.collect::<String>())
+        format!(
+            "The conversation so far was shortened to this. Continue from it.{}",
+            sections.collect::<String>()
+        )
     }
 }
 
@@ -250,6 +375,9 @@ fn fair_shares(texts: &[&str], bytes: usize) -> String {
         }
         left -= length;
     }
-    let list: String = texts.iter().map(|text| format!("- {}\n", text::clip_middle(text, share))).collect();
+    let list: String = texts
+        .iter()
+        .map(|text| format!("- {}\n", text::clip_middle(text, share)))
+        .collect();
     text::clip_middle(&list, bytes + bytes / 4).into_owned()
 }

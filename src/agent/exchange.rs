@@ -10,10 +10,10 @@ use serde_json::Value;
 use tokio::time::{Interval, MissedTickBehavior, interval_at};
 
 use crate::event::Wait;
-use crate::llm::assemble::Assembler;
-use crate::llm::client::Stream;
-use crate::llm::fault::Fault;
-use crate::llm::{Piece, Prefill};
+use crate::model::chat::assemble::Assembler;
+use crate::model::chat::stream::Stream;
+use crate::model::fault::Fault;
+use crate::model::{Piece, Prefill};
 
 const NOTICEABLE: Duration = Duration::from_secs(1);
 
@@ -42,7 +42,16 @@ impl<'a> Exchange<'a> {
     pub fn new(api: Api, grant: Option<Grant>, wait: &'a Wait<'a>, stall: Duration) -> Self {
         let mut ticks = interval_at(tokio::time::Instant::now() + NOTICEABLE, NOTICEABLE);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        Self { api, grant, wait, stall, ticks, phase: Phase::Sent, since: Instant::now(), heard: Instant::now() }
+        Self {
+            api,
+            grant,
+            wait,
+            stall,
+            ticks,
+            phase: Phase::Sent,
+            since: Instant::now(),
+            heard: Instant::now(),
+        }
     }
 
     /// Streams the reply into the assembler. `show` gets its text and reasoning.
@@ -53,8 +62,11 @@ impl<'a> Exchange<'a> {
         assembler: &mut Assembler,
         show: &mut (impl FnMut(Piece) + Send),
     ) -> Result<(), Fault> {
-        if let Some(slot) =
-            self.grant.as_ref().and_then(|grant| grant.slot.pin).filter(|_| body.get("id_slot").is_none())
+        if let Some(slot) = self
+            .grant
+            .as_ref()
+            .and_then(|grant| grant.slot.pin)
+            .filter(|_| body.get("id_slot").is_none())
         {
             body["id_slot"] = slot.into();
         }
@@ -63,7 +75,9 @@ impl<'a> Exchange<'a> {
         drop(body);
         loop {
             let mut pieces = Vec::new();
-            let frames = self.watch(stream.advance(assembler, &mut |piece| pieces.push(piece))).await;
+            let frames = self
+                .watch(stream.advance(assembler, &mut |piece| pieces.push(piece)))
+                .await;
             for piece in pieces {
                 self.enter(&piece);
                 show(piece);
@@ -93,7 +107,9 @@ impl<'a> Exchange<'a> {
 
     /// The supervisor knows why a connection broke, and the next request must not overtake that news.
     pub async fn explain(&mut self, fault: Fault) -> Fault {
-        let (Fault::Broken(_), Some(grant)) = (&fault, &mut self.grant) else { return fault };
+        let (Fault::Broken(_), Some(grant)) = (&fault, &mut self.grant) else {
+            return fault;
+        };
         let lost = async {
             loop {
                 match grant.news().await {
@@ -103,7 +119,9 @@ impl<'a> Exchange<'a> {
                 }
             }
         };
-        tokio::time::timeout(NOTICEABLE, lost).await.unwrap_or(fault)
+        tokio::time::timeout(NOTICEABLE, lost)
+            .await
+            .unwrap_or(fault)
     }
 
     async fn watch<T>(&mut self, step: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
@@ -145,7 +163,9 @@ impl<'a> Exchange<'a> {
             Piece::Calling(name, bytes) => Phase::Calling(name.clone(), *bytes),
             Piece::Text(_) | Piece::Thought(_) => Phase::Streaming,
         };
-        if !matches!(next, Phase::Prefill(..)) && std::mem::discriminant(&next) != std::mem::discriminant(&self.phase) {
+        if !matches!(next, Phase::Prefill(..))
+            && std::mem::discriminant(&next) != std::mem::discriminant(&self.phase)
+        {
             self.close_phase();
         }
         self.phase = next;
@@ -158,7 +178,10 @@ impl<'a> Exchange<'a> {
         let took = time(self.since.elapsed());
         self.wait.finish(|| match &self.phase {
             Phase::Prefill(progress, _) if self.since.elapsed() >= NOTICEABLE => {
-                format!("Read {} tokens of prompt in {took}", progress.total.saturating_sub(progress.cache))
+                format!(
+                    "Read {} tokens of prompt in {took}",
+                    progress.total.saturating_sub(progress.cache)
+                )
             }
             Phase::Calling(..) => format!("Wrote a tool call in {took}"),
             _ => "The model is ready".into(),

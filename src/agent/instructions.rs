@@ -18,8 +18,10 @@ pub const PLAN_OFF: &str = "Plan mode is off: you may edit and run commands.";
 
 pub const EMPTY: &str = "Your reply was empty. Call a tool, or give your answer.";
 pub const ANNOUNCED: &str = "Go ahead: make that tool call now, or give your final answer.";
-pub const RUNAWAY: &str = "You were repeating yourself and were stopped. Take the next step, or answer briefly.";
-pub const REPEATED: &str = "You have made this call before, with the same result. Do something else, or answer.";
+pub const RUNAWAY: &str =
+    "You were repeating yourself and were stopped. Take the next step, or answer briefly.";
+pub const REPEATED: &str =
+    "You have made this call before, with the same result. Do something else, or answer.";
 pub const CUT_SHORT: &str = "Your reply was cut off. Continue from where it ended.";
 pub const UNPARSABLE: &str = "Your last reply could not be parsed. Make one call to an offered tool, in exactly the \
 required format, with nothing after it.";
@@ -39,25 +41,46 @@ const MAX_FILE: u64 = 32 << 10;
 /// A Markdown file of the user's, cut at the limit.
 pub fn read(path: &Path) -> Option<String> {
     let mut bytes = Vec::new();
-    File::open(path.is_file().then_some(path)?).ok()?.take(MAX_FILE).read_to_end(&mut bytes).ok()?;
-    let cut = if bytes.len() as u64 == MAX_FILE { "\n[The file is cut here, at 32 KiB.]" } else { "" };
-    Some(format!("{}{cut}", text::plain(&String::from_utf8_lossy(&bytes)).trim())).filter(|text| !text.is_empty())
+    File::open(path.is_file().then_some(path)?)
+        .ok()?
+        .take(MAX_FILE)
+        .read_to_end(&mut bytes)
+        .ok()?;
+    let cut = if bytes.len() as u64 == MAX_FILE {
+        "\n[The file is cut here, at 32 KiB.]"
+    } else {
+        ""
+    };
+    Some(format!(
+        "{}{cut}",
+        text::plain(&String::from_utf8_lossy(&bytes)).trim()
+    ))
+    .filter(|text| !text.is_empty())
 }
 
 /// A repository's link to a secret, or to a file outside it, must not put that file in the prompt.
 pub fn read_in_project(workspace: &Workspace, path: &Path) -> Option<String> {
     let place = workspace.place(path);
-    if place.inside && !place.is_secret() { read(&place.real) } else { None }
+    if place.inside && !place.is_secret() {
+        read(&place.real)
+    } else {
+        None
+    }
 }
 
 pub fn project(workspace: &Workspace) -> String {
-    let own = read(&config::user_folder().join("AGENTS.md")).map(|text| format!("The user's instructions:\n{text}"));
-    let project =
-        read_in_project(workspace, Path::new("AGENTS.md")).map(|text| format!("The project's AGENTS.md:\n{text}"));
+    let own = read(&config::user_folder().join("AGENTS.md"))
+        .map(|text| format!("The user's instructions:\n{text}"));
+    let project = read_in_project(workspace, Path::new("AGENTS.md"))
+        .map(|text| format!("The project's AGENTS.md:\n{text}"));
     // The user's part is the same in every project, so it comes first and stays cached.
-    [own, Some(format!("Project folder: {}", workspace.root.display())), project]
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>()
-        .join("\n\n")
+    [
+        own,
+        Some(format!("Project folder: {}", workspace.root.display())),
+        project,
+    ]
+    .into_iter()
+    .flatten()
+    .collect::<Vec<_>>()
+    .join("\n\n")
 }

@@ -12,9 +12,9 @@ use super::turn::Turn;
 use super::{Halt, Step};
 use crate::config::Profile;
 use crate::event::{Event, Wait};
-use crate::llm::backend::{Backend, Dialect};
+use crate::history::context;
+use crate::model::backend::{Backend, Dialect};
 use crate::secrets;
-use crate::session::context;
 use crate::setup::{self, Target};
 
 #[derive(Default)]
@@ -70,7 +70,12 @@ impl Link {
         let purpose = (profile.name.clone(), picked.cloned());
         if self.purpose != purpose {
             let target = self.target.take().filter(|_| self.purpose.0 == purpose.0);
-            *self = Self { purpose, target, worked: self.worked.take(), ..Self::default() };
+            *self = Self {
+                purpose,
+                target,
+                worked: self.worked.take(),
+                ..Self::default()
+            };
         }
         if !self.located {
             self.target = Some(setup::locate(profile, self.target.as_ref(), wait).await?);
@@ -95,24 +100,52 @@ impl Link {
     }
 
     /// Gives the server's address and, if it is the managed one, its process.
-    async fn take_slot(&mut self, thread: String, model: Option<&String>, wait: &Wait<'_>) -> Result<(Api, u32)> {
+    async fn take_slot(
+        &mut self,
+        thread: String,
+        model: Option<&String>,
+        wait: &Wait<'_>,
+    ) -> Result<(Api, u32)> {
         let background = !wait.frontend.is_attended();
-        Ok(match (self.target.as_ref().expect("it was just located"), &self.grant) {
-            (Target::Endpoint(api), _) => (api.clone(), 0),
-            (Target::Managed(_), Some(grant)) => (grant.slot.api.clone(), grant.slot.pid),
-            (Target::Managed(spec), None) => {
-                let model = self.backend.as_ref().map(|backend| &backend.model).or(model).cloned();
-                let show = |update| match update {
-                    Update::Progress(text) => wait.show(text),
-                    Update::Note(text) => wait.frontend.notice(&text),
-                };
-                let grant = lease::acquire(&Need { spec: spec.clone(), thread, background, model }, &show).await?;
-                let slot =
-                    &self.grant.insert(grant.ok_or_else(|| anyhow!("the server is not free for a warm-up"))?).slot;
-                slot.api.key.iter().for_each(|key| secrets::register(key));
-                (slot.api.clone(), slot.pid)
-            }
-        })
+        Ok(
+            match (
+                self.target.as_ref().expect("it was just located"),
+                &self.grant,
+            ) {
+                (Target::Endpoint(api), _) => (api.clone(), 0),
+                (Target::Managed(_), Some(grant)) => (grant.slot.api.clone(), grant.slot.pid),
+                (Target::Managed(spec), None) => {
+                    let model = self
+                        .backend
+                        .as_ref()
+                        .map(|backend| &backend.model)
+                        .or(model)
+                        .cloned();
+                    let show = |update| match update {
+                        Update::Progress(text) => wait.show(text),
+                        Update::Note(text) => wait.frontend.notice(&text),
+                    };
+                    let grant = lease::acquire(
+                        &Need {
+                            spec: spec.clone(),
+                            thread,
+                            background,
+                            model,
+                        },
+                        &show,
+                    )
+                    .await?;
+                    let slot = &self
+                        .grant
+                        .insert(
+                            grant.ok_or_else(|| anyhow!("the server is not free for a warm-up"))?,
+                        )
+                        .slot;
+                    slot.api.key.iter().for_each(|key| secrets::register(key));
+                    (slot.api.clone(), slot.pid)
+                }
+            },
+        )
     }
 
     /// Finds out what the server is, unless that is known.
@@ -127,19 +160,24 @@ impl Link {
         // Someone else's llama-server may have been restarted with other flags; a paid endpoint is asked only once.
         let changeable = |known: &Backend| {
             known.provisional
-                || (known.dialect == Dialect::Llama && (pid == 0 || known.found.router || known.window.is_none()))
+                || (known.dialect == Dialect::Llama
+                    && (pid == 0 || known.found.router || known.window.is_none()))
         };
-        let known = self.backend.as_ref().filter(|known| pid == self.pid && known.api.root() == api.root());
+        let known = self
+            .backend
+            .as_ref()
+            .filter(|known| pid == self.pid && known.api.root() == api.root());
         if known.is_none_or(|known| !self.inspected && changeable(known)) {
             let mut backend = Backend::discover(api, profile, model.map(String::as_str)).await?;
             while backend.found.loading {
                 wait.show("llama-server is loading its model".into());
                 tokio::time::sleep(Duration::from_millis(200)).await;
-                backend = Backend::discover(backend.api, profile, model.map(String::as_str)).await?;
+                backend =
+                    Backend::discover(backend.api, profile, model.map(String::as_str)).await?;
             }
-            if let Some(known) =
-                known.filter(|known| known.found.context == backend.found.context || backend.found.router)
-            {
+            if let Some(known) = known.filter(|known| {
+                known.found.context == backend.found.context || backend.found.router
+            }) {
                 backend.inherit(known);
             }
             if pid == 0 && backend.found.slots == Some(1) && self.backend.is_none() {
@@ -161,13 +199,29 @@ impl Turn<'_> {
     pub async fn connect(&mut self) -> Step {
         for tries_left in (0..5).rev() {
             let thread = self.thread();
-            let connecting = self.state.link.connect(&self.profile, self.settings.model.as_ref(), thread, &self.wait);
-            let Err(error) = self.cancel.run_until_cancelled(connecting).await.ok_or(Halt::Cancelled)? else { break };
+            let connecting = self.state.link.connect(
+                &self.profile,
+                self.settings.model.as_ref(),
+                thread,
+                &self.wait,
+            );
+            let Err(error) = self
+                .cancel
+                .run_until_cancelled(connecting)
+                .await
+                .ok_or(Halt::Cancelled)?
+            else {
+                break;
+            };
             // The server may have died between the grant and our first look at it.
             let Some(mut grant) = self.state.link.grant.take().filter(|_| tries_left > 0) else {
                 return Err(self.go_back(error).into());
             };
-            if self.unless_cancelled(tokio::time::timeout(Duration::from_secs(1), grant.news())).await?.is_err() {
+            if self
+                .unless_cancelled(tokio::time::timeout(Duration::from_secs(1), grant.news()))
+                .await?
+                .is_err()
+            {
                 return Err(self.go_back(error).into());
             }
         }
@@ -179,7 +233,9 @@ impl Turn<'_> {
     }
 
     pub fn warn_of_prompted_tools(&mut self, why: &str) {
-        self.warn_once(&format!("{why} Until then tools are described in the prompt, which is less reliable."));
+        self.warn_once(&format!(
+            "{why} Until then tools are described in the prompt, which is less reliable."
+        ));
     }
 
     pub fn publish_models(&self) {
@@ -198,8 +254,15 @@ impl Turn<'_> {
 
     /// After a switch to a model that does not load, the profile from before is in force again.
     fn go_back(&mut self, error: anyhow::Error) -> anyhow::Error {
-        let worked = self.state.link.worked.clone().filter(|name| *name != self.profile.name);
-        let Some(name) = worked.filter(|_| self.profile.source.is_some() && self.frontend.is_attended()) else {
+        let worked = self
+            .state
+            .link
+            .worked
+            .clone()
+            .filter(|name| *name != self.profile.name);
+        let Some(name) =
+            worked.filter(|_| self.profile.source.is_some() && self.frontend.is_attended())
+        else {
             return error;
         };
         let mut choices = self.session.choices.lock().unwrap();

@@ -1,11 +1,9 @@
 //! A session and its turns. It speaks [`Event`]s to a [`Frontend`], and knows nothing of ACP or of terminals.
 
-mod approvals;
 mod ask;
 mod budget;
 mod calls;
 mod choices;
-mod command_line;
 mod commands;
 mod compaction;
 mod exchange;
@@ -16,7 +14,6 @@ mod link;
 mod permission;
 mod recovery;
 mod review;
-pub mod rules;
 mod stats;
 mod turn;
 mod undo;
@@ -39,7 +36,7 @@ use self::turn::Turn;
 use self::warm::{Occasion, WarmUp};
 use crate::config::{McpServer, Overrides};
 use crate::event::{Event, Frontend, Status};
-use crate::session::{Entry, Log, context};
+use crate::history::{Entry, Log, context};
 use crate::tools::mcp::Mcp;
 use crate::workspace::{Editor, Workspace};
 use crate::{secrets, text};
@@ -107,20 +104,58 @@ struct State {
 impl Session {
     /// Returns at once. MCP servers connect in the background.
     pub fn open(opening: Opening) -> Result<Arc<Self>> {
-        let Opening { log, cwd, frontend, editor, overrides, mut mcp_servers, remembers } = opening;
+        let Opening {
+            log,
+            cwd,
+            frontend,
+            editor,
+            overrides,
+            mut mcp_servers,
+            remembers,
+        } = opening;
         let workspace = Workspace::new(cwd, editor)?;
-        let choices = Choices::new(&workspace.root, overrides, context::settings(log.entries()), remembers);
+        let choices = Choices::new(
+            &workspace.root,
+            overrides,
+            context::settings(log.entries()),
+            remembers,
+        );
         mcp_servers.extend(choices.config.mcp_servers.clone());
         let mut mcp = Mcp::default();
         mcp.add(mcp_servers, &workspace.root);
-        let (id, link, gauge, stats) = (log.id.clone(), Link::default(), Gauge::default(), Stats::default());
-        let state = State { log, link, mcp, gauge, stats, told: HashSet::new(), settled: false }.into();
+        let (id, link, gauge, stats) = (
+            log.id.clone(),
+            Link::default(),
+            Gauge::default(),
+            Stats::default(),
+        );
+        let state = State {
+            log,
+            link,
+            mcp,
+            gauge,
+            stats,
+            told: HashSet::new(),
+            settled: false,
+        }
+        .into();
         let (cancel, warm_up) = Default::default();
-        Ok(Arc::new(Self { id, frontend, workspace, choices: choices.into(), cancel, warm_up, state }))
+        Ok(Arc::new(Self {
+            id,
+            frontend,
+            workspace,
+            choices: choices.into(),
+            cancel,
+            warm_up,
+            state,
+        }))
     }
 
     /// The turn is subject to [`Session::cancel`] from this call on. A failure has been told to the user too.
-    pub fn prompt(self: &Arc<Self>, parts: Vec<Part>) -> impl Future<Output = Result<Stop, String>> + use<> {
+    pub fn prompt(
+        self: &Arc<Self>,
+        parts: Vec<Part>,
+    ) -> impl Future<Output = Result<Stop, String>> + use<> {
         let (session, cancel) = (self.clone(), self.cancel.lock().unwrap().clone());
         async move {
             let interrupted = session.interrupt_warm_up();
@@ -130,7 +165,8 @@ impl Session {
             let mut turn = Turn::new(&session, &mut state, &*session.frontend, cancel.clone());
             turn.owed = interrupted;
             let outcome = turn.run(parts).await;
-            let replied = (outcome.is_ok() && turn.state.link.is_managed()).then_some(Occasion::Replied);
+            let replied =
+                (outcome.is_ok() && turn.state.link.is_managed()).then_some(Occasion::Replied);
             let next = if turn.asked_model { replied } else { turn.owed };
             drop(turn);
             if let Some(occasion) = next {
@@ -141,7 +177,9 @@ impl Session {
                 Ok(()) => return Ok(Stop::EndTurn),
                 Err(Halt::Cancelled) => return Ok(Stop::Cancelled),
                 Err(Halt::Stop(stop, why)) => (why, Some(stop)),
-                Err(Halt::Failed(error)) => (secrets::redact(&format!("{error:#}")).into_owned(), None),
+                Err(Halt::Failed(error)) => {
+                    (secrets::redact(&format!("{error:#}")).into_owned(), None)
+                }
             };
             session.frontend.notice(&said);
             ending.ok_or(said)
@@ -171,7 +209,9 @@ impl Session {
                 Entry::User(prompt) => emit(Event::User { text: prompt.text }),
                 Entry::Reply(reply) => {
                     if !reply.reasoning.is_empty() {
-                        emit(Event::Thought { text: reply.reasoning });
+                        emit(Event::Thought {
+                            text: reply.reasoning,
+                        });
                     }
                     if !reply.text.is_empty() && (!skip_narration || reply.calls.is_empty()) {
                         emit(Event::Text { text: reply.text });
@@ -180,7 +220,9 @@ impl Session {
                 Entry::Result { card, .. } => emit(Event::Card(card)),
                 Entry::Undone { .. } => self.frontend.notice("Edits were taken back with `/undo`."),
                 Entry::Cleared => self.frontend.notice("The context was cleared."),
-                Entry::Unreadable => self.frontend.notice("A damaged line of this session's log was skipped."),
+                Entry::Unreadable => self
+                    .frontend
+                    .notice("A damaged line of this session's log was skipped."),
                 _ => {}
             }
         }
@@ -194,7 +236,9 @@ impl Session {
             }));
         }
         if let steps @ [_, ..] = context::plan(entries) {
-            emit(Event::Plan { steps: steps.to_vec() });
+            emit(Event::Plan {
+                steps: steps.to_vec(),
+            });
         }
     }
 

@@ -4,11 +4,11 @@ use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
 use super::Session;
-use super::approvals::Approvals;
-use super::rules::{self, Rule};
 use crate::config::Mode;
 use crate::event::{Answer, Body, Card, Event, Kind, Question};
-use crate::session::store;
+use crate::history::store;
+use crate::permissions::approvals::Approvals;
+use crate::permissions::rules::{self, Rule};
 use crate::text;
 use crate::tools::{Error, Gate, Need, Result};
 use crate::workspace::Place;
@@ -29,7 +29,9 @@ const OUTSIDE: &str = "outside the project";
 
 impl Doorkeeper<'_> {
     fn is_own_output(&self, place: &Place) -> bool {
-        store::outputs(&self.session.id).canonicalize().is_ok_and(|folder| place.real.starts_with(folder))
+        store::outputs(&self.session.id)
+            .canonicalize()
+            .is_ok_and(|folder| place.real.starts_with(folder))
     }
 
     fn policy(&self, need: &Need<'_>, mode: Mode) -> Policy {
@@ -38,21 +40,36 @@ impl Doorkeeper<'_> {
             (Need::Plan, _) => Policy::Allow,
             (Need::Read(place), _) if !place.inside && self.is_own_output(place) => Policy::Allow,
             (Need::Read(place) | Need::Write(place), Mode::Client) if !place.inside => {
-                Policy::Refuse("the path is outside the project, which is not allowed in this mode.")
+                Policy::Refuse(
+                    "the path is outside the project, which is not allowed in this mode.",
+                )
             }
             (_, Mode::Client) => Policy::Allow,
-            (Need::Read(place), _) if !place.inside => Policy::Ask(vec![Rule::Read(place.real.clone())], Some(OUTSIDE)),
-            (Need::Read(place), _) if place.is_secret() => {
-                Policy::Ask(vec![Rule::Read(place.real.clone())], Some("may hold secrets"))
+            (Need::Read(place), _) if !place.inside => {
+                Policy::Ask(vec![Rule::Read(place.real.clone())], Some(OUTSIDE))
             }
+            (Need::Read(place), _) if place.is_secret() => Policy::Ask(
+                vec![Rule::Read(place.real.clone())],
+                Some("may hold secrets"),
+            ),
             (Need::Read(_), _) => Policy::Allow,
-            (Need::Write(_) | Need::Command(_) | Need::Mcp { read_only: false, .. }, Mode::Plan) => {
-                Policy::Refuse("plan mode changes nothing and runs no commands. Submit your plan with update_plan.")
-            }
+            (
+                Need::Write(_)
+                | Need::Command(_)
+                | Need::Mcp {
+                    read_only: false, ..
+                },
+                Mode::Plan,
+            ) => Policy::Refuse(
+                "plan mode changes nothing and runs no commands. Submit your plan with update_plan.",
+            ),
             (Need::Write(place), _) => {
                 let care = [
                     (!place.inside, OUTSIDE),
-                    (place.runs_by_itself(&workspace.root), "code here can run by itself"),
+                    (
+                        place.runs_by_itself(&workspace.root),
+                        "code here can run by itself",
+                    ),
                     (place.is_secret(), "may hold secrets"),
                 ];
                 match care.into_iter().find(|(applies, _)| *applies) {
@@ -62,8 +79,10 @@ impl Doorkeeper<'_> {
                 }
             }
             (Need::Command(line), _) => {
-                let harmless =
-                    |word: &str| Some(workspace.place(word)).is_some_and(|place| place.inside && !place.is_secret());
+                let harmless = |word: &str| {
+                    Some(workspace.place(word))
+                        .is_some_and(|place| place.inside && !place.is_secret())
+                };
                 Policy::Ask(rules::for_command(line, &harmless), None)
             }
             (Need::Mcp { name, .. }, _) => Policy::Ask(vec![Rule::Mcp((*name).to_owned())], None),
@@ -71,13 +90,22 @@ impl Doorkeeper<'_> {
     }
 
     async fn ask(&self, question: Question) -> Result<Answer> {
-        let answer = self.cancel.run_until_cancelled(self.session.frontend.ask(question)).await;
-        answer.filter(|_| !self.cancel.is_cancelled()).ok_or(Error::Cancelled)
+        let answer = self
+            .cancel
+            .run_until_cancelled(self.session.frontend.ask(question))
+            .await;
+        answer
+            .filter(|_| !self.cancel.is_cancelled())
+            .ok_or(Error::Cancelled)
     }
 
     async fn approve_plan(&self, card: &Card) -> Result<bool> {
         let question = Question {
-            card: Card { title: "Approve this plan?".into(), kind: Kind::Approval, ..card.clone() },
+            card: Card {
+                title: "Approve this plan?".into(),
+                kind: Kind::Approval,
+                ..card.clone()
+            },
             once: "Approve, and ask before edits".into(),
             always: Some("Approve, and accept edits".into()),
             no: "Keep planning".into(),
@@ -87,7 +115,9 @@ impl Doorkeeper<'_> {
             Answer::Once => Mode::Agent,
             Answer::Always => Mode::Edits,
             Answer::No => {
-                return Err(Error::Failed("The user did not approve the plan. Ask what should change.".into()));
+                return Err(Error::Failed(
+                    "The user did not approve the plan. Ask what should change.".into(),
+                ));
             }
         };
         self.session.frontend.emit(Event::Settings);
@@ -110,14 +140,19 @@ impl Gate for Doorkeeper<'_> {
         };
         let approvals = Approvals::of(&self.session.workspace.real_root);
         let granted = approvals.list();
-        let missing: Vec<Rule> = rules.into_iter().filter(|rule| !granted.contains(rule)).collect();
+        let missing: Vec<Rule> = rules
+            .into_iter()
+            .filter(|rule| !granted.contains(rule))
+            .collect();
         if missing.is_empty() {
             return Ok(false);
         }
         let mut card = card.clone();
         match need {
             // An editor may cut a long title, or render it as Markdown.
-            Need::Command(line) if line.len() > 70 || line.contains(|c| "\n*_`[<\\~&".contains(c)) => {
+            Need::Command(line)
+                if line.len() > 70 || line.contains(|c| "\n*_`[<\\~&".contains(c)) =>
+            {
                 card.body = Some(Body::code(line))
             }
             Need::Read(place) if card.kind == Kind::Edit => {
@@ -126,7 +161,14 @@ impl Gate for Doorkeeper<'_> {
             _ => {}
         }
         card.title += &why.map(|why| format!(" ({why})")).unwrap_or_default();
-        let always = format!("Always allow {}", missing.iter().map(Rule::label).collect::<Vec<_>>().join(", "));
+        let always = format!(
+            "Always allow {}",
+            missing
+                .iter()
+                .map(Rule::label)
+                .collect::<Vec<_>>()
+                .join(", ")
+        );
         match self
             .ask(Question {
                 card,
@@ -139,13 +181,16 @@ impl Gate for Doorkeeper<'_> {
         {
             Answer::No => {
                 return Err(Error::Failed(
-                    "This was rejected.\nDo not try it another way; ask the user what they want.".into(),
+                    "This was rejected.\nDo not try it another way; ask the user what they want."
+                        .into(),
                 ));
             }
             Answer::Once => {}
             Answer::Always => {
                 if let Err(error) = approvals.change(|rules| rules.extend(missing)) {
-                    self.session.frontend.notice(&format!("The approval could not be saved: {error:#}."));
+                    self.session
+                        .frontend
+                        .notice(&format!("The approval could not be saved: {error:#}."));
                 }
             }
         }

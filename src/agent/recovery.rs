@@ -7,9 +7,9 @@ use do_something_launcher::{router, units};
 
 use super::turn::Turn;
 use super::{Step, instructions};
-use crate::llm::backend::{self, Dialect};
-use crate::llm::fault::Fault;
-use crate::session::Entry;
+use crate::history::Entry;
+use crate::model::backend::{self, Dialect};
+use crate::model::fault::Fault;
 use crate::text;
 
 /// The supervisor ends a crash loop sooner, unless other threads' requests succeed in between.
@@ -29,9 +29,15 @@ impl Turn<'_> {
     pub async fn recover(&mut self, fault: Fault, tries: &mut Tries, spoke: bool) -> Step {
         let managed = self.state.link.is_managed();
         let backend = self.state.link.backend_mut();
-        let (url, message) = (backend.api.url.clone(), fault.message().trim_end_matches('.').to_owned());
-        let again =
-            if spoke { "The reply above is discarded and starts again below." } else { "The request is sent again." };
+        let (url, message) = (
+            backend.api.url.clone(),
+            fault.message().trim_end_matches('.').to_owned(),
+        );
+        let again = if spoke {
+            "The reply above is discarded and starts again below."
+        } else {
+            "The request is sent again."
+        };
         let pause = |tries: u32| Duration::from_millis(500) * 2u32.pow(tries);
         match fault {
             Fault::Broken(_) if tries.broken < if managed { RESENDS } else { RETRIES - 1 } => {
@@ -43,7 +49,10 @@ impl Turn<'_> {
                 self.frontend.notice(&format!("{said}. {again}"));
                 if backend.found.router {
                     // It still lists a dead child as loaded. If the router itself is gone, connecting will say so.
-                    let _ = self.cancel.run_until_cancelled(router::unload(&backend.api, &backend.model)).await;
+                    let _ = self
+                        .cancel
+                        .run_until_cancelled(router::unload(&backend.api, &backend.model))
+                        .await;
                     self.state.link.doubt();
                 } else if !managed {
                     self.pause("Trying again", pause(tries.broken)).await?;
@@ -60,11 +69,20 @@ impl Turn<'_> {
                 if (loading || tries.busy < RETRIES) && after < Some(LONGEST_RETRY_AFTER) =>
             {
                 if spoke {
-                    self.frontend.notice(&format!("The server failed: {message}. {again}"));
+                    self.frontend
+                        .notice(&format!("The server failed: {message}. {again}"));
                 }
-                let delay = after.unwrap_or(pause(tries.busy)).max(pause(0) * u32::from(loading));
-                self.pause(&format!("The server says {}; trying again", text::code(&text::clip(&message, 100))), delay)
-                    .await?;
+                let delay = after
+                    .unwrap_or(pause(tries.busy))
+                    .max(pause(0) * u32::from(loading));
+                self.pause(
+                    &format!(
+                        "The server says {}; trying again",
+                        text::code(&text::clip(&message, 100))
+                    ),
+                    delay,
+                )
+                .await?;
                 tries.busy += u32::from(!loading);
             }
             Fault::Busy { .. } => {
@@ -75,11 +93,15 @@ impl Turn<'_> {
             }
             Fault::Unparsable(_) if tries.unparsable < 2 => {
                 if spoke {
-                    self.frontend.notice(&format!("The server could not parse the model's reply. {again}"));
+                    self.frontend.notice(&format!(
+                        "The server could not parse the model's reply. {again}"
+                    ));
                 }
                 tries.unparsable += 1;
                 if tries.unparsable == 2 {
-                    self.record(Entry::Nudge { text: instructions::UNPARSABLE.into() })?;
+                    self.record(Entry::Nudge {
+                        text: instructions::UNPARSABLE.into(),
+                    })?;
                 }
             }
             Fault::Unparsable(_) => {
@@ -87,7 +109,8 @@ impl Turn<'_> {
                 return Err(anyhow!("The server could not parse the model's reply, three times: {quoted}. Update the server, or try another model.").into());
             }
             Fault::Parameter { name, .. }
-                if !backend.refused.contains(&name) && !["model", "messages", "stream", "tools"].contains(&&*name) =>
+                if !backend.refused.contains(&name)
+                    && !["model", "messages", "stream", "tools"].contains(&&*name) =>
             {
                 tracing::warn!("The server refuses `{name}`; going on without it");
                 backend.refused.push(name);
@@ -99,36 +122,45 @@ impl Turn<'_> {
             }
             Fault::UnknownModel(_) => {
                 let (asked, there) = (backend.model.clone(), backend.found.model_ids());
-                let other = backend::preferred(&backend.found)
-                    .filter(|_| backend.dialect == Dialect::Llama && backend.found.router && !backend.lists_model());
+                let other = backend::preferred(&backend.found).filter(|_| {
+                    backend.dialect == Dialect::Llama
+                        && backend.found.router
+                        && !backend.lists_model()
+                });
                 let Some(other) = other else {
                     let there = text::clip(&there.join(", "), 1500).into_owned();
                     return Err(
                         anyhow!("{url} has no model `{asked}` ({message}). Set `model` to one of: [{there}].").into()
                     );
                 };
-                self.frontend.notice(&format!("The router has no model `{asked}`, so `{other}` answers."));
+                self.frontend.notice(&format!(
+                    "The router has no model `{asked}`, so `{other}` answers."
+                ));
                 backend.model = other;
                 backend.learn(&self.profile).await;
             }
             fault => {
                 // An image that the server cannot take would fail every later request too.
-                let has_images =
-                    |line: &usize| matches!(&self.entries()[*line], Entry::User(prompt) if !prompt.images.is_empty());
+                let has_images = |line: &usize| matches!(&self.entries()[*line], Entry::User(prompt) if !prompt.images.is_empty());
                 let Some(line) = self.fresh_prompt().filter(has_images) else {
                     return Err(anyhow!("{}", fault.message()).into());
                 };
                 self.rewrite(Entry::Dropped { line })?;
-                return Err(
-                    anyhow!("{} The prompt and its image were left out of the history.", fault.message()).into()
-                );
+                return Err(anyhow!(
+                    "{} The prompt and its image were left out of the history.",
+                    fault.message()
+                )
+                .into());
             }
         }
         Ok(())
     }
 
     async fn pause(&self, why: &str, delay: Duration) -> Step {
-        self.wait.show(format!("{why} in {}", units::time(delay.max(Duration::from_secs(1)))));
+        self.wait.show(format!(
+            "{why} in {}",
+            units::time(delay.max(Duration::from_secs(1)))
+        ));
         self.unless_cancelled(tokio::time::sleep(delay)).await
     }
 }

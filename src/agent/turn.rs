@@ -10,8 +10,8 @@ use super::warm::Occasion;
 use super::{Halt, Session, State, Step, Stop, instructions};
 use crate::config::{Mode, Profile};
 use crate::event::{Event, Frontend, Wait};
-use crate::llm::Prefix;
-use crate::session::{Entry, Prompt, Settings, context};
+use crate::history::{Entry, Prompt, Settings, context};
+use crate::model::Prefix;
 use crate::{text, tools};
 
 const MCP_PATIENCE: Duration = Duration::from_secs(10);
@@ -38,14 +38,30 @@ impl<'a> Turn<'a> {
         cancel: CancellationToken,
     ) -> Self {
         let choices = session.choices.lock().unwrap();
-        let (profile, settings, wait) = (choices.profile().clone(), choices.settings.clone(), Wait::new(frontend));
+        let (profile, settings, wait) = (
+            choices.profile().clone(),
+            choices.settings.clone(),
+            Wait::new(frontend),
+        );
         state.link.begin_turn();
-        Self { session, state, frontend, cancel, profile, settings, wait, owed: None, asked_model: false }
+        Self {
+            session,
+            state,
+            frontend,
+            cancel,
+            profile,
+            settings,
+            wait,
+            owed: None,
+            asked_model: false,
+        }
     }
 
     pub async fn run(&mut self, parts: Vec<Part>) -> Step {
         let config = self.check_config();
-        let Some(prompt) = self.obey_or_expand(parts).await? else { return Ok(()) };
+        let Some(prompt) = self.obey_or_expand(parts).await? else {
+            return Ok(());
+        };
         config?;
         self.asked_model = true;
         self.begin(prompt).await?;
@@ -54,7 +70,11 @@ impl<'a> Turn<'a> {
         for _ in 0..self.profile.max_turn_requests {
             let completion = self.ask_model().await?;
             let verdict = match completion.reply.calls.as_slice() {
-                [] => guard.judge_answer(&completion, self.session.mode(), self.ran_out_of_context(&completion)),
+                [] => guard.judge_answer(
+                    &completion,
+                    self.session.mode(),
+                    self.ran_out_of_context(&completion),
+                ),
                 calls => self.answer_all(calls, &mut guard).await?,
             };
             match verdict {
@@ -75,7 +95,10 @@ impl<'a> Turn<'a> {
         let mut choices = self.session.choices.lock().unwrap();
         let mended = choices.reload_if_broken(&self.session.workspace.root)?;
         (self.profile, self.settings) = (choices.profile().clone(), choices.settings.clone());
-        let (warning, servers) = (choices.config.warning.clone(), choices.config.mcp_servers.clone());
+        let (warning, servers) = (
+            choices.config.warning.clone(),
+            choices.config.mcp_servers.clone(),
+        );
         drop(choices);
         if mended {
             self.state.mcp.add(servers, &self.session.workspace.root);
@@ -87,8 +110,14 @@ impl<'a> Turn<'a> {
 
     /// The prompt is in the log before anything can go wrong with the server.
     async fn begin(&mut self, prompt: Prompt) -> Step {
-        if !self.entries().iter().any(|entry| matches!(entry, Entry::User(_))) {
-            self.frontend.emit(Event::Title { text: prompt.title() });
+        if !self
+            .entries()
+            .iter()
+            .any(|entry| matches!(entry, Entry::User(_)))
+        {
+            self.frontend.emit(Event::Title {
+                text: prompt.title(),
+            });
         }
         let has_images = !prompt.images.is_empty();
         self.note_settings()?;
@@ -115,8 +144,13 @@ impl<'a> Turn<'a> {
     async fn settle_prefix(&mut self) -> Step {
         let first = !std::mem::replace(&mut self.state.settled, true);
         if first && !self.state.mcp.pending().is_empty() {
-            self.wait.show(format!("Waiting for MCP servers: {}", text::code(&self.state.mcp.pending().join(", "))));
-            let waited = self.unless_cancelled(tokio::time::timeout(MCP_PATIENCE, self.state.mcp.settled())).await;
+            self.wait.show(format!(
+                "Waiting for MCP servers: {}",
+                text::code(&self.state.mcp.pending().join(", "))
+            ));
+            let waited = self
+                .unless_cancelled(tokio::time::timeout(MCP_PATIENCE, self.state.mcp.settled()))
+                .await;
             self.state.settled = waited.is_ok();
             drop(waited?);
             self.wait.finish(|| "Waited for the MCP servers".into());
@@ -129,7 +163,12 @@ impl<'a> Turn<'a> {
         }
         let failures = self.state.mcp.failures().into_iter();
         let failures: Vec<String> = failures
-            .map(|(name, why)| format!("The MCP server {} failed, so its tools are missing: {why}.", text::code(name)))
+            .map(|(name, why)| {
+                format!(
+                    "The MCP server {} failed, so its tools are missing: {why}.",
+                    text::code(name)
+                )
+            })
             .collect();
         failures.iter().for_each(|failure| self.warn_once(failure));
         self.record_prefix(first)
@@ -139,19 +178,32 @@ impl<'a> Turn<'a> {
     pub fn prefix(&self, fresh_tools: bool) -> Prefix {
         let logged = context::prefix(self.entries());
         Prefix {
-            instructions: self.profile.system_prompt.clone().unwrap_or_else(|| instructions::SYSTEM.into()),
-            project: logged
-                .map_or_else(|| instructions::project(&self.session.workspace), |logged| logged.project.clone()),
+            instructions: self
+                .profile
+                .system_prompt
+                .clone()
+                .unwrap_or_else(|| instructions::SYSTEM.into()),
+            project: logged.map_or_else(
+                || instructions::project(&self.session.workspace),
+                |logged| logged.project.clone(),
+            ),
             tools: match logged {
                 Some(logged) if !fresh_tools => logged.tools.clone(),
-                _ => tools::built_in().into_iter().chain(self.state.mcp.tools()).collect(),
+                _ => tools::built_in()
+                    .into_iter()
+                    .chain(self.state.mcp.tools())
+                    .collect(),
             },
         }
     }
 
     fn record_prefix(&mut self, fresh_tools: bool) -> Step {
         let prefix = self.prefix(fresh_tools);
-        if context::prefix(self.entries()) != Some(&prefix) { self.record(Entry::Prefix(prefix)) } else { Ok(()) }
+        if context::prefix(self.entries()) != Some(&prefix) {
+            self.record(Entry::Prefix(prefix))
+        } else {
+            Ok(())
+        }
     }
 
     /// Records a change to the history's past. The cache is lost anyway, so late tools join now.
@@ -163,7 +215,10 @@ impl<'a> Turn<'a> {
 
     /// Logs what the user has picked since, and tells the model when plan mode begins or ends.
     pub fn note_settings(&mut self) -> Step {
-        let now = Settings { mode: self.session.mode(), ..self.settings.clone() };
+        let now = Settings {
+            mode: self.session.mode(),
+            ..self.settings.clone()
+        };
         let logged = context::settings(self.entries());
         if logged == Some(&now) {
             return Ok(());
@@ -171,7 +226,12 @@ impl<'a> Turn<'a> {
         let planning = now.mode == Mode::Plan;
         if planning != logged.is_some_and(|logged| logged.mode == Mode::Plan) {
             self.record(Entry::Note {
-                text: if planning { instructions::PLAN_ON } else { instructions::PLAN_OFF }.into(),
+                text: if planning {
+                    instructions::PLAN_ON
+                } else {
+                    instructions::PLAN_OFF
+                }
+                .into(),
             })?;
         }
         self.record(Entry::Settings(now))
@@ -192,7 +252,10 @@ impl<'a> Turn<'a> {
     }
 
     pub async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Step<T> {
-        self.cancel.run_until_cancelled(work).await.ok_or(Halt::Cancelled)
+        self.cancel
+            .run_until_cancelled(work)
+            .await
+            .ok_or(Halt::Cancelled)
     }
 }
 

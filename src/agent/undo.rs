@@ -7,7 +7,7 @@ use do_something_launcher::units::digest;
 
 use super::Step;
 use super::turn::Turn;
-use crate::session::{Change, Entry};
+use crate::history::{Change, Entry};
 use crate::text;
 use crate::workspace::{Place, Unreadable, Workspace, write_atomically};
 
@@ -21,9 +21,10 @@ fn last_changes(entries: &[Entry]) -> BTreeMap<std::path::PathBuf, Vec<(usize, C
     for (line, entry) in entries.iter().enumerate().rev() {
         match entry {
             Entry::Undone { changes } | Entry::Spared { changes } => undone.extend(changes),
-            Entry::Change(change) if !undone.contains(&line) => {
-                files.entry(change.path.clone()).or_default().push((line, change.clone()))
-            }
+            Entry::Change(change) if !undone.contains(&line) => files
+                .entry(change.path.clone())
+                .or_default()
+                .push((line, change.clone())),
             Entry::User(_) if !files.is_empty() => break,
             _ => {}
         }
@@ -44,8 +45,15 @@ async fn restore(workspace: &Workspace, place: &Place, changes: &[(usize, Change
         // A change is logged before it is made, so it may never have happened.
         if found != change.before {
             ensure!(found.as_ref() == Some(&change.after), ChangedSince);
-            text = change.before.as_ref().and(text).and_then(|text| change.reverse(&text));
-            ensure!(text.as_deref().map(digest) == change.before, "the log does not hold its earlier text");
+            text = change
+                .before
+                .as_ref()
+                .and(text)
+                .and_then(|text| change.reverse(&text));
+            ensure!(
+                text.as_deref().map(digest) == change.before,
+                "the log does not hold its earlier text"
+            );
         }
     }
     match text {
@@ -61,7 +69,8 @@ async fn restore(workspace: &Workspace, place: &Place, changes: &[(usize, Change
 
 impl Turn<'_> {
     pub async fn undo(&mut self) -> Step<String> {
-        let (workspace, mut report, mut restored) = (&self.session.workspace, String::new(), Vec::new());
+        let (workspace, mut report, mut restored) =
+            (&self.session.workspace, String::new(), Vec::new());
         for (path, changes) in last_changes(self.entries()) {
             let place = workspace.place(&path);
             let outcome = if place.real == path {
@@ -74,7 +83,14 @@ impl Turn<'_> {
             match outcome {
                 Ok(()) => {
                     self.record(Entry::Undone { changes })?;
-                    report += &format!("- {} {name}\n", if place.real.exists() { "Restored" } else { "Removed" });
+                    report += &format!(
+                        "- {} {name}\n",
+                        if place.real.exists() {
+                            "Restored"
+                        } else {
+                            "Removed"
+                        }
+                    );
                     restored.push(name);
                 }
                 Err(why) => {
@@ -96,7 +112,8 @@ impl Turn<'_> {
         Ok(if report.is_empty() {
             "This session has no edits to undo.".into()
         } else {
-            report + "\nWhat commands did is not undone. Another `/undo` goes one turn further back."
+            report
+                + "\nWhat commands did is not undone. Another `/undo` goes one turn further back."
         })
     }
 }

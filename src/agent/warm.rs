@@ -14,11 +14,11 @@ use super::exchange::Exchange;
 use super::turn::Turn;
 use super::{Session, Step};
 use crate::event::{Answer, Event, Frontend, Question, Unattended, Wait};
-use crate::llm::assemble::Assembler;
-use crate::llm::backend::Dialect;
-use crate::llm::fault::Fault;
-use crate::llm::request::Request;
-use crate::session::context;
+use crate::history::context;
+use crate::model::backend::Dialect;
+use crate::model::chat::assemble::Assembler;
+use crate::model::chat::request::Request;
+use crate::model::fault::Fault;
 
 /// Stands where the user's text will begin.
 const MARKER: &str = "WARM7UP7MARKER";
@@ -68,27 +68,43 @@ impl Session {
         }
         let (sender, progress) = watch::channel(None);
         let task = AbortOnDropHandle::new(tokio::spawn(self.clone().warm(occasion, Relay(sender))));
-        *self.warm_up.lock().unwrap() = Some(WarmUp { _task: task, occasion, progress });
+        *self.warm_up.lock().unwrap() = Some(WarmUp {
+            _task: task,
+            occasion,
+            progress,
+        });
     }
 
     /// Ends a warm-up that has not begun to prefill, and says what it was for.
     pub(super) fn interrupt_warm_up(&self) -> Option<Occasion> {
-        let preparing =
-            |warm_up: &mut WarmUp| warm_up.progress.has_changed().is_ok() && warm_up.progress.borrow().is_none();
-        self.warm_up.lock().unwrap().take_if(preparing).map(|warm_up| warm_up.occasion)
+        let preparing = |warm_up: &mut WarmUp| {
+            warm_up.progress.has_changed().is_ok() && warm_up.progress.borrow().is_none()
+        };
+        self.warm_up
+            .lock()
+            .unwrap()
+            .take_if(preparing)
+            .map(|warm_up| warm_up.occasion)
     }
 
     /// For a process that is about to exit.
     pub async fn finish_warm_up(&self) {
-        let Some(mut warm_up) = self.warm_up.lock().unwrap().take() else { return };
+        let Some(mut warm_up) = self.warm_up.lock().unwrap().take() else {
+            return;
+        };
         while warm_up.progress.changed().await.is_ok() {}
     }
 
     async fn warm(self: Arc<Self>, occasion: Occasion, relay: Relay) {
         let mut state = self.state.lock().await;
         let mut turn = Turn::new(&self, &mut state, &Unattended, CancellationToken::new());
-        let Some(body) = turn.warm_up_request(occasion).await else { return };
-        let (api, grant) = (turn.state.link.backend().api.clone(), turn.state.link.grant.take());
+        let Some(body) = turn.warm_up_request(occasion).await else {
+            return;
+        };
+        let (api, grant) = (
+            turn.state.link.backend().api.clone(),
+            turn.state.link.grant.take(),
+        );
         let (thread, stall) = (turn.thread(), turn.profile.spec.stall());
         relay.0.send_replace(Some(String::new()));
         drop(turn);
@@ -104,20 +120,31 @@ impl Session {
 
 /// With a hybrid model, llama-server 9222 aborts on a prompt that equals a cached one, as the warm-ups of two new threads
 /// would. So a prompt that may be cached goes first without its last token, and then whole to the same slot.
-async fn prefill(exchange: &mut Exchange<'_>, api: &Api, mut body: Value, occasion: Occasion) -> Result<(), Fault> {
+async fn prefill(
+    exchange: &mut Exchange<'_>,
+    api: &Api,
+    mut body: Value,
+    occasion: Occasion,
+) -> Result<(), Fault> {
     let mut assembler = Assembler::new(Vec::new());
     if occasion == Occasion::Cold
-        && let Some(tokens) = api.tokenize(&body["model"], body["prompt"].as_str().unwrap_or_default()).await
+        && let Some(tokens) = api
+            .tokenize(&body["model"], body["prompt"].as_str().unwrap_or_default())
+            .await
         && let Some((_, most)) = tokens.split_last()
     {
         let mut first = body.clone();
         first["prompt"] = most.into();
-        exchange.run("/completion", first, &mut assembler, &mut |_| {}).await?;
+        exchange
+            .run("/completion", first, &mut assembler, &mut |_| {})
+            .await?;
         if let Some(slot) = assembler.slot() {
             body["id_slot"] = slot.into();
         }
     }
-    exchange.run("/completion", body, &mut assembler, &mut |_| {}).await
+    exchange
+        .run("/completion", body, &mut assembler, &mut |_| {})
+        .await
 }
 
 impl Turn<'_> {
@@ -132,20 +159,42 @@ impl Turn<'_> {
         self.connect().await.ok()?;
         let (link, backend) = (&self.state.link, self.state.link.backend());
         let holds_slot = link.grant.as_ref().is_some_and(|grant| grant.slot.warm);
-        let pointless =
-            backend.dialect != Dialect::Llama || !backend.is_loaded() || holds_slot != (occasion == Occasion::Replied);
-        if pointless || backend.window.is_some_and(|window| self.used() > window - super::budget::reserve(window)) {
+        let pointless = backend.dialect != Dialect::Llama
+            || !backend.is_loaded()
+            || holds_slot != (occasion == Occasion::Replied);
+        if pointless
+            || backend
+                .window
+                .is_some_and(|window| self.used() > window - super::budget::reserve(window))
+        {
             return None;
         }
         if link.grant.is_none() {
-            let probe = Probe { api: backend.api.clone(), pid: 0, model: None, stall: self.profile.spec.stall() };
+            let probe = Probe {
+                api: backend.api.clone(),
+                pid: 0,
+                model: None,
+                stall: self.profile.spec.stall(),
+            };
             probe.work().await.filter(Vec::is_empty)?;
         }
         let prefix = self.prefix(!self.state.settled);
-        let request = Request { backend, profile: &self.profile, thinking: self.settings.thinking, prefix: &prefix };
-        let rendered =
-            backend.api.render(&request.body(&context::then_user(context::messages(self.entries()), MARKER))).await?;
-        let (prompt, _) = rendered.rsplit_once(MARKER).filter(|(prompt, _)| !prompt.contains("<__media"))?;
+        let request = Request {
+            backend,
+            profile: &self.profile,
+            thinking: self.settings.thinking,
+            prefix: &prefix,
+        };
+        let rendered = backend
+            .api
+            .render(&request.body(&context::then_user(
+                context::messages(self.entries()),
+                MARKER,
+            )))
+            .await?;
+        let (prompt, _) = rendered
+            .rsplit_once(MARKER)
+            .filter(|(prompt, _)| !prompt.contains("<__media"))?;
         // One token is sampled all the same.
         Some(json!({
             "model": backend.model, "prompt": prompt, "n_predict": 0, "logit_bias": filler_bias(),
@@ -156,13 +205,21 @@ impl Turn<'_> {
     /// A warm-up under way is doing this request's own work. Sent now, the request could take another slot and do it
     /// all again.
     pub async fn await_warm_up(&mut self) -> Step {
-        let Some(mut warm_up) = self.session.warm_up.lock().unwrap().take() else { return Ok(()) };
+        let Some(mut warm_up) = self.session.warm_up.lock().unwrap().take() else {
+            return Ok(());
+        };
         loop {
-            let Some(title) = warm_up.progress.borrow_and_update().clone() else { return Ok(()) };
+            let Some(title) = warm_up.progress.borrow_and_update().clone() else {
+                return Ok(());
+            };
             if !title.is_empty() && warm_up.progress.has_changed().is_ok() {
                 self.wait.show(title);
             }
-            if self.unless_cancelled(warm_up.progress.changed()).await?.is_err() {
+            if self
+                .unless_cancelled(warm_up.progress.changed())
+                .await?
+                .is_err()
+            {
                 return Ok(());
             }
         }

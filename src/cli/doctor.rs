@@ -29,7 +29,11 @@ pub async fn run(Arguments { url, json }: Arguments, overrides: &Overrides) -> R
             Grade::Skipped => 2,
         };
         if !json {
-            out(&(check.lines(&paint(&format!("{:4}", check.status.word()), colour, &std::io::stdout())) + "\n"));
+            out(&(check.lines(&paint(
+                &format!("{:4}", check.status.word()),
+                colour,
+                &std::io::stdout(),
+            )) + "\n"));
         }
     };
     let config = Config::load(&std::env::current_dir()?, overrides);
@@ -40,13 +44,21 @@ pub async fn run(Arguments { url, json }: Arguments, overrides: &Overrides) -> R
             .ok()
             .map(Config::active)
             .filter(|own| own.base_url.as_ref().is_some_and(|own| own.0 == url.0));
-        let mut profile = own.cloned().unwrap_or_else(|| Config::fallback().active().clone());
-        profile.key = profile.key.or_else(|| crate::secrets::from_variable(crate::secrets::KEY_VARIABLE));
+        let mut profile = own
+            .cloned()
+            .unwrap_or_else(|| Config::fallback().active().clone());
+        profile.key = profile
+            .key
+            .or_else(|| crate::secrets::from_variable(crate::secrets::KEY_VARIABLE));
         (profile.model, profile.base_url, profile.source) =
             (overrides.model.clone().or(profile.model), Some(url), None);
         profile
     });
     let checks = doctor::examine(config, elsewhere, &Wait::new(&terminal), &show).await;
-    out(&if json { format!("{}\n", json!({"checks": checks})) } else { format!("\n{}\n", doctor::verdict(&checks)) });
+    out(&if json {
+        format!("{}\n", json!({"checks": checks}))
+    } else {
+        format!("\n{}\n", doctor::verdict(&checks))
+    });
     Ok(checks.iter().all(|check| check.status != Grade::Fail))
 }

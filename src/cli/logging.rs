@@ -23,7 +23,14 @@ impl Write for Redacted {
 }
 
 pub fn start() {
-    let ours = Targets::new().with_default(Level::WARN).with_target("do_something", Level::INFO);
-    let filter = config::variable("DO_SOMETHING_LOG").and_then(|filter| filter.parse().ok()).unwrap_or(ours);
-    tracing_subscriber::registry().with(tracing_subscriber::fmt::layer().with_writer(|| Redacted)).with(filter).init();
+    let ours = Targets::new()
+        .with_default(Level::WARN)
+        .with_target("do_something", Level::INFO);
+    let filter = config::variable("DO_SOMETHING_LOG")
+        .and_then(|filter| filter.parse().ok())
+        .unwrap_or(ours);
+    tracing_subscriber::registry()
+        .with(tracing_subscriber::fmt::layer().with_writer(|| Redacted))
+        .with(filter)
+        .init();
 }

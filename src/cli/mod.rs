@@ -79,8 +79,11 @@ const GREETING: &str = "do-something is a coding agent that an editor starts and
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
     logging::start();
-    let outcome =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Into::into).and_then(|runtime| {
+    let outcome = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(Into::into)
+        .and_then(|runtime| {
             let outcome = runtime.block_on(dispatch(arguments));
             // A thread may still be waiting for a line from the terminal.
             runtime.shutdown_background();
@@ -90,14 +93,22 @@ pub fn main() -> ExitCode {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
         Err(error) => {
-            terminal::err(&text::visible(&secrets::redact(&format!("error: {error:#}\n"))));
+            terminal::err(&text::visible(&secrets::redact(&format!(
+                "error: {error:#}\n"
+            ))));
             ExitCode::FAILURE
         }
     }
 }
 
 /// Says whether the command succeeded.
-async fn dispatch(Arguments { command, overrides, yes }: Arguments) -> Result<bool> {
+async fn dispatch(
+    Arguments {
+        command,
+        overrides,
+        yes,
+    }: Arguments,
+) -> Result<bool> {
     match command {
         None if std::io::stdin().is_terminal() => terminal::out(&format!("{GREETING}\n")),
         None | Some(Command::Acp) => acp::serve(overrides).await?,
@@ -112,7 +123,12 @@ async fn dispatch(Arguments { command, overrides, yes }: Arguments) -> Result<bo
         Some(Command::Supervise) => supervisor::run_detached().await?,
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Arguments::command(), "do-something", &mut script);
+            clap_complete::generate(
+                shell,
+                &mut Arguments::command(),
+                "do-something",
+                &mut script,
+            );
             terminal::out(&String::from_utf8_lossy(&script));
         }
     }
@@ -121,6 +137,9 @@ async fn dispatch(Arguments { command, overrides, yes }: Arguments) -> Result<bo
 
 fn load_config(overrides: &Overrides) -> Result<Config> {
     let config = Config::load(&std::env::current_dir()?, overrides)?;
-    config.warning.iter().for_each(|warning| terminal::err(&format!("{warning}\n")));
+    config
+        .warning
+        .iter()
+        .for_each(|warning| terminal::err(&format!("{warning}\n")));
     Ok(config)
 }

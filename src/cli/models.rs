@@ -59,13 +59,22 @@ pub async fn run(arguments: Arguments, overrides: &Overrides) -> Result<()> {
             context: fit.fits.then_some(fit.context),
         }
     };
-    let mut rows: Vec<Row> =
-        catalogue::ENTRIES.iter().map(|entry| row(entry.name, entry.reference().cached(), entry.shape())).collect();
-    let configured = config.profiles.iter().filter_map(|profile| match &profile.source {
-        Some(Source::Path(path)) => Some((path.clone(), gguf::read(path).ok()?.shape)),
-        _ => None,
-    });
-    for (path, shape) in provision::on_disk().await.into_iter().map(|model| (model.path, model.shape)).chain(configured)
+    let mut rows: Vec<Row> = catalogue::ENTRIES
+        .iter()
+        .map(|entry| row(entry.name, entry.reference().cached(), entry.shape()))
+        .collect();
+    let configured = config
+        .profiles
+        .iter()
+        .filter_map(|profile| match &profile.source {
+            Some(Source::Path(path)) => Some((path.clone(), gguf::read(path).ok()?.shape)),
+            _ => None,
+        });
+    for (path, shape) in provision::on_disk()
+        .await
+        .into_iter()
+        .map(|model| (model.path, model.shape))
+        .chain(configured)
     {
         if !rows.iter().any(|row| row.path.as_ref() == Some(&path)) {
             rows.push(row(models::name(&path), Some(path.clone()), shape));
@@ -76,21 +85,47 @@ pub async fn run(arguments: Arguments, overrides: &Overrides) -> Result<()> {
         out(&format!("{}\n", serde_json::json!({"models": rows})));
         return Ok(());
     }
-    let width = rows.iter().map(|row| row.name.chars().count()).max().unwrap_or(0);
+    let width = rows
+        .iter()
+        .map(|row| row.name.chars().count())
+        .max()
+        .unwrap_or(0);
     let best = catalogue::best_for(&machine).map(|entry| entry.name);
-    for Row { name, path, bytes, context, .. } in &rows {
-        let fits = context.map_or_else(|| "does not fit".into(), |tokens| format!("fits, {}K context", tokens / 1024));
-        let place =
-            path.as_ref().map_or_else(|| format!("do-something models pull {name}"), |path| path.display().to_string());
-        let mark = if best == Some(name) { "  (recommended)" } else { "" };
-        out(&text::visible(&format!("{name:width$}  {:>8}  {fits:17}  {place}{mark}\n", size(*bytes))));
+    for Row {
+        name,
+        path,
+        bytes,
+        context,
+        ..
+    } in &rows
+    {
+        let fits = context.map_or_else(
+            || "does not fit".into(),
+            |tokens| format!("fits, {}K context", tokens / 1024),
+        );
+        let place = path.as_ref().map_or_else(
+            || format!("do-something models pull {name}"),
+            |path| path.display().to_string(),
+        );
+        let mark = if best == Some(name) {
+            "  (recommended)"
+        } else {
+            ""
+        };
+        out(&text::visible(&format!(
+            "{name:width$}  {:>8}  {fits:17}  {place}{mark}\n",
+            size(*bytes)
+        )));
     }
     Ok(())
 }
 
 /// Naming the model is the consent.
 async fn pull(name: &str) -> Result<()> {
-    let known = catalogue::ENTRIES.iter().find(|entry| entry.name == name).map(catalogue::Entry::reference);
+    let known = catalogue::ENTRIES
+        .iter()
+        .find(|entry| entry.name == name)
+        .map(catalogue::Entry::reference);
     let reference = known.or_else(|| Reference::parse(name)).with_context(|| {
         format!("`{name}` is neither a name that `do-something models` offers nor of the form owner/repo:QUANT.")
     })?;

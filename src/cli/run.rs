@@ -12,7 +12,7 @@ use serde_json::json;
 use super::terminal::{self, Terminal};
 use crate::agent::{Opening, Part, Session, Stop};
 use crate::config::Overrides;
-use crate::session::{Log, store};
+use crate::history::{Log, store};
 use crate::text;
 use crate::workspace::NoEditor;
 
@@ -36,15 +36,22 @@ fn prompt(words: &[String]) -> Result<String> {
     if typed.len() < words.len() || (words.is_empty() && !io::stdin().is_terminal()) {
         bytes.extend(b"\n\n");
         let piped = io::stdin().take(MAX_PROMPT).read_to_end(&mut bytes)? as u64;
-        ensure!(piped < MAX_PROMPT, "The prompt is larger than 16 MiB. Name the file in the prompt instead.");
+        ensure!(
+            piped < MAX_PROMPT,
+            "The prompt is larger than 16 MiB. Name the file in the prompt instead."
+        );
     } else if unix::is_stdin_piped() {
         // Reading it unasked would hang a script whose stdin stays open.
         terminal::err("Stdin is ignored. To add it to the prompt, end the command with `-`.\n");
     }
-    let prompt = text::plain(String::from_utf8_lossy(&bytes).trim_start()).trim().to_owned();
+    let prompt = text::plain(String::from_utf8_lossy(&bytes).trim_start())
+        .trim()
+        .to_owned();
     if prompt.is_empty() {
         let missing = clap::error::ErrorKind::MissingRequiredArgument;
-        super::Arguments::command().error(missing, "`run` needs a prompt, as an argument or on stdin").exit();
+        super::Arguments::command()
+            .error(missing, "`run` needs a prompt, as an argument or on stdin")
+            .exit();
     }
     Ok(prompt)
 }
@@ -55,7 +62,12 @@ pub async fn run(arguments: Arguments, overrides: Overrides, yes: bool) -> Resul
     let log = match arguments.resume {
         true => {
             let latest = store::list(Some(&cwd)).into_iter().next();
-            Log::open(&latest.context("This folder has no session to continue. Leave out `--continue`.")?.id).await?
+            Log::open(
+                &latest
+                    .context("This folder has no session to continue. Leave out `--continue`.")?
+                    .id,
+            )
+            .await?
         }
         false => Log::new(&cwd),
     };

@@ -29,16 +29,27 @@ pub struct Arguments {
 pub async fn run(arguments: Arguments, overrides: &Overrides, yes: bool) -> Result<()> {
     let config = super::load_config(overrides)?;
     let profile = config.active();
-    let remote = profile.source.is_none() && profile.base_url.as_ref().is_some_and(|url| !api::is_local(&url.url()));
+    let remote = profile.source.is_none()
+        && profile
+            .base_url
+            .as_ref()
+            .is_some_and(|url| !api::is_local(&url.url()));
     ensure!(
         !remote,
         "The profile `{}` is for a server elsewhere. Choose one with `--profile`, or give `--model`.",
         profile.name
     );
     let terminal = Terminal::new(false, yes);
-    let frontend: &dyn Frontend = if arguments.dry_run { &Unattended } else { &terminal };
+    let frontend: &dyn Frontend = if arguments.dry_run {
+        &Unattended
+    } else {
+        &terminal
+    };
     let mut spec = provision::spec(profile, &Wait::new(frontend)).await?;
-    (spec.host, spec.port) = (arguments.host.or(spec.host), arguments.port.or(spec.port).or(Some(8080)));
+    (spec.host, spec.port) = (
+        arguments.host.or(spec.host),
+        arguments.port.or(spec.port).or(Some(8080)),
+    );
     (spec.open, spec.idle_timeout) = (true, 0);
     spec.args.extend(arguments.flags);
     spec.lift_address()?;

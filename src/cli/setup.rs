@@ -24,7 +24,11 @@ pub async fn run(arguments: Arguments, overrides: &Overrides, yes: bool) -> Resu
         Ok(Target::Endpoint(api)) => Some(format!("Server: {}\n", api.url)),
         Ok(Target::Managed(spec)) => {
             let engine = Engine::find(spec.binary.as_deref(), &spec.env)?;
-            Some(format!("Engine: {}\nModel: {}\n", engine.program.display(), spec.model.display()))
+            Some(format!(
+                "Engine: {}\nModel: {}\n",
+                engine.program.display(),
+                spec.model.display()
+            ))
         }
         Err(error) => {
             err(&format!("{error:#}\n"));
@@ -36,7 +40,11 @@ pub async fn run(arguments: Arguments, overrides: &Overrides, yes: bool) -> Resu
 
     let mut editors: Vec<Editor> = Editor::ALL
         .into_iter()
-        .filter(|editor| arguments.editor.map_or(editor.is_installed(), |named| named == *editor))
+        .filter(|editor| {
+            arguments
+                .editor
+                .map_or(editor.is_installed(), |named| named == *editor)
+        })
         .collect();
     if editors.is_empty() {
         editors.push(Editor::Zed);
@@ -45,16 +53,32 @@ pub async fn run(arguments: Arguments, overrides: &Overrides, yes: bool) -> Resu
     for editor in editors {
         let (name, path) = (editor.name(), editor.settings());
         let Some(settings) = editor.with_entry(&launch)? else {
-            out(&format!("{name}: already registered in {}\n", path.display()));
+            out(&format!(
+                "{name}: already registered in {}\n",
+                path.display()
+            ));
             continue;
         };
         let details = format!("This edits {} to start {}.", path.display(), launch.command);
-        if !provision::consent(&terminal, format!("Register do-something in {name}?"), details, "Register").await {
+        if !provision::consent(
+            &terminal,
+            format!("Register do-something in {name}?"),
+            details,
+            "Register",
+        )
+        .await
+        {
             complete = false;
             continue;
         }
-        let backup = editor.save(&settings)?.map(|backup| format!(" (backup: {})", backup.display()));
-        out(&format!("{name}: registered in {}{}\n", path.display(), backup.unwrap_or_default()));
+        let backup = editor
+            .save(&settings)?
+            .map(|backup| format!(" (backup: {})", backup.display()));
+        out(&format!(
+            "{name}: registered in {}{}\n",
+            path.display(),
+            backup.unwrap_or_default()
+        ));
     }
     if complete {
         out("Ready. Open the editor's agent panel and start a do-something thread.\n");
@@ -64,29 +88,65 @@ pub async fn run(arguments: Arguments, overrides: &Overrides, yes: bool) -> Resu
 
 /// An editor has neither this shell's variables nor its PATH, so what they chose goes into the entry.
 fn launch(profile: &Profile, overrides: &Overrides) -> Result<Launch> {
-    let model = overrides.model.clone().or_else(|| variable("DO_SOMETHING_MODEL")).map(|model| match &profile.source {
-        Some(Source::Path(path)) => path.display().to_string(),
-        _ => model,
-    });
-    let flags =
-        [("--profile", overrides.profile.clone().or_else(|| variable("DO_SOMETHING_PROFILE"))), ("--model", model)];
-    let args = flags.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect();
-    let found_anyway = Engine::find(None, &Env::new()).ok().map(|engine| engine.program);
+    let model = overrides
+        .model
+        .clone()
+        .or_else(|| variable("DO_SOMETHING_MODEL"))
+        .map(|model| match &profile.source {
+            Some(Source::Path(path)) => path.display().to_string(),
+            _ => model,
+        });
+    let flags = [
+        (
+            "--profile",
+            overrides
+                .profile
+                .clone()
+                .or_else(|| variable("DO_SOMETHING_PROFILE")),
+        ),
+        ("--model", model),
+    ];
+    let args = flags
+        .into_iter()
+        .filter_map(|(flag, value)| Some([flag.to_owned(), value?]))
+        .flatten()
+        .collect();
+    let found_anyway = Engine::find(None, &Env::new())
+        .ok()
+        .map(|engine| engine.program);
     let engine = provision::find_engine(profile)
         .ok()
         .map(|engine| engine.program)
         .filter(|program| Some(program) != found_anyway.as_ref());
-    let from_config = profile.spec.binary.is_some() && variable("DO_SOMETHING_LLAMA_SERVER").is_none();
+    let from_config =
+        profile.spec.binary.is_some() && variable("DO_SOMETHING_LLAMA_SERVER").is_none();
     let env = [
-        ("DO_SOMETHING_LLAMA_SERVER", engine.filter(|_| !from_config).map(|program| program.display().to_string())),
+        (
+            "DO_SOMETHING_LLAMA_SERVER",
+            engine
+                .filter(|_| !from_config)
+                .map(|program| program.display().to_string()),
+        ),
         ("DO_SOMETHING_BASE_URL", variable("DO_SOMETHING_BASE_URL")),
         (
             "DO_SOMETHING_CONFIG",
             variable("DO_SOMETHING_CONFIG").and_then(|path| {
-                Some(std::path::absolute(do_something_launcher::paths::expand(path)).ok()?.display().to_string())
+                Some(
+                    std::path::absolute(do_something_launcher::paths::expand(path))
+                        .ok()?
+                        .display()
+                        .to_string(),
+                )
             }),
         ),
     ];
-    let env = env.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect();
-    Ok(Launch { command: std::env::current_exe()?.display().to_string(), args, env })
+    let env = env
+        .into_iter()
+        .filter_map(|(name, value)| Some((name.to_owned(), value?)))
+        .collect();
+    Ok(Launch {
+        command: std::env::current_exe()?.display().to_string(),
+        args,
+        env,
+    })
 }

@@ -13,7 +13,9 @@ use crate::text;
 /// A closed pipe is no reason to panic.
 pub fn out(text: &str) {
     let mut stdout = io::stdout().lock();
-    let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+    let _ = stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush());
 }
 
 pub fn err(text: &str) {
@@ -22,7 +24,11 @@ pub fn err(text: &str) {
 
 pub fn paint(text: &str, colour: u8, stream: &impl IsTerminal) -> String {
     let wanted = stream.is_terminal() && crate::config::variable("NO_COLOR").is_none();
-    if wanted { format!("\x1b[{colour}m{text}\x1b[0m") } else { text.to_owned() }
+    if wanted {
+        format!("\x1b[{colour}m{text}\x1b[0m")
+    } else {
+        text.to_owned()
+    }
 }
 
 fn safe(text: &str) -> String {
@@ -48,7 +54,11 @@ struct Line {
 
 impl Terminal {
     pub fn new(json: bool, yes: bool) -> Self {
-        Self { json, yes, ..Self::default() }
+        Self {
+            json,
+            yes,
+            ..Self::default()
+        }
     }
 
     /// Ends whatever line is open.
@@ -93,7 +103,13 @@ impl Terminal {
             // A line that wraps could not be overwritten.
             err(&text::one_line(title).chars().take(78).collect::<String>());
             self.line.lock().unwrap().progress = true;
-        } else if self.line.lock().unwrap().logged.is_none_or(|at| at.elapsed() > Duration::from_secs(2)) {
+        } else if self
+            .line
+            .lock()
+            .unwrap()
+            .logged
+            .is_none_or(|at| at.elapsed() > Duration::from_secs(2))
+        {
             self.remark(title);
             self.line.lock().unwrap().logged = Some(Instant::now());
         }
@@ -109,12 +125,21 @@ impl Terminal {
             // A question has been shown and answered already.
             _ if card.kind == Kind::Other && card.title.ends_with('?') => {}
             (Kind::Execute, Status::Running, _) => self.remark(&format!("$ {}", card.title)),
-            (Kind::Execute, Status::Failed, Some(Body::Local { text: Some(text), .. })) => {
-                self.remark(text.lines().last().unwrap_or_default())
-            }
-            (Kind::Execute | Kind::Plan, Status::Done, _) | (_, Status::Pending | Status::Running, _) => {}
+            (
+                Kind::Execute,
+                Status::Failed,
+                Some(Body::Local {
+                    text: Some(text), ..
+                }),
+            ) => self.remark(text.lines().last().unwrap_or_default()),
+            (Kind::Execute | Kind::Plan, Status::Done, _)
+            | (_, Status::Pending | Status::Running, _) => {}
             (_, Status::Failed, Some(Body::Markdown { text })) if text.starts_with("```") => {
-                self.remark(&format!("✗ {}: {}", card.title, text.lines().nth(1).unwrap_or_default()));
+                self.remark(&format!(
+                    "✗ {}: {}",
+                    card.title,
+                    text.lines().nth(1).unwrap_or_default()
+                ));
             }
             (_, Status::Failed, _) => self.remark(&format!("✗ {}", card.title)),
             (_, Status::Done, _) => self.remark(&format!("✓ {}", card.title)),
@@ -138,14 +163,30 @@ impl Frontend for Terminal {
             Event::Settings => {}
             // JSON escapes only the first 32 control characters by itself.
             event if self.json => {
-                let escape = |c: char| if c.is_control() { format!("\\u{:04x}", c as u32) } else { c.into() };
-                out(&(serde_json::to_string(&event).unwrap_or_default().chars().map(escape).collect::<String>() + "\n"));
+                let escape = |c: char| {
+                    if c.is_control() {
+                        format!("\\u{:04x}", c as u32)
+                    } else {
+                        c.into()
+                    }
+                };
+                out(&(serde_json::to_string(&event)
+                    .unwrap_or_default()
+                    .chars()
+                    .map(escape)
+                    .collect::<String>()
+                    + "\n"));
             }
             Event::Text { text } => self.stream(&text, true),
             Event::Thought { text } => self.stream(&text, false),
-            Event::Output { text, .. } => {
-                self.stream(&text.split('\t').map(strip_ansi_escapes::strip_str).collect::<Vec<_>>().join("\t"), false)
-            }
+            Event::Output { text, .. } => self.stream(
+                &text
+                    .split('\t')
+                    .map(strip_ansi_escapes::strip_str)
+                    .collect::<Vec<_>>()
+                    .join("\t"),
+                false,
+            ),
             Event::Notice { text } => self.remark(&text),
             Event::Card(card) => self.card(&card),
             Event::Plan { steps } => self.remark(&checklist(&steps)),
@@ -154,7 +195,13 @@ impl Frontend for Terminal {
     }
 
     async fn ask(&self, question: Question) -> Answer {
-        let Question { card, once, always, no, consent } = question;
+        let Question {
+            card,
+            once,
+            always,
+            no,
+            consent,
+        } = question;
         if consent && self.yes {
             return Answer::Once;
         }
@@ -166,7 +213,8 @@ impl Frontend for Terminal {
                 format!(
                     "{}\n{}",
                     card.title,
-                    similar::TextDiff::from_lines(old.as_deref().unwrap_or_default(), new).unified_diff()
+                    similar::TextDiff::from_lines(old.as_deref().unwrap_or_default(), new)
+                        .unified_diff()
                 )
             }
             _ => card.title,
@@ -177,16 +225,29 @@ impl Frontend for Terminal {
                 Kind::Edit | Kind::Approval => "`--permission-mode edits`",
                 _ => "`--permission-mode client`",
             };
-            self.remark(&format!("Refused, because there is no terminal to ask on. To allow it, pass {how}."));
+            self.remark(&format!(
+                "Refused, because there is no terminal to ask on. To allow it, pass {how}."
+            ));
             return Answer::No;
         };
-        let always_label = always.as_ref().map(|label| format!("[a] {label}  ")).unwrap_or_default();
+        let always_label = always
+            .as_ref()
+            .map(|label| format!("[a] {label}  "))
+            .unwrap_or_default();
         err(&format!("[y] {once}  {always_label}[N] {no}: "));
         let reading = tokio::task::spawn_blocking(move || {
             let mut line = String::new();
-            keyboard.read_line(&mut line).map(|_| line.trim().to_lowercase())
+            keyboard
+                .read_line(&mut line)
+                .map(|_| line.trim().to_lowercase())
         });
-        match reading.await.ok().and_then(Result::ok).unwrap_or_default().as_str() {
+        match reading
+            .await
+            .ok()
+            .and_then(Result::ok)
+            .unwrap_or_default()
+            .as_str()
+        {
             "y" | "yes" => Answer::Once,
             "a" | "always" if always.is_some() => Answer::Always,
             _ => Answer::No,

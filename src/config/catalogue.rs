@@ -55,17 +55,39 @@ pub static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
         "ornith-9b",
         "qwen3.5-4b"
     );
-    files.map(|(name, text)| Entry { name, ..toml::from_str(text).expect("a built-in profile is valid") }).into()
+    files
+        .map(|(name, text)| Entry {
+            name,
+            ..toml::from_str(text).expect("a built-in profile is valid")
+        })
+        .into()
 });
 
 impl Entry {
     pub fn reference(&self) -> Reference {
-        self.profile.server.model.as_deref().and_then(Reference::parse).expect("a built-in profile names a hub model")
+        self.profile
+            .server
+            .model
+            .as_deref()
+            .and_then(Reference::parse)
+            .expect("a built-in profile names a hub model")
     }
 
     pub fn shape(&self) -> Shape {
-        let About { bytes, kv_kib_per_token, experts, f16_only, .. } = self.about;
-        Shape { weights: bytes, kv_per_token: kv_kib_per_token * 1024, trained_context: 262_144, experts, f16_only }
+        let About {
+            bytes,
+            kv_kib_per_token,
+            experts,
+            f16_only,
+            ..
+        } = self.about;
+        Shape {
+            weights: bytes,
+            kv_per_token: kv_kib_per_token * 1024,
+            trained_context: 262_144,
+            experts,
+            f16_only,
+        }
     }
 }
 
@@ -73,7 +95,9 @@ impl Entry {
 pub fn rank(model: &str) -> Option<usize> {
     let letters = |text: &str| text.to_lowercase().replace(['-', '_', ' '], "");
     let name = letters(models::name(Path::new(model)));
-    ENTRIES.iter().position(|entry| name.contains(&letters(&entry.about.family)))
+    ENTRIES
+        .iter()
+        .position(|entry| name.contains(&letters(&entry.about.family)))
 }
 
 pub fn matching(model: &str) -> Option<&'static Entry> {
@@ -81,8 +105,18 @@ pub fn matching(model: &str) -> Option<&'static Entry> {
 }
 
 pub fn best_for(machine: &Machine) -> Option<&'static Entry> {
-    let offered: Vec<&Entry> = ENTRIES.iter().filter(|entry| !entry.about.by_name_only).collect();
-    fit::choose(machine, &offered.iter().map(|entry| entry.shape()).collect::<Vec<_>>()).map(|at| offered[at])
+    let offered: Vec<&Entry> = ENTRIES
+        .iter()
+        .filter(|entry| !entry.about.by_name_only)
+        .collect();
+    fit::choose(
+        machine,
+        &offered
+            .iter()
+            .map(|entry| entry.shape())
+            .collect::<Vec<_>>(),
+    )
+    .map(|at| offered[at])
 }
 
 #[cfg(test)]
@@ -97,7 +131,10 @@ mod tests {
         let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/profiles")).unwrap();
         assert_eq!(files.count(), ENTRIES.len());
         for entry in ENTRIES.iter() {
-            assert_eq!(matching(&entry.reference().repo).unwrap().about.family, entry.about.family);
+            assert_eq!(
+                matching(&entry.reference().repo).unwrap().about.family,
+                entry.about.family
+            );
         }
         assert!(matching("/models/llama-3-8b.gguf").is_none());
     }
@@ -118,9 +155,22 @@ mod tests {
             (128, "MTL0: Apple M4", 96, Some("qwen3.8-27b-q6")),
         ];
         for (ram, gpu, vram, wanted) in table {
-            let devices = (vram > 0).then(|| Device { name: gpu.into(), bytes: vram * GIB }).into_iter().collect();
-            let best = best_for(&Machine { ram: ram * GIB, devices });
-            assert_eq!(best.map(|entry| entry.name), wanted, "{ram} GiB, {gpu} {vram} GiB");
+            let devices = (vram > 0)
+                .then(|| Device {
+                    name: gpu.into(),
+                    bytes: vram * GIB,
+                })
+                .into_iter()
+                .collect();
+            let best = best_for(&Machine {
+                ram: ram * GIB,
+                devices,
+            });
+            assert_eq!(
+                best.map(|entry| entry.name),
+                wanted,
+                "{ram} GiB, {gpu} {vram} GiB"
+            );
         }
     }
 }

@@ -92,14 +92,32 @@ impl TryFrom<String> for BaseUrl {
 
     fn try_from(text: String) -> Result<Self, String> {
         let text = text.trim();
-        let whole = if text.contains("://") { text.to_owned() } else { format!("http://{text}") };
-        let url = url::Url::parse(&whole).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or_else(|| format!("`{text}` is not an HTTP address such as http://127.0.0.1:8080/v1"))?;
+        let whole = if text.contains("://") {
+            text.to_owned()
+        } else {
+            format!("http://{text}")
+        };
+        let url = url::Url::parse(&whole)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or_else(|| {
+            format!("`{text}` is not an HTTP address such as http://127.0.0.1:8080/v1")
+        })?;
         if url.password().is_some() || url.query().is_some() || url.fragment().is_some() {
-            return Err("the address must hold no password, `?` or `#`; give a key through `api_key_env`".into());
+            return Err(
+                "the address must hold no password, `?` or `#`; give a key through `api_key_env`"
+                    .into(),
+            );
         }
-        let root = url.as_str().trim_end_matches('/').trim_end_matches("/chat/completions");
-        Ok(Self(if url.path() == "/" { format!("{root}/v1") } else { root.to_owned() }))
+        let root = url
+            .as_str()
+            .trim_end_matches('/')
+            .trim_end_matches("/chat/completions");
+        Ok(Self(if url.path() == "/" {
+            format!("{root}/v1")
+        } else {
+            root.to_owned()
+        }))
     }
 }
 
@@ -121,7 +139,9 @@ pub fn merge(under: &mut Map<String, Value>, over: &Map<String, Value>) {
 
 impl ProfileFile {
     fn keys(&self) -> Map<String, Value> {
-        serde_json::to_value(self).and_then(serde_json::from_value).expect("a profile is a table")
+        serde_json::to_value(self)
+            .and_then(serde_json::from_value)
+            .expect("a profile is a table")
     }
 
     pub fn over(&self, under: &Self) -> Self {
@@ -132,15 +152,27 @@ impl ProfileFile {
 
     /// Keeps only what a cloned repository may set, and names the rest.
     fn distrust(&mut self) -> Vec<String> {
-        const SAMPLING: &[&str] =
-            &["top_p", "top_k", "min_p", "presence_penalty", "frequency_penalty", "repeat_penalty", "seed"];
+        const SAMPLING: &[&str] = &[
+            "top_p",
+            "top_k",
+            "min_p",
+            "presence_penalty",
+            "frequency_penalty",
+            "repeat_penalty",
+            "seed",
+        ];
         let mut extra_body = self.extra_body.clone();
         extra_body.retain(|key, _| SAMPLING.contains(&key.as_str()));
         let harmless = Self {
-            base_url: self.base_url.clone().filter(|base| base.url().host_str().is_some_and(api::is_loopback)),
+            base_url: self
+                .base_url
+                .clone()
+                .filter(|base| base.url().host_str().is_some_and(api::is_loopback)),
             model: self.model.clone(),
             extra_body,
-            permission_mode: self.permission_mode.filter(|mode| matches!(mode, Mode::Agent | Mode::Plan)),
+            permission_mode: self
+                .permission_mode
+                .filter(|mode| matches!(mode, Mode::Agent | Mode::Plan)),
             temperature: self.temperature,
             max_tokens: self.max_tokens,
             supports_vision: self.supports_vision,
@@ -150,7 +182,10 @@ impl ProfileFile {
             ..Self::default()
         };
         let (all, kept) = (std::mem::replace(self, harmless).keys(), self.keys());
-        all.into_iter().filter(|(key, value)| kept.get(key) != Some(value)).map(|(key, _)| key).collect()
+        all.into_iter()
+            .filter(|(key, value)| kept.get(key) != Some(value))
+            .map(|(key, _)| key)
+            .collect()
     }
 }
 
@@ -158,22 +193,34 @@ impl ConfigFile {
     pub fn parse(path: &Path, source: &str) -> Result<Self> {
         let source = text::plain(source);
         toml::from_str(&source).map_err(|error| {
-            let before = &source[..source.floor_char_boundary(error.span().map_or(0, |span| span.start))];
+            let before =
+                &source[..source.floor_char_boundary(error.span().map_or(0, |span| span.start))];
             let message = error.message().trim().replace('\n', ", ");
             let message = ["a nonzero u32", "a nonzero u64"]
                 .iter()
-                .fold(message, |text, jargon| text.replace(jargon, "a whole number above 0"));
+                .fold(message, |text, jargon| {
+                    text.replace(jargon, "a whole number above 0")
+                });
             // serde says "unknown field `a`, expected one of `b`, `c`".
             let mut quoted = message.split('`').skip(1).step_by(2);
-            let meant =
-                quoted.next().filter(|_| message.starts_with("unknown")).and_then(|word| text::closest(word, quoted));
+            let meant = quoted
+                .next()
+                .filter(|_| message.starts_with("unknown"))
+                .and_then(|word| text::closest(word, quoted));
             let advice = match meant {
                 Some(word) => {
-                    format!("{}. Did you mean `{word}`?", message.split(", expected").next().unwrap_or_default())
+                    format!(
+                        "{}. Did you mean `{word}`?",
+                        message.split(", expected").next().unwrap_or_default()
+                    )
                 }
                 None => format!("{message}. Correct that line."),
             };
-            anyhow!("`{}`, line {}: {advice}", path.display(), before.matches('\n').count() + 1)
+            anyhow!(
+                "`{}`, line {}: {advice}",
+                path.display(),
+                before.matches('\n').count() + 1
+            )
         })
     }
 
@@ -181,9 +228,18 @@ impl ConfigFile {
     pub fn distrust(&mut self) -> Vec<String> {
         let mut ignored = Vec::new();
         for (name, profile) in &mut self.profiles {
-            ignored.extend(profile.distrust().into_iter().map(|key| format!("profiles.{name}.{key}")));
+            ignored.extend(
+                profile
+                    .distrust()
+                    .into_iter()
+                    .map(|key| format!("profiles.{name}.{key}")),
+            );
         }
-        ignored.extend(std::mem::take(&mut self.mcp_servers).into_keys().map(|name| format!("mcp_servers.{name}")));
+        ignored.extend(
+            std::mem::take(&mut self.mcp_servers)
+                .into_keys()
+                .map(|name| format!("mcp_servers.{name}")),
+        );
         ignored
     }
 }

@@ -71,8 +71,16 @@ fn find(project: &Path) -> Result<Option<(PathBuf, bool)>> {
 }
 
 fn read(path: &Path) -> Result<ConfigFile> {
-    let cannot = || format!("Cannot read `{}` (it must be UTF-8 text under 1 MiB)", path.display());
-    ensure!(path.metadata().with_context(cannot)?.len() < 1 << 20, cannot());
+    let cannot = || {
+        format!(
+            "Cannot read `{}` (it must be UTF-8 text under 1 MiB)",
+            path.display()
+        )
+    };
+    ensure!(
+        path.metadata().with_context(cannot)?.len() < 1 << 20,
+        cannot()
+    );
     ConfigFile::parse(path, &std::fs::read_to_string(path).with_context(cannot)?)
 }
 
@@ -90,13 +98,16 @@ impl Config {
                 text::code(&ignored.join(", "))
             )
         });
-        Ok(Self { warning, ..Self::resolve(file, Some(path), overrides, trusted)? })
+        Ok(Self {
+            warning,
+            ..Self::resolve(file, Some(path), overrides, trusted)?
+        })
     }
 
     /// Stands in for a config that cannot be loaded, so that a thread can open and say why.
     pub fn fallback() -> Self {
-        let local =
-            Profile::resolve("local", ProfileFile::default(), Path::new("/")).expect("an empty profile is valid");
+        let local = Profile::resolve("local", ProfileFile::default(), Path::new("/"))
+            .expect("an empty profile is valid");
         Self {
             path: None,
             profiles: vec![local],
@@ -107,36 +118,77 @@ impl Config {
         }
     }
 
-    fn resolve(mut file: ConfigFile, path: Option<PathBuf>, overrides: &Overrides, trusted: bool) -> Result<Self> {
-        let named = overrides.profile.clone().or_else(|| variable("DO_SOMETHING_PROFILE"));
+    fn resolve(
+        mut file: ConfigFile,
+        path: Option<PathBuf>,
+        overrides: &Overrides,
+        trusted: bool,
+    ) -> Result<Self> {
+        let named = overrides
+            .profile
+            .clone()
+            .or_else(|| variable("DO_SOMETHING_PROFILE"));
         let pinned = named.is_some()
             || overrides.model.is_some()
-            || ["DO_SOMETHING_BASE_URL", "DO_SOMETHING_MODEL"].into_iter().any(|name| variable(name).is_some());
-        let only = file.profiles.keys().next().filter(|_| file.profiles.len() == 1).cloned();
-        let active = named.or(file.default_profile).or(only).unwrap_or_else(|| "local".into());
+            || ["DO_SOMETHING_BASE_URL", "DO_SOMETHING_MODEL"]
+                .into_iter()
+                .any(|name| variable(name).is_some());
+        let only = file
+            .profiles
+            .keys()
+            .next()
+            .filter(|_| file.profiles.len() == 1)
+            .cloned();
+        let active = named
+            .or(file.default_profile)
+            .or(only)
+            .unwrap_or_else(|| "local".into());
 
-        let local = ProfileFile { max_turn_requests: 100.try_into().ok(), ..ProfileFile::default() };
-        let built_in =
-            [("local", &local)].into_iter().chain(catalogue::ENTRIES.iter().map(|entry| (entry.name, &entry.profile)));
+        let local = ProfileFile {
+            max_turn_requests: 100.try_into().ok(),
+            ..ProfileFile::default()
+        };
+        let built_in = [("local", &local)].into_iter().chain(
+            catalogue::ENTRIES
+                .iter()
+                .map(|entry| (entry.name, &entry.profile)),
+        );
         let mut overlay = |(name, built_in): (&str, &ProfileFile)| {
-            (name.to_owned(), file.profiles.remove(name).map_or_else(|| built_in.clone(), |own| own.over(built_in)))
+            (
+                name.to_owned(),
+                file.profiles
+                    .remove(name)
+                    .map_or_else(|| built_in.clone(), |own| own.over(built_in)),
+            )
         };
         let built_in: Vec<_> = built_in.map(&mut overlay).collect();
-        let folder = path.as_deref().and_then(Path::parent).unwrap_or(Path::new("/"));
+        let folder = path
+            .as_deref()
+            .and_then(Path::parent)
+            .unwrap_or(Path::new("/"));
         let key = secrets::from_variable(secrets::KEY_VARIABLE);
-        variable("HF_TOKEN").iter().for_each(|token| secrets::register(token));
+        variable("HF_TOKEN")
+            .iter()
+            .for_each(|token| secrets::register(token));
         let mut profiles = Vec::new();
         for (name, mut written) in file.profiles.into_iter().chain(built_in) {
-            let foreign_address = !trusted && written.base_url.is_some() && variable("DO_SOMETHING_BASE_URL").is_none();
+            let foreign_address = !trusted
+                && written.base_url.is_some()
+                && variable("DO_SOMETHING_BASE_URL").is_none();
             // Only a trusted file gets to name a file for the engine to load.
             if trusted && written.base_url.is_none() && written.server.model.is_none() {
-                written.server.model = written.model.take_if(|model| model.starts_with(['/', '~', '.']));
+                written.server.model = written
+                    .model
+                    .take_if(|model| model.starts_with(['/', '~', '.']));
             }
             if name == active {
                 profile::apply_environment(&mut written, overrides.model.clone())?;
             }
             // An engine outside the PATH serves every profile that names none.
-            written.server.binary = written.server.binary.or_else(|| variable("DO_SOMETHING_LLAMA_SERVER"));
+            written.server.binary = written
+                .server
+                .binary
+                .or_else(|| variable("DO_SOMETHING_LLAMA_SERVER"));
             let mut profile = Profile::resolve(&name, written, folder)?;
             profile.skip_narration |= overrides.skip_narration;
             if name == active && !foreign_address {
@@ -150,7 +202,14 @@ impl Config {
                 "`mcp_servers.{name}` needs either `command` or `url`."
             );
         }
-        let config = Self { path, profiles, active, pinned, mcp_servers: file.mcp_servers, warning: None };
+        let config = Self {
+            path,
+            profiles,
+            active,
+            pinned,
+            mcp_servers: file.mcp_servers,
+            warning: None,
+        };
         config.profile(&config.active)?;
         Ok(config)
     }
@@ -159,9 +218,18 @@ impl Config {
         if let Some(profile) = self.profiles.iter().find(|profile| profile.name == name) {
             return Ok(profile);
         }
-        let names: Vec<&str> = self.profiles.iter().map(|profile| profile.name.as_str()).collect();
-        let meant = text::closest(name, names.iter().copied()).map(|name| format!(" Did you mean `{name}`?"));
-        bail!("There is no profile `{name}`.{} The profiles are: {}.", meant.unwrap_or_default(), names.join(", "))
+        let names: Vec<&str> = self
+            .profiles
+            .iter()
+            .map(|profile| profile.name.as_str())
+            .collect();
+        let meant = text::closest(name, names.iter().copied())
+            .map(|name| format!(" Did you mean `{name}`?"));
+        bail!(
+            "There is no profile `{name}`.{} The profiles are: {}.",
+            meant.unwrap_or_default(),
+            names.join(", ")
+        )
     }
 
     pub fn active(&self) -> &Profile {

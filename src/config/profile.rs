@@ -45,7 +45,9 @@ pub struct Profile {
 }
 
 pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+    std::env::var(name)
+        .ok()
+        .filter(|value| !value.trim().is_empty())
 }
 
 fn looks_like_path(model: &str) -> bool {
@@ -55,25 +57,34 @@ fn looks_like_path(model: &str) -> bool {
 /// Applies `DO_SOMETHING_*` and `--model` to the profile that a session starts with.
 pub fn apply_environment(file: &mut ProfileFile, model: Option<String>) -> Result<()> {
     if let Some(url) = variable("DO_SOMETHING_BASE_URL") {
-        file.base_url = Some(url.try_into().map_err(|error| anyhow!("DO_SOMETHING_BASE_URL: {error}."))?);
+        file.base_url = Some(
+            url.try_into()
+                .map_err(|error| anyhow!("DO_SOMETHING_BASE_URL: {error}."))?,
+        );
     }
     if let Some(model) = model.or_else(|| variable("DO_SOMETHING_MODEL")) {
         let built_in = catalogue::ENTRIES.iter().find(|entry| entry.name == model);
         let launches = file.base_url.is_none() || file.server.model.is_some();
-        let here = || std::path::absolute(paths::expand(&model)).map(|path| path.display().to_string());
+        let here =
+            || std::path::absolute(paths::expand(&model)).map(|path| path.display().to_string());
         match built_in {
-            Some(entry) if file.base_url.is_none() => file.server.model = entry.profile.server.model.clone(),
+            Some(entry) if file.base_url.is_none() => {
+                file.server.model = entry.profile.server.model.clone()
+            }
             _ if launches && (looks_like_path(&model) || Path::new(&model).is_dir()) => {
                 file.server.model = Some(here()?)
             }
-            _ if file.base_url.is_none() && Reference::parse(&model).is_some() => file.server.model = Some(model),
+            _ if file.base_url.is_none() && Reference::parse(&model).is_some() => {
+                file.server.model = Some(model)
+            }
             _ => file.model = Some(model),
         }
     }
     file.system_prompt = variable("DO_SOMETHING_SYSTEM_PROMPT").or(file.system_prompt.take());
     file.server.binary = variable("DO_SOMETHING_LLAMA_SERVER").or(file.server.binary.take());
     if let Some(args) = variable("DO_SOMETHING_SERVER_ARGS") {
-        let args = shlex::split(&args).context("DO_SOMETHING_SERVER_ARGS has an unclosed quote. Close it.")?;
+        let args = shlex::split(&args)
+            .context("DO_SOMETHING_SERVER_ARGS has an unclosed quote. Close it.")?;
         file.server.args.get_or_insert_default().extend(args);
     }
     Ok(())
@@ -84,12 +95,21 @@ impl Profile {
     pub fn resolve(name: &str, file: ProfileFile, folder: &Path) -> Result<Self> {
         let path = |text: &String| folder.join(paths::expand(text));
         let server = file.server;
-        let source = server.model.as_ref().map(|model| match Reference::parse(model) {
-            Some(reference) if !path(model).exists() => Source::Hub(reference),
-            _ => Source::Path(path(model)),
-        });
+        let source = server
+            .model
+            .as_ref()
+            .map(|model| match Reference::parse(model) {
+                Some(reference) if !path(model).exists() => Source::Hub(reference),
+                _ => Source::Path(path(model)),
+            });
         let mut spec = Spec {
-            binary: server.binary.map(|binary| if binary.contains('/') { path(&binary) } else { binary.into() }),
+            binary: server.binary.map(|binary| {
+                if binary.contains('/') {
+                    path(&binary)
+                } else {
+                    binary.into()
+                }
+            }),
             mmproj: server.mmproj.as_ref().map(path),
             context: server.context.map(NonZero::get),
             slots: server.slots.map(NonZero::get),
@@ -98,11 +118,18 @@ impl Profile {
             stall_timeout: server.stall_timeout.map_or(60, NonZero::get),
             ..Spec::default()
         };
-        spec.lift_address().with_context(|| format!("Profile `{name}`"))?;
+        spec.lift_address()
+            .with_context(|| format!("Profile `{name}`"))?;
         spec.key.iter().for_each(|key| secrets::register(key));
         let built_in = catalogue::ENTRIES.iter().find(|entry| entry.name == name);
-        let summary = match (built_in, &file.base_url, server.model.or(file.model.clone())) {
-            (Some(entry), None, model) if model == entry.profile.server.model => entry.about.summary.clone(),
+        let summary = match (
+            built_in,
+            &file.base_url,
+            server.model.or(file.model.clone()),
+        ) {
+            (Some(entry), None, model) if model == entry.profile.server.model => {
+                entry.about.summary.clone()
+            }
             (_, Some(url), Some(model)) => format!("{model} at {}", url.0),
             (_, Some(url), None) => url.0.clone(),
             (_, None, Some(model)) => model,
@@ -113,7 +140,11 @@ impl Profile {
             summary,
             base_url: file.base_url,
             model: file.model,
-            key: file.api_key_env.as_deref().and_then(secrets::from_variable).or(spec.key.clone()),
+            key: file
+                .api_key_env
+                .as_deref()
+                .and_then(secrets::from_variable)
+                .or(spec.key.clone()),
             key_variable: file.api_key_env,
             temperature: file.temperature,
             max_tokens: file.max_tokens,
@@ -134,17 +165,28 @@ impl Profile {
     pub fn spec_for(&self, model: PathBuf) -> Spec {
         // However the folder is spelled, it is the same server. The file's own name counts: hub files are links.
         let folder = model.parent().and_then(|folder| folder.canonicalize().ok());
-        let model = folder.zip(model.file_name()).map(|(folder, name)| folder.join(name)).unwrap_or(model.clone());
+        let model = folder
+            .zip(model.file_name())
+            .map(|(folder, name)| folder.join(name))
+            .unwrap_or(model.clone());
         let mut env = engine::current_env();
-        secrets::variables().iter().for_each(|name| drop(env.remove(name)));
+        secrets::variables()
+            .iter()
+            .for_each(|name| drop(env.remove(name)));
         let url = self.base_url.as_ref().map(BaseUrl::url);
-        let host = url.as_ref().and_then(|url| url.host_str()).map(|host| host.trim_matches(['[', ']']).to_owned());
+        let host = url
+            .as_ref()
+            .and_then(|url| url.host_str())
+            .map(|host| host.trim_matches(['[', ']']).to_owned());
         Spec {
             model,
             env,
             key: self.key.clone(),
             host: self.spec.host.clone().or(host),
-            port: self.spec.port.or(url.and_then(|url| url.port_or_known_default())),
+            port: self
+                .spec
+                .port
+                .or(url.and_then(|url| url.port_or_known_default())),
             ..self.spec.clone()
         }
     }

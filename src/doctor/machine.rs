@@ -14,16 +14,31 @@ use crate::setup::provision;
 
 pub fn editor(report: &Report<'_>) {
     let mut absent = None;
-    for editor in Editor::ALL.into_iter().filter(|editor| editor.is_installed()) {
-        let (name, fix) = (editor.name(), format!("do-something setup --editor {}", editor.name().to_lowercase()));
+    for editor in Editor::ALL
+        .into_iter()
+        .filter(|editor| editor.is_installed())
+    {
+        let (name, fix) = (
+            editor.name(),
+            format!(
+                "do-something setup --editor {}",
+                editor.name().to_lowercase()
+            ),
+        );
         let runs = |command: &str| match command.contains('/') {
             true => std::path::Path::new(command).is_file(),
             false => engine::find_program(&[command], &engine::current_env()).is_some(),
         };
         match editor.registered() {
-            Ok(Some(command)) if runs(&command) => return report.ok("editor", &format!("{name} starts {command}")),
+            Ok(Some(command)) if runs(&command) => {
+                return report.ok("editor", &format!("{name} starts {command}"));
+            }
             Ok(Some(command)) => {
-                return report.fail("editor", &format!("{name} starts `{command}`, which does not exist"), &fix);
+                return report.fail(
+                    "editor",
+                    &format!("{name} starts `{command}`, which does not exist"),
+                    &fix,
+                );
             }
             Ok(None) => absent = Some((format!("{name} has no entry for do-something"), fix)),
             Err(error) => absent = Some((format!("{error:#}"), fix)),
@@ -31,32 +46,49 @@ pub fn editor(report: &Report<'_>) {
     }
     match absent {
         Some((detail, fix)) => report.warn("editor", &detail, &fix),
-        None => report.add("editor", Grade::Skipped, "No settings of Zed or JetBrains were found", None),
+        None => report.add(
+            "editor",
+            Grade::Skipped,
+            "No settings of Zed or JetBrains were found",
+            None,
+        ),
     }
 }
 
 pub fn proxy(report: &Report<'_>) {
-    let set = ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"].into_iter().find(|name| variable(name).is_some());
+    let set = ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"]
+        .into_iter()
+        .find(|name| variable(name).is_some());
     let exempt = ["no_proxy", "NO_PROXY"]
         .into_iter()
         .filter_map(variable)
         .any(|hosts| hosts.trim() == "*" || hosts.contains("127.0.0."));
     match set.filter(|_| !exempt) {
         Some(name) => {
-            let detail =
-                format!("{name} catches loopback. do-something goes around the proxy, but other clients will not");
-            report.warn("proxy", &detail, "export NO_PROXY=127.0.0.1,localhost no_proxy=127.0.0.1,localhost");
+            let detail = format!(
+                "{name} catches loopback. do-something goes around the proxy, but other clients will not"
+            );
+            report.warn(
+                "proxy",
+                &detail,
+                "export NO_PROXY=127.0.0.1,localhost no_proxy=127.0.0.1,localhost",
+            );
         }
         None => report.ok("proxy", "No proxy catches loopback"),
     }
 }
 
 /// Engine, GPU, model, fit and disk. Gives the plan if a server can be started; `running` is what runs already.
-pub async fn examine(profile: &Profile, running: Option<Spec>, report: &Report<'_>) -> Option<Plan> {
+pub async fn examine(
+    profile: &Profile,
+    running: Option<Spec>,
+    report: &Report<'_>,
+) -> Option<Plan> {
     report.wait.show("Running the engine".into());
-    let found = running
-        .as_ref()
-        .map_or_else(|| provision::find_engine(profile), |spec| Engine::find(spec.binary.as_deref(), &spec.env));
+    let found = running.as_ref().map_or_else(
+        || provision::find_engine(profile),
+        |spec| Engine::find(spec.binary.as_deref(), &spec.env),
+    );
     let engine = match found {
         Ok(engine) => engine.flags().await.map(|_| engine),
         Err(failure) => Err(failure),
@@ -81,23 +113,36 @@ pub async fn examine(profile: &Profile, running: Option<Spec>, report: &Report<'
         (None, Some(Source::Hub(reference))) => reference.cached(),
         (None, None) => provision::best_on_disk(profile, &machine).await,
     };
-    let Some(path) = path else { return no_model(profile, &machine, report) };
+    let Some(path) = path else {
+        return no_model(profile, &machine, report);
+    };
     if path.is_dir() {
         report.ok("model", &format!("A folder of models, {}", path.display()));
     } else {
-        let header = gguf::read(&path).inspect_err(|failure| report.failure("model", failure)).ok()?;
-        let needs =
-            catalogue::matching(models::name(&path)).filter(|entry| entry.about.architecture == header.architecture);
-        let needs =
-            needs.map(|entry| format!("; needs llama.cpp b{} or later", entry.about.least_build)).unwrap_or_default();
+        let header = gguf::read(&path)
+            .inspect_err(|failure| report.failure("model", failure))
+            .ok()?;
+        let needs = catalogue::matching(models::name(&path))
+            .filter(|entry| entry.about.architecture == header.architecture);
+        let needs = needs
+            .map(|entry| format!("; needs llama.cpp b{} or later", entry.about.least_build))
+            .unwrap_or_default();
         match header.chat {
             true => report.ok(
                 "model",
-                &format!("{} ({}, {}){needs}", path.display(), header.architecture, size(header.shape.weights)),
+                &format!(
+                    "{} ({}, {}){needs}",
+                    path.display(),
+                    header.architecture,
+                    size(header.shape.weights)
+                ),
             ),
             false => report.fail(
                 "model",
-                &format!("{} is a projector, an adapter or an embedding model", path.display()),
+                &format!(
+                    "{} is a projector, an adapter or an embedding model",
+                    path.display()
+                ),
                 "do-something models",
             ),
         }
@@ -108,16 +153,26 @@ pub async fn examine(profile: &Profile, running: Option<Spec>, report: &Report<'
         .await
         .inspect_err(|failure| report.failure("fit", failure))
         .ok()?;
-    let fits = format!("About {} with {} tokens of context", size(plan.fit.memory), plan.fit.context);
+    let fits = format!(
+        "About {} with {} tokens of context",
+        size(plan.fit.memory),
+        plan.fit.context
+    );
     let smaller = "Lower `server.context`, or choose a model that `do-something models` says fits.";
     match &plan.fit.why {
-        Some(why) if !plan.fit.fits => report.fail("fit", &format!("It does not fit: {why}"), smaller),
-        Some(why) if plan.spec.context.is_none() && plan.fit.context < plan.shape.trained_context => {
+        Some(why) if !plan.fit.fits => {
+            report.fail("fit", &format!("It does not fit: {why}"), smaller)
+        }
+        Some(why)
+            if plan.spec.context.is_none() && plan.fit.context < plan.shape.trained_context =>
+        {
             report.warn("fit", why, smaller)
         }
-        _ if !plan.fit.fast && plan.fit.context >= fit::ENOUGH => {
-            report.warn("fit", &format!("{fits}, partly outside the GPU and so slower"), smaller)
-        }
+        _ if !plan.fit.fast && plan.fit.context >= fit::ENOUGH => report.warn(
+            "fit",
+            &format!("{fits}, partly outside the GPU and so slower"),
+            smaller,
+        ),
         _ => report.ok("fit", &fits),
     }
     disk(GIB, &paths::data(), report);
@@ -128,12 +183,20 @@ fn gpu(machine: &Machine, report: &Report<'_>) {
     match (machine.devices.as_slice(), gpu_hardware()) {
         ([], Some(gpu)) if gpu != Gpu::Intel => {
             let fix = "Install a GPU build of llama.cpp (CUDA, Vulkan or Metal), and check the driver and CUDA_VISIBLE_DEVICES.";
-            report.warn("gpu", &format!("This machine has a GPU ({gpu:?}) that this llama.cpp does not use"), fix);
+            report.warn(
+                "gpu",
+                &format!("This machine has a GPU ({gpu:?}) that this llama.cpp does not use"),
+                fix,
+            );
         }
         ([], _) => report.ok("gpu", "No GPU; the CPU does the work"),
         (devices, _) => report.ok(
             "gpu",
-            &devices.iter().map(|gpu| format!("{} ({})", gpu.name, size(gpu.bytes))).collect::<Vec<_>>().join(", "),
+            &devices
+                .iter()
+                .map(|gpu| format!("{} ({})", gpu.name, size(gpu.bytes)))
+                .collect::<Vec<_>>()
+                .join(", "),
         ),
     }
 }
@@ -146,15 +209,25 @@ fn no_model(profile: &Profile, machine: &Machine, report: &Report<'_>) -> Option
                 &format!("`{reference}` has not been downloaded"),
                 &format!("do-something models pull {reference}"),
             );
-            catalogue::ENTRIES.iter().find(|entry| entry.reference() == *reference)
+            catalogue::ENTRIES
+                .iter()
+                .find(|entry| entry.reference() == *reference)
         }
         _ => {
-            report.fail("model", "No model that fits was found on this machine", "do-something setup");
+            report.fail(
+                "model",
+                "No model that fits was found on this machine",
+                "do-something setup",
+            );
             catalogue::best_for(machine)
         }
     };
     report.skip("disk", "There is no model");
-    disk(wanted.map_or(GIB, |entry| entry.about.bytes), &hub::cache(), report);
+    disk(
+        wanted.map_or(GIB, |entry| entry.about.bytes),
+        &hub::cache(),
+        report,
+    );
     None
 }
 
@@ -164,6 +237,10 @@ fn disk(needed: u64, folder: &std::path::Path, report: &Report<'_>) {
     if free >= needed {
         report.ok("disk", &detail)
     } else {
-        report.warn("disk", &detail, &format!("Free at least {} there.", size(needed)))
+        report.warn(
+            "disk",
+            &detail,
+            &format!("Free at least {} there.", size(needed)),
+        )
     }
 }

@@ -71,7 +71,12 @@ struct Report<'a> {
 impl Report<'_> {
     fn add(&self, id: &'static str, status: Grade, detail: &str, fix: Option<&str>) {
         let safe = |text: &str| text::visible(&secrets::redact(text)).into_owned();
-        let check = Check { id, status, detail: safe(detail), fix: fix.map(safe) };
+        let check = Check {
+            id,
+            status,
+            detail: safe(detail),
+            fix: fix.map(safe),
+        };
         (self.show)(&check);
         self.checks.lock().unwrap().push(check);
     }
@@ -89,14 +94,21 @@ impl Report<'_> {
     }
 
     fn failure(&self, id: &'static str, failure: &Failure) {
-        let evidence = failure.log.first().map(|line| format!(": {line}")).unwrap_or_default();
+        let evidence = failure
+            .log
+            .first()
+            .map(|line| format!(": {line}"))
+            .unwrap_or_default();
         self.fail(id, &format!("{}{evidence}", failure.cause), &failure.fix);
     }
 
     /// Marks every check from here up to `until` as not run.
     fn skip(&self, until: &str, why: &str) {
         let done = self.checks.lock().unwrap().len();
-        IDS[done..].iter().take_while(|id| **id != until).for_each(|id| self.add(id, Grade::Skipped, why, None));
+        IDS[done..]
+            .iter()
+            .take_while(|id| **id != until)
+            .for_each(|id| self.add(id, Grade::Skipped, why, None));
     }
 }
 
@@ -107,20 +119,38 @@ pub async fn examine(
     wait: &Wait<'_>,
     show: &(dyn Fn(&Check) + Sync),
 ) -> Vec<Check> {
-    let report = Report { checks: Mutex::default(), show, wait };
+    let report = Report {
+        checks: Mutex::default(),
+        show,
+        wait,
+    };
     match &config {
-        Err(error) => report.fail("config", &format!("{error:#}"), "Correct the file or variable that is named."),
-        Ok(Config { warning: Some(warning), .. }) => {
-            report.warn("config", warning, "export DO_SOMETHING_CONFIG=$PWD/do-something/config.toml")
-        }
-        Ok(Config { path: Some(path), active, .. }) => {
-            report.ok("config", &format!("{}, profile {active}", path.display()))
-        }
+        Err(error) => report.fail(
+            "config",
+            &format!("{error:#}"),
+            "Correct the file or variable that is named.",
+        ),
+        Ok(Config {
+            warning: Some(warning),
+            ..
+        }) => report.warn(
+            "config",
+            warning,
+            "export DO_SOMETHING_CONFIG=$PWD/do-something/config.toml",
+        ),
+        Ok(Config {
+            path: Some(path),
+            active,
+            ..
+        }) => report.ok("config", &format!("{}, profile {active}", path.display())),
         Ok(_) => report.ok("config", "No config file; the built-in profiles serve"),
     }
     machine::editor(&report);
     machine::proxy(&report);
-    if let Some(profile) = profile.as_ref().or(config.as_ref().ok().map(Config::active)) {
+    if let Some(profile) = profile
+        .as_ref()
+        .or(config.as_ref().ok().map(Config::active))
+    {
         examine_server(profile, &report).await;
     }
     report.skip("", "An earlier check failed");
@@ -138,28 +168,46 @@ async fn examine_server(profile: &Profile, report: &Report<'_>) -> Option<()> {
     };
     let mut plan = machine::examine(profile, model, report).await?;
     let running = match lease::connect().await {
-        Ok(running) => running.map(|(hello, _)| hello).filter(|hello| hello.status.is_running()),
+        Ok(running) => running
+            .map(|(hello, _)| hello)
+            .filter(|hello| hello.status.is_running()),
         Err(error) => {
             report.skip("server", "The supervisor does not answer");
-            report.fail("server", &format!("{error:#}"), "End that process, then run `do-something doctor` again.");
+            report.fail(
+                "server",
+                &format!("{error:#}"),
+                "End that process, then run `do-something doctor` again.",
+            );
             return None;
         }
     };
     let Some(running) = running else {
-        plan.claim_port().inspect_err(|failure| report.failure("port", failure)).ok()?;
+        plan.claim_port()
+            .inspect_err(|failure| report.failure("port", failure))
+            .ok()?;
         report.ok("port", &format!("Port {} is free", plan.port));
         return examine_own(plan, profile, report).await;
     };
     report.ok("port", "The managed server holds its port");
     let Some(spec) = running.spec.filter(|spec| spec.model == plan.spec.model) else {
-        let detail =
-            format!("Another model is running ({}), and two may not fit", running.status.model.unwrap_or_default());
-        report.warn("server", &detail, "Run `do-something stop`, which also ends a `serve`, then this again.");
+        let detail = format!(
+            "Another model is running ({}), and two may not fit",
+            running.status.model.unwrap_or_default()
+        );
+        report.warn(
+            "server",
+            &detail,
+            "Run `do-something stop`, which also ends a `serve`, then this again.",
+        );
         report.skip("", "Another model is running");
         return None;
     };
     report.wait.show("Waiting for the managed server".into());
-    let need = Need { spec, thread: "doctor".into(), ..Need::default() };
+    let need = Need {
+        spec,
+        thread: "doctor".into(),
+        ..Need::default()
+    };
     let failure = match tokio::time::timeout(LOADING, lease::acquire(&need, &|_| {})).await {
         Ok(Ok(Some(grant))) => return examine_api(grant.slot.api.clone(), profile, report).await,
         Ok(Err(error)) => format!("{error:#}"),
@@ -172,7 +220,9 @@ async fn examine_server(profile: &Profile, report: &Report<'_>) -> Option<()> {
 /// Starts a server for the probes alone. It is stopped again, and leaves no log, lock or snapshot.
 async fn examine_own(mut plan: Plan, profile: &Profile, report: &Report<'_>) -> Option<()> {
     plan.snapshots = None;
-    report.wait.show(format!("Starting llama-server with {}", plan.spec.name()));
+    report
+        .wait
+        .show(format!("Starting llama-server with {}", plan.spec.name()));
     let mut server = Server::spawn(&mut plan, Stdio::null(), |_| {})
         .inspect_err(|failure| report.failure("server", failure))
         .ok()?;
@@ -206,22 +256,37 @@ impl Grade {
 impl Check {
     /// One or two lines, with `grade` as the first word.
     pub fn lines(&self, grade: &str) -> String {
-        let fix = self.fix.as_ref().map(|fix| format!("\n{:17}fix: {fix}", "")).unwrap_or_default();
+        let fix = self
+            .fix
+            .as_ref()
+            .map(|fix| format!("\n{:17}fix: {fix}", ""))
+            .unwrap_or_default();
         format!("{grade}  {:11}{}{fix}", self.id, self.detail)
     }
 }
 
 pub fn verdict(checks: &[Check]) -> String {
     let count = |grade| checks.iter().filter(|check| check.status == grade).count();
-    format!("{} failed, {} warned, {} passed", count(Grade::Fail), count(Grade::Warn), count(Grade::Ok))
+    format!(
+        "{} failed, {} warned, {} passed",
+        count(Grade::Fail),
+        count(Grade::Warn),
+        count(Grade::Ok)
+    )
 }
 
 pub fn markdown(checks: &[Check]) -> String {
     let item = |check: &Check| {
-        let fix = check
-            .fix
-            .as_ref()
-            .map(|fix| format!("\n  - Fix: {}", if fix.ends_with('.') { fix.clone() } else { text::code(fix) }));
+        let fix = check.fix.as_ref().map(|fix| {
+            format!(
+                "\n  - Fix: {}",
+                if fix.ends_with('.') {
+                    fix.clone()
+                } else {
+                    text::code(fix)
+                }
+            )
+        });
         let emphasis = if check.fix.is_some() { "**" } else { "" };
         format!(
             "- {emphasis}{}{emphasis} `{}`: {}{}\n",
@@ -231,5 +296,9 @@ pub fn markdown(checks: &[Check]) -> String {
             fix.unwrap_or_default()
         )
     };
-    format!("{}\n{}.", checks.iter().map(item).collect::<String>(), verdict(checks))
+    format!(
+        "{}\n{}.",
+        checks.iter().map(item).collect::<String>(),
+        verdict(checks)
+    )
 }

@@ -40,7 +40,9 @@ impl Editor {
 
     pub fn settings(self) -> PathBuf {
         match self {
-            Self::Zed if cfg!(target_os = "macos") => paths::home().join(".config/zed/settings.json"),
+            Self::Zed if cfg!(target_os = "macos") => {
+                paths::home().join(".config/zed/settings.json")
+            }
             Self::Zed => paths::config_home().join("zed/settings.json"),
             Self::Jetbrains => paths::home().join(".jetbrains/acp.json"),
         }
@@ -52,10 +54,23 @@ impl Editor {
 
     fn read(self) -> Result<(String, CstRootNode)> {
         let path = self.settings();
-        let broken = || format!("`{}` was left alone because it cannot be parsed. Mend it first", path.display());
-        let text = if path.exists() { fs::read_to_string(&path).with_context(broken)? } else { String::new() };
-        let options = ParseOptions { allow_missing_commas: false, ..ParseOptions::default() };
-        let root = CstRootNode::parse(text.trim_start_matches(BOM), &options).with_context(broken)?;
+        let broken = || {
+            format!(
+                "`{}` was left alone because it cannot be parsed. Mend it first",
+                path.display()
+            )
+        };
+        let text = if path.exists() {
+            fs::read_to_string(&path).with_context(broken)?
+        } else {
+            String::new()
+        };
+        let options = ParseOptions {
+            allow_missing_commas: false,
+            ..ParseOptions::default()
+        };
+        let root =
+            CstRootNode::parse(text.trim_start_matches(BOM), &options).with_context(broken)?;
         Ok((text, root))
     }
 
@@ -63,7 +78,8 @@ impl Editor {
     pub fn registered(self) -> Result<Option<String>> {
         let settings = self.read()?.1.to_serde_value().unwrap_or_default();
         let entries = settings["agent_servers"].as_object().into_iter().flatten();
-        let mut commands = entries.filter_map(|(name, entry)| Some((name, entry["command"].as_str()?)));
+        let mut commands =
+            entries.filter_map(|(name, entry)| Some((name, entry["command"].as_str()?)));
         Ok(commands
             .find(|(name, command)| *name == NAME || command.ends_with(NAME))
             .map(|(_, command)| command.to_owned()))
@@ -72,7 +88,9 @@ impl Editor {
     /// The settings with our entry, or `None` if they have it already.
     pub fn with_entry(self, launch: &Launch) -> Result<Option<String>> {
         let (before, root) = self.read()?;
-        let entry = root.object_value_or_create().and_then(|all| all.object_value_or_create("agent_servers"));
+        let entry = root
+            .object_value_or_create()
+            .and_then(|all| all.object_value_or_create("agent_servers"));
         let entry = entry.and_then(|servers| servers.object_value_or_create(NAME)).with_context(|| {
             format!(
                 "`{}` was left alone because it, or its `agent_servers`, is not an object. Mend it first.",
@@ -94,22 +112,38 @@ impl Editor {
             args.set_value(launch.args.clone().into());
         }
         for (name, value) in &launch.env {
-            entry.object_value_or_create("env").iter().for_each(|env| drop(add(env, name, value.as_str().into())));
+            entry
+                .object_value_or_create("env")
+                .iter()
+                .for_each(|env| drop(add(env, name, value.as_str().into())));
         }
-        let after = format!("{}{root}", &before[..before.len() - before.trim_start_matches(BOM).len()]);
+        let after = format!(
+            "{}{root}",
+            &before[..before.len() - before.trim_start_matches(BOM).len()]
+        );
         Ok((after != before).then_some(after))
     }
 
     /// Writes the settings, and gives the backup's path if there was a file. No earlier backup is overwritten.
     pub fn save(self, text: &str) -> Result<Option<PathBuf>> {
         let path = self.settings();
-        let name =
-            |count| path.with_added_extension(if count == 0 { "bak".to_owned() } else { format!("{count}.bak") });
-        let backup = (0..).map(name).find(|backup| !backup.exists()).filter(|_| path.exists());
+        let name = |count| {
+            path.with_added_extension(if count == 0 {
+                "bak".to_owned()
+            } else {
+                format!("{count}.bak")
+            })
+        };
+        let backup = (0..)
+            .map(name)
+            .find(|backup| !backup.exists())
+            .filter(|_| path.exists());
         if let Some(backup) = &backup {
-            fs::copy(&path, backup).with_context(|| format!("Cannot write the backup `{}`", backup.display()))?;
+            fs::copy(&path, backup)
+                .with_context(|| format!("Cannot write the backup `{}`", backup.display()))?;
         }
-        write_atomically(&path, text).with_context(|| format!("Cannot write `{}`", path.display()))?;
+        write_atomically(&path, text)
+            .with_context(|| format!("Cannot write `{}`", path.display()))?;
         Ok(backup)
     }
 }

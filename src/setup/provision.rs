@@ -39,7 +39,10 @@ pub async fn spec(profile: &Profile, wait: &Wait<'_>) -> Result<Spec> {
 }
 
 pub fn find_engine(profile: &Profile) -> Result<Engine, do_something_launcher::failure::Failure> {
-    Engine::find(profile.spec.binary.as_deref(), &profile.spec_for(PathBuf::new()).env)
+    Engine::find(
+        profile.spec.binary.as_deref(),
+        &profile.spec_for(PathBuf::new()).env,
+    )
 }
 
 /// This machine, with the GPUs that the profile's engine can use if there is an engine.
@@ -60,28 +63,48 @@ pub fn recommended(machine: &Machine) -> Result<&'static catalogue::Entry> {
 }
 
 pub async fn on_disk() -> Vec<scan::Model> {
-    tokio::task::spawn_blocking(scan::everywhere).await.unwrap_or_default()
+    tokio::task::spawn_blocking(scan::everywhere)
+        .await
+        .unwrap_or_default()
 }
 
 /// The model that the profile names by its id; else a known one before an unknown, and a larger before a smaller.
 pub async fn best_on_disk(profile: &Profile, machine: &Machine) -> Option<PathBuf> {
     let mut found = on_disk().await;
-    let is_named = |model: &&scan::Model| profile.model.as_deref() == Some(models::name(&model.path));
+    let is_named =
+        |model: &&scan::Model| profile.model.as_deref() == Some(models::name(&model.path));
     if let Some(named) = found.iter().find(is_named) {
         return Some(named.path.clone());
     }
     found.sort_by_key(|model| {
-        (catalogue::rank(&model.path.to_string_lossy()).unwrap_or(usize::MAX), !model.shape.weights)
+        (
+            catalogue::rank(&model.path.to_string_lossy()).unwrap_or(usize::MAX),
+            !model.shape.weights,
+        )
     });
     let shapes: Vec<_> = found.iter().map(|model| model.shape).collect();
     fit::choose(machine, &shapes).map(|at| found.swap_remove(at).path)
 }
 
 pub async fn consent(frontend: &dyn Frontend, title: String, details: String, yes: &str) -> bool {
-    let card = Card { id: text::new_id(), title, body: Some(Body::Markdown { text: details }), ..Card::default() };
-    let question = Question { card: card.clone(), once: yes.into(), always: None, no: "Not now".into(), consent: true };
+    let card = Card {
+        id: text::new_id(),
+        title,
+        body: Some(Body::Markdown { text: details }),
+        ..Card::default()
+    };
+    let question = Question {
+        card: card.clone(),
+        once: yes.into(),
+        always: None,
+        no: "Not now".into(),
+        consent: true,
+    };
     let agreed = frontend.ask(question).await != Answer::No;
-    frontend.emit(Event::Card(Card { status: if agreed { Status::Done } else { Status::Failed }, ..card }));
+    frontend.emit(Event::Card(Card {
+        status: if agreed { Status::Done } else { Status::Failed },
+        ..card
+    }));
     agreed
 }
 
@@ -91,8 +114,19 @@ async fn engine(profile: &Profile, wait: &Wait<'_>) -> Result<Engine> {
         found => return Ok(found?),
     };
     let method = Method::for_this_machine(&engine::current_env());
-    ensure!(consent(wait.frontend, "Install llama.cpp?".into(), method.describe(), "Install").await, missing);
-    method.install(&|line| wait.show(format!("Installing llama.cpp: {}", text::code(&line)))).await?;
+    ensure!(
+        consent(
+            wait.frontend,
+            "Install llama.cpp?".into(),
+            method.describe(),
+            "Install"
+        )
+        .await,
+        missing
+    );
+    method
+        .install(&|line| wait.show(format!("Installing llama.cpp: {}", text::code(&line))))
+        .await?;
     wait.finish(|| "Installed llama.cpp".into());
     Ok(find_engine(profile)?)
 }
@@ -108,21 +142,36 @@ async fn fetch(reference: &Reference, wait: &Wait<'_>) -> Result<PathBuf> {
         )
     };
     ensure!(wait.frontend.is_attended(), declined());
-    let known = catalogue::ENTRIES.iter().find(|entry| entry.reference() == *reference).map(|entry| &entry.about);
+    let known = catalogue::ENTRIES
+        .iter()
+        .find(|entry| entry.reference() == *reference)
+        .map(|entry| &entry.about);
     let bytes = match known {
         Some(about) => about.bytes,
         None => reference.list().await?.bytes(),
     };
     let free = unix::free_space(&hub::cache()).map_or_else(|| "unknown".into(), size);
-    let about = known.map(|about| format!("{}. Licence: {}. ", about.summary, about.licence)).unwrap_or_default();
-    let details = format!("{about}It goes to {}.", text::code(&hub::cache().display().to_string()));
+    let about = known
+        .map(|about| format!("{}. Licence: {}. ", about.summary, about.licence))
+        .unwrap_or_default();
+    let details = format!(
+        "{about}It goes to {}.",
+        text::code(&hub::cache().display().to_string())
+    );
     let title = format!("Download `{reference}` ({}; {free} free)?", size(bytes));
-    ensure!(consent(wait.frontend, title, details, "Download").await, declined());
+    ensure!(
+        consent(wait.frontend, title, details, "Download").await,
+        declined()
+    );
     download(reference, wait).await
 }
 
 pub async fn download(reference: &Reference, wait: &Wait<'_>) -> Result<PathBuf> {
-    let path = reference.list().await?.download(&|progress| wait.show(format!("Downloading: {progress}"))).await?;
+    let path = reference
+        .list()
+        .await?
+        .download(&|progress| wait.show(format!("Downloading: {progress}")))
+        .await?;
     wait.finish(|| format!("Downloaded `{reference}`"));
     Ok(path)
 }

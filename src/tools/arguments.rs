@@ -3,15 +3,34 @@
 use serde_json::Value;
 
 use super::{Error, Result};
-use crate::llm::{Arguments, Tool, json, shield};
+use crate::model::{Arguments, Tool, mend::json, shield};
 use crate::text;
 
 /// Other agents' words for our parameters, in lower case with no separators.
 const ALIASES: &[(&str, &[&str])] = &[
-    ("path", &["filepath", "file", "filename", "absolutepath", "targetfile", "dir", "directory", "dirpath", "folder"]),
+    (
+        "path",
+        &[
+            "filepath",
+            "file",
+            "filename",
+            "absolutepath",
+            "targetfile",
+            "dir",
+            "directory",
+            "dirpath",
+            "folder",
+        ],
+    ),
     ("content", &["contents", "text", "filetext", "filecontent"]),
-    ("old_text", &["oldstring", "oldstr", "old", "search", "find"]),
-    ("new_text", &["newstring", "newstr", "new", "replace", "replacement"]),
+    (
+        "old_text",
+        &["oldstring", "oldstr", "old", "search", "find"],
+    ),
+    (
+        "new_text",
+        &["newstring", "newstr", "new", "replace", "replacement"],
+    ),
     ("line", &["offset", "start", "startline", "linestart"]),
     ("limit", &["lines", "maxlines", "numlines", "count"]),
     ("pattern", &["query", "regex"]),
@@ -26,14 +45,16 @@ fn bare(word: &str) -> String {
 
 pub fn find_tool<'a>(name: &str, offered: &'a [Tool]) -> Result<&'a Tool> {
     let exact = offered.iter().find(|tool| tool.name == name);
-    exact.or_else(|| offered.iter().find(|tool| bare(&tool.name) == bare(name))).ok_or_else(|| {
-        let names: Vec<&str> = offered.iter().map(|tool| tool.name.as_str()).collect();
-        Error::Malformed(format!(
-            "Error: there is no tool `{}`. The tools are: {}.",
-            text::clip(name, 80),
-            names.join(", ")
-        ))
-    })
+    exact
+        .or_else(|| offered.iter().find(|tool| bare(&tool.name) == bare(name)))
+        .ok_or_else(|| {
+            let names: Vec<&str> = offered.iter().map(|tool| tool.name.as_str()).collect();
+            Error::Malformed(format!(
+                "Error: there is no tool `{}`. The tools are: {}.",
+                text::clip(name, 80),
+                names.join(", ")
+            ))
+        })
 }
 
 pub struct Given(Arguments);
@@ -43,13 +64,18 @@ fn convert(value: &Value, schema: &Value) -> Option<Value> {
     match (schema["type"].as_str().unwrap_or_default(), value) {
         ("string", Value::Number(_) | Value::Bool(_)) => Some(value.to_string().into()),
         ("integer" | "number" | "boolean", Value::String(text)) => convert(
-            &serde_json::from_str(&text.to_lowercase()).ok().filter(|value: &Value| !value.is_string())?,
+            &serde_json::from_str(&text.to_lowercase())
+                .ok()
+                .filter(|value: &Value| !value.is_string())?,
             schema,
         ),
-        ("integer", Value::Number(number)) if number.is_f64() => {
-            number.as_f64().filter(|n| n.fract() == 0.0).map(|n| (n as i64).into())
+        ("integer", Value::Number(number)) if number.is_f64() => number
+            .as_f64()
+            .filter(|n| n.fract() == 0.0)
+            .map(|n| (n as i64).into()),
+        ("array" | "object", Value::String(text)) => {
+            convert(&json::leading(text.trim()).ok()?.0, schema)
         }
-        ("array" | "object", Value::String(text)) => convert(&json::leading(text.trim()).ok()?.0, schema),
         ("string", Value::String(_))
         | ("integer" | "number", Value::Number(_))
         | ("boolean", Value::Bool(_))
@@ -73,32 +99,62 @@ impl Given {
     pub fn check(tool: &Tool, arguments: &Arguments) -> Result<Self> {
         let empty = Arguments::new();
         let properties = tool.parameters["properties"].as_object().unwrap_or(&empty);
-        let required =
-            |name: &str| tool.parameters["required"].as_array().is_some_and(|names| names.iter().any(|n| n == name));
+        let required = |name: &str| {
+            tool.parameters["required"]
+                .as_array()
+                .is_some_and(|names| names.iter().any(|n| n == name))
+        };
         let wrong = |what: String| {
-            let names = properties.keys().map(|name| if required(name) { name.clone() } else { format!("{name}?") });
-            Error::Malformed(format!("Error: {what}. Call {}({}).", tool.name, names.collect::<Vec<_>>().join(", ")))
+            let names = properties.keys().map(|name| {
+                if required(name) {
+                    name.clone()
+                } else {
+                    format!("{name}?")
+                }
+            });
+            Error::Malformed(format!(
+                "Error: {what}. Call {}({}).",
+                tool.name,
+                names.collect::<Vec<_>>().join(", ")
+            ))
         };
         let mut given = arguments.clone();
         for (name, schema) in properties {
-            let aliases = ALIASES.iter().find(|(ours, _)| ours == name).map_or(&[][..], |(_, aliases)| aliases);
+            let aliases = ALIASES
+                .iter()
+                .find(|(ours, _)| ours == name)
+                .map_or(&[][..], |(_, aliases)| aliases);
             let means = |key: &&String| {
-                !properties.contains_key(*key) && (bare(key) == bare(name) || aliases.contains(&&*bare(key)))
+                !properties.contains_key(*key)
+                    && (bare(key) == bare(name) || aliases.contains(&&*bare(key)))
             };
-            let key = if given.contains_key(name) { name } else { arguments.keys().find(means).unwrap_or(name) };
+            let key = if given.contains_key(name) {
+                name
+            } else {
+                arguments.keys().find(means).unwrap_or(name)
+            };
             match given.shift_remove(key).filter(|value| !value.is_null()) {
                 None if required(name) => return Err(wrong(format!("`{name}` is missing"))),
                 None => {}
                 Some(value) => match convert(&value, schema) {
                     Some(value) => drop(given.insert(name.clone(), value)),
                     None if value == "" && !required(name) => {}
-                    None => return Err(wrong(format!("`{name}` must be of type {}", schema["type"]))),
+                    None => {
+                        return Err(wrong(format!(
+                            "`{name}` must be of type {}",
+                            schema["type"]
+                        )));
+                    }
                 },
             }
         }
         // Doing the rest without one of these would do something else than was meant.
         let changes_meaning = |(key, value): &(&String, &Value)| {
-            let is_set = !(value.is_null() || **value == false || **value == "" || **value == "." || **value == "w");
+            let is_set = !(value.is_null()
+                || **value == false
+                || **value == ""
+                || **value == "."
+                || **value == "w");
             let meaningful: &[&str] = match tool.name.as_str() {
                 "run_shell" => &["args", "cwd", "dir", "path", "folder", "dryrun"],
                 "write_file" | "edit_file" => &["append", "mode", "dryrun", "preview"],
@@ -107,7 +163,9 @@ impl Given {
             is_set && meaningful.iter().any(|word| bare(key).contains(word))
         };
         if let Some((key, _)) = given.iter().find(changes_meaning) {
-            return Err(wrong(format!("there is no parameter `{key}`, so nothing was done")));
+            return Err(wrong(format!(
+                "there is no parameter `{key}`, so nothing was done"
+            )));
         }
         given.values_mut().for_each(unshield);
         Ok(Self(given))
@@ -120,7 +178,10 @@ impl Given {
 
     /// `None` unless it is above zero.
     pub fn count(&self, name: &str) -> Option<usize> {
-        self.value(name).as_u64().filter(|&count| count > 0).and_then(|count| count.try_into().ok())
+        self.value(name)
+            .as_u64()
+            .filter(|&count| count > 0)
+            .and_then(|count| count.try_into().ok())
     }
 
     pub fn value(&self, name: &str) -> &Value {

@@ -2,7 +2,7 @@
 
 use super::{Context, Error, Need, Result, placeholder, read, unless_cancelled};
 use crate::event::{Body, Kind};
-use crate::session::{Change, Entry, context};
+use crate::history::{Change, Entry, context};
 use crate::workspace::{Document, MAX_FILE, Place, Unreadable, fingerprint};
 use crate::{secrets, text};
 
@@ -10,10 +10,19 @@ use crate::{secrets, text};
 const WHOLE_DIFF: usize = 256 << 10;
 
 /// The file as it is, or `None` if it does not exist.
-pub async fn open(verb: &str, place: &Place, context: &mut Context<'_>) -> Result<Option<Document>> {
-    context.describe(Kind::Edit, format!("{verb} {}", text::code(&place.name)), Some(&place.path));
+pub async fn open(
+    verb: &str,
+    place: &Place,
+    context: &mut Context<'_>,
+) -> Result<Option<Document>> {
+    context.describe(
+        Kind::Edit,
+        format!("{verb} {}", text::code(&place.name)),
+        Some(&place.path),
+    );
     let document = current(place, context).await;
-    let seen = context::seen(context.log.entries(), &place.real).map(|(fingerprint, _)| fingerprint);
+    let seen =
+        context::seen(context.log.entries(), &place.real).map(|(fingerprint, _)| fingerprint);
     // An error would quote the file, or confirm a guess about it.
     match &document {
         Ok(None) => {}
@@ -33,7 +42,12 @@ async fn current(place: &Place, context: &Context<'_>) -> Result<Option<Document
 }
 
 /// Writes `new` once the user agrees, and gives any remarks for the model.
-pub async fn commit(place: &Place, mut old: Option<Document>, new: &str, context: &mut Context<'_>) -> Result {
+pub async fn commit(
+    place: &Place,
+    mut old: Option<Document>,
+    new: &str,
+    context: &mut Context<'_>,
+) -> Result {
     let before = old.as_ref().map(|old| old.text.clone());
     let before = before.as_deref();
     let refuse = |why: &str| Err(Error::Failed(format!("Error: nothing was written: {why}")));
@@ -42,8 +56,12 @@ pub async fn commit(place: &Place, mut old: Option<Document>, new: &str, context
             "`{line}` stands in for real code, which would be lost. Give the real code, or edit just the lines that change."
         ));
     }
-    if new.matches(secrets::MARKER).count() > before.map_or(0, |text| text.matches(secrets::MARKER).count()) {
-        return refuse("the text holds the mark of a hidden key, which would replace the key. Edit around that line.");
+    if new.matches(secrets::MARKER).count()
+        > before.map_or(0, |text| text.matches(secrets::MARKER).count())
+    {
+        return refuse(
+            "the text holds the mark of a hidden key, which would replace the key. Edit around that line.",
+        );
     }
     if new.len() as u64 > MAX_FILE {
         return refuse("the file would be larger than 8 MiB.");
@@ -59,24 +77,42 @@ pub async fn commit(place: &Place, mut old: Option<Document>, new: &str, context
         }
     }
     let seen = context::known(context.log.entries(), &place.real);
-    let knew_it = before.is_none_or(|before| before.is_empty() || seen == Some((&fingerprint(before), None)));
+    let knew_it =
+        before.is_none_or(|before| before.is_empty() || seen == Some((&fingerprint(before), None)));
     context.record(Entry::Change(change))?;
     let written = context.workspace.write(place, old.as_ref(), new).await;
-    let held =
-        written.map_err(|error| Error::Failed(format!("Error: `{}` was not written: {error:#}.", place.name)))?;
+    let held = written.map_err(|error| {
+        Error::Failed(format!(
+            "Error: `{}` was not written: {error:#}.",
+            place.name
+        ))
+    })?;
 
     let mut remarks = String::new();
     if held != new {
-        context.record(Entry::Change(Change::between(place.real.clone(), Some(new), &held)))?;
-        if !held.trim_end().lines().map(str::trim_end).eq(new.trim_end().lines().map(str::trim_end)) {
+        context.record(Entry::Change(Change::between(
+            place.real.clone(),
+            Some(new),
+            &held,
+        )))?;
+        if !held
+            .trim_end()
+            .lines()
+            .map(str::trim_end)
+            .eq(new.trim_end().lines().map(str::trim_end))
+        {
             remarks += " The editor then reformatted it; read it again before another edit.";
         }
     }
     if knew_it {
-        context.record(Entry::Seen { path: place.real.clone(), fingerprint: fingerprint(&held), lines: None })?;
+        context.record(Entry::Seen {
+            path: place.real.clone(),
+            fingerprint: fingerprint(&held),
+            lines: None,
+        })?;
     }
-    if let Some(error) =
-        syntax_error(place, &held).filter(|_| before.is_none_or(|text| syntax_error(place, text).is_none()))
+    if let Some(error) = syntax_error(place, &held)
+        .filter(|_| before.is_none_or(|text| syntax_error(place, text).is_none()))
     {
         remarks += &format!(" Warning: the file does not parse as {error}");
     }
@@ -86,12 +122,24 @@ pub async fn commit(place: &Place, mut old: Option<Document>, new: &str, context
 fn diff(old: Option<&str>, new: &str, change: &Change) -> Body {
     let shown = |text: &str| secrets::redact(&text::visible(&text::plain(text))).into_owned();
     let Some(old) = old.filter(|old| old.len() > WHOLE_DIFF) else {
-        return Body::Diff { old: old.map(shown), new: shown(new) };
+        return Body::Diff {
+            old: old.map(shown),
+            new: shown(new),
+        };
     };
-    let start = new[..change.at].rmatch_indices('\n').nth(3).map_or(0, |(at, _)| at + 1);
+    let start = new[..change.at]
+        .rmatch_indices('\n')
+        .nth(3)
+        .map_or(0, |(at, _)| at + 1);
     let rest = &new[change.at + change.inserted..];
-    let unshown = rest.match_indices('\n').nth(3).map_or(0, |(at, _)| rest.len() - at);
-    Body::Diff { old: Some(shown(&old[start..old.len() - unshown])), new: shown(&new[start..new.len() - unshown]) }
+    let unshown = rest
+        .match_indices('\n')
+        .nth(3)
+        .map_or(0, |(at, _)| rest.len() - at);
+    Body::Diff {
+        old: Some(shown(&old[start..old.len() - unshown])),
+        new: shown(&new[start..new.len() - unshown]),
+    }
 }
 
 fn syntax_error(place: &Place, source: &str) -> Option<String> {
@@ -103,7 +151,10 @@ fn syntax_error(place: &Place, source: &str) -> Option<String> {
             let lenient = ["tsconfig", "jsconfig", ".vscode", ".zed", "devcontainer"]
                 .iter()
                 .any(|name| place.name.contains(name));
-            let options = jsonc_parser::ParseOptions { allow_missing_commas: false, ..Default::default() };
+            let options = jsonc_parser::ParseOptions {
+                allow_missing_commas: false,
+                ..Default::default()
+            };
             let passes = lenient && jsonc_parser::parse_to_value(&source, &options).is_ok();
             (!passes).then(|| format!("JSON: {error}."))
         }

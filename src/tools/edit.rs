@@ -11,8 +11,12 @@ pub async fn run(given: &Given, context: &mut Context<'_>) -> Result {
     let (old_text, new_text) = (given.text("old_text"), given.text("new_text"));
     let document = change::open("Edit", &place, context).await?;
     let file = match &document {
-        Some(document) if !document.text.is_empty() || !old_text.is_empty() => document.text.as_str(),
-        None if !old_text.is_empty() => return Err(read::explain(Unreadable::Missing, &place, context).await),
+        Some(document) if !document.text.is_empty() || !old_text.is_empty() => {
+            document.text.as_str()
+        }
+        None if !old_text.is_empty() => {
+            return Err(read::explain(Unreadable::Missing, &place, context).await);
+        }
         _ => {
             return Ok(format!(
                 "Created `{}`.{}",

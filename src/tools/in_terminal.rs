@@ -19,14 +19,32 @@ fn quote(word: &str) -> Result {
 
 async fn lines(command: &str, context: &Context<'_>) -> Result<Vec<String>> {
     let command = format!("{{ {command}; }} 2>/dev/null | head -n 5000 | cut -b 1-600");
-    let job = Job { command: &command, timeout: Duration::from_secs(60), cancel: context.cancel, show: &|_| {} };
-    let outcome = context.workspace.run(&job).await.map_err(|error| Error::Failed(format!("Error: {error:#}.")))?;
-    let lines = BufReader::new(outcome.output).split(b'\n').map_while(std::result::Result::ok);
-    let tidy = |line: Vec<u8>| String::from_utf8_lossy(&line).trim_end().trim_start_matches("./").to_owned();
+    let job = Job {
+        command: &command,
+        timeout: Duration::from_secs(60),
+        cancel: context.cancel,
+        show: &|_| {},
+    };
+    let outcome = context
+        .workspace
+        .run(&job)
+        .await
+        .map_err(|error| Error::Failed(format!("Error: {error:#}.")))?;
+    let lines = BufReader::new(outcome.output)
+        .split(b'\n')
+        .map_while(std::result::Result::ok);
+    let tidy = |line: Vec<u8>| {
+        String::from_utf8_lossy(&line)
+            .trim_end()
+            .trim_start_matches("./")
+            .to_owned()
+    };
     match outcome.ending {
         Ending::Cancelled => Err(Error::Cancelled),
         Ending::Exited(_) => Ok(lines.map(tidy).filter(|line| !line.is_empty()).collect()),
-        _ => Err(Error::Failed("Error: it took too long. Give a narrower path.".into())),
+        _ => Err(Error::Failed(
+            "Error: it took too long. Give a narrower path.".into(),
+        )),
     }
 }
 
@@ -36,14 +54,19 @@ fn operand(place: &Place) -> Result {
 }
 
 fn ripgrep(place: &Place) -> String {
-    let scope = if super::list::is_in_repository(&place.real) { "" } else { "--no-require-git --no-ignore-parent" };
+    let scope = if super::list::is_in_repository(&place.real) {
+        ""
+    } else {
+        "--no-require-git --no-ignore-parent"
+    };
     format!("rg --no-config --hidden -g '!.git' {scope}")
 }
 
 pub async fn list(place: &Place, context: &Context<'_>) -> Result<Vec<String>> {
     let (path, rg) = (operand(place)?, ripgrep(place));
     let git = format!("{GIT} --literal-pathspecs ls-files -co --exclude-standard -- {path}");
-    let command = format!("{git} || {rg} --files {path} || find {path} -name .git -prune -o -type f -print");
+    let command =
+        format!("{git} || {rg} --files {path} || find {path} -name .git -prune -o -type f -print");
     let mut names = lines(&command, context).await?;
     names.sort();
     Ok(names)
@@ -59,8 +82,16 @@ pub async fn search(
     let (path, pattern, rg) = (operand(place)?, quote(pattern)?, ripgrep(place));
     let (fixed, syntax) = if literal { ("-F", "-F") } else { ("", "-E") };
     let any = if glob.is_empty() { "*" } else { glob };
-    let rg_glob = if glob.is_empty() { String::new() } else { format!("-g {}", quote(glob)?) };
-    let pathspec = if glob.is_empty() { path.clone() } else { quote(&format!(":(glob){}/**/{any}", place.name))? };
+    let rg_glob = if glob.is_empty() {
+        String::new()
+    } else {
+        format!("-g {}", quote(glob)?)
+    };
+    let pathspec = if glob.is_empty() {
+        path.clone()
+    } else {
+        quote(&format!(":(glob){}/**/{any}", place.name))?
+    };
     let command = format!(
         "if command -v rg >/dev/null; then {rg} -nH --no-heading --color=never {rg_glob} {fixed} -e {pattern} {path}; \
          elif {GIT} -C {path} rev-parse; then {GIT} grep --no-color --no-textconv --untracked -nI {syntax} -e {pattern} -- {pathspec}; \
@@ -69,7 +100,14 @@ pub async fn search(
     );
     let mut hits = lines(&command, context).await?;
     hits.retain(|hit| {
-        place.is_secret() || !hit.match_indices(':').take(1).any(|(at, _)| is_secret(Path::new(&hit[..at])))
+        place.is_secret()
+            || !hit
+                .match_indices(':')
+                .take(1)
+                .any(|(at, _)| is_secret(Path::new(&hit[..at])))
     });
-    Ok(hits.iter().map(|hit| text::clip(hit, 400).into_owned()).collect())
+    Ok(hits
+        .iter()
+        .map(|hit| text::clip(hit, 400).into_owned())
+        .collect())
 }

@@ -26,8 +26,8 @@ use tokio_util::sync::CancellationToken;
 use self::arguments::Given;
 use self::mcp::Mcp;
 use crate::event::{Card, Event, Frontend, Kind, Status};
-use crate::llm::{Call, Flaw, Tool};
-use crate::session::Log;
+use crate::history::Log;
+use crate::model::{Call, Flaw, Tool};
 use crate::text;
 use crate::workspace::{Place, Workspace};
 
@@ -78,7 +78,12 @@ pub(crate) struct Context<'a> {
 
 impl Context<'_> {
     fn describe(&mut self, kind: Kind, title: String, path: Option<&Path>) {
-        self.card = Card { kind, title, path: path.map(Path::to_owned), ..self.card.clone() };
+        self.card = Card {
+            kind,
+            title,
+            path: path.map(Path::to_owned),
+            ..self.card.clone()
+        };
         self.frontend.emit(Event::Card(self.card.clone()));
     }
 
@@ -91,14 +96,20 @@ impl Context<'_> {
         self.frontend.emit(Event::Card(self.card.clone()));
     }
 
-    fn record(&mut self, entry: crate::session::Entry) -> Result<()> {
+    fn record(&mut self, entry: crate::history::Entry) -> Result<()> {
         self.log.record(entry).map_err(Error::Fatal)
     }
 }
 
 /// For work that is safe to drop halfway.
-async fn unless_cancelled<T>(cancel: &CancellationToken, work: impl Future<Output = T>) -> Result<T> {
-    cancel.run_until_cancelled(work).await.ok_or(Error::Cancelled)
+async fn unless_cancelled<T>(
+    cancel: &CancellationToken,
+    work: impl Future<Output = T>,
+) -> Result<T> {
+    cancel
+        .run_until_cancelled(work)
+        .await
+        .ok_or(Error::Cancelled)
 }
 
 /// Every token here is prefilled for every thread, so a parameter is described only where its name is not enough.
@@ -108,7 +119,8 @@ pub(crate) fn built_in() -> Vec<Tool> {
         description: description.into(),
         parameters: json!({"type": "object", "properties": properties, "required": required}),
     };
-    let [string, integer, boolean] = ["string", "integer", "boolean"].map(|kind| json!({"type": kind}));
+    let [string, integer, boolean] =
+        ["string", "integer", "boolean"].map(|kind| json!({"type": kind}));
     let status = json!({"type": "string", "enum": ["pending", "in_progress", "completed"]});
     let step = json!({"type": "object", "properties": {"content": string, "status": status}, "required": ["content", "status"]});
     vec![
@@ -130,7 +142,12 @@ pub(crate) fn built_in() -> Vec<Tool> {
             &["path", "old_text", "new_text"],
             json!({"path": string, "old_text": string, "new_text": string, "replace_all": boolean}),
         ),
-        tool("list_files", "List the files under a folder.", &[], json!({"path": string})),
+        tool(
+            "list_files",
+            "List the files under a folder.",
+            &[],
+            json!({"path": string}),
+        ),
         tool(
             "search",
             "Find lines that match a regex, in the files under path whose names match glob.",
@@ -160,8 +177,7 @@ pub(crate) async fn run(call: &Call, offered: &[Tool], context: &mut Context<'_>
     match call.flaw {
         Some(Flaw::Cut) => return Err(Error::Malformed(CUT.into())),
         Some(Flaw::Invalid) => {
-            let advice =
-                "Error: the arguments are not one valid JSON object, so nothing was done. Escape quotes in strings.";
+            let advice = "Error: the arguments are not one valid JSON object, so nothing was done. Escape quotes in strings.";
             return Err(Error::Malformed(advice.into()));
         }
         None => {}

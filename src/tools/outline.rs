@@ -26,14 +26,34 @@ pub fn of(source: &str, bytes: usize) -> String {
             .match_indices('(')
             .map(|(at, _)| &head[..at])
             .find(|name| !name.ends_with(' ') && !name.ends_with("pub"));
-        format!("\n{}: {}", at + 1, text::clip(head.unwrap_or(line).trim().trim_end_matches([':', '{', ' ']), 60))
+        format!(
+            "\n{}: {}",
+            at + 1,
+            text::clip(
+                head.unwrap_or(line)
+                    .trim()
+                    .trim_end_matches([':', '{', ' ']),
+                60
+            )
+        )
     };
-    let entries: Vec<String> =
-        source.lines().enumerate().filter(|(_, line)| DEFINITION.is_match(line)).map(entry).collect();
-    let every = entries.iter().map(String::len).sum::<usize>().div_ceil(bytes.max(1));
+    let entries: Vec<String> = source
+        .lines()
+        .enumerate()
+        .filter(|(_, line)| DEFINITION.is_match(line))
+        .map(entry)
+        .collect();
+    let every = entries
+        .iter()
+        .map(String::len)
+        .sum::<usize>()
+        .div_ceil(bytes.max(1));
     match every {
         0 => String::new(),
         1 => format!("\nOutline:{}", entries.concat()),
-        _ => format!("\nOutline (1 in {every} definitions):{}", entries.into_iter().step_by(every).collect::<String>()),
+        _ => format!(
+            "\nOutline (1 in {every} definitions):{}",
+            entries.into_iter().step_by(every).collect::<String>()
+        ),
     }
 }

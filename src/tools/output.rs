@@ -46,12 +46,17 @@ static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Whether a command prints a file, a diff or hits, where a line that looks like noise is data.
 pub fn shows_data(command: &str) -> bool {
-    const VIEWERS: &[&str] =
-        &["cat", "head", "tail", "sed", "awk", "cut", "sort", "grep", "rg", "diff", "jq", "nl", "git", "find"];
+    const VIEWERS: &[&str] = &[
+        "cat", "head", "tail", "sed", "awk", "cut", "sort", "grep", "rg", "diff", "jq", "nl",
+        "git", "find",
+    ];
     let pipelines = command.split([';', '\n']).flat_map(|list| list.split("&&"));
-    let mut programs = pipelines.filter_map(|pipeline| pipeline.split_whitespace().next()?.rsplit('/').next());
+    let mut programs =
+        pipelines.filter_map(|pipeline| pipeline.split_whitespace().next()?.rsplit('/').next());
     programs.any(|program| VIEWERS.contains(&program))
-        || ["| grep", "| rg"].iter().any(|filter| command.contains(filter))
+        || ["| grep", "| rg"]
+            .iter()
+            .any(|filter| command.contains(filter))
 }
 
 pub struct Digest {
@@ -78,7 +83,10 @@ struct Keeper {
 
 impl Keeper {
     fn push(&mut self, line: String) {
-        if self.tail.is_empty() && self.dropped == 0 && self.kept.len() + line.len() < self.limit / 5 {
+        if self.tail.is_empty()
+            && self.dropped == 0
+            && self.kept.len() + line.len() < self.limit / 5
+        {
             self.kept += &(line + "\n");
             return;
         }
@@ -123,7 +131,8 @@ struct Folder {
 
 impl Folder {
     fn push(&mut self, line: String, keeper: &mut Keeper) {
-        self.in_diff = line.starts_with("@@ ") || (self.in_diff && line.starts_with([' ', '+', '-']));
+        self.in_diff =
+            line.starts_with("@@ ") || (self.in_diff && line.starts_with([' ', '+', '-']));
         let is = |pattern: &Regex| !self.in_diff && pattern.is_match(line.as_bytes());
         let (passing, begins_case) = (is(&PASSING), is(&CASE));
         if passing || begins_case || self.case.len() > 200 || line.starts_with("=====") {
@@ -134,7 +143,10 @@ impl Folder {
             self.passed += 1;
         } else if begins_case || !self.case.is_empty() {
             self.case.push(line);
-        } else if !self.in_diff && CHATTER.is_match(line.as_bytes()) && !FAILURE.is_match(line.as_bytes()) {
+        } else if !self.in_diff
+            && CHATTER.is_match(line.as_bytes())
+            && !FAILURE.is_match(line.as_bytes())
+        {
             self.chatter += 1;
         } else {
             keeper.push(line);
@@ -149,19 +161,36 @@ impl Folder {
 /// A line as a terminal would leave it: no escape codes, and only what the last carriage return wrote.
 fn on_screen(bytes: &[u8]) -> String {
     let bytes = bytes.strip_suffix(b"\n").unwrap_or(bytes);
-    let last = bytes.rsplit(|&byte| byte == b'\r').find(|part| !part.is_empty()).unwrap_or_default();
+    let last = bytes
+        .rsplit(|&byte| byte == b'\r')
+        .find(|part| !part.is_empty())
+        .unwrap_or_default();
     let line = String::from_utf8_lossy(last).replace('\0', "");
     match line.contains('\x1b') {
-        true => line.split('\t').map(strip_ansi_escapes::strip_str).collect::<Vec<_>>().join("\t"),
+        true => line
+            .split('\t')
+            .map(strip_ansi_escapes::strip_str)
+            .collect::<Vec<_>>()
+            .join("\t"),
         false => line,
     }
 }
 
 pub fn digest(mut output: impl BufRead, fold: bool, limit: usize) -> io::Result<Digest> {
     const LONGEST_LINE: u64 = 1 << 20;
-    let (mut keeper, mut folder) = (Keeper { limit, ..Keeper::default() }, Folder::default());
+    let (mut keeper, mut folder) = (
+        Keeper {
+            limit,
+            ..Keeper::default()
+        },
+        Folder::default(),
+    );
     let mut bytes = Vec::new();
-    while (&mut output).take(LONGEST_LINE).read_until(b'\n', &mut bytes)? > 0 {
+    while (&mut output)
+        .take(LONGEST_LINE)
+        .read_until(b'\n', &mut bytes)?
+        > 0
+    {
         let endless = !bytes.ends_with(b"\n") && output.skip_until(b'\n')? > 0;
         let mut line = on_screen(&bytes);
         if endless || line.len() > limit / 2 {
@@ -183,8 +212,17 @@ pub fn digest(mut output: impl BufRead, fold: bool, limit: usize) -> io::Result<
         (keeper.dropped, "lines left out"),
         (keeper.cut, "long lines cut"),
     ];
-    let left_out: Vec<String> =
-        counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
-    let text = keeper.tail.into_iter().fold(keeper.kept, |text, line| text + &line + "\n");
-    Ok(Digest { text, left_out: (!left_out.is_empty()).then(|| left_out.join(", ")) })
+    let left_out: Vec<String> = counts
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, what)| format!("{count} {what}"))
+        .collect();
+    let text = keeper
+        .tail
+        .into_iter()
+        .fold(keeper.kept, |text, line| text + &line + "\n");
+    Ok(Digest {
+        text,
+        left_out: (!left_out.is_empty()).then(|| left_out.join(", ")),
+    })
 }

@@ -31,26 +31,51 @@ struct Found {
 /// A long line is shown around its match.
 fn excerpt(line: &str, matcher: &RegexMatcher) -> String {
     let line = line.trim_end();
-    let at = matcher.find(line.as_bytes()).ok().flatten().map_or(0, |found| found.start());
-    let start =
-        if at > MAX_LINE / 2 && line.len() > MAX_LINE { line.floor_char_boundary(at - MAX_LINE / 4) } else { 0 };
-    format!("{}{}", if start > 0 { "…" } else { "" }, text::clip(&line[start..], MAX_LINE))
+    let at = matcher
+        .find(line.as_bytes())
+        .ok()
+        .flatten()
+        .map_or(0, |found| found.start());
+    let start = if at > MAX_LINE / 2 && line.len() > MAX_LINE {
+        line.floor_char_boundary(at - MAX_LINE / 4)
+    } else {
+        0
+    };
+    format!(
+        "{}{}",
+        if start > 0 { "…" } else { "" },
+        text::clip(&line[start..], MAX_LINE)
+    )
 }
 
-fn find(matcher: &RegexMatcher, glob: &Override, start: &Path, root: &Path, cancel: &CancellationToken) -> Found {
+fn find(
+    matcher: &RegexMatcher,
+    glob: &Override,
+    start: &Path,
+    root: &Path,
+    cancel: &CancellationToken,
+) -> Found {
     let found = Found::default();
     list::walker(start, root).build_parallel().run(|| {
         let mut builder = SearcherBuilder::new();
-        let mut searcher =
-            builder.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(LONGEST_LINE_SEARCHED)).build();
+        let mut searcher = builder
+            .binary_detection(BinaryDetection::quit(0))
+            .heap_limit(Some(LONGEST_LINE_SEARCHED))
+            .build();
         let (found, matcher) = (&found, matcher.clone());
         Box::new(move |entry| {
-            let Some(entry) = entry.ok().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file())) else {
+            let Some(entry) = entry
+                .ok()
+                .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
+            else {
                 return WalkState::Continue;
             };
             let path = entry.path();
             // A glob may be written from the project's folder or from the folder searched.
-            let excluded = |base: &Path| glob.matched(path.strip_prefix(base).unwrap_or(path), false).is_ignore();
+            let excluded = |base: &Path| {
+                glob.matched(path.strip_prefix(base).unwrap_or(path), false)
+                    .is_ignore()
+            };
             if !glob.is_empty() && excluded(root) && excluded(start) {
                 return WalkState::Continue;
             }
@@ -67,7 +92,11 @@ fn find(matcher: &RegexMatcher, glob: &Override, start: &Path, root: &Path, canc
             if searcher.search_path(&matcher, path, sink).is_err() {
                 found.skipped.fetch_add(1, Ordering::Relaxed);
             }
-            if full || cancel.is_cancelled() { WalkState::Quit } else { WalkState::Continue }
+            if full || cancel.is_cancelled() {
+                WalkState::Quit
+            } else {
+                WalkState::Continue
+            }
         })
     });
     found
@@ -77,7 +106,9 @@ pub async fn run(given: &Given, context: &mut Context<'_>) -> Result {
     let (pattern, glob) = (given.text("pattern"), given.text("glob"));
     let title = format!("Search for {} in", text::code(&text::clip(pattern, 100)));
     let place = list::starting_point(given, &title, context).await?;
-    let any_case = ["case_insensitive", "ignore_case", "ignoreCase", "-i"].iter().any(|key| *given.value(key) == true)
+    let any_case = ["case_insensitive", "ignore_case", "ignoreCase", "-i"]
+        .iter()
+        .any(|key| *given.value(key) == true)
         || *given.value("case_sensitive") == false;
     let build = |literal| {
         RegexMatcherBuilder::new()
@@ -90,29 +121,52 @@ pub async fn run(given: &Given, context: &mut Context<'_>) -> Result {
     };
     let (matcher, literal) = match build(false) {
         Ok(matcher) => (matcher, false),
-        Err(error) => {
-            (build(true).map_err(|_| Error::Failed(format!("Error: {error}. Search for one line at a time.")))?, true)
-        }
+        Err(error) => (
+            build(true).map_err(|_| {
+                Error::Failed(format!("Error: {error}. Search for one line at a time."))
+            })?,
+            true,
+        ),
     };
     let mut globs = OverrideBuilder::new("");
-    let bad_glob =
-        |error: ignore::Error| Error::Failed(format!("Error: {error}. A glob looks like *.rs or src/**/*.{{c,h}}."));
-    for glob in glob.split(|c| c == ',' && !glob.contains('{')).map(|glob| glob.trim().trim_start_matches("./")) {
-        globs.add(&if glob.ends_with('/') { format!("{glob}**") } else { glob.to_owned() }).map_err(bad_glob)?;
+    let bad_glob = |error: ignore::Error| {
+        Error::Failed(format!(
+            "Error: {error}. A glob looks like *.rs or src/**/*.{{c,h}}."
+        ))
+    };
+    for glob in glob
+        .split(|c| c == ',' && !glob.contains('{'))
+        .map(|glob| glob.trim().trim_start_matches("./"))
+    {
+        globs
+            .add(&if glob.ends_with('/') {
+                format!("{glob}**")
+            } else {
+                glob.to_owned()
+            })
+            .map_err(bad_glob)?;
     }
     let globs = globs.build().map_err(bad_glob)?;
 
     let (lines, skipped) = if context.editor_search {
-        (in_terminal::search(pattern, literal, glob, &place, context).await?, 0)
+        (
+            in_terminal::search(pattern, literal, glob, &place, context).await?,
+            0,
+        )
     } else {
         let (root, cancel) = (context.workspace.real_root.clone(), context.cancel.clone());
-        let finding = tokio::task::spawn_blocking(move || find(&matcher, &globs, &place.real, &root, &cancel));
-        let found =
-            unless_cancelled(context.cancel, finding).await?.map_err(|error| Error::Failed(error.to_string()))?;
+        let finding = tokio::task::spawn_blocking(move || {
+            find(&matcher, &globs, &place.real, &root, &cancel)
+        });
+        let found = unless_cancelled(context.cancel, finding)
+            .await?
+            .map_err(|error| Error::Failed(error.to_string()))?;
         let mut hits = found.hits.into_inner().unwrap();
         hits.sort();
         (
-            hits.into_iter().map(|(path, number, line)| format!("{path}:{number}:{line}")).collect(),
+            hits.into_iter()
+                .map(|(path, number, line)| format!("{path}:{number}:{line}"))
+                .collect(),
             found.skipped.into_inner(),
         )
     };
@@ -121,8 +175,11 @@ pub async fn run(given: &Given, context: &mut Context<'_>) -> Result {
     } else {
         "The search stopped early; narrow it."
     };
-    let mut result =
-        if lines.is_empty() { "No matches.".into() } else { list::bounded(&lines, MAX_SHOWN, context.limit, advice) };
+    let mut result = if lines.is_empty() {
+        "No matches.".into()
+    } else {
+        list::bounded(&lines, MAX_SHOWN, context.limit, advice)
+    };
     if lines.is_empty() && !glob.is_empty() {
         result += " The glob may exclude what you are looking for.";
     }
@@ -130,7 +187,9 @@ pub async fn run(given: &Given, context: &mut Context<'_>) -> Result {
         result += "\n[The pattern is not a valid regex, so it was taken as plain text.]";
     }
     if skipped > 0 {
-        result += &format!("\n[{skipped} file(s) could not be searched: unreadable, or with a line over 4 MiB.]");
+        result += &format!(
+            "\n[{skipped} file(s) could not be searched: unreadable, or with a line over 4 MiB.]"
+        );
     }
     Ok(result)
 }

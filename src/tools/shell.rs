@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use super::arguments::Given;
 use super::{Context, Error, Need, Result, output};
 use crate::event::{Body, Card, Event, Kind, Status};
-use crate::session::store;
+use crate::history::store;
 use crate::workspace::{Ending, Job, MAX_OUTPUT, Sign};
 use crate::{secrets, text};
 
@@ -24,7 +24,11 @@ fn save(output: impl Read, folder: &Path) -> io::Result<PathBuf> {
     let mut file = BufWriter::new(tempfile::NamedTempFile::new_in(folder)?);
     while (&mut output).take(1 << 20).read_until(b'\n', &mut line)? > 0 {
         hasher.update(&line);
-        file.write_all(secrets::redact(&String::from_utf8_lossy(&line)).replace('\0', "").as_bytes())?;
+        file.write_all(
+            secrets::redact(&String::from_utf8_lossy(&line))
+                .replace('\0', "")
+                .as_bytes(),
+        )?;
         line.clear();
     }
     let path = folder.join(format!("{:.6x}", hasher.finalize()));
@@ -42,12 +46,25 @@ pub(super) async fn present(
     let digesting = tokio::task::spawn_blocking(move || {
         let size = output.seek(io::SeekFrom::End(0))?;
         output.rewind()?;
-        let digest = output::digest(BufReader::new(&mut output), fold && size > output::SHORT, limit)?;
-        let Some(left_out) = digest.left_out else { return Ok(digest.text) };
+        let digest = output::digest(
+            BufReader::new(&mut output),
+            fold && size > output::SHORT,
+            limit,
+        )?;
+        let Some(left_out) = digest.left_out else {
+            return Ok(digest.text);
+        };
         output.rewind()?;
         Ok(match save(output, &folder) {
-            Ok(path) => format!("{}[{left_out}. Whole output: {}]", digest.text, path.display()),
-            Err(error) => format!("{}[{left_out}. The whole output could not be saved: {error}]", digest.text),
+            Ok(path) => format!(
+                "{}[{left_out}. Whole output: {}]",
+                digest.text,
+                path.display()
+            ),
+            Err(error) => format!(
+                "{}[{left_out}. The whole output could not be saved: {error}]",
+                digest.text
+            ),
         })
     });
     let text: io::Result<String> = digesting.await.map_err(io::Error::from).flatten();
@@ -56,7 +73,10 @@ pub(super) async fn present(
 
 pub async fn run(given: &Given, context: &mut Context<'_>) -> Result {
     let command = given.text("command");
-    let seconds = given.count("timeout").unwrap_or(DEFAULT_TIMEOUT).min(MAX_TIMEOUT);
+    let seconds = given
+        .count("timeout")
+        .unwrap_or(DEFAULT_TIMEOUT)
+        .min(MAX_TIMEOUT);
     context.describe(Kind::Execute, text::one_line(command), None);
     if command.trim().is_empty() || command.contains('\0') || command.contains(secrets::MARKER) {
         return Err(Error::Malformed(
@@ -65,22 +85,40 @@ pub async fn run(given: &Given, context: &mut Context<'_>) -> Result {
     }
     context.permit(Need::Command(command)).await?;
 
-    let card = std::sync::Mutex::new(Card { status: Status::Running, ..context.card.clone() });
+    let card = std::sync::Mutex::new(Card {
+        status: Status::Running,
+        ..context.card.clone()
+    });
     let frontend = context.frontend;
     let show = |sign| {
         let mut card = card.lock().unwrap();
         card.body = Some(match sign {
             Sign::Output(text) if text.is_empty() => return,
-            Sign::Output(text) => return frontend.emit(Event::Output { id: card.id.clone(), text }),
+            Sign::Output(text) => {
+                return frontend.emit(Event::Output {
+                    id: card.id.clone(),
+                    text,
+                });
+            }
             Sign::Terminal(id) => Body::Terminal { id },
-            Sign::Local => Body::Local { text: None, exit_code: None },
+            Sign::Local => Body::Local {
+                text: None,
+                exit_code: None,
+            },
         });
         frontend.emit(Event::Card(card.clone()));
     };
-    let job = Job { command, timeout: Duration::from_secs(seconds as u64), cancel: context.cancel, show: &show };
+    let job = Job {
+        command,
+        timeout: Duration::from_secs(seconds as u64),
+        cancel: context.cancel,
+        show: &show,
+    };
     let outcome = context.workspace.run(&job).await;
     context.card = card.into_inner().unwrap();
-    let outcome = outcome.map_err(|error| Error::Failed(format!("Error: the command could not be run: {error:#}.")))?;
+    let outcome = outcome.map_err(|error| {
+        Error::Failed(format!("Error: the command could not be run: {error:#}."))
+    })?;
 
     let output = present(outcome.output, !output::shows_data(command), context).await?;
     let ending = match &outcome.ending {
@@ -88,17 +126,34 @@ pub async fn run(given: &Given, context: &mut Context<'_>) -> Result {
         Ending::Exited(0) => None,
         Ending::Exited(code) => Some(format!("Exit {code}.")),
         Ending::Signalled(signal) => Some(format!("Killed by {signal}.")),
-        Ending::TimedOut => {
-            Some(format!("Timed out after {seconds} s and was stopped. If it needs longer, raise timeout."))
-        }
+        Ending::TimedOut => Some(format!(
+            "Timed out after {seconds} s and was stopped. If it needs longer, raise timeout."
+        )),
         Ending::Cancelled => Some("Cancelled by the user while it ran.".to_owned()),
         Ending::Flooded => Some(format!("Stopped after {} MiB of output.", MAX_OUTPUT >> 20)),
     };
-    let parts = [Some(output.trim_end_matches('\n')), outcome.remark, ending.as_deref()];
-    let result = parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n");
+    let parts = [
+        Some(output.trim_end_matches('\n')),
+        outcome.remark,
+        ending.as_deref(),
+    ];
+    let result = parts
+        .into_iter()
+        .flatten()
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join("\n");
     if let Some(Body::Local { text, exit_code }) = &mut context.card.body {
         *text = Some(secrets::redact(&result).into_owned());
-        *exit_code = if let Ending::Exited(code) = outcome.ending { Some(code) } else { None };
+        *exit_code = if let Ending::Exited(code) = outcome.ending {
+            Some(code)
+        } else {
+            None
+        };
     }
-    if outcome.ending == Ending::Exited(0) { Ok(result) } else { Err(Error::Failed(result)) }
+    if outcome.ending == Ending::Exited(0) {
+        Ok(result)
+    } else {
+        Err(Error::Failed(result))
+    }
 }

@@ -54,9 +54,21 @@ pub struct Outcome {
 impl Job<'_> {
     /// Variables for every command: nothing may wait for a person, and no key is passed on.
     pub fn environment() -> Vec<(String, String)> {
-        let quiet = [("PAGER", "cat"), ("GIT_PAGER", "cat"), ("GIT_EDITOR", "false"), ("GIT_TERMINAL_PROMPT", "0")];
+        let quiet = [
+            ("PAGER", "cat"),
+            ("GIT_PAGER", "cat"),
+            ("GIT_EDITOR", "false"),
+            ("GIT_TERMINAL_PROMPT", "0"),
+        ];
         let quiet = quiet.map(|(name, value)| (name.to_owned(), value.to_owned()));
-        quiet.into_iter().chain(secrets::variables().into_iter().map(|name| (name, String::new()))).collect()
+        quiet
+            .into_iter()
+            .chain(
+                secrets::variables()
+                    .into_iter()
+                    .map(|name| (name, String::new())),
+            )
+            .collect()
     }
 }
 
@@ -65,7 +77,11 @@ impl Outcome {
         let mut output = SpooledTempFile::new(usize::MAX);
         output.write_all(text.as_bytes())?;
         output.rewind()?;
-        Ok(Self { ending, output, remark })
+        Ok(Self {
+            ending,
+            output,
+            remark,
+        })
     }
 }
 
@@ -80,7 +96,11 @@ impl Workspace {
 
     pub async fn run_here(&self, job: &Job<'_>) -> Result<Outcome> {
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", job.command]).current_dir(&self.root).envs(Job::environment()).stdin(Stdio::null());
+        command
+            .args(["-c", job.command])
+            .current_dir(&self.root)
+            .envs(Job::environment())
+            .stdin(Stdio::null());
         let (mut group, mut pipe) = Group::spawn_piped(command).context("cannot start /bin/sh")?;
         (job.show)(Sign::Local);
         let (mut output, mut total, mut open) = (SpooledTempFile::new(1 << 20), 0, true);
@@ -118,7 +138,12 @@ impl Workspace {
         };
         output.rewind()?;
         let left_children = open && matches!(ending, Ending::Exited(_));
-        let remark = left_children.then_some("Background processes were stopped when the command ended.");
-        Ok(Outcome { ending, output, remark })
+        let remark =
+            left_children.then_some("Background processes were stopped when the command ended.");
+        Ok(Outcome {
+            ending,
+            output,
+            remark,
+        })
     }
 }

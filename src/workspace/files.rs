@@ -58,7 +58,12 @@ pub fn fingerprint(text: &str) -> String {
 
 fn read_disk(path: &Path) -> Result<String, Unreadable> {
     let metadata = match fs::metadata(path) {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+        Err(error)
+            if matches!(
+                error.kind(),
+                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+            ) =>
+        {
             Err(Unreadable::Missing)
         }
         Ok(metadata) if metadata.is_dir() => Err(Unreadable::Folder),
@@ -77,7 +82,10 @@ fn read_disk(path: &Path) -> Result<String, Unreadable> {
 /// Replaces a file in one step and keeps its mode. A symlink stays, and its target is written.
 pub fn write_atomically(path: &Path, text: &str) -> Result<()> {
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    ensure!(!fs::metadata(&path).is_ok_and(|file| file.permissions().readonly()), "it is read-only");
+    ensure!(
+        !fs::metadata(&path).is_ok_and(|file| file.permissions().readonly()),
+        "it is read-only"
+    );
     fs::create_dir_all(path.parent().context("it has no folder")?)?;
     let mut file = AtomicWriteFile::open(&path)?;
     file.write_all(text.as_bytes())?;
@@ -86,7 +94,11 @@ pub fn write_atomically(path: &Path, text: &str) -> Result<()> {
 
 impl Workspace {
     async fn ask_editor(&self, place: &Place) -> Option<Result<String>> {
-        if place.inside { self.editor.read(&place.path).await } else { None }
+        if place.inside {
+            self.editor.read(&place.path).await
+        } else {
+            None
+        }
     }
 
     async fn buffer(&self, place: &Place) -> Option<String> {
@@ -98,21 +110,41 @@ impl Workspace {
         loop {
             let disk = match read_disk(&place.real) {
                 // Zed reads a missing file as empty. Any other text is a new buffer, unless we saw the file go.
-                Err(Unreadable::Missing) if !self.buffers.lock().unwrap().contains_key(&place.real) => {
-                    let text = self.buffer(place).await.filter(|text| !text.is_empty()).ok_or(Unreadable::Missing)?;
-                    return Ok(Document { text, stale: false, normalised: false });
+                Err(Unreadable::Missing)
+                    if !self.buffers.lock().unwrap().contains_key(&place.real) =>
+                {
+                    let text = self
+                        .buffer(place)
+                        .await
+                        .filter(|text| !text.is_empty())
+                        .ok_or(Unreadable::Missing)?;
+                    return Ok(Document {
+                        text,
+                        stale: false,
+                        normalised: false,
+                    });
                 }
                 disk => disk?,
             };
             let buffer = match self.ask_editor(place).await {
                 Some(Ok(buffer)) => buffer,
-                failed => return Ok(Document { text: disk, stale: failed.is_some(), normalised: false }),
+                failed => {
+                    return Ok(Document {
+                        text: disk,
+                        stale: failed.is_some(),
+                        normalised: false,
+                    });
+                }
             };
             let normalised = plain(&buffer) == buffer;
             let (in_editor, on_disk) = (fingerprint(&buffer), fingerprint(&disk));
             if in_editor != on_disk {
                 if self.is_stale(place, &in_editor, &on_disk) {
-                    return Ok(Document { text: disk, stale: true, normalised });
+                    return Ok(Document {
+                        text: disk,
+                        stale: true,
+                        normalised,
+                    });
                 }
                 if started.elapsed() < RELOAD && self.just_changed_by_command(place) {
                     tokio::time::sleep(Duration::from_millis(100)).await;
@@ -124,37 +156,64 @@ impl Workspace {
                 (false, true) => dress_like(&buffer, &disk),
                 (false, false) => buffer,
             };
-            self.buffers.lock().unwrap().insert(place.real.clone(), Buffer { disk: on_disk, past: vec![in_editor] });
-            return Ok(Document { text, stale: false, normalised });
+            self.buffers.lock().unwrap().insert(
+                place.real.clone(),
+                Buffer {
+                    disk: on_disk,
+                    past: vec![in_editor],
+                },
+            );
+            return Ok(Document {
+                text,
+                stale: false,
+                normalised,
+            });
         }
     }
 
     /// The disk has changed, and the editor still gives a text that we knew before.
     fn is_stale(&self, place: &Place, in_editor: &String, on_disk: &String) -> bool {
         let mut buffers = self.buffers.lock().unwrap();
-        let known =
-            buffers.get_mut(&place.real).filter(|known| known.disk != *on_disk && known.past.contains(in_editor));
-        known.map(|known| known.past.push(on_disk.clone())).is_some()
+        let known = buffers
+            .get_mut(&place.real)
+            .filter(|known| known.disk != *on_disk && known.past.contains(in_editor));
+        known
+            .map(|known| known.past.push(on_disk.clone()))
+            .is_some()
     }
 
     fn just_changed_by_command(&self, place: &Place) -> bool {
-        let modified = fs::metadata(&place.real).and_then(|file| file.modified()).ok();
+        let modified = fs::metadata(&place.real)
+            .and_then(|file| file.modified())
+            .ok();
         // File times come from a clock that runs a tick behind.
-        let since = self.commanded.lock().unwrap().map(|start| start - Duration::from_millis(10));
-        modified
-            .zip(since)
-            .is_some_and(|(modified, since)| modified >= since && modified.elapsed().is_ok_and(|age| age < RELOAD))
+        let since = self
+            .commanded
+            .lock()
+            .unwrap()
+            .map(|start| start - Duration::from_millis(10));
+        modified.zip(since).is_some_and(|(modified, since)| {
+            modified >= since && modified.elapsed().is_ok_and(|age| age < RELOAD)
+        })
     }
 
     /// Replaces `old` by `text`, and gives what the file then holds: the editor may have formatted it.
     pub async fn write(&self, place: &Place, old: Option<&Document>, text: &str) -> Result<String> {
         let before = read_disk(&place.real).ok();
-        let sent = if old.is_some_and(|old| old.normalised) { plain(text) } else { text.into() };
+        let sent = if old.is_some_and(|old| old.normalised) {
+            plain(text)
+        } else {
+            text.into()
+        };
         let by_editor = match place.inside && !old.is_some_and(|old| old.stale) {
             true => self.editor.write(&place.path, &sent).await,
             false => None,
         };
-        if by_editor.transpose().context("the editor refused")?.is_none() {
+        if by_editor
+            .transpose()
+            .context("the editor refused")?
+            .is_none()
+        {
             write_atomically(&place.real, text)?;
             self.buffers
                 .lock()
@@ -166,9 +225,10 @@ impl Workspace {
         let after = read_disk(&place.real).ok();
         let held = match &after {
             // The editor keeps the text in a buffer that it has not saved, or formatted the change away.
-            _ if after == before => {
-                self.buffer(place).await.map_or_else(|| text.to_owned(), |buffer| dress_like(&buffer, text))
-            }
+            _ if after == before => self
+                .buffer(place)
+                .await
+                .map_or_else(|| text.to_owned(), |buffer| dress_like(&buffer, text)),
             Some(saved) if saved != text && plain(saved) == plain(text) => {
                 write_atomically(&place.real, text)?;
                 text.to_owned()
@@ -176,8 +236,14 @@ impl Workspace {
             saved => saved.as_deref().unwrap_or(text).to_owned(),
         };
         if let Some(saved) = after {
-            let known = Buffer { disk: fingerprint(&saved), past: vec![fingerprint(&held)] };
-            self.buffers.lock().unwrap().insert(place.real.clone(), known);
+            let known = Buffer {
+                disk: fingerprint(&saved),
+                past: vec![fingerprint(&held)],
+            };
+            self.buffers
+                .lock()
+                .unwrap()
+                .insert(place.real.clone(), known);
         }
         Ok(held)
     }

@@ -48,9 +48,20 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn new(root: PathBuf, editor: Arc<dyn Editor>) -> Result<Self> {
-        let missing = || format!("The project folder `{}` is not an absolute path to a folder", root.display());
+        let missing = || {
+            format!(
+                "The project folder `{}` is not an absolute path to a folder",
+                root.display()
+            )
+        };
         let real_root = root.canonicalize().with_context(missing)?;
         ensure!(root.is_absolute() && real_root.is_dir(), missing());
-        Ok(Self { root, real_root, editor, buffers: Mutex::default(), commanded: Mutex::default() })
+        Ok(Self {
+            root,
+            real_root,
+            editor,
+            buffers: Mutex::default(),
+            commanded: Mutex::default(),
+        })
     }
 }

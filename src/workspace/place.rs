@@ -41,10 +41,18 @@ impl Workspace {
         let given = self.root.join(paths::expand(path));
         let mut links_left = 40;
         let real = resolve(&given, &mut links_left);
-        match real.strip_prefix(&self.real_root).ok().filter(|_| links_left > 0) {
-            Some(relative) if relative.as_os_str().is_empty() => {
-                Place { path: self.root.clone(), name: ".".into(), inside: true, real, given }
-            }
+        match real
+            .strip_prefix(&self.real_root)
+            .ok()
+            .filter(|_| links_left > 0)
+        {
+            Some(relative) if relative.as_os_str().is_empty() => Place {
+                path: self.root.clone(),
+                name: ".".into(),
+                inside: true,
+                real,
+                given,
+            },
             Some(relative) => Place {
                 path: self.root.join(relative),
                 name: relative.display().to_string(),
@@ -52,7 +60,13 @@ impl Workspace {
                 real,
                 given,
             },
-            None => Place { path: real.clone(), name: real.display().to_string(), inside: false, real, given },
+            None => Place {
+                path: real.clone(),
+                name: real.display().to_string(),
+                inside: false,
+                real,
+                given,
+            },
         }
     }
 }
@@ -79,11 +93,29 @@ pub fn is_secret(path: &Path) -> bool {
         "id_ecdsa",
         "id_ed25519",
     ];
-    const ENDINGS: &[&str] = &[".env", ".pem", ".key", ".p12", ".pfx", ".keystore", ".tfstate", ".tfvars"];
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let sample = [".example", ".sample", ".template", ".dist"].iter().any(|ending| name.ends_with(ending));
-    let vault =
-        path.parent().is_some_and(|folder| [".ssh", ".aws", ".gnupg"].iter().any(|vault| folder.ends_with(vault)));
+    const ENDINGS: &[&str] = &[
+        ".env",
+        ".pem",
+        ".key",
+        ".p12",
+        ".pfx",
+        ".keystore",
+        ".tfstate",
+        ".tfvars",
+    ];
+    let name = path
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
+    let sample = [".example", ".sample", ".template", ".dist"]
+        .iter()
+        .any(|ending| name.ends_with(ending));
+    let vault = path.parent().is_some_and(|folder| {
+        [".ssh", ".aws", ".gnupg"]
+            .iter()
+            .any(|vault| folder.ends_with(vault))
+    });
     vault
         || NAMES.contains(&name.as_str())
         || ENDINGS.iter().any(|ending| name.ends_with(ending))
@@ -129,11 +161,21 @@ impl Place {
             ".ssh",
             "do-something",
         ];
-        let listed =
-            |path: &Path| path.iter().any(|part| NAMES.contains(&part.to_string_lossy().to_lowercase().as_str()));
-        let own = [paths::from_env("DO_SOMETHING_CONFIG"), Some(crate::config::user_folder()), Some(paths::data())];
+        let listed = |path: &Path| {
+            path.iter()
+                .any(|part| NAMES.contains(&part.to_string_lossy().to_lowercase().as_str()))
+        };
+        let own = [
+            paths::from_env("DO_SOMETHING_CONFIG"),
+            Some(crate::config::user_folder()),
+            Some(paths::data()),
+        ];
         listed(Path::new(&self.name))
             || self.given.strip_prefix(root).is_ok_and(listed)
-            || own.iter().flatten().filter_map(|path| path.canonicalize().ok()).any(|path| self.real.starts_with(path))
+            || own
+                .iter()
+                .flatten()
+                .filter_map(|path| path.canonicalize().ok())
+                .any(|path| self.real.starts_with(path))
     }
 }

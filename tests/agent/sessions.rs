@@ -78,7 +78,7 @@ fn the_sample_of_format_1_loads_wherever_it_is_torn() {
         let after = std::fs::read(&path).unwrap();
         assert!(after.starts_with(&sample[..end]));
         let unreadable =
-            do_something::session::parse(&after[..]).filter(|entry| *entry == do_something::session::Entry::Unreadable);
+            do_something::history::parse(&after[..]).filter(|entry| *entry == do_something::history::Entry::Unreadable);
         assert_eq!(unreadable.count(), usize::from(sample.get(end).is_some_and(|byte| *byte != b'\n')));
         if end == sample.len() {
             has(&editor.chunks("user_message_chunk"), "Raise the port");

@@ -1,4 +1,4 @@
-use do_something::session::Change;
+use do_something::history::Change;
 use do_something::tools::matching::{Miss, apply, find};
 
 use crate::{for_seeds, soup};

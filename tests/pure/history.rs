@@ -1,5 +1,5 @@
-use do_something::llm::Message;
-use do_something::session::{Entry, context, parse};
+use do_something::history::{Entry, context, parse};
+use do_something::model::Message;
 use serde_json::json;
 
 use crate::for_seeds;

@@ -1,7 +1,7 @@
-use do_something::llm::assemble::Assembler;
-use do_something::llm::split::Splitter;
-use do_something::llm::sse::Framer;
-use do_something::llm::{Flaw, Piece, Reply, json, shield};
+use do_something::model::chat::assemble::Assembler;
+use do_something::model::chat::sse::Framer;
+use do_something::model::mend::split::Splitter;
+use do_something::model::{Flaw, Piece, Reply, mend::json, shield};
 use serde_json::{Value, json};
 
 use crate::{for_seeds, soup};
@@ -20,7 +20,7 @@ fn split<'a>(chunks: impl IntoIterator<Item = &'a str>) -> (Reply, String, Strin
 }
 
 fn calls(reply: &Reply) -> String {
-    let call = |call: &do_something::llm::Call| {
+    let call = |call: &do_something::model::Call| {
         call.flaw.map_or_else(|| format!("{}{}", call.name, json!(call.arguments)), |flaw| format!("{flaw:?}"))
     };
     reply.calls.iter().map(call).collect::<Vec<_>>().join(" ")

@@ -24,7 +24,10 @@ struct Stored {
 impl<'a> Approvals<'a> {
     pub fn of(project: &'a Path) -> Self {
         let name = units::digest(project.as_os_str().as_encoded_bytes());
-        Self { project, path: paths::data().join(format!("approvals/{name}.json")) }
+        Self {
+            project,
+            path: paths::data().join(format!("approvals/{name}.json")),
+        }
     }
 
     fn read(&self) -> Result<Vec<Rule>> {
@@ -32,7 +35,9 @@ impl<'a> Approvals<'a> {
             return Ok(Vec::new());
         }
         let stored = serde_json::from_slice::<Stored>(&std::fs::read(&self.path)?);
-        Ok(stored.with_context(|| format!("{} is damaged; mend or delete it", self.path.display()))?.rules)
+        Ok(stored
+            .with_context(|| format!("{} is damaged; mend or delete it", self.path.display()))?
+            .rules)
     }
 
     /// Read afresh each time, so that a revocation in one window holds in all. A damaged file allows nothing.
@@ -46,7 +51,11 @@ impl<'a> Approvals<'a> {
         unix::private_dir(&paths::data().join("approvals"))?;
         write_atomically(
             &self.path,
-            &serde_json::to_string_pretty(&Stored { version: 1, project: self.project.into(), rules })?,
+            &serde_json::to_string_pretty(&Stored {
+                version: 1,
+                project: self.project.into(),
+                rules,
+            })?,
         )
     }
 }

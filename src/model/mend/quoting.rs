@@ -40,13 +40,19 @@ impl Quoting {
     }
 
     fn end_run(&mut self) {
-        let Some((mark, length, begins_line)) = self.run.take() else { return };
+        let Some((mark, length, begins_line)) = self.run.take() else {
+            return;
+        };
         match self.fence {
-            Some((open, least)) if open == mark && length >= least && (begins_line || self.fresh_fence) => {
+            Some((open, least))
+                if open == mark && length >= least && (begins_line || self.fresh_fence) =>
+            {
                 self.fence = None
             }
             Some(_) => {}
-            None if length >= 3 && self.span == 0 => (self.fence, self.fresh_fence) = (Some((mark, length)), true),
+            None if length >= 3 && self.span == 0 => {
+                (self.fence, self.fresh_fence) = (Some((mark, length)), true)
+            }
             None if mark == '`' && self.span == 0 => self.span = length,
             None if mark == '`' && self.span == length => self.span = 0,
             None => {}
@@ -56,8 +62,17 @@ impl Quoting {
     /// For a next character that is no backtick or tilde.
     pub fn is_quoted(&mut self) -> bool {
         self.end_run();
-        let opens_quote =
-            matches!(self.last, [None | Some(' ' | '\n' | '(' | ':' | '='), Some('"' | '\'' | '“' | '‘')]);
-        self.fence.is_some() || self.span > 0 || self.first == Some('>') || self.indent >= 4 || opens_quote
+        let opens_quote = matches!(
+            self.last,
+            [
+                None | Some(' ' | '\n' | '(' | ':' | '='),
+                Some('"' | '\'' | '“' | '‘')
+            ]
+        );
+        self.fence.is_some()
+            || self.span > 0
+            || self.first == Some('>')
+            || self.indent >= 4
+            || opens_quote
     }
 }

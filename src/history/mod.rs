@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 pub use self::log::{Log, parse};
 use crate::config::Mode;
 use crate::event::{Card, Step};
-use crate::llm::request::Thinking;
-use crate::llm::{Image, Prefix, Reply};
+use crate::model::chat::request::Thinking;
+use crate::model::{Image, Prefix, Reply};
 
 pub const VERSION: u32 = 1;
 
@@ -121,7 +121,12 @@ impl Prompt {
     }
 
     pub fn title(&self) -> String {
-        let line = self.text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or("Untitled");
+        let line = self
+            .text
+            .lines()
+            .map(str::trim)
+            .find(|line| !line.is_empty())
+            .unwrap_or("Untitled");
         crate::text::clip(&crate::text::visible(line), 80).into_owned()
     }
 }
@@ -130,15 +135,40 @@ impl Change {
     pub fn between(path: PathBuf, old: Option<&str>, new: &str) -> Self {
         use do_something_launcher::units::digest;
         let before = old.unwrap_or_default();
-        let at = new.floor_char_boundary(before.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count());
-        let same = before[at..].bytes().rev().zip(new[at..].bytes().rev()).take_while(|(a, b)| a == b).count();
+        let at = new.floor_char_boundary(
+            before
+                .bytes()
+                .zip(new.bytes())
+                .take_while(|(a, b)| a == b)
+                .count(),
+        );
+        let same = before[at..]
+            .bytes()
+            .rev()
+            .zip(new[at..].bytes().rev())
+            .take_while(|(a, b)| a == b)
+            .count();
         let same = new.len() - new.ceil_char_boundary(new.len() - same);
         let removed = before[at..before.len() - same].to_owned();
-        Self { path, before: old.map(digest), after: digest(new), at, removed, inserted: new.len() - same - at }
+        Self {
+            path,
+            before: old.map(digest),
+            after: digest(new),
+            at,
+            removed,
+            inserted: new.len() - same - at,
+        }
     }
 
     /// The text from before, given the text from after.
     pub fn reverse(&self, text: &str) -> Option<String> {
-        Some([text.get(..self.at)?, &self.removed, text.get(self.at.checked_add(self.inserted)?..)?].concat())
+        Some(
+            [
+                text.get(..self.at)?,
+                &self.removed,
+                text.get(self.at.checked_add(self.inserted)?..)?,
+            ]
+            .concat(),
+        )
     }
 }

@@ -3,14 +3,18 @@
 use jsonc_parser::ParseOptions;
 use serde_json::Value;
 
-use super::{Arguments, Flaw};
+use crate::model::{Arguments, Flaw};
 
 const MAX_DEPTH: usize = 64;
 
 /// The length of the object or list that `text` starts with.
 pub fn extent(text: &str) -> Result<usize, Flaw> {
     if !text.starts_with(['{', '[']) {
-        return Err(if text.is_empty() { Flaw::Cut } else { Flaw::Invalid });
+        return Err(if text.is_empty() {
+            Flaw::Cut
+        } else {
+            Flaw::Invalid
+        });
     }
     let (mut depth, mut quote, mut escaped) = (0, None, false);
     for (at, byte) in text.bytes().enumerate() {
@@ -33,8 +37,13 @@ pub fn extent(text: &str) -> Result<usize, Flaw> {
 pub fn leading(text: &str) -> Result<(Value, usize), Flaw> {
     let text = &text[..extent(text)?];
     // A missing comma or a comment is more likely a string whose quotes were not escaped.
-    let sloppy = ParseOptions { allow_missing_commas: false, allow_comments: false, ..ParseOptions::default() };
-    let value = serde_json::from_str(text).or_else(|_| jsonc_parser::parse_to_serde_value(text, &sloppy));
+    let sloppy = ParseOptions {
+        allow_missing_commas: false,
+        allow_comments: false,
+        ..ParseOptions::default()
+    };
+    let value =
+        serde_json::from_str(text).or_else(|_| jsonc_parser::parse_to_serde_value(text, &sloppy));
     Ok((value.map_err(|_| Flaw::Invalid)?, text.len()))
 }
 
@@ -45,7 +54,9 @@ pub fn arguments(value: Value) -> Result<Arguments, Flaw> {
         Value::Null => Ok(Arguments::new()),
         Value::String(text) => match text.trim() {
             "" | "null" => Ok(Arguments::new()),
-            quoted if quoted.starts_with('"') => arguments(serde_json::from_str(quoted).map_err(|_| Flaw::Invalid)?),
+            quoted if quoted.starts_with('"') => {
+                arguments(serde_json::from_str(quoted).map_err(|_| Flaw::Invalid)?)
+            }
             text => match leading(text)? {
                 (value, length) if length == text.len() => arguments(value),
                 _ => Err(Flaw::Invalid),

@@ -13,7 +13,10 @@ pub struct Runaway {
 
 impl Runaway {
     pub fn after(least: usize) -> Self {
-        Self { least, ..Self::default() }
+        Self {
+            least,
+            ..Self::default()
+        }
     }
 
     /// Takes more text, and says whether it now ends in two dozen or more copies of a passage.
@@ -30,10 +33,9 @@ impl Runaway {
         }
         (1..=LONGEST_PASSAGE).any(|period| {
             let span = self.least.max(24 * period);
-            self.tail
-                .len()
-                .checked_sub(span)
-                .is_some_and(|start| self.tail[start..].ends_with(&self.tail[start..][..span - period]))
+            self.tail.len().checked_sub(span).is_some_and(|start| {
+                self.tail[start..].ends_with(&self.tail[start..][..span - period])
+            })
         })
     }
 }

@@ -148,7 +148,9 @@ const BY_LINE: &[&str] = &[
     "killall",
     "cd",
 ];
-const WRAPPING_SUBCOMMANDS: &[&str] = &["run", "exec", "x", "dlx", "shell", "eval", "config", "foreach"];
+const WRAPPING_SUBCOMMANDS: &[&str] = &[
+    "run", "exec", "x", "dlx", "shell", "eval", "config", "foreach",
+];
 /// Options by which otherwise tame programs run others or write files.
 const RUNNING_OPTIONS: &[&str] = &[
     "-exec",
@@ -164,8 +166,8 @@ const RUNNING_OPTIONS: &[&str] = &[
     "--open-files",
 ];
 const WITHOUT_SUBCOMMANDS: &[&str] = &[
-    "ls", "cat", "head", "tail", "wc", "grep", "rg", "diff", "echo", "pwd", "which", "mkdir", "touch", "pytest",
-    "mypy", "tsc", "jest",
+    "ls", "cat", "head", "tail", "wc", "grep", "rg", "diff", "echo", "pwd", "which", "mkdir",
+    "touch", "pytest", "mypy", "tsc", "jest",
 ];
 
 /// The approvals that together allow a line; never none. `harmless` judges an argument as a path.
@@ -174,24 +176,41 @@ pub fn for_command(line: &str, harmless: &dyn Fn(&str) -> bool) -> Vec<Rule> {
         // A `cd` may have failed, so a path must be harmless from every folder that the shell can be in.
         let (mut rules, mut folders) = (Vec::new(), vec![PathBuf::new()]);
         for part in &parts {
-            let harmless = |word: &str| folders.iter().all(|folder| harmless(&folder.join(word).to_string_lossy()));
+            let harmless = |word: &str| {
+                folders
+                    .iter()
+                    .all(|folder| harmless(&folder.join(word).to_string_lossy()))
+            };
             if !is_free(part, &harmless) {
-                rules.extend(Some(program(&part.words, &harmless)?).filter(|rule| !rules.contains(rule)));
+                rules.extend(
+                    Some(program(&part.words, &harmless)?).filter(|rule| !rules.contains(rule)),
+                );
             } else if part.words[0] == "cd" {
-                folders.extend(folders.iter().map(|folder| folder.join(&part.words[1])).collect::<Vec<_>>());
+                folders.extend(
+                    folders
+                        .iter()
+                        .map(|folder| folder.join(&part.words[1]))
+                        .collect::<Vec<_>>(),
+                );
                 (folders.len() <= 8).then_some(())?;
             }
         }
         Some(rules)
     });
-    by_part.filter(|rules| !rules.is_empty()).unwrap_or_else(|| vec![Rule::Line(line.to_owned())])
+    by_part
+        .filter(|rules| !rules.is_empty())
+        .unwrap_or_else(|| vec![Rule::Line(line.to_owned())])
 }
 
 /// A step into a folder of the project, or a filter that reads only its pipe.
 fn is_free(part: &Part, harmless: &dyn Fn(&str) -> bool) -> bool {
     let number = |word: &str| word.trim_start_matches('+').parse::<u32>().is_ok();
     let flags = |word: &str, known: &str| {
-        word.strip_prefix('-').is_some_and(|flags| flags.chars().all(|c| c.is_ascii_digit() || known.contains(c)))
+        word.strip_prefix('-').is_some_and(|flags| {
+            flags
+                .chars()
+                .all(|c| c.is_ascii_digit() || known.contains(c))
+        })
     };
     match (part.words[0].as_str(), &part.words[1..]) {
         ("cd", [folder]) => !folder.starts_with('-') && harmless(folder),
@@ -199,8 +218,13 @@ fn is_free(part: &Part, harmless: &dyn Fn(&str) -> bool) -> bool {
             args.iter().all(|arg| flags(arg, "nclwru") || number(arg))
         }
         ("grep", args) if part.piped => {
-            let mut others = args.iter().filter(|arg| !flags(arg, "viEFcnowABCm") && !number(arg));
-            others.next().is_none_or(|pattern| !pattern.starts_with('-')) && others.next().is_none()
+            let mut others = args
+                .iter()
+                .filter(|arg| !flags(arg, "viEFcnowABCm") && !number(arg));
+            others
+                .next()
+                .is_none_or(|pattern| !pattern.starts_with('-'))
+                && others.next().is_none()
         }
         _ => false,
     }
@@ -208,42 +232,75 @@ fn is_free(part: &Part, harmless: &dyn Fn(&str) -> bool) -> bool {
 
 fn program(words: &[String], harmless: &dyn Fn(&str) -> bool) -> Option<Rule> {
     let (program, args) = words.split_first()?;
-    let name = program.rsplit('/').next()?.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').to_lowercase();
+    let name = program
+        .rsplit('/')
+        .next()?
+        .trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
+        .to_lowercase();
     let runs = |arg: &String| {
-        RUNNING_OPTIONS
-            .iter()
-            .any(|option| arg.split('=').next() == Some(option) || (option.len() > 6 && arg.starts_with(option)))
+        RUNNING_OPTIONS.iter().any(|option| {
+            arg.split('=').next() == Some(option) || (option.len() > 6 && arg.starts_with(option))
+        })
     };
     // A path may stand alone, after `=`, or glued to a short option.
-    let glued = |arg: &String| arg.strip_prefix('-').and_then(|rest| rest.get(1..)).is_none_or(harmless);
+    let glued = |arg: &String| {
+        arg.strip_prefix('-')
+            .and_then(|rest| rest.get(1..))
+            .is_none_or(harmless)
+    };
     if BY_LINE.contains(&name.as_str())
         || reaches_further(&name, args)
         || program.contains(' ')
-        || args.iter().any(|arg| runs(arg) || !glued(arg) || !arg.split(['=', ':']).all(harmless))
+        || args
+            .iter()
+            .any(|arg| runs(arg) || !glued(arg) || !arg.split(['=', ':']).all(harmless))
     {
         return None;
     }
     match args.first() {
-        _ if WITHOUT_SUBCOMMANDS.contains(&program.as_str()) => Some(Rule::Program(program.clone())),
-        _ if args.iter().any(|arg| WRAPPING_SUBCOMMANDS.contains(&arg.as_str())) => None,
-        Some(first) if !first.starts_with(['-', '+']) => Some(Rule::Program(format!("{program} {first}"))),
+        _ if WITHOUT_SUBCOMMANDS.contains(&program.as_str()) => {
+            Some(Rule::Program(program.clone()))
+        }
+        _ if args
+            .iter()
+            .any(|arg| WRAPPING_SUBCOMMANDS.contains(&arg.as_str())) =>
+        {
+            None
+        }
+        Some(first) if !first.starts_with(['-', '+']) => {
+            Some(Rule::Program(format!("{program} {first}")))
+        }
         // After an option, there is no telling a subcommand from the option's value.
-        _ => args.iter().all(|arg| arg.starts_with('-') && !arg.contains('=')).then(|| Rule::Program(program.clone())),
+        _ => args
+            .iter()
+            .all(|arg| arg.starts_with('-') && !arg.contains('='))
+            .then(|| Rule::Program(program.clone())),
     }
 }
 
 /// Whether the arguments make a program run another, or read files that they do not name.
 fn reaches_further(program: &str, args: &[String]) -> bool {
     let short = |letters: &[char]| {
-        args.iter().any(|arg| arg.starts_with('-') && !arg.starts_with("--") && arg.contains(letters))
+        args.iter()
+            .any(|arg| arg.starts_with('-') && !arg.starts_with("--") && arg.contains(letters))
     };
-    let long = |names: &[&str]| args.iter().any(|arg| names.iter().any(|name| arg.starts_with(name)));
+    let long = |names: &[&str]| {
+        args.iter()
+            .any(|arg| names.iter().any(|name| arg.starts_with(name)))
+    };
     match program {
         "git" => short(&['x', 'O']) || long(&["--no-index", "--ex"]),
         "grep" | "diff" => short(&['r', 'R', 'd']) || long(&["--rec", "--deref", "--dir"]),
         "rg" => {
             short(&['u', '.', 'L', 'g'])
-                || long(&["--hidden", "--no-ignore", "--follow", "--glob", "--iglob", "--hostname-bin"])
+                || long(&[
+                    "--hidden",
+                    "--no-ignore",
+                    "--follow",
+                    "--glob",
+                    "--iglob",
+                    "--hostname-bin",
+                ])
         }
         // Further words are more targets, or variables that end up in commands.
         "make" | "gmake" | "just" | "rake" => args.iter().skip(1).any(|arg| !arg.starts_with("-j")),

@@ -2,18 +2,11 @@
 //!
 //! Only [`backend`] and [`client`] do I/O. Nothing here knows of sessions or of what a tool does.
 
-pub mod assemble;
 pub(crate) mod backend;
-pub(crate) mod client;
+pub mod chat;
 pub mod fault;
-mod formats;
-pub mod json;
-mod quoting;
-pub(crate) mod request;
-mod runaway;
+pub mod mend;
 pub mod shield;
-pub mod split;
-pub mod sse;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -119,6 +112,9 @@ impl Call {
 
 impl Message {
     pub fn user(text: impl Into<String>) -> Self {
-        Self::User { text: text.into(), images: Vec::new() }
+        Self::User {
+            text: text.into(),
+            images: Vec::new(),
+        }
     }
 }

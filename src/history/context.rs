@@ -7,9 +7,10 @@ use std::path::Path;
 
 use super::{Entry, Settings};
 use crate::event::Step;
-use crate::llm::{Call, Message, Prefix, Reply};
+use crate::model::{Call, Message, Prefix, Reply};
 
-pub const NO_RESULT: &str = "Interrupted. This may or may not have run; check before you repeat it.";
+pub const NO_RESULT: &str =
+    "Interrupted. This may or may not have run; check before you repeat it.";
 const NO_REPLY: &str = "(no reply)";
 const GO_ON: &str = "Continue.";
 /// A result shorter than this is not worth a stub.
@@ -25,12 +26,18 @@ pub struct View<'a> {
 
 /// The line after the last `/clear`.
 pub fn start(entries: &[Entry]) -> usize {
-    entries.iter().rposition(|entry| matches!(entry, Entry::Cleared)).map_or(0, |at| at + 1)
+    entries
+        .iter()
+        .rposition(|entry| matches!(entry, Entry::Cleared))
+        .map_or(0, |at| at + 1)
 }
 
 impl<'a> View<'a> {
     pub fn of(entries: &'a [Entry]) -> Self {
-        let mut view = Self { from: start(entries), ..Self::default() };
+        let mut view = Self {
+            from: start(entries),
+            ..Self::default()
+        };
         for entry in &entries[view.from..] {
             match entry {
                 Entry::Summary { text, keep_from } => {
@@ -45,19 +52,32 @@ impl<'a> View<'a> {
 
     pub fn messages(&self, entries: &[Entry]) -> Vec<Message> {
         let mut history = History::default();
-        self.summary.iter().for_each(|text| history.push(Message::user(*text)));
+        self.summary
+            .iter()
+            .for_each(|text| history.push(Message::user(*text)));
         let dropped = dropped(entries);
         for (line, entry) in entries.iter().enumerate().skip(self.from) {
             match entry {
                 Entry::User(_) if dropped.contains(&line) => {}
                 Entry::User(prompt) => {
                     let text = history.with_notes(prompt.for_model());
-                    history.push(Message::User { text, images: prompt.images.clone() });
+                    history.push(Message::User {
+                        text,
+                        images: prompt.images.clone(),
+                    });
                 }
                 Entry::Nudge { text } => history.push(Message::user(text)),
                 Entry::Reply(reply) => history.reply(reply.clone()),
-                Entry::Result { id, text, .. } if line < self.pruned_before && text.len() > STUB_FROM => {
-                    history.result(id, &format!("[{} lines of old output removed to make room]", text.lines().count()));
+                Entry::Result { id, text, .. }
+                    if line < self.pruned_before && text.len() > STUB_FROM =>
+                {
+                    history.result(
+                        id,
+                        &format!(
+                            "[{} lines of old output removed to make room]",
+                            text.lines().count()
+                        ),
+                    );
                 }
                 Entry::Result { id, text, .. } => history.result(id, text),
                 Entry::Note { text } => history.notes += &format!("\n\n[{text}]"),
@@ -70,7 +90,16 @@ impl<'a> View<'a> {
 }
 
 pub fn dropped(entries: &[Entry]) -> Vec<usize> {
-    entries.iter().filter_map(|entry| if let Entry::Dropped { line } = entry { Some(*line) } else { None }).collect()
+    entries
+        .iter()
+        .filter_map(|entry| {
+            if let Entry::Dropped { line } = entry {
+                Some(*line)
+            } else {
+                None
+            }
+        })
+        .collect()
 }
 
 /// The history as it stands, which may end with a reply.
@@ -80,7 +109,10 @@ pub fn messages(entries: &[Entry]) -> Vec<Message> {
 
 /// Adds a user's message to a history, with a reply before it if the roles need one.
 pub fn then_user(messages: Vec<Message>, text: &str) -> Vec<Message> {
-    let mut history = History { messages, ..History::default() };
+    let mut history = History {
+        messages,
+        ..History::default()
+    };
     history.push(Message::user(text));
     history.messages
 }
@@ -88,7 +120,11 @@ pub fn then_user(messages: Vec<Message>, text: &str) -> Vec<Message> {
 /// The history, ending in something for the model to answer.
 pub fn to_answer(entries: &[Entry]) -> Vec<Message> {
     let messages = messages(entries);
-    if matches!(messages.last(), None | Some(Message::Assistant(_))) { then_user(messages, GO_ON) } else { messages }
+    if matches!(messages.last(), None | Some(Message::Assistant(_))) {
+        then_user(messages, GO_ON)
+    } else {
+        messages
+    }
 }
 
 #[derive(Default)]
@@ -105,17 +141,25 @@ impl History {
     }
 
     fn close_calls(&mut self) {
-        self.messages.extend(self.open.drain(..).map(|id| Message::Result { id, text: NO_RESULT.into() }));
+        self.messages
+            .extend(self.open.drain(..).map(|id| Message::Result {
+                id,
+                text: NO_RESULT.into(),
+            }));
     }
 
     fn push(&mut self, message: Message) {
         self.close_calls();
-        let awaits_reply = matches!(self.messages.last(), Some(Message::User { .. } | Message::Result { .. }));
+        let awaits_reply = matches!(
+            self.messages.last(),
+            Some(Message::User { .. } | Message::Result { .. })
+        );
         match (&message, awaits_reply) {
             (Message::Assistant(_), false) => self.messages.push(Message::user(GO_ON)),
-            (Message::User { .. }, true) => {
-                self.messages.push(Message::Assistant(Reply { text: NO_REPLY.into(), ..Reply::default() }))
-            }
+            (Message::User { .. }, true) => self.messages.push(Message::Assistant(Reply {
+                text: NO_REPLY.into(),
+                ..Reply::default()
+            })),
             _ => {}
         }
         self.messages.push(message);
@@ -131,12 +175,17 @@ impl History {
     }
 
     fn result(&mut self, id: &str, text: &str) {
-        let Some(at) = self.open.iter().position(|open| open == id) else { return };
+        let Some(at) = self.open.iter().position(|open| open == id) else {
+            return;
+        };
         let later = self.open.split_off(at + 1);
         self.open.pop_back();
         self.close_calls();
         let text = self.with_notes(text);
-        self.messages.push(Message::Result { id: id.to_owned(), text });
+        self.messages.push(Message::Result {
+            id: id.to_owned(),
+            text,
+        });
         self.open = later;
     }
 }
@@ -155,17 +204,35 @@ pub fn unanswered(entries: &[Entry]) -> &[Call] {
 }
 
 pub fn prefix(entries: &[Entry]) -> Option<&Prefix> {
-    entries.iter().rev().find_map(|entry| if let Entry::Prefix(prefix) = entry { Some(prefix) } else { None })
+    entries.iter().rev().find_map(|entry| {
+        if let Entry::Prefix(prefix) = entry {
+            Some(prefix)
+        } else {
+            None
+        }
+    })
 }
 
 pub fn settings(entries: &[Entry]) -> Option<&Settings> {
-    entries.iter().rev().find_map(|entry| if let Entry::Settings(settings) = entry { Some(settings) } else { None })
+    entries.iter().rev().find_map(|entry| {
+        if let Entry::Settings(settings) = entry {
+            Some(settings)
+        } else {
+            None
+        }
+    })
 }
 
 pub fn plan(entries: &[Entry]) -> &[Step] {
     let mut since = entries[start(entries)..].iter().rev();
     since
-        .find_map(|entry| if let Entry::Plan { steps } = entry { Some(steps.as_slice()) } else { None })
+        .find_map(|entry| {
+            if let Entry::Plan { steps } = entry {
+                Some(steps.as_slice())
+            } else {
+                None
+            }
+        })
         .unwrap_or_default()
 }
 
@@ -173,11 +240,21 @@ pub fn plan(entries: &[Entry]) -> &[Step] {
 /// and the line of the log that says so.
 fn last_seen<'a>(entries: &'a [Entry], file: &Path) -> Option<(usize, (&'a str, Option<usize>))> {
     let view = View::of(entries);
-    let recent = entries.iter().enumerate().skip(view.from.max(view.pruned_before)).rev();
-    recent.take_while(|(_, entry)| !matches!(entry, Entry::Dropped { .. })).find_map(|(line, entry)| match entry {
-        Entry::Seen { path, fingerprint, lines } if path == file => Some((line, (fingerprint.as_str(), *lines))),
-        _ => None,
-    })
+    let recent = entries
+        .iter()
+        .enumerate()
+        .skip(view.from.max(view.pruned_before))
+        .rev();
+    recent
+        .take_while(|(_, entry)| !matches!(entry, Entry::Dropped { .. }))
+        .find_map(|(line, entry)| match entry {
+            Entry::Seen {
+                path,
+                fingerprint,
+                lines,
+            } if path == file => Some((line, (fingerprint.as_str(), *lines))),
+            _ => None,
+        })
 }
 
 pub fn seen<'a>(entries: &'a [Entry], file: &Path) -> Option<(&'a str, Option<usize>)> {
@@ -188,14 +265,24 @@ pub fn seen<'a>(entries: &'a [Entry], file: &Path) -> Option<(&'a str, Option<us
 pub fn known<'a>(entries: &'a [Entry], file: &Path) -> Option<(&'a str, Option<usize>)> {
     let (line, seen) = last_seen(entries, file)?;
     let wrote_it = matches!(entries[..line].last(), Some(Entry::Change(_)));
-    (wrote_it || entries[line..].iter().any(|entry| matches!(entry, Entry::Reply(_)))).then_some(seen)
+    (wrote_it
+        || entries[line..]
+            .iter()
+            .any(|entry| matches!(entry, Entry::Reply(_))))
+    .then_some(seen)
 }
 
 /// Counts the times that the history was changed other than at its end.
 pub fn epoch(entries: &[Entry]) -> usize {
-    let prefixes = entries.iter().filter(|entry| matches!(entry, Entry::Prefix(_))).count();
+    let prefixes = entries
+        .iter()
+        .filter(|entry| matches!(entry, Entry::Prefix(_)))
+        .count();
     let rewrites = |entry: &&Entry| {
-        matches!(entry, Entry::Pruned { .. } | Entry::Summary { .. } | Entry::Cleared | Entry::Dropped { .. })
+        matches!(
+            entry,
+            Entry::Pruned { .. } | Entry::Summary { .. } | Entry::Cleared | Entry::Dropped { .. }
+        )
     };
     entries.iter().filter(rewrites).count() + prefixes.saturating_sub(1)
 }

@@ -33,16 +33,24 @@ const TAGS: &[&str] = &[
 
 /// Whether `open`, then `rest`, spells a control token. Gemma has a bar on one side only, and DeepSeek wide bars.
 fn is_token(open: &str, rest: &str) -> bool {
-    if TAGS.iter().any(|tag| tag.strip_prefix(open).is_some_and(|tail| rest.starts_with(tail))) {
+    if TAGS.iter().any(|tag| {
+        tag.strip_prefix(open)
+            .is_some_and(|tail| rest.starts_with(tail))
+    }) {
         return true;
     }
-    let Some((inside, _)) = rest[..rest.floor_char_boundary(64)].split_once('>').filter(|_| open == "<") else {
+    let Some((inside, _)) = rest[..rest.floor_char_boundary(64)]
+        .split_once('>')
+        .filter(|_| open == "<")
+    else {
         return false;
     };
     let word = inside.trim_matches(['|', '｜']);
     word.len() < inside.len()
         && !word.is_empty()
-        && word.chars().all(|c| c.is_ascii_alphanumeric() || "_▁\"/".contains(c))
+        && word
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_▁\"/".contains(c))
 }
 
 /// Copies `text`, with `edit` deciding how many marks follow the opening character of each token.
@@ -53,10 +61,17 @@ fn remark(text: &str, edit: impl Fn(usize) -> usize) -> Cow<'_, str> {
         if is_token(open, rest) {
             out += &text[copied..=at];
             copied = text.len() - rest.len();
-            out.extend(std::iter::repeat_n(MARK, edit((copied - at - 1) / MARK.len_utf8())));
+            out.extend(std::iter::repeat_n(
+                MARK,
+                edit((copied - at - 1) / MARK.len_utf8()),
+            ));
         }
     }
-    if copied == 0 { text.into() } else { (out + &text[copied..]).into() }
+    if copied == 0 {
+        text.into()
+    } else {
+        (out + &text[copied..]).into()
+    }
 }
 
 pub fn raise(text: &str) -> Cow<'_, str> {

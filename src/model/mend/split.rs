@@ -2,7 +2,7 @@
 
 use super::formats::{self, Meaning, Seen};
 use super::quoting::Quoting;
-use super::{Call, Flaw, Piece, Reply};
+use crate::model::{Call, Flaw, Piece, Reply};
 
 #[derive(Clone, Copy, Default)]
 enum State {
@@ -32,7 +32,10 @@ pub struct Splitter {
 
 impl Splitter {
     pub fn new(tools: Vec<String>) -> Self {
-        Self { tools, ..Self::default() }
+        Self {
+            tools,
+            ..Self::default()
+        }
     }
 
     /// Takes reasoning that came in a field of its own.
@@ -50,12 +53,19 @@ impl Splitter {
 
     /// The bytes that wait for the end of the reply.
     pub fn held(&self) -> usize {
-        if matches!(self.state, State::Holding) { self.source.len() - self.at } else { 0 }
+        if matches!(self.state, State::Holding) {
+            self.source.len() - self.at
+        } else {
+            0
+        }
     }
 
     /// What was shown so far, with no calls.
     pub fn abandon(self) -> Reply {
-        Reply { calls: Vec::new(), ..self.reply }
+        Reply {
+            calls: Vec::new(),
+            ..self.reply
+        }
     }
 
     /// With `structured` calls in the reply, markup is hidden and nothing is recovered from it.
@@ -67,13 +77,20 @@ impl Splitter {
         } else if !reply.calls.is_empty() {
             reply.text.truncate(reply.text.trim_end().len());
         } else if reply.text.trim().is_empty() {
-            let mut inner = Self { source: reply.reasoning.clone(), state: State::Text, ..Self::new(self.tools) };
+            let mut inner = Self {
+                source: reply.reasoning.clone(),
+                state: State::Text,
+                ..Self::new(self.tools)
+            };
             inner.sort(true, &mut |_| {});
-            if let Some((offset, first)) =
-                inner.last_calls.filter(|_| inner.reply.calls.iter().all(|call| call.flaw.is_none()))
+            if let Some((offset, first)) = inner
+                .last_calls
+                .filter(|_| inner.reply.calls.iter().all(|call| call.flaw.is_none()))
             {
                 reply.calls = inner.reply.calls.split_off(first);
-                reply.reasoning.truncate(inner.source[..offset].trim_end().len());
+                reply
+                    .reasoning
+                    .truncate(inner.source[..offset].trim_end().len());
             }
         }
         reply
@@ -86,7 +103,9 @@ impl Splitter {
             let sorted = match self.state {
                 State::Holding if !ended => None,
                 State::Thinking(tag) => self.thinking(rest, tag, ended, show),
-                State::Opening | State::Holding if self.reply.text.is_empty() => self.opening(&source, ended, show),
+                State::Opening | State::Holding if self.reply.text.is_empty() => {
+                    self.opening(&source, ended, show)
+                }
                 _ => self.text(&source, ended, show),
             };
             let Some(length) = sorted else { break };
@@ -95,31 +114,54 @@ impl Splitter {
         self.source = source;
     }
 
-    fn thinking(&mut self, rest: &str, tag: &str, ended: bool, show: &mut impl FnMut(Piece)) -> Option<usize> {
+    fn thinking(
+        &mut self,
+        rest: &str,
+        tag: &str,
+        ended: bool,
+        show: &mut impl FnMut(Piece),
+    ) -> Option<usize> {
         let (end, length) = match rest.find(tag) {
             Some(at) => {
                 self.state = State::Opening;
                 (at, at + tag.len())
             }
             None => {
-                let partial = (1..tag.len()).rev().find(|&length| !ended && rest.ends_with(&tag[..length]));
+                let partial = (1..tag.len())
+                    .rev()
+                    .find(|&length| !ended && rest.ends_with(&tag[..length]));
                 // White space waits too, because the reasoning ends without it.
                 let end = rest[..rest.len() - partial.unwrap_or(0)].trim_end().len();
                 (end, if ended { rest.len() } else { end })
             }
         };
         let thought = rest[..end].trim_end();
-        self.think(if self.reply.reasoning.is_empty() { thought.trim_start() } else { thought }, show);
+        self.think(
+            if self.reply.reasoning.is_empty() {
+                thought.trim_start()
+            } else {
+                thought
+            },
+            show,
+        );
         (length > 0).then_some(length)
     }
 
-    fn opening(&mut self, source: &str, ended: bool, show: &mut impl FnMut(Piece)) -> Option<usize> {
+    fn opening(
+        &mut self,
+        source: &str,
+        ended: bool,
+        show: &mut impl FnMut(Piece),
+    ) -> Option<usize> {
         let rest = &source[self.at..];
         let start = rest.trim_start();
         if start.is_empty() {
             return None;
         }
-        for pattern in formats::WHOLE.iter().filter(|_| self.reply.calls.is_empty()) {
+        for pattern in formats::WHOLE
+            .iter()
+            .filter(|_| self.reply.calls.is_empty())
+        {
             match formats::starts_with(start, pattern, ended) {
                 Seen::Maybe => return None,
                 Seen::Yes(_) if !ended => return self.hold(),
@@ -176,7 +218,9 @@ impl Splitter {
     fn markup(&mut self, source: &str, skip: usize, ended: bool) -> Seen {
         let (before, rest) = source.split_at(self.at + skip);
         let answered = !self.reply.text.trim().is_empty();
-        let ends = self.channels.then_some((formats::CHANNEL_ENDS, Meaning::Framing));
+        let ends = self
+            .channels
+            .then_some((formats::CHANNEL_ENDS, Meaning::Framing));
         for (pattern, meaning) in formats::FORMATS.iter().copied().chain(ends) {
             let length = match formats::starts_with(rest, pattern, ended) {
                 Seen::Yes(length) => length,
@@ -190,10 +234,16 @@ impl Splitter {
                     return Seen::Maybe;
                 }
                 Meaning::Call(parse) => return self.call(parse, before.len(), rest, length),
-                Meaning::Think(tag) if !answered || self.channels => self.state = State::Thinking(tag),
+                Meaning::Think(tag) if !answered || self.channels => {
+                    self.state = State::Thinking(tag)
+                }
                 Meaning::EndThink if self.reply.reasoning.is_empty() => {
-                    self.reply = Reply { reasoning: before.trim().to_owned(), ..Reply::default() };
-                    (self.state, self.quoting, self.last_calls) = (State::Opening, Quoting::default(), None);
+                    self.reply = Reply {
+                        reasoning: before.trim().to_owned(),
+                        ..Reply::default()
+                    };
+                    (self.state, self.quoting, self.last_calls) =
+                        (State::Opening, Quoting::default(), None);
                 }
                 Meaning::EndThink if !answered => {}
                 Meaning::Framing => {}
@@ -205,15 +255,28 @@ impl Splitter {
     }
 
     fn call(&mut self, parse: formats::Parser, offset: usize, markup: &str, tag: usize) -> Seen {
-        let named = self.tools.iter().filter_map(|tool| Some((markup.find(tool.as_str())?, tool))).min();
+        let named = self
+            .tools
+            .iter()
+            .filter_map(|tool| Some((markup.find(tool.as_str())?, tool)))
+            .min();
         let (calls, after) = match (parse(markup), named) {
             (Ok(parsed), _) => parsed,
             // A tag with no tool's name near it is prose about that tag.
-            (Err(Flaw::Invalid), named) if named.is_none_or(|(at, _)| at > tag + 40) => return Seen::No,
+            (Err(Flaw::Invalid), named) if named.is_none_or(|(at, _)| at > tag + 40) => {
+                return Seen::No;
+            }
             // Where broken markup ends is unknown, and what follows it may be the inside of an argument.
-            (Err(flaw), named) => (vec![Call::new(named.map_or("unknown", |(_, tool)| tool), Err(flaw))], ""),
+            (Err(flaw), named) => (
+                vec![Call::new(
+                    named.map_or("unknown", |(_, tool)| tool),
+                    Err(flaw),
+                )],
+                "",
+            ),
         };
-        self.last_calls.get_or_insert((offset, self.reply.calls.len()));
+        self.last_calls
+            .get_or_insert((offset, self.reply.calls.len()));
         self.reply.calls.extend(calls);
         Seen::Yes(markup.len() - after.len())
     }
@@ -222,5 +285,7 @@ impl Splitter {
 /// The length of the first character and all that follows it before markup could begin.
 fn plain_run(text: &str) -> usize {
     let first = text.ceil_char_boundary(1);
-    text[first..].find(['<', '[']).map_or(text.len(), |at| first + at)
+    text[first..]
+        .find(['<', '['])
+        .map_or(text.len(), |at| first + at)
 }

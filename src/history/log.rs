@@ -24,7 +24,10 @@ pub struct Log {
 
 /// One entry for each line, whatever the line holds.
 pub fn parse(reader: impl BufRead) -> impl Iterator<Item = Entry> {
-    reader.split(b'\n').map_while(Result::ok).map(|line| serde_json::from_slice(&line).unwrap_or(Entry::Unreadable))
+    reader
+        .split(b'\n')
+        .map_while(Result::ok)
+        .map(|line| serde_json::from_slice(&line).unwrap_or(Entry::Unreadable))
 }
 
 /// Zed kills a thread's old process as it starts the new one, so a lock gets a moment to come free.
@@ -45,10 +48,24 @@ pub(super) async fn lock(file: &File) -> Result<()> {
 
 impl Log {
     pub fn new(cwd: &Path) -> Self {
-        let id: String = std::iter::repeat_with(|| fastrand::digit(36)).take(12).collect();
+        let id: String = std::iter::repeat_with(|| fastrand::digit(36))
+            .take(12)
+            .collect();
         let created = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
-        let header = Entry::Session { version: VERSION, id: id.clone(), cwd: cwd.to_owned(), created };
-        Self { path: store::log_path(&id), id, entries: vec![header], file: None, written: 0, torn: false }
+        let header = Entry::Session {
+            version: VERSION,
+            id: id.clone(),
+            cwd: cwd.to_owned(),
+            created,
+        };
+        Self {
+            path: store::log_path(&id),
+            id,
+            entries: vec![header],
+            file: None,
+            written: 0,
+            torn: false,
+        }
     }
 
     pub async fn open(id: &str) -> Result<Self> {
@@ -67,8 +84,19 @@ impl Log {
             );
         }
         let readable = entries.iter().any(|entry| *entry != Entry::Unreadable);
-        ensure!(readable, "{} is damaged beyond reading, and was left as it is. Start a new session.", path.display());
-        Ok(Self { id: id.to_owned(), written: entries.len(), entries, path, file: Some(file), torn: true })
+        ensure!(
+            readable,
+            "{} is damaged beyond reading, and was left as it is. Start a new session.",
+            path.display()
+        );
+        Ok(Self {
+            id: id.to_owned(),
+            written: entries.len(),
+            entries,
+            path,
+            file: Some(file),
+            torn: true,
+        })
     }
 
     pub fn entries(&self) -> &[Entry] {
@@ -85,7 +113,11 @@ impl Log {
         let line = serde_json::to_string(&entry)?;
         let hidden = secrets::redact(&line);
         let begins = matches!(entry, Entry::User(_));
-        self.entries.push(if hidden == line { entry } else { serde_json::from_str(&hidden)? });
+        self.entries.push(if hidden == line {
+            entry
+        } else {
+            serde_json::from_str(&hidden)?
+        });
         if self.file.is_none() && !begins {
             return Ok(());
         }
@@ -103,9 +135,18 @@ impl Log {
             Some(file) => file,
             None => {
                 std::fs::create_dir_all(store::folder().parent().unwrap_or(Path::new("/")))?;
-                unix::private_dir(&store::folder())
-                    .or_else(|error| if store::folder().is_dir() { Ok(()) } else { Err(error) })?;
-                let file = unix::private_file().create_new(true).read(true).append(true).open(&self.path)?;
+                unix::private_dir(&store::folder()).or_else(|error| {
+                    if store::folder().is_dir() {
+                        Ok(())
+                    } else {
+                        Err(error)
+                    }
+                })?;
+                let file = unix::private_file()
+                    .create_new(true)
+                    .read(true)
+                    .append(true)
+                    .open(&self.path)?;
                 file.try_lock()?;
                 self.file.insert(file)
             }
@@ -121,7 +162,8 @@ impl Log {
         while let Some(entry) = self.entries.get(self.written) {
             let (line, length) = (serde_json::to_string(entry)? + "\n", file.metadata()?.len());
             // Half a line is taken back, or it would shift the numbers of the lines after it.
-            file.write_all(line.as_bytes()).inspect_err(|_| self.torn = file.set_len(length).is_err())?;
+            file.write_all(line.as_bytes())
+                .inspect_err(|_| self.torn = file.set_len(length).is_err())?;
             self.written += 1;
         }
         Ok(())

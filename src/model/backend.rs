@@ -42,7 +42,11 @@ impl Backend {
     /// Fails only if nothing answers. `model` is the id that the user asked for, if any.
     pub async fn discover(mut api: Api, profile: &Profile, model: Option<&str>) -> Result<Self> {
         let unreachable = |api: &Api, error: anyhow::Error| {
-            anyhow!("Cannot reach {}: {}. Start the server, or correct `base_url`.", api.url, api::cause(&error))
+            anyhow!(
+                "Cannot reach {}: {}. Start the server, or correct `base_url`.",
+                api.url,
+                api::cause(&error)
+            )
         };
         let inspected = preflight::inspect(&api).await;
         let provisional = inspected.is_err();
@@ -53,22 +57,52 @@ impl Backend {
             Err(error) => return Err(unreachable(&api, error)),
         };
         if found.models.is_empty() && !api.url.ends_with("/v1") {
-            let deeper = Api { url: format!("{}/v1", api.url), ..api.clone() };
-            if let Some(better) = preflight::inspect(&deeper).await.ok().filter(|found| !found.models.is_empty()) {
+            let deeper = Api {
+                url: format!("{}/v1", api.url),
+                ..api.clone()
+            };
+            if let Some(better) = preflight::inspect(&deeper)
+                .await
+                .ok()
+                .filter(|found| !found.models.is_empty())
+            {
                 (api, found) = (deeper, better);
             }
         }
-        let owner = found.models.first().and_then(|model| model["owned_by"].as_str());
+        let owner = found
+            .models
+            .first()
+            .and_then(|model| model["owned_by"].as_str());
         let dialect = match owner {
             _ if found.llama => Dialect::Llama,
             _ if api.url.starts_with("https://api.openai.com/") => Dialect::OpenAi,
-            _ if api.url.starts_with("https://generativelanguage.googleapis.com/") => Dialect::Gemini,
+            _ if api
+                .url
+                .starts_with("https://generativelanguage.googleapis.com/") =>
+            {
+                Dialect::Gemini
+            }
             Some("vllm") => Dialect::Vllm,
-            _ if api.fetch("/api/ps").await.is_some_and(|list| list["models"].is_array()) => Dialect::Ollama,
-            _ if api.fetch("/info").await.is_some_and(|info| info["max_total_tokens"].is_u64()) => Dialect::Tgi,
+            _ if api
+                .fetch("/api/ps")
+                .await
+                .is_some_and(|list| list["models"].is_array()) =>
+            {
+                Dialect::Ollama
+            }
+            _ if api
+                .fetch("/info")
+                .await
+                .is_some_and(|info| info["max_total_tokens"].is_u64()) =>
+            {
+                Dialect::Tgi
+            }
             _ => Dialect::Other,
         };
-        let model = model.map_or_else(|| preferred(&found).unwrap_or_else(|| "default".into()), str::to_owned);
+        let model = model.map_or_else(
+            || preferred(&found).unwrap_or_else(|| "default".into()),
+            str::to_owned,
+        );
         let mut backend = Self {
             api,
             dialect,
@@ -93,7 +127,11 @@ impl Backend {
         self.prompted_tools |= matches!(self.found.tools, Tools::JinjaOff | Tools::NotInTemplate);
         let served = self.served_window().await.filter(|&tokens| tokens > 0);
         self.told = served.is_some();
-        self.window = served.into_iter().chain(profile.context_window).min().or(self.window);
+        self.window = served
+            .into_iter()
+            .chain(profile.context_window)
+            .min()
+            .or(self.window);
     }
 
     /// Keeps what earlier requests to the same server have taught.
@@ -108,17 +146,29 @@ impl Backend {
     }
 
     async fn served_window(&self) -> Option<u64> {
-        let ours =
-            |entry: &&Value| ["id", "name"].iter().any(|key| entry[*key].as_str().is_some_and(|id| self.is_model(id)));
+        let ours = |entry: &&Value| {
+            ["id", "name"]
+                .iter()
+                .any(|key| entry[*key].as_str().is_some_and(|id| self.is_model(id)))
+        };
         let field = |list: &Value, key: &str| list.as_array()?.iter().find(ours)?[key].as_u64();
-        let listed = self.found.models.iter().find(ours).and_then(|entry| entry["max_model_len"].as_u64());
+        let listed = self
+            .found
+            .models
+            .iter()
+            .find(ours)
+            .and_then(|entry| entry["max_model_len"].as_u64());
         match self.dialect {
             Dialect::Llama => self.found.context,
-            Dialect::Ollama => field(&self.api.fetch("/api/ps").await?["models"], "context_length"),
+            Dialect::Ollama => field(
+                &self.api.fetch("/api/ps").await?["models"],
+                "context_length",
+            ),
             Dialect::Tgi => self.api.fetch("/info").await?["max_total_tokens"].as_u64(),
-            Dialect::Other if listed.is_none() => {
-                field(&self.api.fetch("/api/v0/models").await?["data"], "loaded_context_length")
-            }
+            Dialect::Other if listed.is_none() => field(
+                &self.api.fetch("/api/v0/models").await?["data"],
+                "loaded_context_length",
+            ),
             _ => listed,
         }
     }
@@ -133,7 +183,11 @@ impl Backend {
 
     /// Ollama and LM Studio load a model at its first request, and know its window only then.
     pub fn learns_late(&self) -> bool {
-        let is_lm_studio = self.found.models.iter().any(|model| model["owned_by"] == "organization_owner");
+        let is_lm_studio = self
+            .found
+            .models
+            .iter()
+            .any(|model| model["owned_by"] == "organization_owner");
         !self.told && (self.dialect == Dialect::Ollama || is_lm_studio)
     }
 
@@ -144,10 +198,14 @@ impl Backend {
     /// Why tools are in the prompt, and the remedy.
     pub fn tool_warning(&self) -> Option<String> {
         match self.found.tools {
-            Tools::JinjaOff => Some(format!("{}. Restart it with `--jinja`.", preflight::JINJA_OFF)),
-            Tools::NotInTemplate => {
-                Some(format!("{}. A model made for tool use would do better.", preflight::NO_TOOL_TEMPLATE))
-            }
+            Tools::JinjaOff => Some(format!(
+                "{}. Restart it with `--jinja`.",
+                preflight::JINJA_OFF
+            )),
+            Tools::NotInTemplate => Some(format!(
+                "{}. A model made for tool use would do better.",
+                preflight::NO_TOOL_TEMPLATE
+            )),
             Tools::Supported | Tools::Unknown => None,
         }
     }
@@ -155,7 +213,17 @@ impl Backend {
 
 /// The model to use when none is named: one that is loaded already, else the first that can chat.
 pub fn preferred(found: &Findings) -> Option<String> {
-    let loaded = found.models.iter().find(|model| model["status"]["value"] == "loaded");
-    let loaded = loaded.and_then(|model| model["id"].as_str()).map(str::to_owned);
-    loaded.or_else(|| found.model_ids().into_iter().find(|id| !id.contains("embed")))
+    let loaded = found
+        .models
+        .iter()
+        .find(|model| model["status"]["value"] == "loaded");
+    let loaded = loaded
+        .and_then(|model| model["id"].as_str())
+        .map(str::to_owned);
+    loaded.or_else(|| {
+        found
+            .model_ids()
+            .into_iter()
+            .find(|id| !id.contains("embed"))
+    })
 }

@@ -4,11 +4,11 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::fault::Fault;
-use super::runaway::Runaway;
-use super::split::Splitter;
 use super::sse::Frame;
-use super::{Call, Flaw, Piece, Prefill, Reply, json};
+use crate::model::fault::Fault;
+use crate::model::mend::runaway::Runaway;
+use crate::model::mend::split::Splitter;
+use crate::model::{Call, Flaw, Piece, Prefill, Reply, mend::json};
 
 const MAX_REPLY: usize = 8 << 20;
 const MAX_CALLS: usize = 128;
@@ -84,7 +84,10 @@ impl Assembler {
         if let Some(fault) = Fault::in_stream(&chunk) {
             return Err(fault);
         }
-        if let Some(progress) = chunk.get("prompt_progress").and_then(|progress| Prefill::deserialize(progress).ok()) {
+        if let Some(progress) = chunk
+            .get("prompt_progress")
+            .and_then(|progress| Prefill::deserialize(progress).ok())
+        {
             show(Piece::Prefill(progress));
         }
         self.usage.update(&chunk);
@@ -99,7 +102,9 @@ impl Assembler {
             Some("length" | "max_tokens" | "model_length") => Some(Finish::Length),
             Some("content_filter") => Some(Finish::Filtered),
             Some("error" | "abort") => {
-                return Err(Fault::Broken("the server gave up in the middle of the reply".into()));
+                return Err(Fault::Broken(
+                    "the server gave up in the middle of the reply".into(),
+                ));
             }
             Some(_) => Some(Finish::Stop),
         };
@@ -109,15 +114,28 @@ impl Assembler {
     /// Says whether the reply has run away.
     fn delta(&mut self, delta: &Value, show: &mut impl FnMut(Piece)) -> bool {
         let mut runaway = false;
-        let filled = |field: &'static str| Some((field, delta[field].as_str().filter(|text| !text.is_empty())?));
+        let filled = |field: &'static str| {
+            Some((
+                field,
+                delta[field].as_str().filter(|text| !text.is_empty())?,
+            ))
+        };
         if let Some((field, text)) = filled("reasoning_content").or_else(|| filled("reasoning")) {
             self.reasoning_field = (field == "reasoning").then(|| field.to_owned());
             self.splitter.think(text, show);
             self.bytes += text.len();
             runaway |= self.prose.push(text);
         }
-        let parts = delta["content"].as_array().into_iter().flatten().map(|part| &part["text"]);
-        for text in [&delta["content"], &delta["refusal"]].into_iter().chain(parts).filter_map(Value::as_str) {
+        let parts = delta["content"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|part| &part["text"]);
+        for text in [&delta["content"], &delta["refusal"]]
+            .into_iter()
+            .chain(parts)
+            .filter_map(Value::as_str)
+        {
             self.splitter.push(text, show);
             self.bytes += text.len();
             match self.splitter.held() {
@@ -129,8 +147,11 @@ impl Assembler {
             }
         }
         let calls = &delta["tool_calls"];
-        for call in
-            calls.as_array().map_or(std::slice::from_ref(calls), Vec::as_slice).iter().filter(|call| call.is_object())
+        for call in calls
+            .as_array()
+            .map_or(std::slice::from_ref(calls), Vec::as_slice)
+            .iter()
+            .filter(|call| call.is_object())
         {
             runaway |= self.call(call, show);
         }
@@ -138,7 +159,10 @@ impl Assembler {
     }
 
     fn call(&mut self, delta: &Value, show: &mut impl FnMut(Piece)) -> bool {
-        let (id, index) = (delta["id"].as_str().unwrap_or_default(), delta["index"].as_u64());
+        let (id, index) = (
+            delta["id"].as_str().unwrap_or_default(),
+            delta["index"].as_u64(),
+        );
         let name = delta["function"]["name"].as_str().unwrap_or_default();
         let fragment = match &delta["function"]["arguments"] {
             Value::String(text) => text.clone(),
@@ -155,13 +179,23 @@ impl Assembler {
                 _ => name == draft.name && (fragment.is_empty() || unfinished()),
             }
         };
-        let known = self.drafts.iter().rposition(|draft| !id.is_empty() && draft.id == id && continues(draft));
-        let latest =
-            self.drafts.iter().rposition(|draft| index.is_none() || draft.index.is_none() || draft.index == index);
-        let at = known.or(latest.filter(|&at| continues(&self.drafts[at]))).unwrap_or_else(|| {
-            self.drafts.push(Draft { index, ..Draft::default() });
-            self.drafts.len() - 1
-        });
+        let known = self
+            .drafts
+            .iter()
+            .rposition(|draft| !id.is_empty() && draft.id == id && continues(draft));
+        let latest = self
+            .drafts
+            .iter()
+            .rposition(|draft| index.is_none() || draft.index.is_none() || draft.index == index);
+        let at = known
+            .or(latest.filter(|&at| continues(&self.drafts[at])))
+            .unwrap_or_else(|| {
+                self.drafts.push(Draft {
+                    index,
+                    ..Draft::default()
+                });
+                self.drafts.len() - 1
+            });
         let draft = &mut self.drafts[at];
         for (field, value) in [(&mut draft.id, id), (&mut draft.name, name)] {
             if field.is_empty() {
@@ -169,7 +203,10 @@ impl Assembler {
             }
         }
         draft.arguments += &fragment;
-        draft.extra = draft.extra.take().or_else(|| delta.get("extra_content").cloned());
+        draft.extra = draft
+            .extra
+            .take()
+            .or_else(|| delta.get("extra_content").cloned());
         show(Piece::Calling(draft.name.clone(), draft.arguments.len()));
         self.bytes += fragment.len();
         self.arguments.push(&fragment)
@@ -177,7 +214,10 @@ impl Assembler {
 
     /// What the user has seen of a reply that will not be finished.
     pub fn abandon(self) -> Reply {
-        Reply { reasoning_field: self.reasoning_field, ..self.splitter.abandon() }
+        Reply {
+            reasoning_field: self.reasoning_field,
+            ..self.splitter.abandon()
+        }
     }
 
     /// The slot that served the request, which only llama-server's own routes name.
@@ -190,21 +230,44 @@ impl Assembler {
     }
 
     pub fn finish(mut self, show: &mut impl FnMut(Piece)) -> Result<Completion, Fault> {
-        let finish = self.finish.ok_or_else(|| Fault::Broken("the reply ended before it was complete".into()))?;
+        let finish = self
+            .finish
+            .ok_or_else(|| Fault::Broken("the reply ended before it was complete".into()))?;
         let usage = self.usage;
         if finish == Finish::Runaway {
-            return Ok(Completion { reply: self.abandon(), finish, usage });
+            return Ok(Completion {
+                reply: self.abandon(),
+                finish,
+                usage,
+            });
         }
-        self.drafts.retain(|draft| !(draft.name.is_empty() && draft.arguments.is_empty()));
+        self.drafts
+            .retain(|draft| !(draft.name.is_empty() && draft.arguments.is_empty()));
         let mut reply = self.splitter.finish(!self.drafts.is_empty(), show);
         reply.reasoning_field = self.reasoning_field;
         for draft in self.drafts {
             let not_begun = finish == Finish::Length && draft.arguments.trim().is_empty();
-            let arguments = if not_begun { Err(Flaw::Cut) } else { json::arguments(draft.arguments.into()) };
-            let name = if draft.name.is_empty() { "unknown" } else { &draft.name };
-            reply.calls.push(Call { id: draft.id, extra: draft.extra, ..Call::new(name, arguments) });
+            let arguments = if not_begun {
+                Err(Flaw::Cut)
+            } else {
+                json::arguments(draft.arguments.into())
+            };
+            let name = if draft.name.is_empty() {
+                "unknown"
+            } else {
+                &draft.name
+            };
+            reply.calls.push(Call {
+                id: draft.id,
+                extra: draft.extra,
+                ..Call::new(name, arguments)
+            });
         }
-        Ok(Completion { reply, finish, usage })
+        Ok(Completion {
+            reply,
+            finish,
+            usage,
+        })
     }
 }
 
@@ -213,18 +276,27 @@ impl Usage {
         let (usage, timings) = (&chunk["usage"], &chunk["timings"]);
         // Counts beyond any model's window would overflow the budget's arithmetic.
         let count = |value: &Value| value.as_u64().filter(|&tokens| tokens < 1 << 32);
-        self.prompt = count(&usage["prompt_tokens"]).filter(|&tokens| tokens > 0).or(self.prompt);
+        self.prompt = count(&usage["prompt_tokens"])
+            .filter(|&tokens| tokens > 0)
+            .or(self.prompt);
         self.generated = count(&usage["completion_tokens"]).or(self.generated);
         let prefilled = count(&timings["prompt_n"]);
-        let reused = self.prompt.zip(prefilled).map(|(all, new)| all.saturating_sub(new));
+        let reused = self
+            .prompt
+            .zip(prefilled)
+            .map(|(all, new)| all.saturating_sub(new));
         self.cached = count(&timings["cache_n"])
             .or(count(&usage["prompt_tokens_details"]["cached_tokens"]))
             .or(reused)
             .or(self.cached);
         // A rate over a token or two means nothing.
-        let rate =
-            |tokens: Option<u64>, key: &str| timings[key].as_f64().filter(|_| tokens.is_some_and(|tokens| tokens > 2));
+        let rate = |tokens: Option<u64>, key: &str| {
+            timings[key]
+                .as_f64()
+                .filter(|_| tokens.is_some_and(|tokens| tokens > 2))
+        };
         self.prefill_rate = rate(prefilled, "prompt_per_second").or(self.prefill_rate);
-        self.generation_rate = rate(count(&timings["predicted_n"]), "predicted_per_second").or(self.generation_rate);
+        self.generation_rate =
+            rate(count(&timings["predicted_n"]), "predicted_per_second").or(self.generation_rate);
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tokio_util::bytes::BytesMut;
 use tokio_util::codec::{AnyDelimiterCodec, Decoder};
 
-use super::fault::Fault;
+use crate::model::fault::Fault;
 
 const MAX_EVENT: usize = 8 << 20;
 
@@ -27,20 +27,38 @@ pub struct Framer {
 impl Default for Framer {
     fn default() -> Self {
         let lines = AnyDelimiterCodec::new_with_max_length(b"\n".to_vec(), Vec::new(), MAX_EVENT);
-        Self { buffer: BytesMut::new(), lines, pending: String::new(), is_error: false }
+        Self {
+            buffer: BytesMut::new(),
+            lines,
+            pending: String::new(),
+            is_error: false,
+        }
     }
 }
 
 fn too_long() -> Fault {
-    Fault::Fatal("The server sent an event of more than 8 MiB. Check that `base_url` is a chat endpoint.".into())
+    Fault::Fatal(
+        "The server sent an event of more than 8 MiB. Check that `base_url` is a chat endpoint."
+            .into(),
+    )
 }
 
 impl Framer {
     pub fn push(&mut self, bytes: &[u8]) -> Result<Vec<Frame>, Fault> {
         self.buffer.extend_from_slice(bytes);
         let mut frames = Vec::new();
-        while let Some(line) = self.lines.decode(&mut self.buffer).map_err(|_| too_long())? {
-            frames.extend(self.line(String::from_utf8_lossy(&line).trim_start_matches('\u{feff}').trim_end()));
+        while let Some(line) = self
+            .lines
+            .decode(&mut self.buffer)
+            .map_err(|_| too_long())?
+        {
+            frames.extend(
+                self.line(
+                    String::from_utf8_lossy(&line)
+                        .trim_start_matches('\u{feff}')
+                        .trim_end(),
+                ),
+            );
             if self.pending.len() > MAX_EVENT {
                 return Err(too_long());
             }
@@ -82,7 +100,10 @@ impl Framer {
     }
 
     fn flush(&mut self) -> Option<Frame> {
-        let (text, is_error) = (std::mem::take(&mut self.pending), std::mem::take(&mut self.is_error));
+        let (text, is_error) = (
+            std::mem::take(&mut self.pending),
+            std::mem::take(&mut self.is_error),
+        );
         Some(Frame::Json(match serde_json::from_str::<Value>(&text) {
             _ if text.is_empty() => return None,
             Ok(value) if !is_error || value.get("error").is_some() => value,

@@ -84,13 +84,15 @@ static DELAY: Pattern = Pattern::new(r#""retrydelay": ?"(\d+)"#);
 /// The innermost message: proxies nest one error as a string in another.
 fn message(value: &Value) -> Option<String> {
     match value {
-        Value::String(text) => {
-            serde_json::from_str(text).ok().as_ref().and_then(message).or_else(|| Some(text.clone()))
-        }
+        Value::String(text) => serde_json::from_str(text)
+            .ok()
+            .as_ref()
+            .and_then(message)
+            .or_else(|| Some(text.clone())),
         Value::Array(items) => items.iter().find_map(message),
-        Value::Object(fields) => {
-            ["error", "message", "detail", "msg"].iter().find_map(|key| message(fields.get(*key)?))
-        }
+        Value::Object(fields) => ["error", "message", "detail", "msg"]
+            .iter()
+            .find_map(|key| message(fields.get(*key)?)),
         _ => None,
     }
 }
@@ -104,8 +106,16 @@ impl Pattern {
     }
 
     fn capture<'a>(&self, text: &'a str) -> Option<&'a str> {
-        let found = self.1.get_or_init(|| Regex::new(self.0).expect("the pattern is valid")).captures(text)?;
-        found.iter().skip(1).flatten().next().map(|group| group.as_str())
+        let found = self
+            .1
+            .get_or_init(|| Regex::new(self.0).expect("the pattern is valid"))
+            .captures(text)?;
+        found
+            .iter()
+            .skip(1)
+            .flatten()
+            .next()
+            .map(|group| group.as_str())
     }
 }
 
@@ -113,20 +123,34 @@ impl Fault {
     /// The fault in a chunk of a stream, if it holds one.
     pub fn in_stream(chunk: &Value) -> Option<Self> {
         let chunk = chunk.get(0).unwrap_or(chunk);
-        let code = chunk["error"]["code"].as_u64().or(chunk["code"].as_u64()).and_then(|code| code.try_into().ok());
-        (!chunk["error"].is_null() || chunk["object"] == "error").then(|| Self::of(code.unwrap_or(200), chunk, None))
+        let code = chunk["error"]["code"]
+            .as_u64()
+            .or(chunk["code"].as_u64())
+            .and_then(|code| code.try_into().ok());
+        (!chunk["error"].is_null() || chunk["object"] == "error")
+            .then(|| Self::of(code.unwrap_or(200), chunk, None))
     }
 
     pub fn of(status: u16, body: &Value, after: Option<Duration>) -> Self {
-        let message = message(body).filter(|text| !text.trim().is_empty()).unwrap_or_else(|| format!("HTTP {status}"));
+        let message = message(body)
+            .filter(|text| !text.trim().is_empty())
+            .unwrap_or_else(|| format!("HTTP {status}"));
         let message = text::clip(message.trim(), 600).into_owned();
-        let all = text::clip(&body.to_string(), 8192).replace('\\', "").to_lowercase();
+        let all = text::clip(&body.to_string(), 8192)
+            .replace('\\', "")
+            .to_lowercase();
         let has = |fragments: &[&str]| fragments.iter().any(|fragment| all.contains(fragment));
         let number = |pattern: &Pattern| {
-            pattern.capture(&all).and_then(|digits| digits.parse().ok()).filter(|&tokens| tokens > 0)
+            pattern
+                .capture(&all)
+                .and_then(|digits| digits.parse().ok())
+                .filter(|&tokens| tokens > 0)
         };
         let fatal = |fix: &str| {
-            Self::Fatal(format!("The server refused the request: {}. {fix}", message.trim_end_matches('.')))
+            Self::Fatal(format!(
+                "The server refused the request: {}. {fix}",
+                message.trim_end_matches('.')
+            ))
         };
         let parameter = PARAMETER.capture(&all).map(str::to_owned);
         let after = after.or_else(|| number(&DELAY).map(Duration::from_secs));
@@ -134,18 +158,29 @@ impl Fault {
             // These quote the model's output, which may hold any of the fragments below.
             _ if has(UNPARSABLE) => Self::Unparsable(message),
             _ if has(&["unreadable_stream", "proxy error"]) => Self::Broken(message),
-            _ if has(&["jinja exception", "prefill is incompatible"]) => {
-                fatal("The model's chat template raised this. Use another template (`--chat-template-file`) or model.")
+            _ if has(&["jinja exception", "prefill is incompatible"]) => fatal(
+                "The model's chat template raised this. Use another template (`--chat-template-file`) or model.",
+            ),
+            _ if has(OVERFLOW) => Self::Overflow {
+                window: number(&WINDOW),
+                prompt: number(&PROMPT),
+                message,
+            },
+            _ if has(&["requires --jinja"]) => {
+                Self::NoTools("Restart llama-server with `--jinja`.".into())
             }
-            _ if has(OVERFLOW) => Self::Overflow { window: number(&WINDOW), prompt: number(&PROMPT), message },
-            _ if has(&["requires --jinja"]) => Self::NoTools("Restart llama-server with `--jinja`.".into()),
-            _ if has(&["--enable-auto-tool-choice"]) => {
-                Self::NoTools("Restart vLLM with `--enable-auto-tool-choice` and `--tool-call-parser`.".into())
-            }
-            _ if has(&["does not support tools"]) => {
-                Self::NoTools("The model does not support tools; another model would do better.".into())
-            }
-            _ if has(&["failed to parse grammar", "json schema conversion failed", "function_declarations"]) => {
+            _ if has(&["--enable-auto-tool-choice"]) => Self::NoTools(
+                "Restart vLLM with `--enable-auto-tool-choice` and `--tool-call-parser`.".into(),
+            ),
+            _ if has(&["does not support tools"]) => Self::NoTools(
+                "The model does not support tools; another model would do better.".into(),
+            ),
+            _ if has(&[
+                "failed to parse grammar",
+                "json schema conversion failed",
+                "function_declarations",
+            ]) =>
+            {
                 Self::Schema(message)
             }
             _ if has(&["image input is not supported"]) => {
@@ -156,28 +191,55 @@ impl Fault {
             _ if has(&["request too large for"]) => {
                 fatal("It exceeds the account's rate limit. Set `context_window` below that limit.")
             }
-            _ if has(&["tools with reasoning_effort are not supported"]) => fatal("Set thinking to off."),
-            _ if has(&["not supported for mistral tokenizers"]) => {
-                Self::Parameter { message, name: "chat_template_kwargs".into() }
+            _ if has(&["tools with reasoning_effort are not supported"]) => {
+                fatal("Set thinking to off.")
             }
-            _ if has(&["does not support thinking"]) => Self::Parameter { message, name: "reasoning_effort".into() },
-            _ if parameter.is_some() => Self::Parameter { message, name: parameter.unwrap_or_default() },
-            401 | 403 => fatal("Check the key: set DO_SOMETHING_API_KEY, or the variable that `api_key_env` names."),
+            _ if has(&["not supported for mistral tokenizers"]) => Self::Parameter {
+                message,
+                name: "chat_template_kwargs".into(),
+            },
+            _ if has(&["does not support thinking"]) => Self::Parameter {
+                message,
+                name: "reasoning_effort".into(),
+            },
+            _ if parameter.is_some() => Self::Parameter {
+                message,
+                name: parameter.unwrap_or_default(),
+            },
+            401 | 403 => fatal(
+                "Check the key: set DO_SOMETHING_API_KEY, or the variable that `api_key_env` names.",
+            ),
             _ if has(&["model"])
-                && has(&["not found", "not_found", "does not exist", "invalid model", "name is missing"]) =>
+                && has(&[
+                    "not found",
+                    "not_found",
+                    "does not exist",
+                    "invalid model",
+                    "name is missing",
+                ]) =>
             {
                 Self::UnknownModel(message)
             }
             404 | 405 => fatal("Check that `base_url` is the endpoint's `/v1` root."),
-            408 | 429 | 500 | 502..=504 | 529 => Self::Busy { loading: has(&["loading model"]), message, after },
-            200 if has(&["overloaded", "rate limit", "server_error"]) => Self::Busy { loading: false, message, after },
+            408 | 429 | 500 | 502..=504 | 529 => Self::Busy {
+                loading: has(&["loading model"]),
+                message,
+                after,
+            },
+            200 if has(&["overloaded", "rate limit", "server_error"]) => Self::Busy {
+                loading: false,
+                message,
+                after,
+            },
             _ => fatal("Run `do-something doctor`, and see the server's log."),
         }
     }
 
     pub fn message(&self) -> &str {
         match self {
-            Self::Overflow { message, .. } | Self::Busy { message, .. } | Self::Parameter { message, .. } => message,
+            Self::Overflow { message, .. }
+            | Self::Busy { message, .. }
+            | Self::Parameter { message, .. } => message,
             Self::Broken(message)
             | Self::Unparsable(message)
             | Self::NoTools(message)

@@ -1,0 +1,6 @@
+//! The chat completions wire format: the request's body, and the stream that answers it.
+
+pub mod assemble;
+pub(crate) mod request;
+pub mod sse;
+pub(crate) mod stream;

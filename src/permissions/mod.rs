@@ -1,0 +1,5 @@
+//! What the agent may do without asking.
+
+pub(crate) mod approvals;
+mod command_line;
+pub mod rules;
