@@ -4,12 +4,19 @@
 
 mod acp;
 mod agent;
+#[doc(hidden)]
+pub mod app;
 pub mod cli;
-mod config;
+#[doc(hidden)]
+pub mod config;
 mod doctor;
 mod event;
 #[doc(hidden)]
 pub mod history;
+#[doc(hidden)]
+pub mod host;
+#[doc(hidden)]
+pub mod json;
 #[doc(hidden)]
 pub mod model;
 mod secrets;

@@ -34,6 +34,12 @@ pub fn dress_like(text: &str, model: &str) -> String {
     }
 }
 
+/// The number of the line that holds the byte at `offset`, counted from 1.
+pub fn line_of(text: &str, offset: usize) -> usize {
+    let before = &text[..text.floor_char_boundary(offset)];
+    before.matches('\n').count() + 1
+}
+
 /// At most about `bytes` of the start.
 pub fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
     if text.len() <= bytes {

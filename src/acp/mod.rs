@@ -16,7 +16,7 @@ use agent_client_protocol::{
 };
 
 use self::sessions::Sessions;
-use crate::config::Overrides;
+use crate::app::App;
 
 type Connection = agent_client_protocol::v1::ConnectionTo<agent_client_protocol::Client>;
 
@@ -29,8 +29,8 @@ fn later<T: JsonRpcResponse + Send + 'static>(
     Ok(())
 }
 
-pub async fn serve(overrides: Overrides) -> anyhow::Result<()> {
-    let sessions = Arc::new(Sessions::new(overrides));
+pub async fn serve(app: Arc<App>) -> anyhow::Result<()> {
+    let sessions = Arc::new(Sessions::new(app));
     // Each handler gets its own handle on the sessions.
     macro_rules! handlers {
         ($builder:expr; $($request:ty => |$sessions:ident, $message:pat_param, $responder:pat_param, $connection:pat_param| $body:expr,)*) => {
@@ -63,7 +63,7 @@ pub async fn serve(overrides: Overrides) -> anyhow::Result<()> {
         NewSessionRequest => |s, request, responder, connection| s.create(request, responder, connection),
         LoadSessionRequest => |s, request, responder, connection| s.load(request, responder, connection),
         ResumeSessionRequest => |s, request, responder, connection| s.resume(request, responder, connection),
-        ListSessionsRequest => |_s, request, responder, _| responder.respond(sessions::list(&request)),
+        ListSessionsRequest => |s, request, responder, _| responder.respond(sessions::list(&s.app, &request)),
         CloseSessionRequest => |s, request, responder, _| later(responder, async move { s.close(request).await }),
         DeleteSessionRequest => |s, request, responder, _| later(responder, async move { s.delete(request).await }),
         SetSessionModeRequest => |s, request, responder, _| responder.respond_with_result(s.set_mode(&request)),

@@ -14,7 +14,8 @@ use super::Connection;
 use super::editor::Bridge;
 use super::render::{self, Renderer};
 use crate::agent::{Opening, Part, Session, Stop};
-use crate::config::{self, Overrides};
+use crate::app::App;
+use crate::config;
 use crate::event::{Event, Frontend};
 use crate::history::{Log, store};
 use crate::model::Image;
@@ -28,7 +29,7 @@ pub struct Thread {
 }
 
 pub struct Sessions {
-    overrides: Overrides,
+    pub app: Arc<App>,
     client: Mutex<ClientCapabilities>,
     open: Mutex<HashMap<String, Thread>>,
 }
@@ -55,14 +56,14 @@ pub fn authenticate(request: &AuthenticateRequest) -> Result<AuthenticateRespons
         .ok_or_else(|| Error::new(INVALID, "The only method is `setup`, and it is optional."))
 }
 
-pub fn list(request: &ListSessionsRequest) -> ListSessionsResponse {
+pub fn list(app: &App, request: &ListSessionsRequest) -> ListSessionsResponse {
     let info = |listed: store::Listed| {
         SessionInfo::new(listed.id, listed.cwd)
             .title(listed.title)
             .updated_at(humantime::format_rfc3339_seconds(listed.updated).to_string())
     };
     ListSessionsResponse::new(
-        store::list(request.cwd.as_deref())
+        store::list(&app.host.paths, request.cwd.as_deref())
             .into_iter()
             .map(info)
             .collect(),
@@ -164,9 +165,9 @@ impl Thread {
 }
 
 impl Sessions {
-    pub fn new(overrides: Overrides) -> Self {
+    pub fn new(app: Arc<App>) -> Self {
         Self {
-            overrides,
+            app,
             client: Mutex::default(),
             open: Mutex::default(),
         }
@@ -251,8 +252,8 @@ impl Sessions {
                 client,
             }),
         );
-        let (overrides, mcp_servers) = (
-            self.overrides.clone(),
+        let (app, mcp_servers) = (
+            self.app.clone(),
             servers.into_iter().filter_map(mcp_server).collect(),
         );
         let session = Session::open(Opening {
@@ -260,7 +261,7 @@ impl Sessions {
             cwd,
             frontend,
             editor,
-            overrides,
+            app,
             mcp_servers,
             remembers: true,
         });
@@ -283,7 +284,9 @@ impl Sessions {
     ) -> Result<Thread, Error> {
         self.shut(id).await;
         self.open(
-            Log::open(&id.0).await.map_err(|why| error(why, INTERNAL))?,
+            Log::open(&self.app.host, &id.0)
+                .await
+                .map_err(|why| error(why, INTERNAL))?,
             cwd,
             servers,
             connection,
@@ -297,7 +300,7 @@ impl Sessions {
         connection: Connection,
     ) -> Result<(), Error> {
         let opened = self.open(
-            Log::new(&request.cwd),
+            Log::new(&self.app.host, &request.cwd),
             request.cwd,
             request.mcp_servers,
             connection,
@@ -378,7 +381,7 @@ impl Sessions {
         request: DeleteSessionRequest,
     ) -> Result<DeleteSessionResponse, Error> {
         self.shut(&request.session_id).await;
-        store::delete(&request.session_id.0)
+        store::delete(&self.app.host.paths, &request.session_id.0)
             .await
             .map_err(|why| error(why, INTERNAL))?;
         Ok(DeleteSessionResponse::new())

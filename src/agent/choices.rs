@@ -9,9 +9,10 @@ use do_something_launcher::{paths, unix};
 use serde::{Deserialize, Serialize};
 
 use super::Session;
-use crate::config::{Config, Mode, Overrides, Profile};
+use crate::app::App;
+use crate::config::Thinking;
+use crate::config::{Config, Mode, Profile};
 use crate::history::Settings;
-use crate::model::chat::request::Thinking;
 use crate::workspace::write_atomically;
 
 pub struct Choices {
@@ -21,7 +22,7 @@ pub struct Choices {
     pub settings: Settings,
     /// The endpoint's models, and the one in use.
     pub models: (Vec<String>, String),
-    pub overrides: Overrides,
+    pub app: Arc<App>,
 }
 
 /// One picker.
@@ -57,15 +58,10 @@ fn word(value: &impl ValueEnum) -> String {
 
 impl Choices {
     /// `logged` are the settings of a session that is being continued.
-    pub fn new(
-        project: &Path,
-        overrides: Overrides,
-        logged: Option<&Settings>,
-        remembers: bool,
-    ) -> Self {
-        let (config, broken) = match Config::load(project, &overrides) {
+    pub fn new(project: &Path, app: Arc<App>, logged: Option<&Settings>, remembers: bool) -> Self {
+        let (config, broken) = match app.config(project) {
             Ok(config) => (config, None),
-            Err(error) => (Config::fallback(), Some(format!("{error:#}"))),
+            Err(error) => (Config::fallback(&app.host), Some(format!("{error:#}"))),
         };
         let remembered = || {
             let last: Remembered =
@@ -105,7 +101,7 @@ impl Choices {
             broken,
             settings,
             models: Default::default(),
-            overrides,
+            app,
         };
         let kept = earlier
             .map(|earlier| earlier.mode)
@@ -114,7 +110,12 @@ impl Choices {
         let usual = Some(choices.profile().mode)
             .filter(|mode| *mode != Mode::Client)
             .unwrap_or(choices.config.active().mode);
-        choices.settings.mode = choices.overrides.permission_mode.or(kept).unwrap_or(usual);
+        choices.settings.mode = choices
+            .app
+            .overrides
+            .permission_mode
+            .or(kept)
+            .unwrap_or(usual);
         choices
     }
 
@@ -123,11 +124,8 @@ impl Choices {
         if self.broken.is_none() {
             return Ok(false);
         }
-        let picked = std::mem::replace(
-            self,
-            Self::new(project, self.overrides.clone(), None, false),
-        )
-        .settings;
+        let picked =
+            std::mem::replace(self, Self::new(project, self.app.clone(), None, false)).settings;
         self.settings.thinking = picked.thinking;
         if picked.mode != Mode::default() {
             self.settings.mode = picked.mode;

@@ -8,7 +8,7 @@ use do_something_launcher::lease;
 use super::input::Part;
 use super::turn::Turn;
 use super::{Step, instructions, review};
-use crate::config::{self, Config, Mode};
+use crate::config::{self, Mode};
 use crate::event::Event;
 use crate::history::{Entry, Prompt, context};
 use crate::permissions::approvals::Approvals;
@@ -89,7 +89,7 @@ fn custom(workspace: &Workspace) -> Vec<Custom> {
             prompt: prompt.trim().to_owned(),
         })
     };
-    let own = files(config::user_folder().join("commands"))
+    let own = files(workspace.host.paths.user_config().join("commands"))
         .into_iter()
         .filter_map(|path| parse(&path, instructions::read(&path)));
     let project = files(workspace.root.join("do-something/commands")).into_iter();
@@ -245,10 +245,10 @@ impl Turn<'_> {
 
     async fn status(&self) -> Step<String> {
         let link = &self.state.link;
-        let server = match (&link.target, &self.profile.base_url) {
+        let server = match (&link.target, self.profile.server.base_url()) {
             (Some(Target::Endpoint(api)), _) => format!("{}, not managed by do-something", api.url),
-            (None, Some(url)) if self.profile.source.is_none() => {
-                format!("{}, not managed by do-something", url.0)
+            (None, Some(url)) if self.profile.server.source().is_none() => {
+                format!("{}, not managed by do-something", url)
             }
             _ => self.unless_cancelled(lease::status()).await??.to_string(),
         };
@@ -355,11 +355,17 @@ impl Turn<'_> {
     }
 
     async fn doctor(&mut self) -> Step<String> {
-        let overrides = self.session.choices.lock().unwrap().overrides.clone();
-        let config = Config::load(&self.session.workspace.root, &overrides);
+        let app = self.session.choices.lock().unwrap().app.clone();
+        let config = app.config(&self.session.workspace.root);
         let profile = config.is_ok().then(|| self.profile.clone());
         let checks = self
-            .unless_cancelled(doctor::examine(config, profile, &self.wait, &|_| {}))
+            .unless_cancelled(doctor::examine(
+                &app.host,
+                config,
+                profile,
+                &self.wait,
+                &|_| {},
+            ))
             .await?;
         self.wait.finish(|| "Checked the setup".into());
         Ok(doctor::markdown(&checks))

@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use crate::text;
 use crate::workspace::Workspace;
-use crate::{config, text};
 
 pub const SYSTEM: &str = "You are a coding agent in the user's project. Use the tools to find things out and to make \
 changes; never guess what a file holds. Read before you edit, change only what the task needs, and follow the \
@@ -69,7 +69,7 @@ pub fn read_in_project(workspace: &Workspace, path: &Path) -> Option<String> {
 }
 
 pub fn project(workspace: &Workspace) -> String {
-    let own = read(&config::user_folder().join("AGENTS.md"))
+    let own = read(&workspace.host.paths.user_config().join("AGENTS.md"))
         .map(|text| format!("The user's instructions:\n{text}"));
     let project = read_in_project(workspace, Path::new("AGENTS.md"))
         .map(|text| format!("The project's AGENTS.md:\n{text}"));

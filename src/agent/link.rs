@@ -260,8 +260,8 @@ impl Turn<'_> {
             .worked
             .clone()
             .filter(|name| *name != self.profile.name);
-        let Some(name) =
-            worked.filter(|_| self.profile.source.is_some() && self.frontend.is_attended())
+        let Some(name) = worked
+            .filter(|_| self.profile.server.source().is_some() && self.frontend.is_attended())
         else {
             return error;
         };

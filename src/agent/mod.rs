@@ -34,7 +34,7 @@ use self::link::Link;
 use self::stats::Stats;
 use self::turn::Turn;
 use self::warm::{Occasion, WarmUp};
-use crate::config::{McpServer, Overrides};
+use crate::config::McpServer;
 use crate::event::{Event, Frontend, Status};
 use crate::history::{Entry, Log, context};
 use crate::tools::mcp::Mcp;
@@ -71,7 +71,7 @@ pub struct Opening {
     pub cwd: PathBuf,
     pub frontend: Arc<dyn Frontend>,
     pub editor: Arc<dyn Editor>,
-    pub overrides: Overrides,
+    pub app: Arc<crate::app::App>,
     pub mcp_servers: BTreeMap<String, McpServer>,
     /// Start from what the user last picked in an editor.
     pub remembers: bool,
@@ -109,14 +109,14 @@ impl Session {
             cwd,
             frontend,
             editor,
-            overrides,
+            app,
             mut mcp_servers,
             remembers,
         } = opening;
-        let workspace = Workspace::new(cwd, editor)?;
+        let workspace = Workspace::new(cwd, editor, app.host.clone())?;
         let choices = Choices::new(
             &workspace.root,
-            overrides,
+            app,
             context::settings(log.entries()),
             remembers,
         );

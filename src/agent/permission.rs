@@ -29,7 +29,7 @@ const OUTSIDE: &str = "outside the project";
 
 impl Doorkeeper<'_> {
     fn is_own_output(&self, place: &Place) -> bool {
-        store::outputs(&self.session.id)
+        store::outputs(&self.session.workspace.host.paths, &self.session.id)
             .canonicalize()
             .is_ok_and(|folder| place.real.starts_with(folder))
     }

@@ -132,7 +132,7 @@ impl<'a> Turn<'a> {
     }
 
     pub async fn get_ready(&mut self) -> Step {
-        if self.profile.source.is_some() || self.profile.base_url.is_none() {
+        if self.profile.server.source().is_some() || self.profile.server.base_url().is_none() {
             do_something_launcher::lease::resume();
         }
         self.settle_prefix().await?;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::terminal::{Terminal, out, paint};
-use crate::config::{BaseUrl, Config, Overrides};
+use crate::config::{BaseUrl, Config};
 use crate::doctor::{self, Check, Grade};
 use crate::event::Wait;
 
@@ -18,7 +18,7 @@ pub struct Arguments {
     json: bool,
 }
 
-pub async fn run(Arguments { url, json }: Arguments, overrides: &Overrides) -> Result<bool> {
+pub async fn run(Arguments { url, json }: Arguments, app: &crate::app::App) -> Result<bool> {
     let terminal = Terminal::default();
     let show = |check: &Check| {
         terminal.settle();
@@ -36,25 +36,25 @@ pub async fn run(Arguments { url, json }: Arguments, overrides: &Overrides) -> R
             )) + "\n"));
         }
     };
-    let config = Config::load(&std::env::current_dir()?, overrides);
+    let config = app.config(&std::env::current_dir()?);
     // A profile's key and model are for its own server, and go to no other.
     let elsewhere = url.map(|url| {
         let own = config
             .as_ref()
             .ok()
             .map(Config::active)
-            .filter(|own| own.base_url.as_ref().is_some_and(|own| own.0 == url.0));
+            .filter(|own| own.server.base_url().is_some_and(|own| *own == url));
         let mut profile = own
             .cloned()
-            .unwrap_or_else(|| Config::fallback().active().clone());
+            .unwrap_or_else(|| Config::fallback(&app.host).active().clone());
         profile.key = profile
             .key
-            .or_else(|| crate::secrets::from_variable(crate::secrets::KEY_VARIABLE));
-        (profile.model, profile.base_url, profile.source) =
-            (overrides.model.clone().or(profile.model), Some(url), None);
+            .or_else(|| app.host.key_from(crate::secrets::KEY_VARIABLE));
+        profile.model = app.overrides.model.clone().or(profile.model);
+        profile.server = crate::config::ServerChoice::Endpoint(url);
         profile
     });
-    let checks = doctor::examine(config, elsewhere, &Wait::new(&terminal), &show).await;
+    let checks = doctor::examine(&app.host, config, elsewhere, &Wait::new(&terminal), &show).await;
     out(&if json {
         format!("{}\n", json!({"checks": checks}))
     } else {

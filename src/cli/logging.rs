@@ -7,7 +7,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 
-use crate::{config, secrets};
+use crate::secrets;
 
 struct Redacted;
 
@@ -26,7 +26,7 @@ pub fn start() {
     let ours = Targets::new()
         .with_default(Level::WARN)
         .with_target("do_something", Level::INFO);
-    let filter = config::variable("DO_SOMETHING_LOG")
+    let filter = crate::secrets::variable("DO_SOMETHING_LOG")
         .and_then(|filter| filter.parse().ok())
         .unwrap_or(ours);
     tracing_subscriber::registry()

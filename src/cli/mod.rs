@@ -16,6 +16,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use do_something_launcher::{lease, supervisor};
 
+use crate::app::App;
 use crate::config::{Config, Overrides};
 use crate::{acp, secrets, text};
 
@@ -109,14 +110,15 @@ async fn dispatch(
         yes,
     }: Arguments,
 ) -> Result<bool> {
+    let app = std::sync::Arc::new(App::new(crate::host::Host::of_process(), overrides));
     match command {
         None if std::io::stdin().is_terminal() => terminal::out(&format!("{GREETING}\n")),
-        None | Some(Command::Acp) => acp::serve(overrides).await?,
-        Some(Command::Run(arguments)) => return run::run(arguments, overrides, yes).await,
-        Some(Command::Doctor(arguments)) => return doctor::run(arguments, &overrides).await,
-        Some(Command::Serve(arguments)) => serve::run(arguments, &overrides, yes).await?,
-        Some(Command::Setup(arguments)) => return setup::run(arguments, &overrides, yes).await,
-        Some(Command::Models(arguments)) => models::run(arguments, &overrides).await?,
+        None | Some(Command::Acp) => acp::serve(app).await?,
+        Some(Command::Run(arguments)) => return run::run(arguments, app, yes).await,
+        Some(Command::Doctor(arguments)) => return doctor::run(arguments, &app).await,
+        Some(Command::Serve(arguments)) => serve::run(arguments, &app, yes).await?,
+        Some(Command::Setup(arguments)) => return setup::run(arguments, &app, yes).await,
+        Some(Command::Models(arguments)) => models::run(arguments, &app).await?,
         Some(Command::Status { json }) => status::status(json).await?,
         Some(Command::Stop { dry_run }) => status::stop(dry_run).await?,
         Some(Command::Logs { follow }) => status::logs(follow).await?,
@@ -135,8 +137,8 @@ async fn dispatch(
     Ok(true)
 }
 
-fn load_config(overrides: &Overrides) -> Result<Config> {
-    let config = Config::load(&std::env::current_dir()?, overrides)?;
+fn load_config(app: &App) -> Result<Config> {
+    let config = app.config(&std::env::current_dir()?)?;
     config
         .warning
         .iter()

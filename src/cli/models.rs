@@ -10,7 +10,7 @@ use do_something_launcher::units::size;
 use serde::Serialize;
 
 use super::terminal::{Terminal, out};
-use crate::config::{Overrides, Source, catalogue};
+use crate::config::{Source, catalogue};
 use crate::event::Wait;
 use crate::setup::provision;
 use crate::text;
@@ -43,11 +43,11 @@ struct Row {
     context: Option<u64>,
 }
 
-pub async fn run(arguments: Arguments, overrides: &Overrides) -> Result<()> {
+pub async fn run(arguments: Arguments, app: &crate::app::App) -> Result<()> {
     if let Some(Command::Pull { name }) = arguments.command {
         return pull(&name).await;
     }
-    let config = super::load_config(overrides)?;
+    let config = super::load_config(app)?;
     let machine = provision::machine(config.active()).await;
     let row = |name: &str, path, shape: Shape| {
         let fit = fit::fit(&machine, &shape, 1, None);
@@ -66,7 +66,7 @@ pub async fn run(arguments: Arguments, overrides: &Overrides) -> Result<()> {
     let configured = config
         .profiles
         .iter()
-        .filter_map(|profile| match &profile.source {
+        .filter_map(|profile| match profile.server.source() {
             Some(Source::Path(path)) => Some((path.clone(), gguf::read(path).ok()?.shape)),
             _ => None,
         });

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::terminal::{self, Terminal};
 use crate::agent::{Opening, Part, Session, Stop};
-use crate::config::Overrides;
+use crate::app::App;
 use crate::history::{Log, store};
 use crate::text;
 use crate::workspace::NoEditor;
@@ -56,20 +56,21 @@ fn prompt(words: &[String]) -> Result<String> {
     Ok(prompt)
 }
 
-pub async fn run(arguments: Arguments, overrides: Overrides, yes: bool) -> Result<bool> {
+pub async fn run(arguments: Arguments, app: Arc<App>, yes: bool) -> Result<bool> {
     let prompt = prompt(&arguments.prompt)?;
     let cwd = std::env::current_dir()?;
     let log = match arguments.resume {
         true => {
-            let latest = store::list(Some(&cwd)).into_iter().next();
+            let latest = store::list(&app.host.paths, Some(&cwd)).into_iter().next();
             Log::open(
+                &app.host,
                 &latest
                     .context("This folder has no session to continue. Leave out `--continue`.")?
                     .id,
             )
             .await?
         }
-        false => Log::new(&cwd),
+        false => Log::new(&app.host, &cwd),
     };
     let terminal = Arc::new(Terminal::new(arguments.json, yes));
     let (frontend, editor) = (terminal.clone(), Arc::new(NoEditor));
@@ -78,7 +79,7 @@ pub async fn run(arguments: Arguments, overrides: Overrides, yes: bool) -> Resul
         cwd,
         frontend,
         editor,
-        overrides,
+        app,
         mcp_servers: Default::default(),
         remembers: false,
     })?;

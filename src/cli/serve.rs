@@ -5,7 +5,6 @@ use do_something_launcher::plan::Plan;
 use do_something_launcher::{api, supervisor};
 
 use super::terminal::{self, Terminal};
-use crate::config::Overrides;
 use crate::event::{Frontend, Unattended, Wait};
 use crate::secrets;
 use crate::setup::provision;
@@ -26,13 +25,13 @@ pub struct Arguments {
     flags: Vec<String>,
 }
 
-pub async fn run(arguments: Arguments, overrides: &Overrides, yes: bool) -> Result<()> {
-    let config = super::load_config(overrides)?;
+pub async fn run(arguments: Arguments, app: &crate::app::App, yes: bool) -> Result<()> {
+    let config = super::load_config(app)?;
     let profile = config.active();
-    let remote = profile.source.is_none()
+    let remote = profile.server.source().is_none()
         && profile
-            .base_url
-            .as_ref()
+            .server
+            .base_url()
             .is_some_and(|url| !api::is_local(&url.url()));
     ensure!(
         !remote,

@@ -4,8 +4,9 @@ use anyhow::Result;
 use do_something_launcher::engine::{Engine, Env};
 
 use super::terminal::{Terminal, err, out};
-use crate::config::{Overrides, Profile, Source, variable};
+use crate::config::{Profile, Source};
 use crate::event::Wait;
+use crate::secrets::variable;
 use crate::setup::editor::{Editor, Launch};
 use crate::setup::{self, Target, provision};
 
@@ -16,8 +17,8 @@ pub struct Arguments {
     editor: Option<Editor>,
 }
 
-pub async fn run(arguments: Arguments, overrides: &Overrides, yes: bool) -> Result<bool> {
-    let config = super::load_config(overrides)?;
+pub async fn run(arguments: Arguments, app: &crate::app::App, yes: bool) -> Result<bool> {
+    let config = super::load_config(app)?;
     let (profile, terminal) = (config.active(), Terminal::new(false, yes));
     // The editor's entry is of use even so: the first prompt there offers the rest again.
     let mut complete = match setup::locate(profile, None, &Wait::new(&terminal)).await {
@@ -49,7 +50,7 @@ pub async fn run(arguments: Arguments, overrides: &Overrides, yes: bool) -> Resu
     if editors.is_empty() {
         editors.push(Editor::Zed);
     }
-    let launch = launch(profile, overrides)?;
+    let launch = launch(profile, app)?;
     for editor in editors {
         let (name, path) = (editor.name(), editor.settings());
         let Some(settings) = editor.with_entry(&launch)? else {
@@ -87,19 +88,20 @@ pub async fn run(arguments: Arguments, overrides: &Overrides, yes: bool) -> Resu
 }
 
 /// An editor has neither this shell's variables nor its PATH, so what they chose goes into the entry.
-fn launch(profile: &Profile, overrides: &Overrides) -> Result<Launch> {
-    let model = overrides
+fn launch(profile: &Profile, app: &crate::app::App) -> Result<Launch> {
+    let model = app
+        .overrides
         .model
         .clone()
         .or_else(|| variable("DO_SOMETHING_MODEL"))
-        .map(|model| match &profile.source {
+        .map(|model| match profile.server.source() {
             Some(Source::Path(path)) => path.display().to_string(),
             _ => model,
         });
     let flags = [
         (
             "--profile",
-            overrides
+            app.overrides
                 .profile
                 .clone()
                 .or_else(|| variable("DO_SOMETHING_PROFILE")),

@@ -23,7 +23,7 @@ pub fn err(text: &str) {
 }
 
 pub fn paint(text: &str, colour: u8, stream: &impl IsTerminal) -> String {
-    let wanted = stream.is_terminal() && crate::config::variable("NO_COLOR").is_none();
+    let wanted = stream.is_terminal() && crate::secrets::variable("NO_COLOR").is_none();
     if wanted {
         format!("\x1b[{colour}m{text}\x1b[0m")
     } else {

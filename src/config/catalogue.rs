@@ -100,6 +100,12 @@ pub fn rank(model: &str) -> Option<usize> {
         .position(|entry| name.contains(&letters(&entry.about.family)))
 }
 
+/// The built-in profile with exactly this name.
+pub fn named(name: &str) -> Option<&'static Entry> {
+    ENTRIES.iter().find(|entry| entry.name == name)
+}
+
+/// The built-in profile of the model that a file or model id belongs to.
 pub fn matching(model: &str) -> Option<&'static Entry> {
     rank(model).map(|rank| &ENTRIES[rank])
 }

@@ -1,6 +1,7 @@
-//! The config file as it is written.
+//! The config file as the user writes it.
 
 use std::collections::BTreeMap;
+use std::num::{NonZeroU32, NonZeroU64};
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
@@ -8,7 +9,9 @@ use do_something_launcher::api;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::text;
+use super::base_url::BaseUrl;
+use super::options::Mode;
+use crate::{json, text};
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -30,8 +33,8 @@ pub struct ProfileFile {
     pub system_prompt: Option<String>,
     pub permission_mode: Option<Mode>,
     pub supports_vision: Option<bool>,
-    pub max_turn_requests: Option<std::num::NonZeroU32>,
-    pub context_window: Option<std::num::NonZeroU64>,
+    pub max_turn_requests: Option<NonZeroU32>,
+    pub context_window: Option<NonZeroU64>,
     pub workspace: Option<WorkspaceKind>,
     pub skip_narration: Option<bool>,
     pub server: ServerFile,
@@ -43,14 +46,14 @@ pub struct ServerFile {
     pub model: Option<String>,
     pub binary: Option<String>,
     pub mmproj: Option<String>,
-    pub context: Option<std::num::NonZeroU64>,
-    pub slots: Option<std::num::NonZeroU64>,
+    pub context: Option<NonZeroU64>,
+    pub slots: Option<NonZeroU64>,
     pub args: Option<Vec<String>>,
     pub idle_timeout: Option<u64>,
-    pub stall_timeout: Option<std::num::NonZeroU64>,
+    pub stall_timeout: Option<NonZeroU64>,
 }
 
-/// A command, or a URL.
+/// How to reach an MCP server: by starting a command, or at a URL.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct McpServer {
@@ -61,20 +64,6 @@ pub struct McpServer {
     pub headers: BTreeMap<String, String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum Mode {
-    /// Ask before writes and commands
-    #[default]
-    Agent,
-    /// Ask only for commands
-    Edits,
-    /// Read only, until a plan is approved
-    Plan,
-    /// Never ask
-    Client,
-}
-
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum WorkspaceKind {
@@ -82,76 +71,81 @@ pub enum WorkspaceKind {
     Editor,
 }
 
-/// An endpoint's `/v1` root, however it was spelled.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "String")]
-pub struct BaseUrl(pub String);
+impl ConfigFile {
+    /// Parses the text of the file at `path`. An error names the line and a fix.
+    pub fn parse(path: &Path, source: &str) -> Result<Self> {
+        let source = text::plain(source);
+        toml::from_str(&source).map_err(|error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            let line = text::line_of(&source, offset);
+            let advice = advice_for(error.message());
+            anyhow!("`{}`, line {line}: {advice}", path.display())
+        })
+    }
 
-impl TryFrom<String> for BaseUrl {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let text = text.trim();
-        let whole = if text.contains("://") {
-            text.to_owned()
-        } else {
-            format!("http://{text}")
-        };
-        let url = url::Url::parse(&whole)
-            .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or_else(|| {
-            format!("`{text}` is not an HTTP address such as http://127.0.0.1:8080/v1")
-        })?;
-        if url.password().is_some() || url.query().is_some() || url.fragment().is_some() {
-            return Err(
-                "the address must hold no password, `?` or `#`; give a key through `api_key_env`"
-                    .into(),
-            );
+    /// Drops whatever would start a program, skip approval, read a key or send code away.
+    /// Gives the names of the keys that were dropped.
+    pub fn drop_unsafe_keys(&mut self) -> Vec<String> {
+        let mut dropped = Vec::new();
+        for (name, profile) in &mut self.profiles {
+            let harmless = profile.harmless_part();
+            let kept = harmless.to_table();
+            for (key, value) in profile.to_table() {
+                if kept.get(&key) != Some(&value) {
+                    dropped.push(format!("profiles.{name}.{key}"));
+                }
+            }
+            *profile = harmless;
         }
-        let root = url
-            .as_str()
-            .trim_end_matches('/')
-            .trim_end_matches("/chat/completions");
-        Ok(Self(if url.path() == "/" {
-            format!("{root}/v1")
-        } else {
-            root.to_owned()
-        }))
+        for name in std::mem::take(&mut self.mcp_servers).into_keys() {
+            dropped.push(format!("mcp_servers.{name}"));
+        }
+        dropped
     }
 }
 
-impl BaseUrl {
-    pub fn url(&self) -> url::Url {
-        self.0.parse().expect("it was checked")
+/// Turns the parser's message into plain words, with a fix.
+fn advice_for(message: &str) -> String {
+    let message = message
+        .trim()
+        .replace('\n', ", ")
+        .replace("a nonzero u32", "a whole number above 0")
+        .replace("a nonzero u64", "a whole number above 0");
+    match word_meant(&message) {
+        Some(word) => {
+            let problem = message.split(", expected").next().unwrap_or_default();
+            format!("{problem}. Did you mean `{word}`?")
+        }
+        None => format!("{message}. Correct that line."),
     }
 }
 
-/// Lays `over` on `under`, table by table.
-pub fn merge(under: &mut Map<String, Value>, over: &Map<String, Value>) {
-    for (key, value) in over.iter().filter(|(_, value)| !value.is_null()) {
-        match (under.get_mut(key), value) {
-            (Some(Value::Object(under)), Value::Object(over)) => merge(under, over),
-            _ => drop(under.insert(key.clone(), value.clone())),
-        }
+/// The likely word behind a typo. serde says "unknown field `a`, expected one of `b`, `c`".
+fn word_meant(message: &str) -> Option<&str> {
+    if !message.starts_with("unknown") {
+        return None;
     }
+    let mut quoted_words = message.split('`').skip(1).step_by(2);
+    let typed = quoted_words.next()?;
+    text::closest(typed, quoted_words)
 }
 
 impl ProfileFile {
-    fn keys(&self) -> Map<String, Value> {
+    fn to_table(&self) -> Map<String, Value> {
         serde_json::to_value(self)
             .and_then(serde_json::from_value)
             .expect("a profile is a table")
     }
 
+    /// This profile, with each key that it leaves out taken from `under`.
     pub fn over(&self, under: &Self) -> Self {
-        let mut keys = under.keys();
-        merge(&mut keys, &self.keys());
-        serde_json::from_value(keys.into()).expect("two profiles merge into a profile")
+        let mut table = under.to_table();
+        json::merge(&mut table, &self.to_table());
+        serde_json::from_value(table.into()).expect("two profiles merge into a profile")
     }
 
-    /// Keeps only what a cloned repository may set, and names the rest.
-    fn distrust(&mut self) -> Vec<String> {
+    /// The keys that a cloned repository may set.
+    fn harmless_part(&self) -> Self {
         const SAMPLING: &[&str] = &[
             "top_p",
             "top_k",
@@ -163,16 +157,18 @@ impl ProfileFile {
         ];
         let mut extra_body = self.extra_body.clone();
         extra_body.retain(|key, _| SAMPLING.contains(&key.as_str()));
-        let harmless = Self {
-            base_url: self
-                .base_url
-                .clone()
-                .filter(|base| base.url().host_str().is_some_and(api::is_loopback)),
-            model: self.model.clone(),
+        let base_url = self
+            .base_url
+            .clone()
+            .filter(|base| base.url().host_str().is_some_and(api::is_loopback));
+        let permission_mode = self
+            .permission_mode
+            .filter(|mode| matches!(mode, Mode::Agent | Mode::Plan));
+        Self {
+            base_url,
             extra_body,
-            permission_mode: self
-                .permission_mode
-                .filter(|mode| matches!(mode, Mode::Agent | Mode::Plan)),
+            permission_mode,
+            model: self.model.clone(),
             temperature: self.temperature,
             max_tokens: self.max_tokens,
             supports_vision: self.supports_vision,
@@ -180,66 +176,6 @@ impl ProfileFile {
             context_window: self.context_window,
             skip_narration: self.skip_narration,
             ..Self::default()
-        };
-        let (all, kept) = (std::mem::replace(self, harmless).keys(), self.keys());
-        all.into_iter()
-            .filter(|(key, value)| kept.get(key) != Some(value))
-            .map(|(key, _)| key)
-            .collect()
-    }
-}
-
-impl ConfigFile {
-    pub fn parse(path: &Path, source: &str) -> Result<Self> {
-        let source = text::plain(source);
-        toml::from_str(&source).map_err(|error| {
-            let before =
-                &source[..source.floor_char_boundary(error.span().map_or(0, |span| span.start))];
-            let message = error.message().trim().replace('\n', ", ");
-            let message = ["a nonzero u32", "a nonzero u64"]
-                .iter()
-                .fold(message, |text, jargon| {
-                    text.replace(jargon, "a whole number above 0")
-                });
-            // serde says "unknown field `a`, expected one of `b`, `c`".
-            let mut quoted = message.split('`').skip(1).step_by(2);
-            let meant = quoted
-                .next()
-                .filter(|_| message.starts_with("unknown"))
-                .and_then(|word| text::closest(word, quoted));
-            let advice = match meant {
-                Some(word) => {
-                    format!(
-                        "{}. Did you mean `{word}`?",
-                        message.split(", expected").next().unwrap_or_default()
-                    )
-                }
-                None => format!("{message}. Correct that line."),
-            };
-            anyhow!(
-                "`{}`, line {}: {advice}",
-                path.display(),
-                before.matches('\n').count() + 1
-            )
-        })
-    }
-
-    /// Drops whatever would start a program, skip approval, read a key or send code away, and names it.
-    pub fn distrust(&mut self) -> Vec<String> {
-        let mut ignored = Vec::new();
-        for (name, profile) in &mut self.profiles {
-            ignored.extend(
-                profile
-                    .distrust()
-                    .into_iter()
-                    .map(|key| format!("profiles.{name}.{key}")),
-            );
         }
-        ignored.extend(
-            std::mem::take(&mut self.mcp_servers)
-                .into_keys()
-                .map(|name| format!("mcp_servers.{name}")),
-        );
-        ignored
     }
 }

@@ -1,30 +1,30 @@
-//! A profile with its defaults filled in and the environment applied.
+//! A profile with its defaults filled in.
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use do_something_launcher::models::hub::Reference;
 use do_something_launcher::plan::Spec;
-use do_something_launcher::{engine, paths};
 use serde_json::{Map, Value};
 
+use super::base_url::BaseUrl;
 use super::catalogue;
-use super::file::{BaseUrl, Mode, ProfileFile, WorkspaceKind};
-use crate::secrets;
+use super::file::{ProfileFile, ServerFile, WorkspaceKind};
+use super::options::Mode;
+use crate::host::Host;
 
-#[derive(Clone)]
-pub enum Source {
-    /// A GGUF file, or a folder of them.
-    Path(PathBuf),
-    Hub(Reference),
-}
+const DEFAULT_IDLE_SECONDS: u64 = 900;
+const DEFAULT_STALL_SECONDS: u64 = 60;
+const DEFAULT_TURN_REQUESTS: u32 = 16;
 
 #[derive(Clone)]
 pub struct Profile {
     pub name: String,
+    /// One line for the picker.
     pub summary: String,
-    pub base_url: Option<BaseUrl>,
+    pub server: ServerChoice,
+    /// The model's id at the endpoint.
     pub model: Option<String>,
     pub key: Option<String>,
     pub key_variable: Option<String>,
@@ -39,112 +39,87 @@ pub struct Profile {
     /// Listing and search use the editor's terminal.
     pub editor_search: bool,
     pub skip_narration: bool,
-    pub source: Option<Source>,
-    /// The managed server, but for its model and address.
+    /// How to run the managed server. [`Profile::spec_for`] adds the model and the address.
     pub spec: Spec,
 }
 
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name)
-        .ok()
-        .filter(|value| !value.trim().is_empty())
+/// Which server a profile means.
+#[derive(Clone)]
+pub enum ServerChoice {
+    /// Whichever llama-server runs, or else the best model on this machine.
+    Automatic,
+    /// Someone else's server, which we never start or stop.
+    Endpoint(BaseUrl),
+    /// The managed server, on a free port.
+    Managed(Source),
+    /// A llama-server that is already at this address, or else the managed one there.
+    ManagedAt(Source, BaseUrl),
 }
 
-fn looks_like_path(model: &str) -> bool {
-    model.to_lowercase().ends_with(".gguf") || model.starts_with(['/', '~', '.'])
+/// Where the managed server's model comes from.
+#[derive(Clone)]
+pub enum Source {
+    /// A GGUF file, or a folder of them.
+    Path(PathBuf),
+    Hub(Reference),
 }
 
-/// Applies `DO_SOMETHING_*` and `--model` to the profile that a session starts with.
-pub fn apply_environment(file: &mut ProfileFile, model: Option<String>) -> Result<()> {
-    if let Some(url) = variable("DO_SOMETHING_BASE_URL") {
-        file.base_url = Some(
-            url.try_into()
-                .map_err(|error| anyhow!("DO_SOMETHING_BASE_URL: {error}."))?,
-        );
-    }
-    if let Some(model) = model.or_else(|| variable("DO_SOMETHING_MODEL")) {
-        let built_in = catalogue::ENTRIES.iter().find(|entry| entry.name == model);
-        let launches = file.base_url.is_none() || file.server.model.is_some();
-        let here =
-            || std::path::absolute(paths::expand(&model)).map(|path| path.display().to_string());
-        match built_in {
-            Some(entry) if file.base_url.is_none() => {
-                file.server.model = entry.profile.server.model.clone()
-            }
-            _ if launches && (looks_like_path(&model) || Path::new(&model).is_dir()) => {
-                file.server.model = Some(here()?)
-            }
-            _ if file.base_url.is_none() && Reference::parse(&model).is_some() => {
-                file.server.model = Some(model)
-            }
-            _ => file.model = Some(model),
+impl ServerChoice {
+    fn of(source: Option<Source>, url: Option<BaseUrl>) -> Self {
+        match (source, url) {
+            (None, None) => Self::Automatic,
+            (None, Some(url)) => Self::Endpoint(url),
+            (Some(source), None) => Self::Managed(source),
+            (Some(source), Some(url)) => Self::ManagedAt(source, url),
         }
     }
-    file.system_prompt = variable("DO_SOMETHING_SYSTEM_PROMPT").or(file.system_prompt.take());
-    file.server.binary = variable("DO_SOMETHING_LLAMA_SERVER").or(file.server.binary.take());
-    if let Some(args) = variable("DO_SOMETHING_SERVER_ARGS") {
-        let args = shlex::split(&args)
-            .context("DO_SOMETHING_SERVER_ARGS has an unclosed quote. Close it.")?;
-        file.server.args.get_or_insert_default().extend(args);
+
+    pub fn source(&self) -> Option<&Source> {
+        match self {
+            Self::Managed(source) | Self::ManagedAt(source, _) => Some(source),
+            Self::Automatic | Self::Endpoint(_) => None,
+        }
     }
-    Ok(())
+
+    pub fn base_url(&self) -> Option<&BaseUrl> {
+        match self {
+            Self::Endpoint(url) | Self::ManagedAt(_, url) => Some(url),
+            Self::Automatic | Self::Managed(_) => None,
+        }
+    }
 }
 
 impl Profile {
     /// Relative paths start at `folder`, where the config file lies.
-    pub fn resolve(name: &str, file: ProfileFile, folder: &Path) -> Result<Self> {
-        let path = |text: &String| folder.join(paths::expand(text));
-        let server = file.server;
-        let source = server
+    pub(super) fn resolve(
+        host: &Host,
+        name: &str,
+        file: ProfileFile,
+        folder: &Path,
+    ) -> Result<Self> {
+        let summary = summary(name, &file);
+        let source = file
+            .server
             .model
-            .as_ref()
-            .map(|model| match Reference::parse(model) {
-                Some(reference) if !path(model).exists() => Source::Hub(reference),
-                _ => Source::Path(path(model)),
-            });
-        let mut spec = Spec {
-            binary: server.binary.map(|binary| {
-                if binary.contains('/') {
-                    path(&binary)
-                } else {
-                    binary.into()
-                }
-            }),
-            mmproj: server.mmproj.as_ref().map(path),
-            context: server.context.map(NonZero::get),
-            slots: server.slots.map(NonZero::get),
-            args: server.args.unwrap_or_default(),
-            idle_timeout: server.idle_timeout.unwrap_or(900),
-            stall_timeout: server.stall_timeout.map_or(60, NonZero::get),
-            ..Spec::default()
-        };
+            .as_deref()
+            .map(|model| source(host, model, folder));
+        let mut spec = spec(host, file.server, folder);
         spec.lift_address()
             .with_context(|| format!("Profile `{name}`"))?;
-        spec.key.iter().for_each(|key| secrets::register(key));
-        let built_in = catalogue::ENTRIES.iter().find(|entry| entry.name == name);
-        let summary = match (
-            built_in,
-            &file.base_url,
-            server.model.or(file.model.clone()),
-        ) {
-            (Some(entry), None, model) if model == entry.profile.server.model => {
-                entry.about.summary.clone()
-            }
-            (_, Some(url), Some(model)) => format!("{model} at {}", url.0),
-            (_, Some(url), None) => url.0.clone(),
-            (_, None, Some(model)) => model,
-            (_, None, None) => "A running llama-server, or the best model on this machine".into(),
-        };
+        if let Some(key) = &spec.key {
+            host.secrets.add_key(key);
+        }
+        let key = file
+            .api_key_env
+            .as_deref()
+            .and_then(|variable| host.key_from(variable))
+            .or(spec.key.clone());
         Ok(Self {
             name: name.to_owned(),
             summary,
-            base_url: file.base_url,
+            server: ServerChoice::of(source, file.base_url),
             model: file.model,
-            key: file
-                .api_key_env
-                .as_deref()
-                .and_then(secrets::from_variable)
-                .or(spec.key.clone()),
+            key,
             key_variable: file.api_key_env,
             temperature: file.temperature,
             max_tokens: file.max_tokens,
@@ -152,42 +127,86 @@ impl Profile {
             system_prompt: file.system_prompt,
             mode: file.permission_mode.unwrap_or_default(),
             vision: file.supports_vision,
-            max_turn_requests: file.max_turn_requests.map_or(16, NonZero::get),
+            max_turn_requests: file
+                .max_turn_requests
+                .map_or(DEFAULT_TURN_REQUESTS, NonZero::get),
             context_window: file.context_window.map(NonZero::get),
             editor_search: file.workspace == Some(WorkspaceKind::Editor),
             skip_narration: file.skip_narration.unwrap_or(false),
-            source,
             spec,
         })
     }
 
-    /// The managed server for a model file.
+    /// How to run the managed server with this model file.
     pub fn spec_for(&self, model: PathBuf) -> Spec {
-        // However the folder is spelled, it is the same server. The file's own name counts: hub files are links.
-        let folder = model.parent().and_then(|folder| folder.canonicalize().ok());
-        let model = folder
-            .zip(model.file_name())
-            .map(|(folder, name)| folder.join(name))
-            .unwrap_or(model.clone());
-        let mut env = engine::current_env();
-        secrets::variables()
-            .iter()
-            .for_each(|name| drop(env.remove(name)));
-        let url = self.base_url.as_ref().map(BaseUrl::url);
+        let url = self.server.base_url().map(BaseUrl::url);
         let host = url
             .as_ref()
             .and_then(|url| url.host_str())
             .map(|host| host.trim_matches(['[', ']']).to_owned());
+        let port = url.and_then(|url| url.port_or_known_default());
         Spec {
-            model,
-            env,
+            model: in_real_folder(&model).unwrap_or(model),
             key: self.key.clone(),
             host: self.spec.host.clone().or(host),
-            port: self
-                .spec
-                .port
-                .or(url.and_then(|url| url.port_or_known_default())),
+            port: self.spec.port.or(port),
             ..self.spec.clone()
         }
+    }
+}
+
+/// Resolves the links in a file's folder, so that every spelling of it means the same server.
+/// The file's own name stays, because a hub's files are links to nameless blobs.
+fn in_real_folder(path: &Path) -> Option<PathBuf> {
+    let folder = path.parent()?.canonicalize().ok()?;
+    Some(folder.join(path.file_name()?))
+}
+
+fn source(host: &Host, model: &str, folder: &Path) -> Source {
+    let path = folder.join(host.paths.expand(model));
+    match Reference::parse(model) {
+        Some(reference) if !path.exists() => Source::Hub(reference),
+        _ => Source::Path(path),
+    }
+}
+
+fn spec(host: &Host, server: ServerFile, folder: &Path) -> Spec {
+    // A bare name is looked up in the PATH later.
+    let binary = server.binary.map(|binary| {
+        if binary.contains('/') {
+            folder.join(host.paths.expand(binary))
+        } else {
+            binary.into()
+        }
+    });
+    Spec {
+        binary,
+        mmproj: server
+            .mmproj
+            .map(|path| folder.join(host.paths.expand(path))),
+        context: server.context.map(NonZero::get),
+        slots: server.slots.map(NonZero::get),
+        args: server.args.unwrap_or_default(),
+        idle_timeout: server.idle_timeout.unwrap_or(DEFAULT_IDLE_SECONDS),
+        stall_timeout: server
+            .stall_timeout
+            .map_or(DEFAULT_STALL_SECONDS, NonZero::get),
+        ..Spec::default()
+    }
+}
+
+fn summary(name: &str, file: &ProfileFile) -> String {
+    let model = file.server.model.clone().or(file.model.clone());
+    if let Some(built_in) = catalogue::named(name)
+        && file.base_url.is_none()
+        && model == built_in.profile.server.model
+    {
+        return built_in.about.summary.clone();
+    }
+    match (&file.base_url, model) {
+        (Some(url), Some(model)) => format!("{model} at {url}"),
+        (Some(url), None) => url.to_string(),
+        (None, Some(model)) => model,
+        (None, None) => "A running llama-server, or the best model on this machine".into(),
     }
 }

@@ -9,12 +9,13 @@ use serde_json::{Value, json};
 
 use super::{Grade, LOADING, Report};
 use crate::config::Profile;
+use crate::config::Thinking;
 use crate::model::backend::{Backend, Dialect};
 use crate::model::chat::assemble::{Assembler, Completion};
-use crate::model::chat::request::{Request, Thinking};
+use crate::model::chat::request::Request;
 use crate::model::chat::stream::{CHAT, Stream};
 use crate::model::fault::Fault;
-use crate::model::{Arguments, Call, Message, Prefix, Reply, Tool};
+use crate::model::{Arguments, Call, Message, Prefix, Reply, ToolSpec};
 use crate::text;
 
 const PATIENCE: Duration = Duration::from_secs(90);
@@ -101,7 +102,7 @@ pub async fn examine(api: Api, profile: &Profile, report: &Report<'_>) -> Option
     }
 
     let parameters = json!({"type": "object", "properties": {"door": {"type": "string", "enum": ["front"]}}, "required": ["door"]});
-    let tools = vec![Tool {
+    let tools = vec![ToolSpec {
         name: TOOL.into(),
         description: "Gives the code of a door.".into(),
         parameters,

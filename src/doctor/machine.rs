@@ -8,7 +8,8 @@ use do_something_launcher::units::{GIB, size};
 use do_something_launcher::{fit, paths, unix};
 
 use super::{Grade, Report};
-use crate::config::{Profile, Source, catalogue, variable};
+use crate::config::{Profile, Source, catalogue};
+use crate::secrets::variable;
 use crate::setup::editor::Editor;
 use crate::setup::provision;
 
@@ -107,7 +108,7 @@ pub async fn examine(
             report.skip("model", "There is no engine to ask");
         }
     }
-    let path = match (&running, &profile.source) {
+    let path = match (&running, profile.server.source()) {
         (Some(spec), _) => Some(spec.model.clone()),
         (None, Some(Source::Path(path))) => Some(path.clone()),
         (None, Some(Source::Hub(reference))) => reference.cached(),
@@ -202,7 +203,7 @@ fn gpu(machine: &Machine, report: &Report<'_>) {
 }
 
 fn no_model(profile: &Profile, machine: &Machine, report: &Report<'_>) -> Option<Plan> {
-    let wanted = match &profile.source {
+    let wanted = match profile.server.source() {
         Some(Source::Hub(reference)) => {
             report.fail(
                 "model",

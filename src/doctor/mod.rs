@@ -114,6 +114,7 @@ impl Report<'_> {
 
 /// `profile` overrides the config's own choice. `show` gets each check as it is done.
 pub async fn examine(
+    _host: &crate::host::Host,
     config: Result<Config>,
     profile: Option<Profile>,
     wait: &Wait<'_>,

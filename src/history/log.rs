@@ -1,91 +1,72 @@
-//! A session's file: created with the first prompt, locked while in use, and only ever appended to.
+//! A session's file. It is created with the first prompt, locked while in use, and only appended to.
 
-use std::fs::{File, TryLockError};
-use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::fs::{self, File};
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::SystemTime;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use do_something_launcher::unix;
 
-use super::{Entry, VERSION, store};
-use crate::secrets;
+use super::entry::{Entry, VERSION, parse};
+use super::lock::lock;
+use super::store;
+use crate::host::{Host, Secrets};
 
 pub struct Log {
     pub id: String,
     entries: Vec<Entry>,
     path: PathBuf,
+    secrets: Secrets,
     file: Option<File>,
-    /// How many entries are in the file.
+    /// How many of the entries are in the file.
     written: usize,
     /// The file may end in the middle of a line.
-    torn: bool,
-}
-
-/// One entry for each line, whatever the line holds.
-pub fn parse(reader: impl BufRead) -> impl Iterator<Item = Entry> {
-    reader
-        .split(b'\n')
-        .map_while(Result::ok)
-        .map(|line| serde_json::from_slice(&line).unwrap_or(Entry::Unreadable))
-}
-
-/// Zed kills a thread's old process as it starts the new one, so a lock gets a moment to come free.
-pub(super) async fn lock(file: &File) -> Result<()> {
-    let started = Instant::now();
-    loop {
-        match file.try_lock() {
-            Err(TryLockError::WouldBlock) if started.elapsed() < Duration::from_secs(2) => {
-                tokio::time::sleep(Duration::from_millis(20)).await;
-            }
-            Err(TryLockError::WouldBlock) => {
-                bail!("This session is in use in another window or terminal. Close it there first.")
-            }
-            locked => return Ok(locked?),
-        }
-    }
+    may_be_torn: bool,
 }
 
 impl Log {
-    pub fn new(cwd: &Path) -> Self {
+    /// Begins a session. Nothing is written until it has a prompt.
+    pub fn new(host: &Host, cwd: &Path) -> Self {
         let id: String = std::iter::repeat_with(|| fastrand::digit(36))
             .take(12)
             .collect();
-        let created = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
         let header = Entry::Session {
             version: VERSION,
             id: id.clone(),
             cwd: cwd.to_owned(),
-            created,
+            created: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
         };
         Self {
-            path: store::log_path(&id),
+            path: store::log_path(&host.paths, &id),
             id,
             entries: vec![header],
+            secrets: host.secrets.clone(),
             file: None,
             written: 0,
-            torn: false,
+            may_be_torn: false,
         }
     }
 
-    pub async fn open(id: &str) -> Result<Self> {
-        let path = store::existing(id)?;
+    /// Opens and locks a stored session.
+    pub async fn open(host: &Host, id: &str) -> Result<Self> {
+        let path = store::existing(&host.paths, id)?;
         let file = File::options()
             .read(true)
             .append(true)
             .open(&path)
             .with_context(|| format!("Cannot open {}", path.display()))?;
         lock(&file).await?;
-        let entries: Vec<Entry> = parse(BufReader::new(&file)).collect();
+        let reader = BufReader::new(file.try_clone()?);
+        let entries: Vec<Entry> = tokio::task::spawn_blocking(|| parse(reader).collect()).await?;
         if let Some(Entry::Session { version, .. }) = entries.first() {
             ensure!(
                 *version <= VERSION,
                 "This session is in format {version}, from a newer release. Update do-something."
             );
         }
-        let readable = entries.iter().any(|entry| *entry != Entry::Unreadable);
         ensure!(
-            readable,
+            entries.iter().any(|entry| *entry != Entry::Unreadable),
             "{} is damaged beyond reading, and was left as it is. Start a new session.",
             path.display()
         );
@@ -94,8 +75,9 @@ impl Log {
             written: entries.len(),
             entries,
             path,
+            secrets: host.secrets.clone(),
             file: Some(file),
-            torn: true,
+            may_be_torn: true,
         })
     }
 
@@ -108,64 +90,88 @@ impl Log {
         self.file = None;
     }
 
-    /// If the write fails the entry is kept, and goes to disk with the next one.
+    /// Appends an entry, with any key in it hidden.
+    /// If the write fails, the entry is kept and goes to disk with the next one.
     pub fn record(&mut self, entry: Entry) -> Result<()> {
-        let line = serde_json::to_string(&entry)?;
-        let hidden = secrets::redact(&line);
-        let begins = matches!(entry, Entry::User(_));
-        self.entries.push(if hidden == line {
-            entry
-        } else {
-            serde_json::from_str(&hidden)?
-        });
-        if self.file.is_none() && !begins {
+        let is_prompt = matches!(entry, Entry::User(_));
+        let entry = self.without_keys(entry)?;
+        self.entries.push(entry);
+        if self.file.is_none() && !is_prompt {
             return Ok(());
         }
-        let path = self.path.clone();
         self.flush().with_context(|| {
             format!(
-                "Cannot write the session to {}. Free some disk space, or set DO_SOMETHING_SESSION_DIR",
-                path.display()
+                "Cannot write the session to {}. \
+                 Free some disk space, or set DO_SOMETHING_SESSION_DIR",
+                self.path.display()
             )
         })
+    }
+
+    fn without_keys(&self, entry: Entry) -> Result<Entry> {
+        let line = serde_json::to_string(&entry)?;
+        let redacted = self.secrets.redact(&line);
+        if redacted == line {
+            Ok(entry)
+        } else {
+            Ok(serde_json::from_str(&redacted)?)
+        }
     }
 
     fn flush(&mut self) -> Result<()> {
         let file = match &mut self.file {
             Some(file) => file,
-            None => {
-                std::fs::create_dir_all(store::folder().parent().unwrap_or(Path::new("/")))?;
-                unix::private_dir(&store::folder()).or_else(|error| {
-                    if store::folder().is_dir() {
-                        Ok(())
-                    } else {
-                        Err(error)
-                    }
-                })?;
-                let file = unix::private_file()
-                    .create_new(true)
-                    .read(true)
-                    .append(true)
-                    .open(&self.path)?;
-                file.try_lock()?;
-                self.file.insert(file)
-            }
+            None => self.file.insert(create(&self.path)?),
         };
-        let mut last = [b'\n'];
-        if self.torn && file.seek(SeekFrom::End(-1)).is_ok() {
-            file.read_exact(&mut last)?;
+        if self.may_be_torn {
+            end_last_line(file)?;
+            self.may_be_torn = false;
         }
-        if last != *b"\n" {
-            file.write_all(b"\n")?;
-        }
-        self.torn = false;
         while let Some(entry) = self.entries.get(self.written) {
-            let (line, length) = (serde_json::to_string(entry)? + "\n", file.metadata()?.len());
-            // Half a line is taken back, or it would shift the numbers of the lines after it.
-            file.write_all(line.as_bytes())
-                .inspect_err(|_| self.torn = file.set_len(length).is_err())?;
+            let line = serde_json::to_string(entry)? + "\n";
+            let length_before = file.metadata()?.len();
+            if let Err(error) = file.write_all(line.as_bytes()) {
+                // Half a line is taken back, or it would shift the numbers of the lines after it.
+                self.may_be_torn = file.set_len(length_before).is_err();
+                return Err(error.into());
+            }
             self.written += 1;
         }
         Ok(())
     }
+}
+
+/// Creates and locks a log, and its folder if need be.
+fn create(path: &Path) -> Result<File> {
+    let folder = path.parent().context("the log has no folder")?;
+    if let Some(parent) = folder.parent() {
+        fs::create_dir_all(parent)?;
+    }
+    // A folder that the user chose may belong to someone else, and is then used as it is.
+    if let Err(error) = unix::private_dir(folder)
+        && !folder.is_dir()
+    {
+        return Err(error.into());
+    }
+    let file = unix::private_file()
+        .create_new(true)
+        .read(true)
+        .append(true)
+        .open(path)?;
+    file.try_lock()?;
+    Ok(file)
+}
+
+/// Adds a line break if a crash left the last line without one.
+fn end_last_line(file: &mut File) -> io::Result<()> {
+    let is_empty = file.seek(SeekFrom::End(-1)).is_err();
+    if is_empty {
+        return Ok(());
+    }
+    let mut last = [0];
+    file.read_exact(&mut last)?;
+    if last != *b"\n" {
+        file.write_all(b"\n")?;
+    }
+    Ok(())
 }

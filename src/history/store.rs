@@ -1,4 +1,4 @@
-//! The folder of sessions.
+//! The folder of sessions: where each one's files are, and how to list and delete them.
 
 use std::fs::{self, File};
 use std::io::BufReader;
@@ -6,15 +6,17 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
-use do_something_launcher::paths;
 use do_something_launcher::supervisor::snapshots;
 
-use super::{Entry, log};
+use super::entry::{Entry, parse};
+use super::lock::lock;
+use crate::host::Paths;
 
 #[derive(Debug, thiserror::Error)]
 #[error("There is no session `{0}`. Start a new one.")]
 pub struct NoSuchSession(pub String);
 
+/// What a list of sessions shows of one.
 pub struct Listed {
     pub id: String,
     pub cwd: PathBuf,
@@ -22,84 +24,88 @@ pub struct Listed {
     pub updated: SystemTime,
 }
 
-pub fn folder() -> PathBuf {
-    let chosen =
-        paths::from_env("DO_SOMETHING_SESSION_DIR").and_then(|path| std::path::absolute(path).ok());
-    chosen.unwrap_or_else(|| paths::data().join("sessions"))
+pub(super) fn log_path(paths: &Paths, id: &str) -> PathBuf {
+    paths.sessions.join(format!("{id}.jsonl"))
 }
 
-pub(super) fn log_path(id: &str) -> PathBuf {
-    folder().join(format!("{id}.jsonl"))
+/// The folder in which a session keeps command output that was too long to give whole.
+pub fn outputs(paths: &Paths, id: &str) -> PathBuf {
+    paths.sessions.join(id)
 }
 
-/// Where a session keeps command output that was too long to give whole.
-pub fn outputs(id: &str) -> PathBuf {
-    folder().join(id)
+/// The log of a session that exists. An id comes from the client, so it must not lead elsewhere.
+pub(super) fn existing(paths: &Paths, id: &str) -> Result<PathBuf, NoSuchSession> {
+    let is_plain = !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let path = log_path(paths, id);
+    if is_plain && path.is_file() {
+        Ok(path)
+    } else {
+        Err(NoSuchSession(id.to_owned()))
+    }
 }
 
-pub(super) fn existing(id: &str) -> Result<PathBuf, NoSuchSession> {
-    let plain = !id.is_empty()
-        && id
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
-    Some(log_path(id))
-        .filter(|path| plain && path.is_file())
-        .ok_or_else(|| NoSuchSession(id.to_owned()))
-}
-
-/// Newest first. Only the first lines of each log are read.
-pub fn list(cwd: Option<&Path>) -> Vec<Listed> {
-    let read = |path: PathBuf| {
-        let id = path
-            .file_name()?
-            .to_str()?
-            .strip_suffix(".jsonl")?
-            .to_owned();
-        let file = File::open(existing(&id).ok()?).ok()?;
-        let updated = file.metadata().ok()?.modified().ok()?;
-        let mut entries = log::parse(BufReader::new(file));
-        let Entry::Session { cwd: found, .. } = entries.next()? else {
-            return None;
-        };
-        let same = |cwd: &Path| {
-            cwd == found
-                || cwd
-                    .canonicalize()
-                    .is_ok_and(|real| found.canonicalize().is_ok_and(|other| other == real))
-        };
-        let title = |entry| {
-            if let Entry::User(prompt) = entry {
-                Some(prompt.title())
-            } else {
-                None
-            }
-        };
-        cwd.is_none_or(same).then(|| Listed {
-            id,
-            title: entries.find_map(title),
-            updated,
-            cwd: found,
-        })
+/// The sessions of one project folder, or of all, newest first. This reads the start of each log.
+pub fn list(paths: &Paths, cwd: Option<&Path>) -> Vec<Listed> {
+    let Ok(files) = fs::read_dir(&paths.sessions) else {
+        return Vec::new();
     };
-    let mut listed: Vec<Listed> = fs::read_dir(folder())
-        .into_iter()
+    let mut listed: Vec<Listed> = files
         .flatten()
-        .flatten()
-        .filter_map(|file| read(file.path()))
+        .filter_map(|file| describe(paths, &file.path(), cwd))
         .collect();
     listed.sort_by_key(|session| std::cmp::Reverse(session.updated));
     listed
 }
 
+/// Gives `None` if the file is no session's log, or if the session is not of the wanted folder.
+fn describe(paths: &Paths, log: &Path, wanted: Option<&Path>) -> Option<Listed> {
+    let id = log.file_name()?.to_str()?.strip_suffix(".jsonl")?;
+    let file = File::open(existing(paths, id).ok()?).ok()?;
+    let updated = file.metadata().ok()?.modified().ok()?;
+    let mut entries = parse(BufReader::new(file));
+    let Entry::Session { cwd, .. } = entries.next()? else {
+        return None;
+    };
+    if wanted.is_some_and(|wanted| !is_same_folder(wanted, &cwd)) {
+        return None;
+    }
+    let title = entries.find_map(|entry| match entry {
+        Entry::User(prompt) => Some(prompt.title()),
+        _ => None,
+    });
+    Some(Listed {
+        id: id.to_owned(),
+        cwd,
+        title,
+        updated,
+    })
+}
+
+fn is_same_folder(one: &Path, other: &Path) -> bool {
+    if one == other {
+        return true;
+    }
+    match (one.canonicalize(), other.canonicalize()) {
+        (Ok(one), Ok(other)) => one == other,
+        _ => false,
+    }
+}
+
 /// Deletes a session with its saved output and cache. One that does not exist is no error.
-pub async fn delete(id: &str) -> Result<()> {
-    let Ok(path) = existing(id) else {
+pub async fn delete(paths: &Paths, id: &str) -> Result<()> {
+    let Ok(log) = existing(paths, id) else {
         return Ok(());
     };
-    let file = File::open(&path)?;
-    log::lock(&file).await?;
-    fs::remove_file(path)?;
-    let _ = fs::remove_dir_all(outputs(id));
-    snapshots::forget(id);
-    Ok(())
+    let file = File::open(&log)?;
+    lock(&file).await?;
+    let outputs = outputs(paths, id);
+    let id = id.to_owned();
+    tokio::task::spawn_blocking(move || {
+        fs::remove_file(log)?;
+        // Most sessions have no saved output.
+        let _ = fs::remove_dir_all(outputs);
+        snapshots::forget(&id);
+        Ok(())
+    })
+    .await?
 }

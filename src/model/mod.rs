@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 pub type Arguments = Map<String, Value>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Tool {
+pub struct ToolSpec {
     pub name: String,
     pub description: String,
     pub parameters: Value,
@@ -26,7 +26,7 @@ pub struct Prefix {
     pub instructions: String,
     /// The folder, and the AGENTS.md files as they were when the session began.
     pub project: String,
-    pub tools: Vec<Tool>,
+    pub tools: Vec<ToolSpec>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

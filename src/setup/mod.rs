@@ -8,8 +8,9 @@ use do_something_launcher::api::Api;
 use do_something_launcher::plan::Spec;
 use do_something_launcher::{lease, preflight};
 
-use crate::config::{Profile, Source, variable};
+use crate::config::{Profile, Source};
 use crate::event::Wait;
+use crate::secrets::variable;
 
 #[derive(Clone)]
 pub enum Target {
@@ -33,8 +34,8 @@ pub async fn existing(profile: &Profile, last: Option<&Target>) -> Result<Option
         key: profile.key.clone(),
     };
     let is_llama = async |api: &Api| preflight::inspect(api).await.is_ok_and(|found| found.llama);
-    match (&profile.source, &profile.base_url) {
-        (None, Some(url)) => Ok(Some(Target::Endpoint(api(url.0.clone())))),
+    match (profile.server.source(), profile.server.base_url()) {
+        (None, Some(url)) => Ok(Some(Target::Endpoint(api(url.to_string())))),
         (Some(_), None) => Ok(None),
         (Some(source), Some(url)) => {
             let hello = lease::connect()
@@ -50,9 +51,9 @@ pub async fn existing(profile: &Profile, last: Option<&Target>) -> Result<Option
             let same = wanted.map(|path| profile.spec_for(path).model)
                 == hello.spec.map(|spec| spec.model);
             let there = hello.status.is_running()
-                && hello.status.url.as_deref().and_then(port) == port(&url.0);
+                && hello.status.url.as_deref().and_then(port) == port(&url.to_string());
             let ours = there && (same || !hello.foreground);
-            let api = api(url.0.clone());
+            let api = api(url.to_string());
             Ok((!ours && is_llama(&api).await).then_some(Target::Endpoint(api)))
         }
         (None, None) => {

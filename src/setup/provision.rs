@@ -18,13 +18,13 @@ use crate::text;
 
 pub async fn spec(profile: &Profile, wait: &Wait<'_>) -> Result<Spec> {
     // A mistyped path is no reason to install anything.
-    if let Some(Source::Path(path)) = &profile.source
+    if let Some(Source::Path(path)) = profile.server.source()
         && !path.exists()
     {
         gguf::read(path)?;
     }
     let engine = engine(profile, wait).await?;
-    let model = match &profile.source {
+    let model = match profile.server.source() {
         Some(Source::Path(path)) => path.clone(),
         Some(Source::Hub(reference)) => fetch(reference, wait).await?,
         None => {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Error, Result};
-use crate::model::{Arguments, Tool, mend::json, shield};
+use crate::model::{Arguments, ToolSpec, mend::json, shield};
 use crate::text;
 
 /// Other agents' words for our parameters, in lower case with no separators.
@@ -43,7 +43,7 @@ fn bare(word: &str) -> String {
     word.to_lowercase().replace(['_', '-', ' '], "")
 }
 
-pub fn find_tool<'a>(name: &str, offered: &'a [Tool]) -> Result<&'a Tool> {
+pub fn find_tool<'a>(name: &str, offered: &'a [ToolSpec]) -> Result<&'a ToolSpec> {
     let exact = offered.iter().find(|tool| tool.name == name);
     exact
         .or_else(|| offered.iter().find(|tool| bare(&tool.name) == bare(name)))
@@ -96,7 +96,7 @@ fn unshield(value: &mut Value) {
 }
 
 impl Given {
-    pub fn check(tool: &Tool, arguments: &Arguments) -> Result<Self> {
+    pub fn check(tool: &ToolSpec, arguments: &Arguments) -> Result<Self> {
         let empty = Arguments::new();
         let properties = tool.parameters["properties"].as_object().unwrap_or(&empty);
         let required = |name: &str| {

@@ -25,7 +25,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{Context, Error, Need, Result, schema, shell};
 use crate::config::McpServer;
 use crate::event::{Body, Kind};
-use crate::model::{Arguments, Tool};
+use crate::model::{Arguments, ToolSpec};
 use crate::{secrets, text};
 
 const MAX_MESSAGE: usize = 8 << 20;
@@ -34,7 +34,7 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(300);
 struct Connected {
     service: RunningService<RoleClient, ()>,
     /// As we offer each, and as the server has it.
-    tools: Vec<(Tool, rmcp::model::Tool)>,
+    tools: Vec<(ToolSpec, rmcp::model::Tool)>,
     _process: Option<Group>,
 }
 
@@ -130,7 +130,7 @@ async fn connect(name: &str, config: McpServer, folder: PathBuf) -> anyhow::Resu
             text::clip(tool.description.as_deref().unwrap_or_default().trim(), 1000).into_owned();
         let parameters = schema::reduce(&Value::Object((*tool.input_schema).clone()));
         (
-            Tool {
+            ToolSpec {
                 name: offered_name(name, &tool.name),
                 description,
                 parameters,
@@ -213,7 +213,7 @@ impl Mcp {
             .filter_map(|server| server.outcome.borrow().clone()?.ok())
     }
 
-    pub fn tools(&self) -> Vec<Tool> {
+    pub fn tools(&self) -> Vec<ToolSpec> {
         self.connected()
             .flat_map(|server| {
                 server

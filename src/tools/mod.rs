@@ -27,7 +27,7 @@ use self::arguments::Given;
 use self::mcp::Mcp;
 use crate::event::{Card, Event, Frontend, Kind, Status};
 use crate::history::Log;
-use crate::model::{Call, Flaw, Tool};
+use crate::model::{Call, Flaw, ToolSpec};
 use crate::text;
 use crate::workspace::{Place, Workspace};
 
@@ -113,8 +113,8 @@ async fn unless_cancelled<T>(
 }
 
 /// Every token here is prefilled for every thread, so a parameter is described only where its name is not enough.
-pub(crate) fn built_in() -> Vec<Tool> {
-    let tool = |name: &str, description: &str, required: &[&str], properties| Tool {
+pub(crate) fn built_in() -> Vec<ToolSpec> {
+    let tool = |name: &str, description: &str, required: &[&str], properties| ToolSpec {
         name: name.into(),
         description: description.into(),
         parameters: json!({"type": "object", "properties": properties, "required": required}),
@@ -172,7 +172,7 @@ pub(crate) fn built_in() -> Vec<Tool> {
 pub(crate) const CUT: &str = "Error: the call was cut off, so nothing was done. Send it again in smaller pieces: \
                               several short edits or files instead of one long one.";
 
-pub(crate) async fn run(call: &Call, offered: &[Tool], context: &mut Context<'_>) -> Result {
+pub(crate) async fn run(call: &Call, offered: &[ToolSpec], context: &mut Context<'_>) -> Result {
     context.card.title = text::code(&text::clip(&call.name, 80));
     match call.flaw {
         Some(Flaw::Cut) => return Err(Error::Malformed(CUT.into())),

@@ -54,7 +54,7 @@ fn node(schema: &Value, root: &Value, depth: usize, nodes: &mut usize) -> Map<St
         .chain(branches("allOf"))
         .chain(choices.first().copied().filter(|_| choices.len() == 1))
     {
-        crate::config::merge(&mut out, &node(part, root, depth + 1, nodes));
+        crate::json::merge(&mut out, &node(part, root, depth + 1, nodes));
     }
     if choices.len() > 1 {
         out.insert(

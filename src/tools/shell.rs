@@ -42,7 +42,10 @@ pub(super) async fn present(
     fold: bool,
     context: &Context<'_>,
 ) -> Result {
-    let (limit, folder) = (context.limit, store::outputs(&context.log.id));
+    let (limit, folder) = (
+        context.limit,
+        store::outputs(&context.workspace.host.paths, &context.log.id),
+    );
     let digesting = tokio::task::spawn_blocking(move || {
         let size = output.seek(io::SeekFrom::End(0))?;
         output.rewind()?;

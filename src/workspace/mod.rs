@@ -40,6 +40,7 @@ pub struct Workspace {
     /// The session's folder as the editor spells it.
     pub root: PathBuf,
     pub real_root: PathBuf,
+    pub host: Arc<crate::host::Host>,
     editor: Arc<dyn Editor>,
     buffers: Mutex<HashMap<PathBuf, files::Buffer>>,
     /// When the last command started.
@@ -47,7 +48,11 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn new(root: PathBuf, editor: Arc<dyn Editor>) -> Result<Self> {
+    pub fn new(
+        root: PathBuf,
+        editor: Arc<dyn Editor>,
+        host: Arc<crate::host::Host>,
+    ) -> Result<Self> {
         let missing = || {
             format!(
                 "The project folder `{}` is not an absolute path to a folder",
@@ -59,6 +64,7 @@ impl Workspace {
         Ok(Self {
             root,
             real_root,
+            host,
             editor,
             buffers: Mutex::default(),
             commanded: Mutex::default(),

@@ -167,7 +167,7 @@ impl Place {
         };
         let own = [
             paths::from_env("DO_SOMETHING_CONFIG"),
-            Some(crate::config::user_folder()),
+            Some(paths::config_home().join("do-something")),
             Some(paths::data()),
         ];
         listed(Path::new(&self.name))

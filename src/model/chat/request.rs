@@ -1,28 +1,11 @@
 //! The body of a chat request, in the backend's dialect. Pure: the same history always gives the same bytes.
 
 use do_something_launcher::units::digest;
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::config::{self, Profile, catalogue};
+use crate::config::{Profile, Thinking, catalogue};
 use crate::model::backend::{Backend, Dialect};
-use crate::model::{Call, Image, Message, Prefix, Reply, Tool, shield};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum Thinking {
-    /// As the profile or the model has it
-    #[default]
-    Default,
-    /// Answer without reasoning
-    Off,
-    /// Reason briefly
-    Low,
-    /// Reason as needed
-    Medium,
-    /// Reason at length
-    High,
-}
+use crate::model::{Call, Image, Message, Prefix, Reply, ToolSpec, shield};
 
 pub struct Request<'a> {
     pub backend: &'a Backend,
@@ -69,10 +52,10 @@ impl Request<'_> {
         }
         known
             .iter()
-            .for_each(|entry| config::merge(&mut body, &entry.profile.extra_body));
-        config::merge(&mut body, &self.profile.extra_body);
+            .for_each(|entry| crate::json::merge(&mut body, &entry.profile.extra_body));
+        crate::json::merge(&mut body, &self.profile.extra_body);
         if let Value::Object(effort) = self.effort() {
-            config::merge(&mut body, &effort);
+            crate::json::merge(&mut body, &effort);
         }
         body.retain(|key, _| !self.backend.refused.contains(key));
         let mut body = Value::Object(body);
@@ -119,7 +102,7 @@ impl Request<'_> {
         }
     }
 
-    fn tool(&self, tool: &Tool) -> Value {
+    fn tool(&self, tool: &ToolSpec) -> Value {
         let mut tool = json!({"type": "function", "function": tool});
         if self.backend.bare_schemas {
             let properties = tool["function"]["parameters"]

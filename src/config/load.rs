@@ -1,0 +1,79 @@
+//! Finds the config file and reads it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::file::ConfigFile;
+use super::options::Overrides;
+use super::resolve::{Config, Origin, resolve};
+use crate::host::Host;
+use crate::text;
+
+const MAX_BYTES: u64 = 1 << 20;
+
+/// The config for a project: the first file that exists, over the built-in profiles.
+pub fn load(host: &Host, project: &Path, overrides: &Overrides) -> Result<Config> {
+    let origin = find(host, project)?;
+    let mut file = match origin.path() {
+        Some(path) => read(path)?,
+        None => ConfigFile::default(),
+    };
+    let mut warning = None;
+    if let Origin::Project(path) = &origin {
+        warning = warning_about(path, &file.drop_unsafe_keys());
+    }
+    let config = resolve(host, file, &origin, overrides)?;
+    Ok(Config { warning, ..config })
+}
+
+/// The config that a trusted file with this text would give.
+pub fn from_text(host: &Host, source: &str) -> Result<Config> {
+    let file = ConfigFile::parse(Path::new("config.toml"), source)?;
+    resolve(host, file, &Origin::NoFile, &Overrides::default())
+}
+
+fn find(host: &Host, project: &Path) -> Result<Origin> {
+    if let Some(path) = &host.paths.named_config {
+        ensure!(
+            path.is_file(),
+            "DO_SOMETHING_CONFIG names `{}`, which is not a file. Correct or unset it.",
+            path.display()
+        );
+        return Ok(Origin::User(std::path::absolute(path)?));
+    }
+    let usual_folder = host.paths.home.join(".config/do-something");
+    let users_own = file_in(&host.paths.user_config()).or_else(|| file_in(&usual_folder));
+    if let Some(path) = users_own {
+        return Ok(Origin::User(path));
+    }
+    Ok(file_in(&project.join("do-something")).map_or(Origin::NoFile, Origin::Project))
+}
+
+fn file_in(folder: &Path) -> Option<PathBuf> {
+    let path = folder.join("config.toml");
+    path.is_file().then_some(path)
+}
+
+fn read(path: &Path) -> Result<ConfigFile> {
+    let unreadable = format!(
+        "Cannot read `{}` (it must be UTF-8 text under 1 MiB)",
+        path.display()
+    );
+    let bytes = path.metadata().context(unreadable.clone())?.len();
+    ensure!(bytes < MAX_BYTES, unreadable);
+    let source = std::fs::read_to_string(path).context(unreadable)?;
+    ConfigFile::parse(path, &source)
+}
+
+fn warning_about(path: &Path, dropped_keys: &[String]) -> Option<String> {
+    if dropped_keys.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "{} may come from a cloned repository, so this is ignored: {}. \
+         To trust the file, name it in DO_SOMETHING_CONFIG.",
+        text::code(&path.display().to_string()),
+        text::code(&dropped_keys.join(", "))
+    ))
+}

@@ -1,0 +1,52 @@
+//! The settings that a flag or a picker can choose.
+
+use serde::{Deserialize, Serialize};
+
+/// What the command line says.
+#[derive(Clone, Default, clap::Args)]
+pub struct Overrides {
+    /// The profile to use
+    #[arg(long, global = true)]
+    pub profile: Option<String>,
+    /// A GGUF file, a folder of them, owner/repo:QUANT, or an endpoint's model id
+    #[arg(long, global = true)]
+    pub model: Option<String>,
+    /// What the agent asks before doing
+    #[arg(long, global = true, value_name = "MODE")]
+    pub permission_mode: Option<Mode>,
+    /// Hide the text that precedes a tool call
+    #[arg(long, global = true)]
+    pub skip_narration: bool,
+}
+
+/// The permission mode: what the agent may do without asking.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    /// Ask before writes and commands
+    #[default]
+    Agent,
+    /// Ask only for commands
+    Edits,
+    /// Read only, until a plan is approved
+    Plan,
+    /// Never ask
+    Client,
+}
+
+/// How much the model reasons before it answers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Thinking {
+    /// As the profile or the model has it
+    #[default]
+    Default,
+    /// Answer without reasoning
+    Off,
+    /// Reason briefly
+    Low,
+    /// Reason as needed
+    Medium,
+    /// Reason at length
+    High,
+}

@@ -1,0 +1,122 @@
+//! The lines of a session's log. Their names and fields are a released format.
+
+use std::io::BufRead;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::change::Change;
+use crate::config::{Mode, Thinking};
+use crate::event::{Card, Step};
+use crate::model::{Image, Prefix, Reply};
+use crate::text;
+
+pub const VERSION: u32 = 1;
+
+/// One line of the log. Entries refer to each other by line number, counted from 0.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Entry {
+    Session {
+        version: u32,
+        id: String,
+        cwd: PathBuf,
+        created: String,
+    },
+    /// What every request begins with. The last one counts.
+    Prefix(Prefix),
+    Settings(Settings),
+    User(Prompt),
+    Reply(Reply),
+    Result {
+        id: String,
+        text: String,
+        card: Card,
+    },
+    /// Words for the model, which go out with the next prompt or result.
+    Note {
+        text: String,
+    },
+    /// Words for the model, as a message of their own.
+    Nudge {
+        text: String,
+    },
+    /// The model has seen this text of a file: all of it, or its first lines.
+    Seen {
+        path: PathBuf,
+        fingerprint: String,
+        lines: Option<usize>,
+    },
+    /// Written before the file is.
+    Change(Change),
+    /// `/undo` left the changes on these lines alone, and goes on to earlier ones.
+    Spared {
+        changes: Vec<usize>,
+    },
+    /// The changes on these lines were taken back.
+    Undone {
+        changes: Vec<usize>,
+    },
+    Plan {
+        steps: Vec<Step>,
+    },
+    /// Long results before this line are stubs from now on.
+    Pruned {
+        before: usize,
+    },
+    /// The text stands for everything before that line.
+    Summary {
+        text: String,
+        keep_from: usize,
+    },
+    Cleared,
+    /// The prompt on this line could never fit, and is not sent again.
+    Dropped {
+        line: usize,
+    },
+    /// A line that is torn, damaged or of a kind that this release does not know.
+    #[serde(other)]
+    Unreadable,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub profile: String,
+    pub model: Option<String>,
+    pub mode: Mode,
+    pub thinking: Thinking,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Prompt {
+    /// What the user typed.
+    pub text: String,
+    /// What the model gets, where a command or an attachment makes that more.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expanded: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+}
+
+impl Prompt {
+    pub fn for_model(&self) -> &str {
+        self.expanded.as_deref().unwrap_or(&self.text)
+    }
+
+    /// The title of a session that begins with this prompt.
+    pub fn title(&self) -> String {
+        let mut lines = self.text.lines().map(str::trim);
+        let first = lines.find(|line| !line.is_empty()).unwrap_or("Untitled");
+        text::clip(&text::visible(first), 80).into_owned()
+    }
+}
+
+/// Reads a log. Every line gives one entry, whatever it holds, so that line numbers stay true.
+pub fn parse(reader: impl BufRead) -> impl Iterator<Item = Entry> {
+    reader
+        .split(b'\n')
+        .map_while(Result::ok)
+        .map(|line| serde_json::from_slice(&line).unwrap_or(Entry::Unreadable))
+}

@@ -1,0 +1,43 @@
+//! A copy of the environment variables, taken once.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+
+#[derive(Clone, Default)]
+pub struct Env(BTreeMap<OsString, OsString>);
+
+impl Env {
+    pub fn of_process() -> Self {
+        std::env::vars_os().collect()
+    }
+
+    /// A variable's text. A blank variable counts as unset, since editors pass such ones on.
+    pub fn get(&self, name: &str) -> Option<String> {
+        let value = self.get_os(name)?.to_str()?;
+        (!value.trim().is_empty()).then(|| value.to_owned())
+    }
+
+    /// A variable's value, which need not be UTF-8. An empty variable counts as unset.
+    pub fn get_os(&self, name: &str) -> Option<&OsStr> {
+        let value = self.0.get(OsStr::new(name))?;
+        (!value.is_empty()).then_some(value)
+    }
+
+    pub fn is_set(&self, name: &str) -> bool {
+        self.get(name).is_some()
+    }
+
+    /// Every variable, for a child process.
+    pub fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+        self.0.iter()
+    }
+}
+
+impl<Name: Into<OsString>, Value: Into<OsString>> FromIterator<(Name, Value)> for Env {
+    fn from_iter<I: IntoIterator<Item = (Name, Value)>>(variables: I) -> Self {
+        let variables = variables
+            .into_iter()
+            .map(|(name, value)| (name.into(), value.into()));
+        Self(variables.collect())
+    }
+}

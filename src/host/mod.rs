@@ -1,0 +1,49 @@
+//! What the process is given by its surroundings: folders, environment variables and keys.
+//!
+//! The rest of the code gets these from a [`Host`] and never from `std::env`. So a test or a
+//! benchmark can run a session in its own process without touching the user's files.
+
+mod env;
+mod paths;
+mod secrets;
+
+use std::path::Path;
+
+pub use self::env::Env;
+pub use self::paths::Paths;
+pub use self::secrets::{HIDDEN_KEY, KEY_VARIABLE, Secrets};
+
+pub struct Host {
+    pub paths: Paths,
+    pub env: Env,
+    pub secrets: Secrets,
+}
+
+impl Host {
+    /// The real surroundings of this process.
+    pub fn of_process() -> Self {
+        let env = Env::of_process();
+        Self {
+            paths: Paths::of_user(&env),
+            env,
+            secrets: crate::secrets::SHARED.clone(),
+        }
+    }
+
+    /// Surroundings that keep all of our files under `folder`.
+    pub fn under(folder: &Path, env: Env) -> Self {
+        Self {
+            paths: Paths::under(folder),
+            env,
+            secrets: Secrets::default(),
+        }
+    }
+
+    /// Reads a key from a variable. From now on the key is hidden, and no child inherits it.
+    pub fn key_from(&self, variable: &str) -> Option<String> {
+        let key = self.env.get(variable)?.trim().to_owned();
+        self.secrets.add_variable(variable);
+        self.secrets.add_key(&key);
+        Some(key)
+    }
+}

@@ -1,0 +1,24 @@
+//! Helpers for JSON values.
+
+use serde_json::{Map, Value};
+
+/// Lays `over` on `under`, object by object. A null in `over` changes nothing.
+pub fn merge(under: &mut Map<String, Value>, over: &Map<String, Value>) {
+    for (key, value) in over {
+        match (under.get_mut(key), value) {
+            (_, Value::Null) => {}
+            (Some(Value::Object(under)), Value::Object(over)) => merge(under, over),
+            _ => {
+                under.insert(key.clone(), value.clone());
+            }
+        }
+    }
+}
+
+/// The items of a list, or any other value as the only item.
+pub fn one_or_many(value: &Value) -> &[Value] {
+    match value {
+        Value::Array(items) => items,
+        other => std::slice::from_ref(other),
+    }
+}
