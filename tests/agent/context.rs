@@ -83,7 +83,13 @@ fn a_reply_cut_by_the_window_goes_on_after_a_compaction() {
     let model = Model::new([shell("seq 500"), shell("seq 501"), cut, say(" and the rest.")]).like_llama(4096);
     let sandbox = Sandbox::on(&model);
     assert_eq!(Editor::bare(&sandbox).turn("Go"), "Half and the rest.");
-    lacks(&model.results()[..].concat(), "499\n500\n1");
+    // Only the older command's output ends at 500.
+    let has_old_output = |request: &Value| {
+        let messages = request["messages"].as_array().unwrap();
+        messages.iter().any(|message| message["content"].as_str().is_some_and(|text| text.ends_with("499\n500")))
+    };
+    assert!(has_old_output(&model.requests()[2]));
+    assert!(!has_old_output(&model.last()));
 }
 
 #[test]
