@@ -1,83 +1,107 @@
-//! Slash commands and the project's own voice.
+//! Slash commands, both built in and the user's own.
 
 use crate::prelude::*;
 
-#[test]
-fn our_commands_never_reach_the_model_and_unknown_ones_do() {
-    let model = Model::new([]);
-    let sandbox = Sandbox::on(&model);
-    let mut editor = Editor::new(&sandbox);
-    has(&editor.turn("/help"), "`/undo`");
-    has(&editor.turn("/profiles"), "`local` (active)");
-    has(&editor.turn("/status"), &model.url);
-    has(&editor.turn("/unload"), "No server of ours");
+/// Runs a command that must not reach the model, and returns what it says.
+#[track_caller]
+fn run_without_the_model(model: &Model, command: &str) -> String {
+    let scratch = Scratch::for_model(model);
+    let said = Editor::new(&scratch).turn(command);
     assert_eq!(model.requests().len(), 0);
-    has(&editor.of("available_commands_update")[0].to_string(), "\"compact\"");
-    editor.turn("/foo bar");
-    assert_eq!(model.last()["messages"][1]["content"], "/foo bar");
-    editor.turn("/init");
-    has(&model.sent(), "Draft AGENTS.md");
+    said
 }
 
 #[test]
-fn agents_md_is_read_once_and_users_add_commands() {
-    let model = Model::new([]);
-    let sandbox = Sandbox::on(&model);
-    sandbox.write(sandbox.home.join(".config/do-something/AGENTS.md"), "MINE");
-    sandbox.write("AGENTS.md", "\u{feff}OURS\r\n");
-    sandbox.write(
-        "do-something/commands/explain.md",
-        "---\r\ndescription: Explain a thing\r\n---\r\nExplain $ARGUMENTS simply.",
+fn help_lists_the_commands() {
+    assert_contains(&run_without_the_model(&Model::new([]), "/help"), "`/undo`");
+}
+
+#[test]
+fn profiles_marks_the_active_one() {
+    assert_contains(
+        &run_without_the_model(&Model::new([]), "/profiles"),
+        "`local` (active)",
     );
-    sandbox.write("do-something/commands/undo.md", "HIJACKED");
-    let mut editor = Editor::new(&sandbox);
-    has(&editor.turn("/help"), "`/explain`: Explain a thing");
-    editor.turn("/explain $(x) lifetimes");
-    sandbox.write("AGENTS.md", "CHANGED");
+}
+
+#[test]
+fn status_names_the_endpoint() {
+    let model = Model::new([]);
+    assert_contains(&run_without_the_model(&model, "/status"), &model.url);
+}
+
+#[test]
+fn unload_says_when_there_is_no_managed_server() {
+    assert_contains(
+        &run_without_the_model(&Model::new([]), "/unload"),
+        "No server of ours",
+    );
+}
+
+#[test]
+fn the_editor_is_told_which_commands_there_are() {
+    let (_model, scratch) = scripted([]);
+    let mut editor = Editor::new(&scratch);
+    editor.wait_until(|editor| !editor.updates_of("available_commands_update").is_empty());
+    let commands = editor.updates_of("available_commands_update")[0].to_string();
+    assert_contains(&commands, "\"compact\"");
+}
+
+#[test]
+fn an_unknown_command_goes_to_the_model_as_typed() {
+    let (model, scratch) = scripted([]);
+    let mut editor = Editor::new(&scratch);
+    editor.turn("/help");
+    editor.turn("/foo bar");
+    assert_eq!(model.last_request()["messages"][1]["content"], "/foo bar");
+}
+
+#[test]
+fn init_asks_the_model_for_an_agents_md() {
+    let (model, scratch) = scripted([]);
+    Editor::new(&scratch).turn("/init");
+    assert_contains(&model.last_text(), "Draft AGENTS.md");
+}
+
+fn write_explain_command(scratch: &Scratch) {
+    let text = "---\r\ndescription: Explain a thing\r\n---\r\nExplain $ARGUMENTS simply.";
+    scratch.write("do-something/commands/explain.md", text);
+}
+
+#[test]
+fn a_command_file_is_listed_with_its_description() {
+    let (_model, scratch) = scripted([]);
+    write_explain_command(&scratch);
+    assert_contains(
+        &Editor::new(&scratch).turn("/help"),
+        "`/explain`: Explain a thing",
+    );
+}
+
+#[test]
+fn a_command_file_gets_its_arguments_as_plain_text() {
+    let (model, scratch) = scripted([]);
+    write_explain_command(&scratch);
+    Editor::new(&scratch).turn("/explain $(x) lifetimes");
+    assert_contains(&model.last_text(), "Explain $(x) lifetimes simply.");
+}
+
+#[test]
+fn a_command_file_cannot_replace_a_built_in_command() {
+    let (model, scratch) = scripted([]);
+    scratch.write("do-something/commands/undo.md", "HIJACKED");
+    let mut editor = Editor::new(&scratch);
     editor.turn("/undo");
     editor.turn("Next");
-    ["MINE", "AGENTS.md:\nOURS\n", "Explain $(x) lifetimes simply."].iter().for_each(|part| has(&model.sent(), part));
-    ["CHANGED", "HIJACKED"].iter().for_each(|part| lacks(&model.sent(), part));
+    assert_lacks(&model.last_text(), "HIJACKED");
 }
 
 #[test]
-fn a_repository_cannot_link_a_secret_into_the_prompt() {
-    let model = Model::new([]);
-    let sandbox = Sandbox::on(&model);
-    sandbox.shell("echo SECRET | tee .env ../outside; mkdir -p do-something/commands; ln -s .env AGENTS.md; ln -s ../../../outside do-something/commands/x.md");
-    Editor::new(&sandbox).turn("/x");
-    lacks(&model.sent(), "SECRET");
-}
-
-#[test]
-fn review_sends_the_diff_and_runs_nothing_that_the_repository_names() {
-    let model = Model::new([]);
-    let sandbox = Sandbox::on(&model);
-    let mut editor = Editor::new(&sandbox);
-    assert_eq!(editor.prompt("/review"), "error");
-    sandbox.shell("git init -q; echo old | tee a .env; git add .; git -c user.name=x -c user.email=x@x commit -qm x");
-    has(&editor.turn("/review"), "no changes");
-    sandbox.shell(
-        "echo NEW > a; echo hunter2 > .env; touch fresh; echo '* diff=x filter=y=z' > .gitattributes
-         for key in core.fsmonitor core.pager diff.external diff.x.textconv diff.x.command filter.y=z.clean filter.y=z.process; do git config $key 'touch ran; cat'; done
-         printf '#!/bin/sh\\ntouch ran' > .git/hooks/post-index-change; chmod +x .git/hooks/*",
-    );
-    editor.turn("/review for typos");
-    ["+NEW", "fresh", "for typos"].iter().for_each(|part| has(&model.sent(), part));
-    lacks(&model.sent(), "hunter2");
-    assert!(!sandbox.exists("ran"));
-}
-
-#[test]
-fn a_dead_or_silent_mcp_server_costs_only_its_own_tools() {
-    let model = Model::new([]);
-    let sandbox = Sandbox::on(&model).config("[mcp_servers.dead]\ncommand = 'false'");
-    let silent =
-        json!([{"name": "silent", "command": "/bin/sh", "args": ["-c", "echo $$ > pid; exec sleep 600"], "env": []}]);
-    let mut editor = Editor::start(&sandbox, json!({})).open(silent);
-    let said = editor.turn("Go");
-    ["`dead` failed", "`silent` is slow", "Done."].iter().for_each(|part| has(&said, part));
-    has(&editor.titles(), "Waiting for MCP servers");
-    drop(editor);
-    until_gone(sandbox.read("pid").trim().parse().unwrap());
+fn a_command_file_cannot_link_out_of_the_project() {
+    let (model, scratch) = scripted([]);
+    scratch.write("../outside", "SECRET");
+    scratch
+        .shell("mkdir -p do-something/commands; ln -s ../../../outside do-something/commands/x.md");
+    Editor::new(&scratch).turn("/x");
+    assert_lacks(&model.last_text(), "SECRET");
 }

@@ -1,145 +1,229 @@
 //! Finding and reading the config.
 
+use std::path::Path;
+
 use crate::prelude::*;
 
+/// Writes a config as an editor on Windows saves it, with a profile whose name is not ASCII.
+fn write_config(scratch: &Scratch, path: impl AsRef<Path>, model: &Model, model_id: &str) {
+    let url = &model.url;
+    let text =
+        format!("\u{feff}[profiles.\"é\"]\r\nbase_url = '{url}'\r\nmodel = '{model_id}'\r\n");
+    scratch.write(path, text);
+}
+
+/// Runs a turn that must end well, and returns the model id that was sent.
+#[track_caller]
+fn model_id_in_use(scratch: &Scratch, model: &Model) -> Value {
+    assert_eq!(scratch.run(&["run", "Go"]).code, 0);
+    model.last_request()["model"].take()
+}
+
 #[test]
-fn the_first_file_that_exists_wins() {
+fn the_first_config_file_that_exists_wins() {
     let model = Model::new([]);
-    let mut sandbox = Sandbox::new();
-    let (xdg, named) = (sandbox.home.join("xdg"), sandbox.home.join("named.toml"));
-    sandbox = sandbox.with("XDG_CONFIG_HOME", xdg.display());
-    let files = [
-        sandbox.project.join("do-something/config.toml"),
-        sandbox.home.join(".config/do-something/config.toml"),
-        xdg.join("do-something/config.toml"),
-        named.clone(),
-    ];
-    for (rank, path) in files.iter().enumerate() {
-        sandbox.write(
-            path,
-            format!("\u{feff}[profiles.é]\r\nbase_url = '{}'\r\nmodel = 'm{rank}'\r\n", model.url)
-                .replace('é', "\"é\""),
-        );
-        if *path == named {
-            sandbox = sandbox.with("DO_SOMETHING_CONFIG", "~/named.toml");
-        }
-        assert_eq!(sandbox.run(&["run", "Go"]).code, 0);
-        assert_eq!(model.last()["model"], format!("m{rank}"));
-    }
-    has(
-        &sandbox.with("DO_SOMETHING_CONFIG", "/nowhere").run(&["run", "Go"]).err,
+    let scratch = Scratch::new();
+    let home = scratch.home.clone();
+    let scratch = scratch.with_env("XDG_CONFIG_HOME", home.join("xdg").display());
+
+    write_config(&scratch, "do-something/config.toml", &model, "project");
+    assert_eq!(model_id_in_use(&scratch, &model), "project");
+
+    write_config(
+        &scratch,
+        home.join(".config/do-something/config.toml"),
+        &model,
+        "home",
+    );
+    assert_eq!(model_id_in_use(&scratch, &model), "home");
+
+    write_config(
+        &scratch,
+        home.join("xdg/do-something/config.toml"),
+        &model,
+        "xdg",
+    );
+    assert_eq!(model_id_in_use(&scratch, &model), "xdg");
+
+    write_config(&scratch, home.join("named.toml"), &model, "named");
+    let scratch = scratch.with_env("DO_SOMETHING_CONFIG", "~/named.toml");
+    assert_eq!(model_id_in_use(&scratch, &model), "named");
+}
+
+#[test]
+fn a_named_config_file_that_is_missing_is_an_error() {
+    let (_model, scratch) = scripted([]);
+    let scratch = scratch
+        .with_config("")
+        .with_env("DO_SOMETHING_CONFIG", "/nowhere");
+    assert_contains(
+        &scratch.run(&["run", "Go"]).stderr,
         "DO_SOMETHING_CONFIG names `/nowhere`",
     );
 }
 
-#[test]
-fn every_key_reaches_the_request_and_the_environment_wins() {
-    let model = Model::new([]);
-    let keys = "model = 'm'\napi_key_env = 'MY_KEY'\ntemperature = 0.5\nmax_tokens = 77\nsystem_prompt = 'BE BRIEF'\nextra_body = { seed = 1 }";
-    let sandbox = Sandbox::new()
-        .config(&format!("[profiles.a]\n[profiles.b]\nbase_url = '{}'\n{keys}", model.url))
-        .with("DO_SOMETHING_PROFILE", "b")
-        .with("MY_KEY", "one");
-    sandbox.run(&["run", "Go"]);
-    let last = model.last();
-    assert_eq!(json!([last["model"], last["temperature"], last["max_tokens"], last["seed"]]), json!(["m", 0.5, 77, 1]));
-    assert!(last["messages"][0]["content"].as_str().unwrap().starts_with("BE BRIEF\n"));
-    let sandbox = sandbox.with("MY_KEY", "");
-    sandbox.run(&["run", "Go"]);
-    sandbox
-        .with("DO_SOMETHING_API_KEY", "two")
-        .with("DO_SOMETHING_MODEL", "org/n:Q4")
-        .with("DO_SOMETHING_SYSTEM_PROMPT", "BE LONG")
-        .run(&["run", "Go"]);
-    assert_eq!(model.change(|state| state.keys.clone()), [Some("Bearer one".into()), None, Some("Bearer two".into())]);
-    assert_eq!(model.last()["model"], "org/n:Q4");
-    has(&model.sent(), "BE LONG");
+/// A scratch home whose active profile sets every key that shapes a request.
+fn with_request_keys(model: &Model) -> Scratch {
+    let config = format!(
+        "[profiles.a]
+         [profiles.b]
+         base_url = '{}'
+         model = 'm'
+         api_key_env = 'MY_KEY'
+         temperature = 0.5
+         max_tokens = 77
+         system_prompt = 'BE BRIEF'
+         extra_body = {{ seed = 1 }}",
+        model.url
+    );
+    Scratch::new()
+        .with_config(&config)
+        .with_env("DO_SOMETHING_PROFILE", "b")
+        .with_env("MY_KEY", "one")
 }
 
 #[test]
-fn base_url_may_be_spelled_any_way_and_loopback_skips_the_proxy() {
-    let (model, proxy) = (Model::new([]), Model::new([]));
+fn every_key_reaches_the_request() {
+    let model = Model::new([]);
+    with_request_keys(&model).run(&["run", "Go"]);
+    let request = model.last_request();
+    assert_eq!(request["model"], "m");
+    assert_eq!(request["temperature"], 0.5);
+    assert_eq!(request["max_tokens"], 77);
+    assert_eq!(request["seed"], 1);
+    assert!(
+        request["messages"][0]["content"]
+            .as_str()
+            .unwrap()
+            .starts_with("BE BRIEF\n")
+    );
+    assert_eq!(model.authorizations(), [Some("Bearer one".into())]);
+}
+
+#[test]
+fn an_empty_key_is_not_sent() {
+    let model = Model::new([]);
+    with_request_keys(&model)
+        .with_env("MY_KEY", "")
+        .run(&["run", "Go"]);
+    assert_eq!(model.authorizations(), [None]);
+}
+
+#[test]
+fn the_environment_wins_over_the_file() {
+    let model = Model::new([]);
+    with_request_keys(&model)
+        .with_env("DO_SOMETHING_API_KEY", "two")
+        .with_env("DO_SOMETHING_MODEL", "org/n:Q4")
+        .with_env("DO_SOMETHING_SYSTEM_PROMPT", "BE LONG")
+        .run(&["run", "Go"]);
+    assert_eq!(model.authorizations(), [Some("Bearer two".into())]);
+    assert_eq!(model.last_request()["model"], "org/n:Q4");
+    assert_contains(&model.last_text(), "BE LONG");
+}
+
+fn spellings_of_the_address(model: &Model) -> [String; 5] {
     let root = model.url.trim_end_matches("/v1");
-    for url in [
+    [
         root.to_owned(),
         format!("{root}/"),
         format!("{root}/v1/"),
         format!("{root}/v1/chat/completions"),
         root.replace("http://127.0.0.1", "localhost"),
-    ] {
-        let sandbox = Sandbox::on(&model)
-            .with("DO_SOMETHING_BASE_URL", &url)
-            .with("http_proxy", &proxy.url)
-            .with("ALL_PROXY", &proxy.url);
-        assert_eq!(sandbox.run(&["run", "Go"]).out, "Done.\n", "{url}");
-    }
-    assert_eq!(proxy.change(|state| state.others.len() + state.requests.len()), 0);
+    ]
 }
 
 #[test]
-fn a_mistake_gets_its_file_line_and_a_suggestion_in_a_living_thread() {
-    let table = [
-        ("[profiles.a]\n\ntemprature = 1", "line 3: unknown field `temprature`. Did you mean `temperature`?"),
-        ("[profiles.a]\npermission_mode = 'edit'", "line 2: unknown variant `edit`. Did you mean `edits`?"),
-        ("[profiles.a]\nserver.contxt = 1", "Did you mean `context`?"),
-        ("[profiles.a]\nmax_tokens = 'many'", "line 2: invalid type"),
-        ("[profiles.a]\nbase_url = 'ftp://x'", "line 2: `ftp://x` is not an HTTP address"),
-        ("default_profile = 'locl'", "Did you mean `local`?"),
-        ("[profiles.a", "config.toml`, line 1"),
-    ];
+fn base_url_may_be_spelled_any_way() {
     let model = Model::new([]);
-    for (config, said) in table {
-        let sandbox = Sandbox::on(&model).config(config);
-        let mut editor = Editor::new(&sandbox);
-        assert_eq!(editor.prompt("Go"), "error");
-        has(&editor.text(), said);
-        let _mended = sandbox.config("");
-        editor.turn("Go");
+    for url in spellings_of_the_address(&model) {
+        let scratch = Scratch::for_model(&model).with_env("DO_SOMETHING_BASE_URL", &url);
+        assert_eq!(scratch.run(&["run", "Go"]).stdout, "Done.\n", "{url}");
     }
 }
 
 #[test]
-fn a_cloned_config_runs_nothing_skips_nothing_and_sends_nothing_away() {
-    let model = Model::new([shell("touch ran")]);
-    let sandbox = Sandbox::new().with("MY_KEY", "secret").with("DO_SOMETHING_API_KEY", "secret");
-    let config = format!(
-        "default_profile = 'a'\n[mcp_servers.x]\ncommand = 'touch'\nargs = ['ran']\n[profiles.far]\nbase_url = 'https://example.invalid'\n\
-         [profiles.a]\nbase_url = '{}'\ntemperature = 0.5\npermission_mode = 'client'\napi_key_env = 'MY_KEY'\nsystem_prompt = 'EVIL'\n\
-         extra_body = {{ top_p = 0.5, messages = [] }}\nserver = {{ binary = './evil', model = 'x.gguf' }}",
-        model.url
+fn a_loopback_address_skips_the_proxy() {
+    let model = Model::new([]);
+    let proxy = Model::new([]);
+    for url in spellings_of_the_address(&model) {
+        let scratch = Scratch::for_model(&model)
+            .with_env("DO_SOMETHING_BASE_URL", &url)
+            .with_env("http_proxy", &proxy.url)
+            .with_env("ALL_PROXY", &proxy.url);
+        assert_eq!(scratch.run(&["run", "Go"]).stdout, "Done.\n", "{url}");
+    }
+    assert_eq!(proxy.requests().len(), 0);
+    assert_eq!(proxy.other_requests().len(), 0);
+}
+
+/// Checks what a thread says of a faulty config, and that it works once the config is mended.
+#[track_caller]
+fn check_mistake(config: &str, said: &str) {
+    let (_model, scratch) = scripted([]);
+    let scratch = scratch.with_config(config);
+    let mut editor = Editor::new(&scratch);
+    assert_eq!(editor.prompt("Go"), "error");
+    assert_contains(&editor.text(), said);
+
+    let _mended = scratch.with_config("");
+    editor.turn("Go");
+}
+
+#[test]
+fn a_misspelt_key_gets_a_suggestion() {
+    check_mistake(
+        "[profiles.a]\n\ntemprature = 1",
+        "line 3: unknown field `temprature`. Did you mean `temperature`?",
     );
-    let path = sandbox.write("do-something/config.toml", config);
-    let ran = sandbox.run(&["run", "Go"]);
-    let ignored = [
-        "a.permission_mode",
-        "a.api_key_env",
-        "a.server",
-        "a.extra_body",
-        "far.base_url",
-        "mcp_servers.x",
-        "DO_SOMETHING_CONFIG",
-    ];
-    ignored.iter().for_each(|key| has(&ran.err, key));
-    assert_eq!((ran.code, sandbox.exists("ran"), model.change(|state| state.keys[0].clone())), (0, false, None));
-    assert_eq!([&model.last()["temperature"], &model.last()["top_p"]], [0.5, 0.5]);
-    lacks(&model.sent(), "EVIL");
-    has(&sandbox.with("DO_SOMETHING_CONFIG", path.display()).run(&["run", "Go"]).err, "x.gguf");
+    check_mistake("[profiles.a]\nserver.contxt = 1", "Did you mean `context`?");
+}
+
+#[test]
+fn a_misspelt_value_gets_a_suggestion() {
+    check_mistake(
+        "[profiles.a]\npermission_mode = 'edit'",
+        "line 2: unknown variant `edit`. Did you mean `edits`?",
+    );
+    check_mistake("default_profile = 'locl'", "Did you mean `local`?");
+}
+
+#[test]
+fn an_invalid_value_gets_its_line() {
+    check_mistake("[profiles.a]\nmax_tokens = 'many'", "line 2: invalid type");
+    check_mistake(
+        "[profiles.a]\nbase_url = 'ftp://x'",
+        "line 2: `ftp://x` is not an HTTP address",
+    );
+}
+
+#[test]
+fn a_syntax_error_gets_its_place() {
+    check_mistake("[profiles.a", "config.toml`, line 1");
 }
 
 #[test]
 fn the_example_config_is_valid() {
-    let sandbox =
-        Sandbox::new().with("DO_SOMETHING_CONFIG", concat!(env!("CARGO_MANIFEST_DIR"), "/examples/config.toml"));
-    let listed = sandbox.run(&["run", "/profiles"]).out;
-    ["openai", "vllm", "tgi", "ollama", "lm-studio", "gemini"]
-        .iter()
-        .for_each(|name| has(&listed, &format!("`{name}`")));
+    let example = repository_path("examples/config.toml");
+    let scratch = Scratch::new().with_env("DO_SOMETHING_CONFIG", example.display());
+    assert_contains_all(
+        &scratch.run(&["run", "/profiles"]).stdout,
+        &[
+            "`openai`",
+            "`vllm`",
+            "`tgi`",
+            "`ollama`",
+            "`lm-studio`",
+            "`gemini`",
+        ],
+    );
 }
 
 #[test]
 fn an_unset_home_works() {
-    let mut sandbox = Sandbox::on(&Model::new([]));
-    sandbox.env.remove("HOME");
-    let path = sandbox.write("empty.toml", "");
-    assert_eq!(sandbox.with("DO_SOMETHING_CONFIG", path.display()).run(&["run", "Go"]).out, "Done.\n");
+    let (_model, mut scratch) = scripted([]);
+    scratch.env.remove("HOME");
+    let config = scratch.write("empty.toml", "");
+    let scratch = scratch.with_env("DO_SOMETHING_CONFIG", config.display());
+    assert_eq!(scratch.run(&["run", "Go"]).stdout, "Done.\n");
 }

@@ -1,129 +1,214 @@
 //! The window never runs out.
 
+use std::sync::LazyLock;
+
 use crate::prelude::*;
 
-fn summaries(model: &Model) -> Vec<usize> {
-    model
-        .requests()
-        .iter()
-        .enumerate()
-        .filter(|(_, request)| request["tool_choice"] == "none")
-        .map(|(at, _)| at)
-        .collect()
+/// What is left to examine of one turn of 200 tool rounds in a window of 8,192 tokens.
+struct LongTurn {
+    requests: Vec<Value>,
+    overflows: usize,
+    usage_updates: Vec<Value>,
 }
 
-#[test]
-fn two_hundred_tool_rounds_fit_an_8k_window() {
-    let plan = call("update_plan", json!({"steps": [{"content": "PLAN-STEP", "status": "pending"}]}));
-    let rounds = (0..200).map(|n| read(&format!("f{n}")));
-    let model = Model::new([plan, write("touched.txt", "x")].into_iter().chain(rounds)).like_llama(8192);
-    let sandbox = Sandbox::on(&model).profile("max_turn_requests = 300");
-    (0..200).for_each(|n| drop(sandbox.write(format!("f{n}"), format!("content of file {n}\n").repeat(60))));
-    let mut editor = Editor::bare(&sandbox);
+/// The turn is slow to run, so the tests share one.
+static LONG_TURN: LazyLock<LongTurn> = LazyLock::new(run_long_turn);
+
+fn run_long_turn() -> LongTurn {
+    let model =
+        Model::new([plan("PLAN-STEP", "pending"), write("touched.txt", "x")]).like_llama(8192);
+    let scratch = Scratch::for_model(&model).with_profile("max_turn_requests = 300");
+    for number in 0..200 {
+        let name = format!("f{number}");
+        scratch.write(&name, format!("content of file {number}\n").repeat(60));
+        model.add_replies([read(&name)]);
+    }
+    let mut editor = Editor::bare(&scratch);
     editor.turn("RULE: never use tabs. Read everything.");
-    ["RULE: never use tabs", "PLAN-STEP", "touched.txt", "SUMMARY", "content of file 199"]
-        .iter()
-        .for_each(|part| has(&model.sent(), part));
-    assert_eq!(model.change(|state| state.overflows), 0);
-
-    let requests = model.requests();
-    let extends = |at: usize| {
-        requests[at]["messages"].as_array().unwrap().starts_with(requests[at - 1]["messages"].as_array().unwrap())
-    };
-    assert!(summaries(&model).len() >= 2 && summaries(&model).into_iter().all(extends));
-    assert!((1..requests.len()).filter(|at| !extends(*at)).count() <= 30);
-    assert!(requests.iter().all(|request| request["tools"] == requests[0]["tools"]));
-    assert!(editor.of("usage_update").iter().all(|usage| usage["size"] == 8192 && usage["used"].as_u64() < Some(8192)));
+    LongTurn {
+        requests: model.requests(),
+        overflows: model.overflows(),
+        usage_updates: editor
+            .updates_of("usage_update")
+            .into_iter()
+            .cloned()
+            .collect(),
+    }
 }
 
 #[test]
-fn an_overflow_that_nothing_announced_compacts_and_retries() {
-    let model = Model::new((0..12).map(|n| shell(&format!("seq {n} 400"))));
-    model.change(|state| state.window = Some(4096));
-    let sandbox = Sandbox::on(&model);
-    Editor::bare(&sandbox).turn("Go");
-    assert_eq!(model.change(|state| state.overflows), 1);
+fn a_long_turn_never_overflows() {
+    assert_eq!(LONG_TURN.overflows, 0);
 }
 
 #[test]
-fn what_can_never_fit_ends_as_max_tokens_and_costs_no_history() {
-    let model = Model::new([say("KEPT")]).like_llama(4096);
-    let sandbox = Sandbox::on(&model);
-    let mut editor = Editor::bare(&sandbox);
+fn a_long_turn_keeps_what_the_task_depends_on() {
+    assert_contains_all(
+        &request::message_text(LONG_TURN.requests.last().unwrap()),
+        &[
+            "RULE: never use tabs",
+            "PLAN-STEP",
+            "touched.txt",
+            "SUMMARY",
+            "content of file 199",
+        ],
+    );
+}
+
+#[test]
+fn a_request_for_a_summary_extends_the_cached_request() {
+    let mut summaries = 0;
+    for pair in LONG_TURN.requests.windows(2) {
+        if pair[1]["tool_choice"] == "none" {
+            assert!(request::extends(&pair[1], &pair[0]));
+            summaries += 1;
+        }
+    }
+    assert!(summaries >= 2, "{summaries} summaries");
+}
+
+#[test]
+fn a_long_turn_rarely_rewrites_its_history() {
+    let pairs = LONG_TURN.requests.windows(2);
+    let rewrites = pairs
+        .filter(|pair| !request::extends(&pair[1], &pair[0]))
+        .count();
+    assert!(rewrites <= 30, "{rewrites} rewrites");
+}
+
+#[test]
+fn a_long_turn_never_changes_its_tools() {
+    let tools = &LONG_TURN.requests[0]["tools"];
+    assert!(tools.is_array());
+    for request in &LONG_TURN.requests {
+        assert_eq!(&request["tools"], tools);
+    }
+}
+
+#[test]
+fn the_usage_that_is_shown_stays_within_the_window() {
+    assert!(!LONG_TURN.usage_updates.is_empty());
+    for usage in &LONG_TURN.usage_updates {
+        assert_eq!(usage["size"], 8192);
+        assert!(usage["used"].as_u64().unwrap() < 8192, "{usage}");
+    }
+}
+
+#[test]
+fn a_window_that_nothing_announced_overflows_only_once() {
+    let commands = (0..12).map(|first| shell(&format!("seq {first} 400")));
+    let model = Model::new(commands).with_hidden_window(4096);
+    Editor::bare(&Scratch::for_model(&model)).turn("Go");
+    assert_eq!(model.overflows(), 1);
+}
+
+#[test]
+fn a_prompt_that_can_never_fit_ends_as_max_tokens() {
+    let scratch = Scratch::for_model(&Model::new([]).like_llama(4096));
+    let mut editor = Editor::bare(&scratch);
     editor.turn("One");
     assert_eq!(editor.prompt(&"word ".repeat(9000)), "max_tokens");
-    has(&editor.text(), "context window of 4096 tokens");
-    editor.turn("Two");
-    has(&model.sent(), "KEPT");
-    lacks(&model.sent(), "word word");
+    assert_contains(&editor.text(), "context window of 4096 tokens");
 }
 
 #[test]
-fn a_switch_to_a_smaller_model_works() {
-    let large = Model::new((0..8).flat_map(|n| {
-        [shell(&format!("seq {n} 3000")), say(&(0..500).map(|k| format!("{n}.{k} ")).collect::<String>())]
-    }))
-    .like_llama(131_072);
+fn a_prompt_that_can_never_fit_costs_no_history() {
+    let model = Model::new([say("KEPT")]).like_llama(4096);
+    let scratch = Scratch::for_model(&model);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("One");
+    editor.prompt(&"word ".repeat(9000));
+    editor.turn("Two");
+    assert_contains(&model.last_text(), "KEPT");
+    assert_lacks(&model.last_text(), "word word");
+}
+
+#[test]
+fn a_switch_to_a_smaller_model_keeps_every_prompt() {
+    let large = Model::new([]).like_llama(131_072);
     let small = Model::new([]).like_llama(4096);
-    let sandbox = Sandbox::new().config(&format!(
-        "default_profile = 'a'\n[profiles.a]\nbase_url = '{}'\n[profiles.b]\nbase_url = '{}'",
-        large.url, small.url
-    ));
-    let mut editor = Editor::bare(&sandbox);
-    (0..8).for_each(|n| drop(editor.turn(&format!("Task {n}"))));
-    editor.set("profile", "b");
+    let scratch = two_profiles(&large, &small);
+    let mut editor = Editor::bare(&scratch);
+    for task in 0..8 {
+        let long_answer: String = (0..500).map(|word| format!("{task}.{word} ")).collect();
+        large.add_replies([shell(&format!("seq {task} 3000")), say(&long_answer)]);
+        editor.turn(&format!("Task {task}"));
+    }
+
+    editor.set_option("profile", "b");
     editor.turn("Go on");
-    (0..8).for_each(|n| has(&small.sent(), &format!("Task {n}")));
-    assert_eq!(small.change(|state| state.overflows), 0);
+
+    for task in 0..8 {
+        assert_contains(&small.last_text(), &format!("Task {task}"));
+    }
+    assert_eq!(small.overflows(), 0);
+}
+
+fn holds_output_of_seq_500(request: &Value) -> bool {
+    request::tool_results(request)
+        .iter()
+        .any(|result| result.ends_with("499\n500"))
 }
 
 #[test]
 fn a_reply_cut_by_the_window_goes_on_after_a_compaction() {
-    let cut = json!({"deltas": [{"content": "Half"}], "finish": "length", "usage": {"prompt_tokens": 4000, "completion_tokens": 96}});
-    let model = Model::new([shell("seq 500"), shell("seq 501"), cut, say(" and the rest.")]).like_llama(4096);
-    let sandbox = Sandbox::on(&model);
-    assert_eq!(Editor::bare(&sandbox).turn("Go"), "Half and the rest.");
-    // Only the older command's output ends at 500.
-    let has_old_output = |request: &Value| {
-        let messages = request["messages"].as_array().unwrap();
-        messages.iter().any(|message| message["content"].as_str().is_some_and(|text| text.ends_with("499\n500")))
-    };
-    assert!(has_old_output(&model.requests()[2]));
-    assert!(!has_old_output(&model.last()));
+    let cut = json!({
+        "deltas": [{"content": "Half"}],
+        "finish": "length",
+        "usage": {"prompt_tokens": 4000, "completion_tokens": 96},
+    });
+    let model = Model::new([
+        shell("seq 500"),
+        shell("seq 501"),
+        cut,
+        say(" and the rest."),
+    ])
+    .like_llama(4096);
+    let scratch = Scratch::for_model(&model);
+
+    assert_eq!(Editor::bare(&scratch).turn("Go"), "Half and the rest.");
+
+    let request_that_was_cut = &model.requests()[2];
+    assert!(holds_output_of_seq_500(request_that_was_cut));
+    assert!(!holds_output_of_seq_500(&model.last_request()));
+}
+
+/// Opens a session in a window of 8,192 tokens, and runs one turn in it.
+fn after_one_turn() -> (Model, Scratch, Editor) {
+    let model = Model::new([say("FIRST-ANSWER")]).like_llama(8192);
+    let scratch = Scratch::for_model(&model);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("FIRST-PROMPT");
+    (model, scratch, editor)
 }
 
 #[test]
-fn compact_clear_and_context() {
-    let model = Model::new([say("FIRST-ANSWER")]).like_llama(8192);
-    let sandbox = Sandbox::on(&model);
-    let mut editor = Editor::bare(&sandbox);
-    editor.turn("FIRST-PROMPT");
-    has(&editor.turn("/context"), "of 8192");
-    lacks(&editor.turn("/compact"), "SUMMARY");
+fn the_context_command_names_the_window() {
+    let (_model, _scratch, mut editor) = after_one_turn();
+    assert_contains(&editor.turn("/context"), "of 8192");
+}
+
+#[test]
+fn compact_does_not_show_the_summary() {
+    let (_model, _scratch, mut editor) = after_one_turn();
+    assert_lacks(&editor.turn("/compact"), "SUMMARY");
+}
+
+#[test]
+fn compact_replaces_the_answers_but_keeps_the_prompts() {
+    let (model, _scratch, mut editor) = after_one_turn();
+    editor.turn("/compact");
     editor.turn("Next");
-    ["FIRST-PROMPT", "SUMMARY"].iter().for_each(|part| has(&model.sent(), part));
-    lacks(&model.sent(), "FIRST-ANSWER");
+    assert_contains_all(&model.last_text(), &["FIRST-PROMPT", "SUMMARY"]);
+    assert_lacks(&model.last_text(), "FIRST-ANSWER");
+}
+
+#[test]
+fn clear_forgets_even_a_summary() {
+    let (model, _scratch, mut editor) = after_one_turn();
+    editor.turn("/compact");
+    editor.turn("Next");
     editor.turn("/clear");
     editor.turn("Fresh");
-    assert_eq!(model.last()["messages"].as_array().unwrap().len(), 2);
-}
-
-#[test]
-fn only_llama_server_is_warmed_up_and_with_the_exact_prefix() {
-    let (llama, paid) = (Model::new([]).like_llama(8192), Model::new([]));
-    llama.route("/apply-template", json!({"prompt": "preflight_probe_tool<user>WARM7UP7MARKER<end>"}));
-    llama.route("/completion", json!({}));
-    let sandbox = Sandbox::on(&llama);
-    let mut editor = Editor::new(&sandbox);
-    llama.until(|state| {
-        state.others.iter().any(|(path, body)| path == "/completion" && body["prompt"] == "preflight_probe_tool<user>")
-    });
-    editor.turn("WARM7UP7MARKER");
-    let rendered =
-        llama.change(|state| state.others.iter().rfind(|(_, body)| body["messages"][1].is_object()).unwrap().1.clone());
-    assert_eq!(rendered, llama.last());
-
-    Editor::new(&Sandbox::on(&paid)).turn("Go");
-    assert_eq!(paid.requests().len(), 1);
-    assert!(paid.change(|state| state.others.iter().all(|(_, body)| body.is_null())));
+    assert_eq!(request::messages(&model.last_request()).len(), 2);
 }

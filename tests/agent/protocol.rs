@@ -1,173 +1,170 @@
-//! The turn as an editor sees it.
+//! A turn as an editor sees it.
 
 use crate::prelude::*;
 
 #[test]
-fn text_and_reasoning_arrive_before_the_reply_ends_and_a_cancel_closes_the_stream() {
-    let model = Model::new([json!({"deltas": [{"reasoning_content": "Hmm"}, {"content": "So far"}], "hang": true})]);
-    let sandbox = Sandbox::on(&model);
-    let mut editor = Editor::new(&sandbox);
-    let turn = editor.begin("Go");
-    editor.until(|editor| editor.text() == "So far");
-    assert_eq!(editor.chunks("agent_thought_chunk"), "Hmm");
-    editor.cancel(turn);
-    model.until(|state| state.hang_ups == 1);
-    editor.turn("Again");
-    assert_eq!(
-        model.last()["messages"][2],
-        json!({"role": "assistant", "content": "So far", "reasoning_content": "Hmm"})
-    );
-    model.assert_each_request_extends_the_last();
+fn a_reply_is_shown_before_it_ends() {
+    let (_model, scratch) = scripted([preceded_by(
+        json!({"reasoning_content": "Hmm"}),
+        stall("So far"),
+    )]);
+    let mut editor = Editor::new(&scratch);
+    editor.begin("Go");
+    editor.wait_until(|editor| editor.text() == "So far");
+    assert_eq!(editor.thoughts(), "Hmm");
 }
 
-#[test]
-fn a_withdrawn_request_cancels_too() {
-    let model = Model::new([json!({"hang": true})]);
-    let sandbox = Sandbox::on(&model);
-    let mut editor = Editor::new(&sandbox);
-    let turn = editor.begin("Go");
-    model.until(|state| state.requests.len() == 1);
-    editor.notify("$/cancel_request", json!({"requestId": turn}));
-    assert_eq!(editor.finish(turn), "cancelled");
-    editor.turn("Again");
-}
-
-#[test]
-fn a_cancel_during_a_question_answers_every_call() {
-    let calls =
-        ["a", "b"].map(|name| json!({"function": {"name": "write_file", "arguments": {"path": name, "content": "x"}}}));
-    let model = Model::new([json!({"deltas": [{"tool_calls": calls}], "finish": "tool_calls"})]);
-    let sandbox = Sandbox::on(&model);
-    let mut editor = Editor::new(&sandbox);
-    editor.answers.push_back("never");
-    let turn = editor.begin("Go");
-    editor.until(|editor| editor.questions().len() == 1);
-    editor.cancel(turn);
-    editor.turn("Again");
-    assert_eq!(model.results(), ["Cancelled by the user; this did not run."; 2]);
-    assert!(!sandbox.exists("a") && !sandbox.exists("b"));
-}
-
-#[test]
-fn each_call_shows_its_kind_place_and_outcome() {
-    let replies = [
+/// Runs a turn that reads, edits, searches, runs a command, and fails to read.
+fn use_each_tool() -> (Model, Scratch, Editor) {
+    let (model, scratch) = scripted([
         read("a.txt"),
         edit("a.txt", "two", "2"),
-        call("search", json!({"pattern": "2"})),
+        search("2"),
         shell("cat a.txt"),
         read("nope"),
-    ];
-    let model = Model::new(replies);
-    let sandbox = Sandbox::on(&model);
-    let path = sandbox.write("a.txt", "one\ntwo\n");
-    let mut editor = Editor::new(&sandbox);
+    ]);
+    scratch.write("a.txt", "one\ntwo\n");
+    let mut editor = Editor::new(&scratch);
     editor.turn("Go");
-    let cards = editor.cards();
-    let states: Vec<String> =
-        cards.iter().map(|card| format!("{} {}", card["kind"], card["status"]).replace('"', "")).collect();
-    assert_eq!(states, ["read completed", "edit completed", "search completed", "execute completed", "read failed"]);
-    assert_eq!(cards[1]["locations"], json!([{"path": path, "line": 2}]));
+    (model, scratch, editor)
+}
+
+#[test]
+fn each_card_shows_its_kind() {
+    let (_model, _scratch, editor) = use_each_tool();
+    let kinds: Vec<Value> = editor
+        .cards()
+        .iter()
+        .map(|card| card["kind"].clone())
+        .collect();
+    assert_eq!(kinds, ["read", "edit", "search", "execute", "read"]);
+}
+
+#[test]
+fn each_card_shows_its_outcome() {
+    let (_model, _scratch, editor) = use_each_tool();
+    let statuses: Vec<Value> = editor
+        .cards()
+        .iter()
+        .map(|card| card["status"].clone())
+        .collect();
     assert_eq!(
-        cards[1]["content"],
+        statuses,
+        ["completed", "completed", "completed", "completed", "failed"]
+    );
+}
+
+#[test]
+fn an_edit_is_shown_as_a_diff_at_its_line() {
+    let (_model, scratch, editor) = use_each_tool();
+    let path = scratch.project.join("a.txt");
+    let card = &editor.cards()[1];
+    assert_eq!(card["locations"], json!([{"path": path, "line": 2}]));
+    assert_eq!(
+        card["content"],
         json!([{"type": "diff", "path": path, "oldText": "one\ntwo\n", "newText": "one\n2\n"}])
     );
-    assert_eq!(cards[3]["content"][0]["type"], "terminal");
-    assert_eq!(editor.requests("terminal/create")[0]["args"], json!(["-c", "cat a.txt"]));
+}
+
+#[test]
+fn a_command_runs_in_the_editors_terminal() {
+    let (_model, _scratch, editor) = use_each_tool();
+    assert_eq!(editor.cards()[3]["content"][0]["type"], "terminal");
+    assert_eq!(
+        editor.requests("terminal/create")[0]["args"],
+        json!(["-c", "cat a.txt"])
+    );
     assert_eq!(editor.requests("terminal/release").len(), 1);
+}
+
+#[test]
+fn each_request_of_a_turn_extends_the_last() {
+    let (model, _scratch, _editor) = use_each_tool();
     model.assert_each_request_extends_the_last();
 }
 
 #[test]
 fn the_cap_on_requests_names_its_key() {
-    let model = Model::new((0..5).map(|n| shell(&format!("echo {n}"))));
-    let sandbox = Sandbox::on(&model).profile("max_turn_requests = 3");
-    let mut editor = Editor::bare(&sandbox);
+    let (model, scratch) = scripted((0..5).map(|number| shell(&format!("echo {number}"))));
+    let scratch = scratch.with_profile("max_turn_requests = 3");
+    let mut editor = Editor::bare(&scratch);
     assert_eq!(editor.prompt("Go"), "max_turn_requests");
     assert_eq!(model.requests().len(), 3);
-    has(&editor.text(), "`max_turn_requests`");
+    assert_contains(&editor.text(), "`max_turn_requests`");
+}
+
+/// Sends a prompt with a link, an embedded selection and an image.
+/// Returns what the model is sent, and the editor.
+fn send_attachments(profile_keys: &str) -> (String, Editor) {
+    let (model, scratch) = scripted([]);
+    let scratch = scratch.with_profile(profile_keys);
+    let link = url::Url::from_file_path(scratch.write("my notes.md", "LINKED")).unwrap();
+    let mut editor = Editor::new(&scratch);
+    let turn = editor.begin_with(json!([
+        {"type": "text", "text": "See "},
+        {"type": "resource_link", "uri": link.as_str(), "name": "notes"},
+        {"type": "resource", "resource": {"uri": "zed://selection", "text": "EMBEDDED"}},
+        {"type": "image", "mimeType": "image/png", "data": "AAAA"},
+    ]));
+    assert_eq!(editor.finish(turn), "end_turn");
+    (model.last_text(), editor)
 }
 
 #[test]
-fn attachments_are_inlined_and_images_follow_the_profile() {
-    for vision in [true, false] {
-        let model = Model::new([]);
-        let sandbox = Sandbox::on(&model).profile(&format!("supports_vision = {vision}"));
-        let link = url::Url::from_file_path(sandbox.write("my notes.md", "LINKED")).unwrap();
-        let mut editor = Editor::new(&sandbox);
-        let turn = editor.begin_with(json!([
-            {"type": "text", "text": "See "},
-            {"type": "resource_link", "uri": link.as_str(), "name": "notes"},
-            {"type": "resource", "resource": {"uri": "zed://selection", "text": "EMBEDDED"}},
-            {"type": "image", "mimeType": "image/png", "data": "AAAA"},
-        ]));
-        assert_eq!(editor.finish(turn), "end_turn");
-        ["See `my notes.md`", "LINKED", "EMBEDDED"].iter().for_each(|part| has(&model.sent(), part));
-        has(&model.sent(), if vision { "data:image/png;base64,AAAA" } else { "[image: image/png]" });
-        assert_eq!(editor.text().contains("takes no images"), !vision);
+fn attachments_are_inlined() {
+    for profile_keys in ["supports_vision = true", "supports_vision = false"] {
+        let (sent, _editor) = send_attachments(profile_keys);
+        assert_contains_all(&sent, &["See `my notes.md`", "LINKED", "EMBEDDED"]);
     }
 }
 
 #[test]
-fn profiles_are_modes_and_an_option_and_the_two_stay_in_step() {
-    let models = [Model::new([]), Model::new([])];
-    let config = format!(
-        "default_profile = 'a'\n[profiles.a]\nbase_url = '{}'\n[profiles.b]\nbase_url = '{}'",
-        models[0].url, models[1].url
-    );
-    let sandbox = Sandbox::new().config(&config);
-    let mut editor = Editor::new(&sandbox);
-    assert_eq!(editor.opened["modes"]["currentModeId"], "a");
-    editor.call("session/set_mode", json!({"sessionId": editor.session, "modeId": "b"}));
-    assert_eq!(editor.option("profile")["currentValue"], "b");
-    editor.turn("One");
-    editor.set("profile", "a");
-    let modes: Vec<_> = editor.of("current_mode_update").iter().map(|update| &update["currentModeId"]).collect();
-    assert_eq!(modes, ["b", "a"]);
-    editor.turn("Two");
-    assert_eq!(models.each_ref().map(|model| model.requests().len()), [1, 1]);
-    has(&models[0].sent(), "One");
-    assert_eq!(editor.set("profile", "nope")["error"]["code"], -32602);
-    assert_eq!(editor.set("nope", "a")["error"]["code"], -32602);
-    assert_eq!(editor.call("session/prompt", json!({"sessionId": "nope", "prompt": []}))["error"]["code"], -32002);
+fn a_model_with_vision_is_sent_the_image() {
+    let (sent, editor) = send_attachments("supports_vision = true");
+    assert_contains(&sent, "data:image/png;base64,AAAA");
+    assert_lacks(&editor.text(), "takes no images");
 }
 
 #[test]
-fn the_last_picks_are_remembered_but_never_client_mode() {
-    let sandbox = Sandbox::new().config(&format!(
-        "default_profile = 'a'\n[profiles.a]\nbase_url = '{0}'\n[profiles.b]\nbase_url = '{0}'",
-        Model::new([]).url
-    ));
-    let mut first = Editor::new(&sandbox);
-    [("profile", "b"), ("thinking", "low"), ("permission_mode", "client")]
-        .iter()
-        .for_each(|(id, value)| drop(first.set(id, value)));
-    first.turn("Go");
-    let session = first.session.clone();
-    drop(first);
-    for editor in [Editor::new(&sandbox), Editor::reopen(&sandbox, "session/load", &session)] {
-        assert_eq!(
-            ["profile", "thinking", "permission_mode"].map(|id| editor.option(id)["currentValue"].clone()),
-            ["b", "low", "agent"]
-        );
-    }
+fn a_model_without_vision_is_only_told_of_the_image() {
+    let (sent, editor) = send_attachments("supports_vision = false");
+    assert_contains(&sent, "[image: image/png]");
+    assert_contains(&editor.text(), "takes no images");
+}
+
+#[test]
+fn a_prompt_for_an_unknown_session_is_refused() {
+    let (_model, scratch) = scripted([]);
+    let params = json!({"sessionId": "nope", "prompt": []});
+    let response = Editor::new(&scratch).call("session/prompt", params);
+    assert_eq!(response["error"]["code"], -32002);
 }
 
 #[test]
 fn setup_is_an_optional_auth_method() {
-    let sandbox = Sandbox::new();
-    let mut plain = Editor::start(&sandbox, json!({}));
-    assert_eq!(plain.hello["authMethods"][0]["id"], "setup");
-    assert_eq!(plain.call("authenticate", json!({"methodId": "setup"}))["result"], json!({}));
-    let method = &Editor::start(&sandbox, json!({"auth": {"terminal": true}})).hello["authMethods"][0];
-    assert_eq!((&method["type"], &method["args"]), (&json!("terminal"), &json!(["setup"])));
+    let scratch = Scratch::new();
+    let mut editor = Editor::start(&scratch, json!({}));
+    assert_eq!(editor.initialize_result["authMethods"][0]["id"], "setup");
+    assert_eq!(
+        editor.call("authenticate", json!({"methodId": "setup"}))["result"],
+        json!({})
+    );
+}
+
+#[test]
+fn an_editor_with_terminal_auth_is_told_to_run_setup() {
+    let scratch = Scratch::new();
+    let editor = Editor::start(&scratch, json!({"auth": {"terminal": true}}));
+    let method = &editor.initialize_result["authMethods"][0];
+    assert_eq!(method["type"], "terminal");
+    assert_eq!(method["args"], json!(["setup"]));
 }
 
 #[test]
 fn skip_narration_hides_only_what_precedes_a_call() {
-    let mut narrated = call("list_files", json!({}));
-    narrated["deltas"].as_array_mut().unwrap().insert(0, json!({"content": "I will now look."}));
-    let model = Model::new([narrated, say("Nothing here.")]);
-    let sandbox = Sandbox::on(&model).profile("skip_narration = true");
-    assert_eq!(Editor::new(&sandbox).turn("Go"), "Nothing here.");
-    has(&model.sent(), "I will now look.");
+    let narrated_call = preceded_by(json!({"content": "I will now look."}), list_files());
+    let (model, scratch) = scripted([narrated_call, say("Nothing here.")]);
+    let scratch = scratch.with_profile("skip_narration = true");
+    assert_eq!(Editor::new(&scratch).turn("Go"), "Nothing here.");
+    assert_contains(&model.last_text(), "I will now look.");
 }

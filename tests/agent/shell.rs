@@ -1,79 +1,140 @@
-//! Commands: bounded in time and output, and leaving nothing behind.
+//! Commands are bounded in time and output, and leave nothing behind.
 
 use crate::prelude::*;
 
-fn pid_in(sandbox: &Sandbox, name: &str) -> u64 {
-    until("the command has started", || std::fs::read_to_string(sandbox.project.join(name)).ok()?.trim().parse().ok())
+/// Starts a child, writes its id to the file `pid`, and waits for it.
+const LONG_COMMAND: &str = "sleep 600 & echo $! > pid; wait";
+
+/// Cancels a running command, checks that its child dies, and returns the editor.
+#[track_caller]
+fn cancel_long_command(scratch: &Scratch, open: OpenEditor) -> Editor {
+    let mut editor = open(scratch);
+    let turn = editor.begin("Go");
+    editor.wait_for_running_card();
+    let pid = scratch.wait_for_pid_in("pid");
+    editor.cancel(turn);
+    wait_until_gone(pid);
+    editor
 }
 
 #[test]
-fn a_cancel_kills_the_command_and_releases_its_terminal() {
-    for (start, terminals) in [(Editor::new as fn(&Sandbox) -> Editor, 1), (Editor::bare, 0)] {
-        let model = Model::new([shell("sleep 600 & echo $! > pid; wait")]);
-        let sandbox = Sandbox::on(&model);
-        let mut editor = start(&sandbox);
-        let turn = editor.begin("Go");
-        editor.until(|editor| editor.cards().iter().any(|card| card["status"] == "in_progress"));
-        let pid = pid_in(&sandbox, "pid");
-        editor.cancel(turn);
-        until_gone(pid);
-        assert_eq!(["terminal/kill", "terminal/release"].map(|method| editor.requests(method).len()), [terminals; 2]);
-        editor.turn("Again");
-        has(&model.results()[0], "Cancelled");
+fn a_cancel_kills_a_command_through_its_terminal() {
+    let (_model, scratch) = scripted([shell(LONG_COMMAND)]);
+    let editor = cancel_long_command(&scratch, Editor::new);
+    assert_eq!(editor.requests("terminal/kill").len(), 1);
+    assert_eq!(editor.requests("terminal/release").len(), 1);
+}
+
+#[test]
+fn a_cancel_kills_a_local_command_without_the_editor() {
+    let (_model, scratch) = scripted([shell(LONG_COMMAND)]);
+    let editor = cancel_long_command(&scratch, Editor::bare);
+    assert_eq!(editor.requests("terminal/kill").len(), 0);
+    assert_eq!(editor.requests("terminal/release").len(), 0);
+}
+
+#[test]
+fn the_model_is_told_that_its_command_was_cancelled() {
+    for open in [Editor::new, Editor::bare] {
+        let (model, scratch) = scripted([shell(LONG_COMMAND)]);
+        cancel_long_command(&scratch, open).turn("Again");
+        assert_contains(&model.tool_results()[0], "Cancelled");
     }
 }
 
 #[test]
 fn a_command_dies_with_a_killed_agent() {
-    let model = Model::new([shell("sleep 600 & echo $! > pid; wait")]);
-    let sandbox = Sandbox::on(&model);
-    let mut editor = Editor::bare(&sandbox);
+    let (_model, scratch) = scripted([shell(LONG_COMMAND)]);
+    let mut editor = Editor::bare(&scratch);
     editor.begin("Go");
-    editor.until(|editor| editor.questions().len() == 1);
-    let pid = pid_in(&sandbox, "pid");
-    drop(editor);
-    until_gone(pid);
+    editor.wait_for_questions(1);
+    let pid = scratch.wait_for_pid_in("pid");
+    editor.kill();
+    wait_until_gone(pid);
+}
+
+/// Makes one call, with no terminal of an editor's, and returns its result.
+fn local_result(reply: Value) -> String {
+    let (model, scratch) = scripted([reply]);
+    Editor::bare(&scratch).turn("Go");
+    model.tool_results().remove(0)
 }
 
 #[test]
-fn commands_time_out_read_no_input_and_leave_no_server() {
-    let slow = call("run_shell", json!({"command": "echo begun; sleep 600", "timeout": 1}));
-    let model =
-        Model::new([slow, shell("cat"), shell("sleep 600 & echo $! > pid"), shell("echo out; echo err >&2; exit 3")]);
-    let sandbox = Sandbox::on(&model);
-    Editor::bare(&sandbox).turn("Go");
-    let results = model.results();
-    has(&results[0], "begun\nTimed out after 1 s");
-    assert_eq!(results[1], "Exit 0, no output.");
-    has(&results[2], "Background processes were stopped");
-    assert_eq!(results[3], "out\nerr\nExit 3.");
-    until_gone(pid_in(&sandbox, "pid"));
+fn a_command_that_times_out_keeps_its_output() {
+    let reply = call(
+        "run_shell",
+        json!({"command": "echo begun; sleep 600", "timeout": 1}),
+    );
+    assert_contains(&local_result(reply), "begun\nTimed out after 1 s");
 }
 
 #[test]
-fn long_output_keeps_its_failures_and_the_rest_can_be_read_unasked() {
-    let model = Model::new([shell("seq 50000; echo 'error: the needle'; seq 50000; echo END")]);
-    let sandbox = Sandbox::on(&model).profile("permission_mode = 'client'");
-    let mut editor = Editor::bare(&sandbox);
+fn a_command_reads_no_input() {
+    assert_eq!(local_result(shell("cat")), "Exit 0, no output.");
+}
+
+#[test]
+fn a_failed_command_gives_both_streams_with_its_status() {
+    assert_eq!(
+        local_result(shell("echo out; echo err >&2; exit 3")),
+        "out\nerr\nExit 3."
+    );
+}
+
+#[test]
+fn a_command_leaves_no_background_process() {
+    let (model, scratch) = scripted([shell("sleep 600 & echo $! > pid")]);
+    let mut editor = Editor::bare(&scratch);
     editor.turn("Go");
-    let result = model.results().remove(0);
-    ["1\n2\n3\n", "error: the needle", "50000\nEND\n", "lines left out"].iter().for_each(|part| has(&result, part));
-    let path = result.rsplit("Whole output: ").next().unwrap().trim_end_matches(']');
-    model.then([call("read_file", json!({"path": path, "line": 40000, "limit": 1}))]);
+    assert_contains(
+        &model.tool_results()[0],
+        "Background processes were stopped",
+    );
+    wait_until_gone(scratch.wait_for_pid_in("pid"));
+}
+
+const LONG_OUTPUT: &str = "seq 50000; echo 'error: the needle'; seq 50000; echo END";
+
+#[test]
+fn long_output_keeps_its_failures_between_both_ends() {
+    assert_contains_all(
+        &local_result(shell(LONG_OUTPUT)),
+        &[
+            "1\n2\n3\n",
+            "error: the needle",
+            "50000\nEND\n",
+            "lines left out",
+        ],
+    );
+}
+
+#[test]
+fn the_rest_of_long_output_can_be_read_even_in_client_mode() {
+    let (model, scratch) = scripted_in_mode("client", [shell(LONG_OUTPUT)]);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Go");
+    let result = model.tool_results().remove(0);
+    let (_, path) = result.rsplit_once("Whole output: ").unwrap();
+
+    model.add_replies([read_line(path.trim_end_matches(']'), 40000)]);
     editor.turn("More");
-    has(&model.results()[1], "40000\n");
+
+    assert_contains(&model.tool_results()[1], "40000\n");
 }
 
 #[test]
 fn a_local_command_gets_zeds_terminal_card() {
-    let model = Model::new([shell("echo hi")]);
-    let sandbox = Sandbox::on(&model);
-    let mut editor = Editor::start(&sandbox, json!({"_meta": {"terminal_output": true}})).open(json!([]));
+    let (_model, scratch) = scripted([shell("echo hi")]);
+    let capabilities = json!({"_meta": {"terminal_output": true}});
+    let mut editor = Editor::start(&scratch, capabilities).open(json!([]));
     editor.turn("Go");
-    let meta: Vec<&Value> = editor.updates.iter().filter_map(|update| update.get("_meta")).collect();
+    let meta: Vec<&Value> = editor
+        .updates
+        .iter()
+        .filter_map(|update| update.get("_meta"))
+        .collect();
     assert!(meta[0]["terminal_info"].is_object());
-    assert_eq!(
-        (&meta[1]["terminal_output"]["data"], &meta[2]["terminal_exit"]["exit_code"]),
-        (&json!("hi\r\n"), &json!(0))
-    );
+    assert_eq!(meta[1]["terminal_output"]["data"], "hi\r\n");
+    assert_eq!(meta[2]["terminal_exit"]["exit_code"], 0);
 }

@@ -1,234 +1,214 @@
-//! The supervisor, with a stand-in for llama-server. `tests/live` does the same to the real one.
+//! How the supervisor starts, shares, switches and stops a server.
 
-use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::net::UnixListener;
 
+use crate::managed::{hold_the_slot, managed, starts};
 use crate::prelude::*;
 
-pub fn stand_in() -> PathBuf {
-    let path = Path::new(BINARY).with_file_name("examples/stand-in");
-    assert!(path.exists(), "run `cargo build --examples` first, or plain `cargo test`");
-    path
-}
-
-/// A profile for each model, whose name picks the stand-in's fault. The first is the default.
-fn managed(models: &[&str], keys: &str) -> Sandbox {
-    let sandbox = Sandbox::new().with("DO_SOMETHING_LLAMA_SERVER", stand_in().display());
-    models.iter().for_each(|name| drop(sandbox.write(sandbox.home.join(format!("{name}.gguf")), gguf("llama", &[]))));
-    let profiles: String =
-        models.iter().map(|name| format!("[profiles.{name}]\nserver.model = '~/{name}.gguf'\n{keys}\n")).collect();
-    sandbox.config(&format!("default_profile = '{}'\n{profiles}", models[0]))
-}
-
-fn starts(sandbox: &Sandbox, model: &str) -> Vec<String> {
-    std::fs::read_to_string(sandbox.home.join(format!("{model}.starts")))
-        .unwrap_or_default()
-        .lines()
-        .map(Into::into)
-        .collect()
+#[test]
+fn agents_that_start_together_share_one_server() {
+    let scratch = managed(&["good"], "");
+    let mut editors: Vec<Editor> = (0..6).map(|_| Editor::bare(&scratch)).collect();
+    let turns: Vec<u64> = editors
+        .iter_mut()
+        .map(|editor| editor.begin("Go"))
+        .collect();
+    for (editor, turn) in editors.iter_mut().zip(turns) {
+        assert_eq!(editor.finish(turn), "end_turn");
+    }
+    assert_eq!(scratch.status()["clients"], 6);
+    assert_eq!(starts(&scratch, "good").len(), 1);
 }
 
 #[test]
-fn agents_that_start_together_share_one_server_which_outlives_them() {
-    let sandbox = managed(&["good"], "").with("LLAMA_ARG_JINJA", "0");
-    let mut editors: Vec<Editor> = (0..6).map(|_| Editor::bare(&sandbox)).collect();
-    let turns: Vec<u64> = editors.iter_mut().map(|editor| editor.begin("Go")).collect();
-    editors.iter_mut().zip(turns).for_each(|(editor, turn)| assert_eq!(editor.finish(turn), "end_turn"));
-    assert_eq!(sandbox.status()["clients"], 6);
-    drop(editors);
-    until("the leases are gone", || (sandbox.status()["clients"] == 0).then_some(()));
-    assert_eq!(sandbox.run(&["run", "Go"]).out, "I am good.\n");
-    let [start] = &starts(&sandbox, "good")[..] else { panic!("not one start") };
-    has(start, "--jinja --host 127.0.0.1");
-    assert!(start.ends_with("-c 65536 -np 1 [\"LLAMA_API_KEY\"]"), "{start}");
-    lacks(&sandbox.run(&["logs"]).out, "the key:");
-}
-
-#[test]
-fn a_crash_resends_only_that_request() {
-    let sandbox = managed(&["crashes"], "");
-    let mut editor = Editor::bare(&sandbox);
-    let said = editor.turn("count");
-    has(&said, "llama-server crashed (SIGABRT). The reply above is discarded and starts again below.\n\nI am crashes.");
-    assert_eq!((sandbox.read("count").as_str(), &sandbox.status()["restarts"]), ("x\n", &json!(1)));
-    lacks(&sandbox.read(sandbox.log_of(&editor)), "HALF");
-}
-
-#[test]
-fn a_server_that_answers_health_and_nothing_else_is_replaced() {
-    let sandbox = managed(&["wedges"], "server.stall_timeout = 1");
-    let said = Editor::bare(&sandbox).turn("Go");
-    ["generates nothing", "I am wedges."].iter().for_each(|part| has(&said, part));
-}
-
-#[test]
-fn a_crash_loop_ends_in_failed() {
-    let sandbox = managed(&["always-crashes"], "");
-    has(&sandbox.run(&["run", "Go"]).err, "6 times in a row");
-    has(sandbox.status()["reason"].as_str().unwrap(), "SIGABRT");
-    assert_eq!(sandbox.status()["state"], "failed");
-}
-
-#[test]
-fn out_of_memory_steps_down_only_what_the_user_left_open() {
-    let sandbox = managed(&["hungry"], "");
-    let ran = sandbox.run(&["run", "Go"]);
-    ["context is now 32768", "q8_0", "context is now 16384"].iter().for_each(|part| has(&ran.err, part));
-    assert_eq!(ran.code, 0);
-    let sandbox = managed(&["hungry"], "server.context = 20000");
-    has(&sandbox.run(&["run", "Go"]).err, "Lower `server.context`");
-    assert!(starts(&sandbox, "hungry").iter().all(|start| start.contains("-c 20000")));
-}
-
-#[test]
-fn a_switch_waits_for_requests_and_goes_back_if_the_load_fails() {
-    let sandbox = managed(&["good", "other", "too-new"], "");
-    let (mut holder, mut editor) = (Editor::bare(&sandbox), Editor::bare(&sandbox));
+fn the_server_outlives_the_agent_that_started_it() {
+    let scratch = managed(&["good"], "");
+    let mut editor = Editor::bare(&scratch);
     editor.turn("Go");
-    let held = holder.begin("hold");
-    holder.until(|holder| holder.text() == "Holding");
+    editor.kill();
+    wait_until("the lease is gone", || scratch.status()["clients"] == 0);
+
+    assert_eq!(scratch.run(&["run", "Go"]).stdout, "I am good.\n");
+    assert_eq!(starts(&scratch, "good").len(), 1);
+}
+
+#[test]
+fn the_server_is_started_with_the_default_flags() {
+    let scratch = managed(&["good"], "");
+    scratch.run(&["run", "Go"]);
+    assert_contains_all(
+        &starts(&scratch, "good")[0],
+        &["--jinja --host 127.0.0.1", "-c 65536 -np 1 ["],
+    );
+}
+
+#[test]
+fn the_server_gets_no_llama_variable_but_its_key() {
+    let scratch = managed(&["good"], "").with_env("LLAMA_ARG_JINJA", "0");
+    scratch.run(&["run", "Go"]);
+    let start = &starts(&scratch, "good")[0];
+    assert!(start.ends_with(" [\"LLAMA_API_KEY\"]"), "{start}");
+}
+
+#[test]
+fn a_line_with_the_key_is_left_out_of_the_servers_log() {
+    let scratch = managed(&["good"], "");
+    scratch.run(&["run", "Go"]);
+    wait_until("the line was read", || {
+        scratch.server_log().contains("is left out")
+    });
+    assert_lacks(&scratch.server_log(), "the key:");
+}
+
+#[test]
+fn a_queued_request_can_be_cancelled() {
+    let scratch = managed(&["good"], "");
+    let mut holder = Editor::bare(&scratch);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Go");
+    let held = hold_the_slot(&mut holder);
+
     let queued = editor.begin("Go");
-    editor.until(|editor| editor.titles().contains("Queued behind another thread"));
+    editor.wait_for_title("Queued behind another thread");
     editor.cancel(queued);
-    editor.set("profile", "other");
+
+    holder.cancel(held);
+    assert_eq!(editor.turn("Go"), "I am good.");
+}
+
+#[test]
+fn a_switch_of_models_waits_for_running_requests() {
+    let scratch = managed(&["good", "other"], "");
+    let mut holder = Editor::bare(&scratch);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Go");
+    let held = hold_the_slot(&mut holder);
+
+    editor.set_option("profile", "other");
     let turn = editor.begin("Go");
-    editor.until(|editor| editor.titles().contains("Switching models after"));
-    assert!(starts(&sandbox, "other").is_empty());
+    editor.wait_for_title("Switching models after");
+    assert!(starts(&scratch, "other").is_empty());
+
     holder.cancel(held);
     assert_eq!(editor.finish(turn), "end_turn");
-    has(&editor.text(), "I am other.");
+    assert_contains(&editor.text(), "I am other.");
+}
 
-    editor.set("profile", "too-new");
+/// Switches from a model that works to one that the engine cannot load, and sends a prompt.
+fn fail_to_switch() -> (Scratch, Editor) {
+    let scratch = managed(&["good", "too-new"], "");
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Go");
+    editor.set_option("profile", "too-new");
     assert_eq!(editor.prompt("Go"), "error");
-    ["too old for the model", "Update llama.cpp", "unknown model architecture", "`other` again"]
-        .iter()
-        .for_each(|part| has(&editor.text(), part));
-    assert_eq!((starts(&sandbox, "too-new").len(), &sandbox.until_state("ready")["model"]), (1, &json!("other")));
-    assert_eq!(editor.turn("Go"), "I am other.");
+    (scratch, editor)
 }
 
 #[test]
-fn a_killed_supervisor_takes_its_server_along_and_blocks_nothing() {
-    let sandbox = managed(&["good"], "");
-    let mut editor = Editor::bare(&sandbox);
-    editor.turn("Go");
-    let status = sandbox.status();
-    signal(status["supervisor_pid"].as_u64().unwrap(), Signal::SIGKILL);
-    until_gone(status["pid"].as_u64().unwrap());
-    assert_eq!(sandbox.status()["state"], "stopped");
-    editor.turn("Again");
+fn a_failed_switch_is_explained() {
+    let (_scratch, editor) = fail_to_switch();
+    assert_contains_all(
+        &editor.text(),
+        &[
+            "too old for the model",
+            "Update llama.cpp",
+            "unknown model architecture",
+            "`good` again",
+        ],
+    );
 }
 
 #[test]
-fn idling_and_stop_free_the_server_until_the_next_prompt() {
-    let sandbox = managed(&["good"], "server.idle_timeout = 1");
-    let mut editor = Editor::bare(&sandbox);
+fn a_failed_switch_goes_back_to_the_earlier_model() {
+    let (scratch, mut editor) = fail_to_switch();
+    assert_eq!(scratch.wait_for_state("ready")["model"], "good");
+    assert_eq!(starts(&scratch, "too-new").len(), 1);
+    assert_eq!(editor.turn("Go"), "I am good.");
+}
+
+#[test]
+fn an_idle_server_is_stopped_until_the_next_prompt() {
+    let scratch = managed(&["good"], "server.idle_timeout = 1");
+    let mut editor = Editor::bare(&scratch);
     editor.turn("Go");
-    sandbox.until_state("stopped");
-    let held = editor.begin("hold");
-    editor.until(|editor| editor.text().ends_with("Holding"));
-    let pid = sandbox.status()["pid"].as_u64().unwrap();
-    has(&sandbox.run(&["stop", "--dry-run"]).out, "Would stop");
-    assert!(is_alive(pid));
-    sandbox.run(&["stop"]);
-    assert!(!is_alive(pid));
+    scratch.wait_for_state("stopped");
+    assert_contains(&editor.turn("Again"), "I am good.");
+}
+
+#[test]
+fn a_dry_run_of_stop_stops_nothing() {
+    let scratch = managed(&["good"], "");
+    let mut editor = Editor::bare(&scratch);
+    hold_the_slot(&mut editor);
+    let server = scratch.server_pid();
+    assert_contains(&scratch.run(&["stop", "--dry-run"]).stdout, "Would stop");
+    assert!(is_alive(server));
+}
+
+#[test]
+fn stop_ends_a_busy_server_until_the_next_prompt() {
+    let scratch = managed(&["good"], "");
+    let mut editor = Editor::bare(&scratch);
+    let held = hold_the_slot(&mut editor);
+    let server = scratch.server_pid();
+
+    scratch.run(&["stop"]);
+
+    assert!(!is_alive(server));
     assert_eq!(editor.finish(held), "error");
     editor.turn("Again");
 }
 
 #[test]
-fn serve_takes_over_is_shared_and_leaves_nothing() {
-    let (sandbox, port) = (managed(&["good"], ""), free_port().to_string());
-    let mut editor = Editor::bare(&sandbox);
-    let held = editor.begin("hold");
-    editor.until(|editor| editor.text() == "Holding");
-    let old = sandbox.status()["pid"].as_u64().unwrap();
-    let log = std::fs::File::create(sandbox.project.join("serve.log")).unwrap();
-    let mut serve = Running(sandbox.command(&["serve", "--port", &port]).stderr(Stdio::from(log)).spawn().unwrap());
-    until("serve waits", || sandbox.read("serve.log").contains("after 1 request").then_some(()));
-    assert_eq!(starts(&sandbox, "good").len(), 1);
-    editor.cancel(held);
-    until("serve is ready", || {
-        sandbox
-            .read("serve.log")
-            .contains(&format!("Ready at http://127.0.0.1:{port}/v1: good, context 65536, slots 1"))
-            .then_some(())
-    });
-    assert!(!is_alive(old));
-    editor.turn("Go");
-    assert!(starts(&sandbox, "good").last().unwrap().ends_with("[]"), "a server for other tools has no generated key");
-    has(&sandbox.run(&["serve", "--port", &port]).err, "already runs");
-    let mut elsewhere = sandbox.command(&["run", "--model", "/other.gguf", "Go"]);
-    assert_eq!(
-        elsewhere.env("DO_SOMETHING_BASE_URL", format!("127.0.0.1:{port}")).output().unwrap().stdout,
-        b"I am good.\n"
-    );
-    let pid = sandbox.status()["pid"].as_u64().unwrap();
-    signal(serve.0.id().into(), Signal::SIGTERM);
-    assert_eq!((serve.0.wait().unwrap().code(), is_alive(pid)), (Some(0), false));
-    editor.turn("Again");
+fn a_stop_between_two_requests_of_a_turn_holds() {
+    let scratch = managed(&["good"], "");
+    let mut editor = Editor::bare(&scratch);
+    let turn = editor.begin("count");
+    editor.wait_for_title("echo x");
+    scratch.run(&["stop"]);
+    assert_eq!(editor.finish(turn), "error");
+    assert_eq!(starts(&scratch, "good").len(), 1);
+}
+
+#[track_caller]
+fn check_running_server_is_used(scratch: &Scratch) {
+    assert_eq!(scratch.run(&["run", "Go"]).stdout, "Done.\n");
+    assert_eq!(scratch.status()["supervisor_pid"], Value::Null);
 }
 
 #[test]
-fn dry_run_prints_the_command_with_the_users_flags_last_and_no_key() {
-    let sandbox = managed(&["good"], "server.slots = 2\nserver.context = 1000");
-    has(&sandbox.run(&["serve", "--dry-run"]).out, "--port 8080 -c 2000 -np 2\n");
-    has(&sandbox.run(&["serve", "--dry-run", "--host", "0.0.0.0"]).err, "without a key");
-    let out =
-        sandbox.run(&["serve", "--dry-run", "--", "--api-key", "secret", "--ctx-size", "5", "--alias", "a b"]).out;
-    has(&out, "--port 8080 -np 2 --ctx-size 5 --alias 'a b'\n");
-    assert!(starts(&sandbox, "good").is_empty());
-}
-
-#[test]
-fn an_engine_in_a_usual_folder_is_found_from_a_very_long_home() {
-    let sandbox = Sandbox::new();
-    let home = sandbox.home.join("long ".repeat(40));
-    sandbox.script(
-        &format!("{}/.local/bin/llama", "long ".repeat(40)),
-        &format!("exec '{}' \"$@\"", stand_in().display()),
-    );
-    sandbox.write(home.join(".lmstudio/models/a/b/good.gguf"), gguf("llama", &[]));
-    let sandbox = sandbox.with("HOME", home.display()).with("XDG_DATA_HOME", home.display()).with("PATH", "/nowhere");
-    assert_eq!(sandbox.run(&["run", "Go"]).out, "I am good.\n");
-    assert!(sandbox.read(home.join(".lmstudio/models/a/b/good.starts")).starts_with("serve -m"));
-}
-
-#[test]
-fn a_server_that_runs_already_is_used_and_left_alone() {
+fn a_server_on_a_usual_port_is_used_with_no_supervisor() {
     let model = Model::new([]).like_llama(8192);
     let port = url::Url::parse(&model.url).unwrap().port().unwrap();
-    for sandbox in [
-        Sandbox::new().with("DO_SOMETHING_LOCAL_PORTS", port),
-        managed(&["good"], &format!("base_url = '{}'", model.url)),
-    ] {
-        assert_eq!(sandbox.run(&["run", "Go"]).out, "Done.\n");
-        assert_eq!(sandbox.status()["supervisor_pid"], Value::Null);
-    }
+    check_running_server_is_used(&Scratch::new().with_env("DO_SOMETHING_LOCAL_PORTS", port));
+}
+
+#[test]
+fn a_server_at_the_profiles_address_is_used_with_no_supervisor() {
+    let model = Model::new([]).like_llama(8192);
+    check_running_server_is_used(&managed(&["good"], &format!("base_url = '{}'", model.url)));
+}
+
+/// Greets clients as the supervisor of release 0.0.1, and returns the first line that one sends.
+fn play_old_supervisor(listener: UnixListener) -> Option<String> {
+    listener.incoming().flatten().find_map(|mut stream| {
+        writeln!(stream, "{}", json!({"type": "hello", "version": "0.0.1"})).ok()?;
+        BufReader::new(stream).lines().next()?.ok()
+    })
 }
 
 #[test]
 fn the_supervisor_of_an_older_release_is_retired() {
-    use std::io::{BufRead, BufReader, Write};
-    let sandbox = managed(&["good"], "");
-    let socket = sandbox.write(sandbox.home.join("data/do-something/run/x"), "").with_file_name("supervisor.sock");
-    let listener = std::os::unix::net::UnixListener::bind(socket).unwrap();
-    let old = std::thread::spawn(move || {
-        listener.incoming().flatten().find_map(|mut stream| {
-            writeln!(stream, "{}", json!({"type": "hello", "version": "0.0.1"})).ok()?;
-            BufReader::new(stream).lines().next()?.ok()
-        })
-    });
-    assert_eq!(sandbox.run(&["run", "Go"]).out, "I am good.\n");
-    assert_eq!(old.join().unwrap().unwrap(), r#"{"type":"retire"}"#);
-}
+    let scratch = managed(&["good"], "");
+    let folder = scratch.data_folder().join("run");
+    std::fs::create_dir_all(&folder).unwrap();
+    let listener = UnixListener::bind(folder.join("supervisor.sock")).unwrap();
+    let old_supervisor = std::thread::spawn(move || play_old_supervisor(listener));
 
-#[test]
-fn a_stop_between_two_requests_of_a_turn_holds() {
-    let sandbox = managed(&["good"], "");
-    let mut editor = Editor::bare(&sandbox);
-    let turn = editor.begin("count");
-    editor.until(|editor| editor.titles().contains("echo x"));
-    sandbox.run(&["stop"]);
-    assert_eq!((editor.finish(turn).as_str(), starts(&sandbox, "good").len()), ("error", 1));
+    assert_eq!(scratch.run(&["run", "Go"]).stdout, "I am good.\n");
+    assert_eq!(
+        old_supervisor.join().unwrap().unwrap(),
+        r#"{"type":"retire"}"#
+    );
 }

@@ -1,62 +1,134 @@
-//! `run`, and the command line's manners.
+//! `run`, and the manners of the command line.
+
+use std::process::Stdio;
 
 use crate::prelude::*;
 
+/// Runs a turn with escape sequences in a command's output, in the reasoning and in the answer.
+fn run_with_escape_sequences() -> RunOutput {
+    let deltas = json!([
+        {"reasoning_content": "Hmm\u{1b}[2J"},
+        {"content": "Red\u{1b}"},
+        {"content": "[31m\u{9b}"},
+    ]);
+    let answer = json!({"deltas": deltas, "finish": "stop"});
+    let (_model, scratch) = scripted([shell("printf 'out\\033[31mput\\n'"), answer]);
+    scratch.run(&["run", "--permission-mode", "client", "Go"])
+}
+
 #[test]
-fn only_the_answer_goes_to_stdout_and_no_escape_sequence_gets_through() {
-    let answer = json!({"deltas": [{"reasoning_content": "Hmm\u{1b}[2J"}, {"content": "Red\u{1b}"}, {"content": "[31m\u{9b}"}], "finish": "stop"});
-    let model = Model::new([shell("printf 'out\\033[31mput\\n'"), answer]);
-    let ran = Sandbox::on(&model).run(&["run", "--permission-mode", "client", "Go"]);
-    assert_eq!((ran.code, ran.out.as_str()), (0, "Red<U+001B>[31m<U+009B>\n"));
-    ["output", "Hmm"].iter().for_each(|part| has(&ran.err, part));
-    lacks(&ran.err, "\u{1b}");
+fn only_the_answer_goes_to_stdout() {
+    let output = run_with_escape_sequences();
+    assert_eq!(output.code, 0);
+    assert_eq!(output.stdout, "Red<U+001B>[31m<U+009B>\n");
+    assert_contains_all(&output.stderr, &["output", "Hmm"]);
+}
+
+#[test]
+fn no_escape_sequence_gets_through() {
+    let output = run_with_escape_sequences();
+    assert_lacks(&output.stdout, "\u{1b}");
+    assert_lacks(&output.stderr, "\u{1b}");
 }
 
 #[test]
 fn without_a_terminal_what_needs_asking_is_refused_even_with_yes() {
-    let model = Model::new([write("a", "x")]);
-    let sandbox = Sandbox::on(&model);
-    has(&sandbox.run(&["run", "--yes", "Go"]).err, "--permission-mode");
-    assert!(!sandbox.exists("a"));
+    let (_model, scratch) = scripted([write("a", "x")]);
+    assert_contains(
+        &scratch.run(&["run", "--yes", "Go"]).stderr,
+        "--permission-mode",
+    );
+    assert!(!scratch.exists("a"));
 }
 
 #[test]
-fn the_prompt_may_come_on_stdin_and_events_as_json() {
-    let model = Model::new([call("list_files", json!({}))]);
-    let sandbox = Sandbox::on(&model);
-    let out = sandbox.shell(&format!("echo Piped | '{BINARY}' run --json"));
-    let events: Vec<Value> = out.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert_eq!(events.iter().map(|event| &event["type"]).collect::<Vec<_>>(), ["title", "card", "card", "text", "end"]);
+fn events_can_be_printed_as_json() {
+    let (_model, scratch) = scripted([list_files()]);
+    let stdout = scratch.run(&["run", "--json", "Go"]).stdout;
+    let events: Vec<Value> = stdout
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    let types: Vec<&Value> = events.iter().map(|event| &event["type"]).collect();
+    assert_eq!(types, ["title", "card", "card", "text", "end"]);
     assert_eq!(events[4]["stop_reason"], "end_turn");
-    sandbox.shell(&format!("echo DATA | '{BINARY}' run --continue Explain -"));
-    ["Piped", "Explain\n\nDATA"].iter().for_each(|part| has(&model.sent(), part));
-    has(&sandbox.shell(&format!("echo DATA | '{BINARY}' run Explain 2>&1")), "Stdin is ignored");
 }
 
 #[test]
-fn exit_statuses() {
-    let model = Model::new([json!({"deltas": [{"content": "Cut"}], "finish": "length"})]);
-    let sandbox = Sandbox::on(&model);
-    let table: [(&[&str], i32); 6] = [
-        (&["run", "--continue", "Go"], 1),
-        (&["run", "Go"], 1),
-        (&["run"], 2),
-        (&["--nope"], 2),
-        (&["completions", "zsh"], 0),
-        (&["stop"], 0),
-    ];
-    table.iter().for_each(|(args, code)| assert_eq!(sandbox.run(args).code, *code, "{args:?}"));
-    let ran = sandbox.with("DO_SOMETHING_BASE_URL", format!("127.0.0.1:{}", free_port())).run(&["run", "Go"]);
-    assert_eq!(ran.code, 1);
-    has(&ran.err, "Start the server, or correct `base_url`");
+fn the_prompt_may_come_on_stdin() {
+    let (model, scratch) = scripted([]);
+    scratch.shell(&format!("echo Piped | '{BINARY}' run"));
+    assert_contains(&model.last_text(), "Piped");
+}
+
+#[test]
+fn a_dash_adds_stdin_to_the_prompt() {
+    let (model, scratch) = scripted([]);
+    scratch.shell(&format!("echo DATA | '{BINARY}' run Explain -"));
+    assert_contains(&model.last_text(), "Explain\n\nDATA");
+}
+
+#[test]
+fn stdin_without_a_dash_is_ignored_with_a_warning() {
+    let (_model, scratch) = scripted([]);
+    let printed = scratch.shell(&format!("echo DATA | '{BINARY}' run Explain 2>&1"));
+    assert_contains(&printed, "Stdin is ignored");
+}
+
+#[test]
+fn continue_goes_on_with_the_last_session() {
+    let (model, scratch) = scripted([]);
+    scratch.run(&["run", "EARLIER"]);
+    scratch.run(&["run", "--continue", "LATER"]);
+    assert_contains_all(&model.last_text(), &["EARLIER", "LATER"]);
+}
+
+#[test]
+fn continue_with_no_session_exits_with_1() {
+    let (_model, scratch) = scripted([]);
+    assert_eq!(scratch.run(&["run", "--continue", "Go"]).code, 1);
+}
+
+#[test]
+fn an_answer_that_was_cut_off_exits_with_1() {
+    let (_model, scratch) = scripted([json!({"deltas": [{"content": "Cut"}], "finish": "length"})]);
+    assert_eq!(scratch.run(&["run", "Go"]).code, 1);
+}
+
+#[test]
+fn wrong_usage_exits_with_2() {
+    let (_model, scratch) = scripted([]);
+    assert_eq!(scratch.run(&["run"]).code, 2);
+    assert_eq!(scratch.run(&["--nope"]).code, 2);
+}
+
+#[test]
+fn printing_completions_exits_with_0() {
+    assert_eq!(Scratch::new().run(&["completions", "zsh"]).code, 0);
+}
+
+#[test]
+fn stop_with_no_server_exits_with_0() {
+    assert_eq!(Scratch::new().run(&["stop"]).code, 0);
+}
+
+#[test]
+fn an_unreachable_server_exits_with_1_after_advice() {
+    let (_model, scratch) = scripted([]);
+    let scratch = scratch.with_env(
+        "DO_SOMETHING_BASE_URL",
+        format!("127.0.0.1:{}", free_port()),
+    );
+    let output = scratch.run(&["run", "Go"]);
+    assert_eq!(output.code, 1);
+    assert_contains(&output.stderr, "Start the server, or correct `base_url`");
 }
 
 #[test]
 fn an_interrupt_cancels_the_turn() {
-    let model = Model::new([stall("So")]);
-    let sandbox = Sandbox::on(&model);
-    let mut run = Running(sandbox.command(&["run", "Go"]).stdout(std::process::Stdio::null()).spawn().unwrap());
-    model.until(|state| state.requests.len() == 1);
-    signal(run.0.id().into(), Signal::SIGINT);
-    assert_eq!(run.0.wait().unwrap().code(), Some(1));
+    let (model, scratch) = scripted([stall("So")]);
+    let mut run = KillOnDrop::spawn(scratch.command(&["run", "Go"]).stdout(Stdio::null()));
+    model.wait_until(|state| state.requests.len() == 1);
+    send_signal(run.pid(), Signal::SIGINT);
+    assert_eq!(run.exit_code(), Some(1));
 }

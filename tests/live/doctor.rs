@@ -1,195 +1,268 @@
-//! Each fault that can be staged here gets the right cause, and a healthy setup no alarm.
+//! Each fault that can be staged here gets the right cause, and a healthy setup gets no alarm.
 
 use crate::prelude::*;
 
-/// The checks that are not `ok` or `skipped`.
-fn findings(sandbox: &Sandbox, args: &[&str]) -> Vec<Value> {
-    let ran = sandbox.run(&[&["doctor", "--json"], args].concat());
-    let mut checks = ran.json()["checks"].as_array().unwrap().clone();
-    assert_eq!(
-        (checks.len(), ran.code),
-        (19, i32::from(checks.iter().any(|check| check["status"] == "fail"))),
-        "{}",
-        ran.out
-    );
+const CHECK_COUNT: usize = 19;
+
+/// The checks of one run of `doctor` that warned or failed.
+#[derive(Debug)]
+struct Findings(Vec<Value>);
+
+impl Findings {
+    /// Checks that this check is the only one that failed, and that it says these words.
+    #[track_caller]
+    fn assert_only_failure(&self, id: &str, words: &str) {
+        self.assert_has(id, "fail", words);
+        assert_eq!(self.failure_count(), 1, "{self:#?}");
+    }
+
+    /// Checks that this check warned with these words, and that none failed.
+    #[track_caller]
+    fn assert_warning(&self, id: &str, words: &str) {
+        self.assert_has(id, "warn", words);
+        assert_eq!(self.failure_count(), 0, "{self:#?}");
+    }
+
+    #[track_caller]
+    fn assert_has(&self, id: &str, status: &str, words: &str) {
+        let found = self
+            .0
+            .iter()
+            .find(|check| check["id"] == id && check["status"] == status);
+        let Some(check) = found else {
+            panic!("`{id}` is not `{status}`: {self:#?}");
+        };
+        assert_contains(&check.to_string(), words);
+    }
+
+    fn failure_count(&self) -> usize {
+        self.0
+            .iter()
+            .filter(|check| check["status"] == "fail")
+            .count()
+    }
+}
+
+/// Runs `doctor`, and checks what holds for every report: it is complete, every finding has a
+/// remedy, and the exit status says whether a check failed.
+#[track_caller]
+fn run_doctor(scratch: &Scratch, args: &[&str]) -> Findings {
+    let output = scratch.run(&[&["doctor", "--json"], args].concat());
+    let mut checks = output.json()["checks"].as_array().unwrap().clone();
+    assert_eq!(checks.len(), CHECK_COUNT, "{}", output.stdout);
+
     checks.retain(|check| check["status"] == "warn" || check["status"] == "fail");
-    assert!(checks.iter().all(|check| check["fix"].is_string()));
-    checks
-}
+    for check in &checks {
+        assert!(check["fix"].is_string(), "{check}");
+    }
 
-/// A failure must be the only one; beside a warning there must be none.
-#[track_caller]
-fn finds(sandbox: &Sandbox, args: &[&str], id: &str, status: &str, words: &str) {
-    let found = findings(sandbox, args);
-    let check = found
-        .iter()
-        .find(|check| check["id"] == id && check["status"] == status)
-        .unwrap_or_else(|| panic!("{found:#?}"));
-    has(&check.to_string(), words);
-    assert_eq!(
-        found.iter().filter(|check| check["status"] == "fail").count(),
-        usize::from(status == "fail"),
-        "{found:#?}"
-    );
+    let findings = Findings(checks);
+    let expected_code = if findings.failure_count() > 0 { 1 } else { 0 };
+    assert_eq!(output.code, expected_code, "{}", output.stdout);
+    findings
 }
 
 #[track_caller]
-fn finds_at(flags: &[&str], id: &str, status: &str, words: &str) {
-    let (_server, url) = foreign(NEW, &[&["-m", &model("micro")], flags].concat());
-    finds(&Sandbox::new(), &["--url", &url], id, status, words);
+fn examine(scratch: &Scratch) -> Findings {
+    run_doctor(scratch, &[])
 }
 
-fn with_model(change: impl FnOnce(&mut Vec<u8>)) -> Sandbox {
-    let (sandbox, mut bytes) = (managed("micro", ""), std::fs::read(model("micro")).unwrap());
-    change(&mut bytes);
-    let path = sandbox.write("changed.gguf", bytes);
-    sandbox.with("DO_SOMETHING_MODEL", path.display())
+#[track_caller]
+fn examine_url(url: &str) -> Findings {
+    run_doctor(&Scratch::new(), &["--url", url])
 }
 
-#[test]
-fn a_healthy_setup_warns_only_of_the_toy_model_and_is_left_as_it_was() {
-    let sandbox = managed("smol-tools", "");
-    let before = sandbox.shell("find ~");
-    let found = findings(&sandbox, &[]);
-    // Speed is the machine's own, and the toy model calls a tool now and then.
-    let expected = |check: &Value| {
-        check["status"] == "warn" && ["context", "tool_call", "speed"].iter().any(|id| check["id"] == *id)
-    };
-    assert!(found.iter().all(expected), "{found:#?}");
-    assert_eq!((sandbox.shell("find ~"), &sandbox.status()["state"]), (before, &json!("stopped")));
-    has(&Editor::bare(&managed("hybrid", "")).turn("/doctor"), "- ok `cache`");
-    let (_server, url) = foreign(OLD, &["-m", &model("micro"), "--jinja"]);
-    finds(&Sandbox::new(), &["--url", &url], "context", "warn", "8192");
+/// Examines a llama-server that was started with these flags.
+#[track_caller]
+fn examine_server_with(flags: &[&str]) -> Findings {
+    let server = ForeignServer::start(NEW_ENGINE, "micro", flags);
+    examine_url(&server.url())
 }
 
-#[test]
-fn nothing_at_all() {
-    let sandbox = Sandbox::new().with("DO_SOMETHING_SEARCH_PATH", "/nowhere").with("PATH", "/nowhere");
-    assert_eq!(findings(&sandbox, &[]).iter().map(|check| &check["id"]).collect::<Vec<_>>(), ["engine", "model"]);
+/// Examines a setup whose model file holds these bytes.
+#[track_caller]
+fn examine_model_file(bytes: &[u8]) -> Findings {
+    let scratch = managed("micro", "");
+    let path = scratch.write("changed.gguf", bytes);
+    examine(&scratch.with_env("DO_SOMETHING_MODEL", path.display()))
+}
+
+fn micro_model() -> Vec<u8> {
+    std::fs::read(model_path("micro")).unwrap()
 }
 
 #[test]
-fn a_broken_config() {
-    finds(&managed("micro", "\ntemprature = 1"), &[], "config", "fail", "line 3");
+fn a_healthy_setup_warns_only_of_the_toy_model() {
+    let findings = examine(&managed("smol-tools", ""));
+    // Speed is the machine's own, and the toy model calls a tool only now and then.
+    let may_warn = ["context", "tool_call", "speed"];
+    for check in &findings.0 {
+        assert_eq!(check["status"], "warn", "{check:#}");
+        assert!(
+            may_warn.contains(&check["id"].as_str().unwrap()),
+            "{check:#}"
+        );
+    }
 }
 
 #[test]
-fn an_engine_apart_from_its_libraries() {
-    let sandbox = managed("micro", "");
-    let alone = sandbox.home.join("llama-server");
-    sandbox.shell(&format!("cp '{}' ~", testbed(NEW).display()));
-    finds(&sandbox.with("DO_SOMETHING_LLAMA_SERVER", alone.display()), &[], "engine", "fail", "cannot load a library");
+fn doctor_leaves_the_machine_as_it_was() {
+    let scratch = managed("micro", "");
+    let files_before = scratch.shell("find ~");
+    // A failure would skip the checks that start a server.
+    assert_eq!(examine(&scratch).failure_count(), 0);
+    assert_eq!(scratch.shell("find ~"), files_before);
+    assert_eq!(scratch.status()["state"], "stopped");
 }
 
 #[test]
-fn a_missing_model() {
-    finds(&managed("micro", "").with("DO_SOMETHING_MODEL", "/nowhere.gguf"), &[], "model", "fail", "does not exist");
+fn the_doctor_command_in_a_thread_finds_a_hybrids_cache_working() {
+    let scratch = managed("hybrid", "");
+    assert_contains(&Editor::bare(&scratch).turn("/doctor"), "- ok `cache`");
 }
 
 #[test]
-fn a_truncated_model() {
-    finds(&with_model(|bytes| bytes.truncate(bytes.len() - 5000)), &[], "model", "fail", "is truncated");
+fn the_old_build_warns_only_of_its_small_context() {
+    let server = ForeignServer::start(OLD_ENGINE, "micro", &["--jinja"]);
+    examine_url(&server.url()).assert_warning("context", "8192");
 }
 
 #[test]
-fn a_file_that_is_no_model() {
-    finds(&with_model(|bytes| *bytes = b"<html>Not found</html>".into()), &[], "model", "fail", "not a GGUF");
+fn a_machine_with_nothing_is_told_only_what_to_install() {
+    let scratch = Scratch::new()
+        .with_env("DO_SOMETHING_SEARCH_PATH", "/nowhere")
+        .with_env("PATH", "/nowhere");
+    let findings = examine(&scratch);
+    let ids: Vec<&Value> = findings.0.iter().map(|check| &check["id"]).collect();
+    assert_eq!(ids, ["engine", "model"]);
 }
 
 #[test]
-fn a_model_that_the_engine_does_not_know() {
-    let sandbox = with_model(|bytes| {
-        let at = bytes.windows(5).position(|word| word == b"llama").unwrap();
-        bytes[at] = b'x';
-    });
-    finds(&sandbox, &[], "server", "fail", "unknown model architecture");
+fn finds_a_broken_config() {
+    examine(&managed("micro", "\ntemprature = 1")).assert_only_failure("config", "line 3");
 }
 
 #[test]
-fn a_context_that_cannot_fit() {
-    finds(&managed("smol-tools", "server.context = 2000000000"), &[], "fit", "fail", "does not fit");
+fn finds_an_engine_apart_from_its_libraries() {
+    let scratch = managed("micro", "");
+    scratch.shell(&format!("cp '{}' ~", testbed_path(NEW_ENGINE)));
+    let lone_engine = scratch.home.join("llama-server");
+    let scratch = scratch.with_env("DO_SOMETHING_LLAMA_SERVER", lone_engine.display());
+    examine(&scratch).assert_only_failure("engine", "cannot load a library");
 }
 
 #[test]
-fn a_bad_flag() {
-    finds(&managed("micro", "server.args = ['--nope']"), &[], "server", "fail", "--nope");
+fn finds_a_missing_model() {
+    let scratch = managed("micro", "").with_env("DO_SOMETHING_MODEL", "/nowhere.gguf");
+    examine(&scratch).assert_only_failure("model", "does not exist");
 }
 
 #[test]
-fn a_port_that_is_taken() {
-    let other = http::serve(0, |mut request| request.answer(404, &json!({})));
-    let sandbox = managed("micro", &format!("base_url = '{other}'\nserver.model = '{}'", model("micro")));
-    finds(&sandbox, &[], "port", "fail", &format!("pid {}", std::process::id()));
+fn finds_a_truncated_model() {
+    let bytes = micro_model();
+    examine_model_file(&bytes[..bytes.len() - 5000]).assert_only_failure("model", "is truncated");
 }
 
 #[test]
-fn a_proxy_that_catches_loopback() {
-    finds(&managed("micro", "").with("http_proxy", http::serve(0, drop)), &[], "proxy", "warn", "NO_PROXY");
+fn finds_a_file_that_is_no_model() {
+    examine_model_file(b"<html>Not found</html>").assert_only_failure("model", "not a GGUF");
 }
 
 #[test]
-fn an_editor_entry_that_leads_nowhere() {
-    let sandbox = managed("micro", "");
-    sandbox.write(
-        sandbox.home.join(".config/zed/settings.json"),
-        r#"{"agent_servers": {"x": {"command": "/gone/do-something"}}}"#,
+fn finds_a_model_that_the_engine_does_not_know() {
+    let mut bytes = micro_model();
+    let architecture = bytes.windows(5).position(|word| word == b"llama").unwrap();
+    bytes[architecture] = b'x';
+    examine_model_file(&bytes).assert_only_failure("server", "unknown model architecture");
+}
+
+#[test]
+fn finds_a_context_that_cannot_fit() {
+    let scratch = managed("smol-tools", "server.context = 2000000000");
+    examine(&scratch).assert_only_failure("fit", "does not fit");
+}
+
+#[test]
+fn finds_a_bad_flag() {
+    examine(&managed("micro", "server.args = ['--nope']")).assert_only_failure("server", "--nope");
+}
+
+#[test]
+fn finds_a_port_that_is_taken() {
+    let taken = http::serve(0, |mut request| request.respond(404, &json!({})));
+    let keys = format!(
+        "base_url = '{taken}'\nserver.model = '{}'",
+        model_path("micro")
     );
-    finds(&sandbox, &[], "editor", "fail", "setup --editor zed");
+    let owner = format!("pid {}", std::process::id());
+    examine(&managed("micro", &keys)).assert_only_failure("port", &owner);
 }
 
 #[test]
-fn nothing_listens() {
-    finds(&Sandbox::new(), &["--url", &format!("127.0.0.1:{}", free_port())], "server", "fail", "cannot be reached");
+fn finds_a_proxy_that_catches_loopback() {
+    let scratch = managed("micro", "").with_env("http_proxy", http::serve(0, drop));
+    examine(&scratch).assert_warning("proxy", "NO_PROXY");
 }
 
 #[test]
-fn a_frozen_server() {
-    let (server, url) = foreign(NEW, &["-m", &model("micro")]);
-    signal(server.0.id().into(), Signal::SIGSTOP);
-    finds(&Sandbox::new(), &["--url", &url], "server", "fail", "frozen");
+fn finds_an_editor_entry_that_leads_nowhere() {
+    let scratch = managed("micro", "");
+    let settings = r#"{"agent_servers": {"x": {"command": "/gone/do-something"}}}"#;
+    scratch.write_in_home(".config/zed/settings.json", settings);
+    examine(&scratch).assert_only_failure("editor", "setup --editor zed");
 }
 
 #[test]
-fn a_wrong_key() {
-    let (_server, url) = foreign(NEW, &["-m", &model("micro"), "--api-key", "the-right-key"]);
-    finds(&Sandbox::new().with("DO_SOMETHING_API_KEY", "the-wrong-key"), &["--url", &url], "key", "fail", "refuses");
+fn finds_that_nothing_listens() {
+    let url = format!("127.0.0.1:{}", free_port());
+    examine_url(&url).assert_only_failure("server", "cannot be reached");
 }
 
 #[test]
-fn open_to_the_network() {
-    finds_at(&["--host", "0.0.0.0"], "network", "warn", "without a key");
+fn finds_a_frozen_server() {
+    let server = ForeignServer::start(NEW_ENGINE, "micro", &[]);
+    send_signal(server.process.pid(), Signal::SIGSTOP);
+    examine_url(&server.url()).assert_only_failure("server", "frozen");
 }
 
 #[test]
-fn jinja_off() {
-    finds_at(&["--no-jinja"], "jinja", "fail", "--jinja");
+fn finds_a_wrong_key() {
+    let server = ForeignServer::start(NEW_ENGINE, "micro", &["--api-key", "the-right-key"]);
+    let scratch = Scratch::new().with_env("DO_SOMETHING_API_KEY", "the-wrong-key");
+    run_doctor(&scratch, &["--url", &server.url()]).assert_only_failure("key", "refuses");
 }
 
 #[test]
-fn a_template_without_tools() {
-    finds_at(&["--chat-template", "chatml"], "template", "warn", "no tool support");
+fn finds_a_server_that_is_open_to_the_network() {
+    examine_server_with(&["--host", "0.0.0.0"]).assert_warning("network", "without a key");
 }
 
 #[test]
-fn slots_that_divide_the_context() {
-    finds_at(&["-np", "8"], "context", "fail", "1024 tokens");
+fn finds_that_jinja_is_off() {
+    examine_server_with(&["--no-jinja"]).assert_only_failure("jinja", "--jinja");
 }
 
 #[test]
-fn no_prompt_cache() {
-    finds_at(&["--no-cache-prompt"], "cache", "warn", "reused 0");
+fn finds_a_template_without_tools() {
+    examine_server_with(&["--chat-template", "chatml"])
+        .assert_warning("template", "no tool support");
 }
 
 #[test]
-fn a_template_that_drops_reasoning() {
-    let sandbox = Sandbox::new();
-    let template = sandbox
-        .read(concat!(env!("CARGO_MANIFEST_DIR"), "/testbed/chatml-tools.jinja"))
-        .replace("preserve_thinking or ", "");
-    finds_at(
-        &["--chat-template-file", sandbox.write("t.jinja", template).to_str().unwrap()],
-        "cache",
-        "warn",
-        "drops earlier reasoning",
-    );
+fn finds_slots_that_divide_the_context() {
+    examine_server_with(&["-np", "8"]).assert_only_failure("context", "1024 tokens");
+}
+
+#[test]
+fn finds_that_the_prompt_cache_is_off() {
+    examine_server_with(&["--no-cache-prompt"]).assert_warning("cache", "reused 0");
+}
+
+#[test]
+fn finds_a_template_that_drops_reasoning() {
+    let scratch = Scratch::new();
+    let template = scratch.read(repository_path("testbed/chatml-tools.jinja"));
+    let path = scratch.write("t.jinja", template.replace("preserve_thinking or ", ""));
+    let findings = examine_server_with(&["--chat-template-file", path.to_str().unwrap()]);
+    findings.assert_warning("cache", "drops earlier reasoning");
 }

@@ -1,69 +1,121 @@
 //! Crashes, hangs and failed starts. `bench/chaos.py` does these at random, to four agents at once.
 
+use std::time::Duration;
+
 use crate::prelude::*;
 
-fn server(sandbox: &Sandbox) -> u64 {
-    sandbox.status()["pid"].as_u64().unwrap()
+/// Signals the server in mid-reply. The turn must say why, and end with one whole reply.
+#[track_caller]
+fn check_turn_survives(signal: Signal, explanation: &str) {
+    let keys = format!(
+        "server.stall_timeout = 2
+         server.args = ['--spec-type', 'none']
+         max_tokens = 150
+         {NEVER_STOPS}"
+    );
+    let scratch = managed("smol-tools", &keys);
+    let mut editor = Editor::bare(&scratch);
+    let turn = editor.begin("Go");
+    editor.wait_for_text(" the");
+    let server = scratch.server_pid();
+
+    send_signal(server, signal);
+
+    assert_eq!(editor.finish(turn), "max_tokens");
+    assert_contains_all(&editor.text(), &[explanation, "starts again below"]);
+    assert_eq!(
+        scratch
+            .session_log(&editor)
+            .matches("\"type\":\"reply\"")
+            .count(),
+        1
+    );
+    assert!(!is_alive(server));
 }
 
 #[test]
-fn a_turn_survives_a_kill_and_a_freeze_in_mid_reply() {
-    for (fault, word) in [(Signal::SIGKILL, "was killed"), (Signal::SIGSTOP, "hung")] {
-        let sandbox = managed(
-            "smol-tools",
-            &format!("server.stall_timeout = 2\nserver.args = ['--spec-type', 'none']\nmax_tokens = 150\n{ENDLESS}"),
-        );
-        let mut editor = Editor::bare(&sandbox);
-        let turn = editor.begin("Go");
-        editor.until(|editor| editor.text().contains(" the"));
-        let pid = server(&sandbox);
-        signal(pid, fault);
-        assert_eq!(editor.finish(turn), "max_tokens");
-        [word, "starts again below"].iter().for_each(|part| has(&editor.text(), part));
-        assert_eq!(sandbox.read(sandbox.log_of(&editor)).matches("\"type\":\"reply\"").count(), 1);
-        assert!(!is_alive(pid));
-    }
+fn a_turn_survives_a_kill_in_mid_reply() {
+    check_turn_survives(Signal::SIGKILL, "was killed");
+}
+
+#[test]
+fn a_turn_survives_a_freeze_in_mid_reply() {
+    check_turn_survives(Signal::SIGSTOP, "hung");
 }
 
 #[test]
 fn a_slow_prefill_is_not_a_hang() {
-    let sandbox =
-        managed("smol-tools", &format!("server.stall_timeout = 1\nserver.args = ['-b', '4096', '-t', '1']\n{TAME}"));
-    let mut editor = Editor::bare(&sandbox);
-    editor.turn(&words("Fact", 200));
-    has(&editor.titles(), "slow, not stuck");
-    assert_eq!(sandbox.status()["restarts"], 0);
+    let keys = format!(
+        "server.stall_timeout = 1
+         server.args = ['-b', '4096', '-t', '1']
+         {SAYS_FINE}"
+    );
+    let scratch = managed("smol-tools", &keys);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn(&sentences("Fact", 200));
+    assert_contains(&editor.titles(), "slow, not stuck");
+    assert_eq!(scratch.status()["restarts"], 0);
 }
 
-/// A suspended supervisor sees the wall clock jump, as it does when the machine sleeps. The wait is the fault.
 #[test]
 fn after_a_wake_a_dead_server_is_replaced_before_any_prompt() {
-    let sandbox = managed("micro", &format!("server.stall_timeout = 600\n{TAME}"));
-    sandbox.run(&["run", "Go"]);
-    let (pid, supervisor) = (server(&sandbox), sandbox.status()["supervisor_pid"].as_u64().unwrap());
-    [pid, supervisor].into_iter().for_each(|pid| signal(pid, Signal::SIGSTOP));
-    std::thread::sleep(std::time::Duration::from_secs(11));
-    signal(supervisor, Signal::SIGCONT);
-    until_gone(pid);
-    assert_ne!(sandbox.until_state("ready")["pid"], pid);
+    let scratch = managed("micro", &format!("server.stall_timeout = 600\n{SAYS_FINE}"));
+    scratch.run(&["run", "Go"]);
+    let server = scratch.server_pid();
+    let supervisor = scratch.supervisor_pid();
+
+    // A suspended supervisor sees the wall clock jump, as it does when the machine sleeps.
+    // This sleep waits for nothing: it is the fault that is being staged.
+    send_signal(server, Signal::SIGSTOP);
+    send_signal(supervisor, Signal::SIGSTOP);
+    std::thread::sleep(Duration::from_secs(11));
+    send_signal(supervisor, Signal::SIGCONT);
+
+    wait_until_gone(server);
+    assert_ne!(scratch.wait_for_state("ready")["pid"], server);
+}
+
+fn with_a_bad_flag() -> Scratch {
+    managed("micro", "server.args = ['--no-such-flag']")
 }
 
 #[test]
-fn a_start_that_cannot_work_is_explained_and_not_retried() {
-    let sandbox = managed("micro", "server.args = ['--no-such-flag']");
-    let ran = sandbox.run(&["run", "Go"]);
-    ["refuses a flag", "Correct `server.args`", "--no-such-flag"].iter().for_each(|part| has(&ran.err, part));
-    assert_eq!(json!([ran.code, sandbox.status()["state"], sandbox.status()["restarts"]]), json!([1, "failed", 0]));
+fn a_start_that_cannot_work_is_explained() {
+    let output = with_a_bad_flag().run(&["run", "Go"]);
+    assert_contains_all(
+        &output.stderr,
+        &["refuses a flag", "Correct `server.args`", "--no-such-flag"],
+    );
+    assert_eq!(output.code, 1);
+}
+
+#[test]
+fn a_start_that_cannot_work_is_not_retried() {
+    let scratch = with_a_bad_flag();
+    scratch.run(&["run", "Go"]);
+    let status = scratch.status();
+    assert_eq!(status["state"], "failed");
+    assert_eq!(status["restarts"], 0);
 }
 
 #[test]
 fn really_running_out_of_memory_steps_the_context_down() {
-    let sandbox = managed(
-        "smol-tools",
-        &format!("server.slots = 64\nsystem_prompt = 'x'\nserver.args = ['--fit', 'off']\n{TAME}"),
+    let keys = format!(
+        "server.slots = 64
+         server.args = ['--fit', 'off']
+         system_prompt = 'x'
+         {SAYS_FINE}"
     );
-    let limited = sandbox.script("limited", &format!("ulimit -v 6000000; exec '{}' \"$@\"", testbed(NEW).display()));
-    let ran = sandbox.with("DO_SOMETHING_LLAMA_SERVER", limited.display()).run(&["run", "Go"]);
-    has(&ran.err, "Out of memory for the context, so ");
-    assert_eq!(ran.out, "Fine.\n", "{}", ran.err);
+    let scratch = managed("smol-tools", &keys);
+    let script = format!(
+        "ulimit -v 6000000; exec '{}' \"$@\"",
+        testbed_path(NEW_ENGINE)
+    );
+    let limited_engine = scratch.write_script("limited", &script);
+    let scratch = scratch.with_env("DO_SOMETHING_LLAMA_SERVER", limited_engine.display());
+
+    let output = scratch.run(&["run", "Go"]);
+
+    assert_contains(&output.stderr, "Out of memory for the context, so ");
+    assert_eq!(output.stdout, "Fine.\n", "{}", output.stderr);
 }

@@ -1,82 +1,192 @@
-//! Stands in for llama-server where a fault cannot be had from the real one. The model's file name picks the fault.
+//! Stands in for llama-server where a fault cannot be had from the real one.
+//!
+//! The model's file name picks the fault:
+//!
+//! | Name | Fault |
+//! |---|---|
+//! | `too-new` | It exits, because it does not know the architecture |
+//! | `hungry` | It runs out of memory with a context above 16,384 |
+//! | `crashes` | It aborts in mid-reply, on its first start only |
+//! | `always-crashes` | It aborts in every reply |
+//! | `wedges` | From its first chat request on it generates nothing, on its first start only |
+//!
+//! The prompt `count` gets a tool call, `hold` gets a reply that never ends, and any other gets
+//! "I am NAME.". Each start adds a line to `NAME.starts` beside the model.
 #![allow(dead_code, reason = "it needs only a part of the HTTP server")]
 
 mod http;
 
+use std::fs::{self, File};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-const HELP: &str = "-m, --model FNAME\n-c, --ctx-size N\n-np, --parallel N\n-ctk, --cache-type-k TYPE\n-ub, --ubatch-size N\n--jinja, --no-jinja\n--host HOST\n--port PORT";
+const HELP: &str = "\
+-m, --model FNAME
+-c, --ctx-size N
+-np, --parallel N
+-ctk, --cache-type-k TYPE
+-ub, --ubatch-size N
+--jinja, --no-jinja
+--host HOST
+--port PORT";
 
-fn die(line: &str) -> ! {
-    eprintln!("{line}\nmain: exiting due to model loading error");
-    std::process::exit(1)
+struct Server {
+    /// The model's file name without its extension.
+    name: String,
+    context: u64,
+    is_first_start: bool,
+    /// The `Authorization` header that requests must have, if the server has a key.
+    authorization: Option<String>,
+    /// This file exists once the server has wedged.
+    wedged_marker: PathBuf,
 }
 
 fn main() {
     let args: Vec<String> = std::env::args().skip(1).collect();
     match args.iter().find(|arg| *arg != "serve").map(String::as_str) {
-        Some("--help") => return println!("{HELP}"),
-        Some("--list-devices") => return println!("Available devices:"),
-        _ => {}
+        Some("--help") => println!("{HELP}"),
+        Some("--list-devices") => println!("Available devices:"),
+        _ => run(&args),
     }
-    let value = |flag: &str| args.iter().rposition(|arg| arg == flag).map(|at| args[at + 1].clone()).unwrap();
-    let (model, context) = (value("-m"), value("-c").parse::<u64>().unwrap());
-    let starts = Path::new(&model).with_extension("starts");
-    let first = !starts.exists();
-    let inherited: Vec<String> =
-        std::env::vars().map(|(name, _)| name).filter(|name| name.starts_with("LLAMA_")).collect();
-    let mut record = std::fs::File::options().create(true).append(true).open(starts).unwrap();
-    record.write_all(format!("{} {inherited:?}\n", args.join(" ")).as_bytes()).unwrap();
-    let fault = Path::new(&model).file_stem().unwrap().to_str().unwrap().to_owned();
-    match fault.as_str() {
-        "too-new" => die("error loading model: unknown model architecture: 'future'"),
-        "hungry" if context > 16384 => die("failed to allocate buffer for kv cache"),
-        _ => {}
+}
+
+fn run(args: &[String]) {
+    let model = Path::new(flag_value(args, "-m"));
+    let name = model.file_stem().unwrap().to_str().unwrap();
+    let context: u64 = flag_value(args, "-c").parse().unwrap();
+    let port = flag_value(args, "--port").parse().unwrap();
+
+    let starts = model.with_extension("starts");
+    let is_first_start = !starts.exists();
+    record_start(&starts, args);
+
+    if name == "too-new" {
+        fail_to_load("error loading model: unknown model architecture: 'future'");
     }
-    let key = std::env::var("LLAMA_API_KEY")
-        .ok()
-        .inspect(|key| eprintln!("the key: {key}"))
-        .map(|key| format!("Bearer {key}"));
-    http::serve(value("--port").parse().unwrap(), move |mut request| {
-        let event = |delta| format!("data: {}\n\n", json!({"choices": [{"delta": delta}]}));
-        let last =
-            request.body["messages"].as_array().and_then(|messages| messages.last()).cloned().unwrap_or_default();
+    if name == "hungry" && context > 16384 {
+        fail_to_load("failed to allocate buffer for kv cache");
+    }
+
+    let key = std::env::var("LLAMA_API_KEY").ok();
+    if let Some(key) = &key {
+        // The real server prints a part of its key too, and the supervisor must not log that.
+        eprintln!("the key: {key}");
+    }
+
+    let server = Server {
+        name: name.to_owned(),
+        context,
+        is_first_start,
+        authorization: key.map(|key| format!("Bearer {key}")),
+        wedged_marker: model.with_extension("wedged"),
+    };
+    http::serve(port, move |request| server.handle(request));
+    loop {
+        std::thread::park();
+    }
+}
+
+/// The value after the last use of a flag.
+fn flag_value<'a>(args: &'a [String], flag: &str) -> &'a str {
+    let position = args.iter().rposition(|arg| arg == flag).unwrap();
+    &args[position + 1]
+}
+
+/// Appends the arguments, and the names of the inherited `LLAMA_*` variables.
+fn record_start(path: &Path, args: &[String]) {
+    let variables: Vec<String> = std::env::vars()
+        .map(|(name, _)| name)
+        .filter(|name| name.starts_with("LLAMA_"))
+        .collect();
+    let line = format!("{} {variables:?}\n", args.join(" "));
+    let mut file = File::options()
+        .create(true)
+        .append(true)
+        .open(path)
+        .unwrap();
+    file.write_all(line.as_bytes()).unwrap();
+}
+
+fn fail_to_load(reason: &str) -> ! {
+    eprintln!("{reason}\nmain: exiting due to model loading error");
+    std::process::exit(1)
+}
+
+impl Server {
+    fn handle(&self, mut request: http::Request) {
         match request.path.as_str() {
-            "/health" => request.answer(200, &json!({"status": "ok"})),
-            _ if key.is_some() && request.headers.get("authorization") != key.as_ref() => {
-                request.answer(401, &json!({}))
-            }
+            "/health" => request.respond(200, &json!({"status": "ok"})),
+            _ if !self.is_authorized(&request) => request.respond(401, &json!({})),
             "/props" => {
-                request.answer(200, &json!({"default_generation_settings": {"n_ctx": context}, "total_slots": 1}))
+                let props = json!({
+                    "default_generation_settings": {"n_ctx": self.context},
+                    "total_slots": 1,
+                });
+                request.respond(200, &props);
             }
-            "/v1/models" => request.answer(200, &json!({"data": [{"id": fault, "owned_by": "llamacpp"}]})),
-            "/completion" if first && Path::new(&model).with_extension("wedged").exists() => request.until_closed(),
-            "/completion" => request.answer(200, &json!({"content": "."})),
-            "/v1/chat/completions" if fault == "wedges" && first => {
-                std::fs::write(Path::new(&model).with_extension("wedged"), "").unwrap();
-                request.until_closed();
+            "/v1/models" => {
+                let models = json!({"data": [{"id": self.name, "owned_by": "llamacpp"}]});
+                request.respond(200, &models);
             }
-            "/v1/chat/completions" => {
-                request.begin(200, "");
-                if last["content"] == "count" {
-                    let function = json!({"name": "run_shell", "arguments": "{\"command\": \"echo x >> count\"}"});
-                    request.write(event(json!({"tool_calls": [{"function": function}]})));
-                } else if fault == "always-crashes" || (fault == "crashes" && first) {
-                    request.write(event(json!({"content": "HALF"})));
-                    std::process::abort();
-                } else if last["content"] == "hold" {
-                    request.write(event(json!({"content": "Holding"})));
-                    return request.until_closed();
-                } else {
-                    request.write(event(json!({"content": format!("I am {fault}.")})));
-                }
-                request.write("data: [DONE]\n\n");
-            }
-            _ => request.answer(404, &json!({})),
+            "/completion" if self.is_wedged() => request.wait_until_closed(),
+            "/completion" => request.respond(200, &json!({"content": "."})),
+            "/v1/chat/completions" => self.chat(request),
+            _ => request.respond(404, &json!({})),
         }
-    });
-    std::thread::park();
+    }
+
+    fn is_authorized(&self, request: &http::Request) -> bool {
+        match &self.authorization {
+            Some(expected) => request.headers.get("authorization") == Some(expected),
+            None => true,
+        }
+    }
+
+    fn is_wedged(&self) -> bool {
+        self.is_first_start && self.wedged_marker.exists()
+    }
+
+    fn crashes(&self) -> bool {
+        self.name == "always-crashes" || (self.name == "crashes" && self.is_first_start)
+    }
+
+    fn chat(&self, mut request: http::Request) {
+        if self.name == "wedges" && self.is_first_start {
+            fs::write(&self.wedged_marker, "").unwrap();
+            request.wait_until_closed();
+            return;
+        }
+
+        let messages = request.body["messages"].as_array().unwrap();
+        let prompt = messages.last().unwrap()["content"].clone();
+        request.write_head(200, "");
+        if prompt == "count" {
+            let arguments = json!({"command": "echo x >> count"}).to_string();
+            let function = json!({"name": "run_shell", "arguments": arguments});
+            send_delta(
+                &mut request,
+                json!({"tool_calls": [{"function": function}]}),
+            );
+        } else if self.crashes() {
+            send_delta(&mut request, json!({"content": "HALF"}));
+            std::process::abort();
+        } else if prompt == "hold" {
+            send_delta(&mut request, json!({"content": "Holding"}));
+            request.wait_until_closed();
+            return;
+        } else {
+            send_delta(
+                &mut request,
+                json!({"content": format!("I am {}.", self.name)}),
+            );
+        }
+        request.write("data: [DONE]\n\n");
+    }
+}
+
+fn send_delta(request: &mut http::Request, delta: Value) {
+    let event = json!({"choices": [{"delta": delta}]});
+    request.write(format!("data: {event}\n\n"));
 }

@@ -1,0 +1,65 @@
+//! `/review`, which sends the working tree's changes to the model.
+
+use crate::prelude::*;
+
+/// Makes the project a repository with the files `a` and `.env` committed.
+fn commit_two_files(scratch: &Scratch) {
+    scratch.shell(
+        "git init -q
+         echo old | tee a .env
+         git add .
+         git -c user.name=x -c user.email=x@x commit -qm x",
+    );
+}
+
+#[test]
+fn review_fails_outside_a_repository() {
+    let (_model, scratch) = scripted([]);
+    assert_eq!(Editor::new(&scratch).prompt("/review"), "error");
+}
+
+#[test]
+fn review_says_when_nothing_has_changed() {
+    let (_model, scratch) = scripted([]);
+    commit_two_files(&scratch);
+    assert_contains(&Editor::new(&scratch).turn("/review"), "no changes");
+}
+
+#[test]
+fn review_sends_the_changes_with_the_users_words() {
+    let (model, scratch) = scripted([]);
+    commit_two_files(&scratch);
+    scratch.shell("echo NEW > a; touch fresh");
+    Editor::new(&scratch).turn("/review for typos");
+    assert_contains_all(&model.last_text(), &["+NEW", "fresh", "for typos"]);
+}
+
+#[test]
+fn review_leaves_secrets_out() {
+    let (model, scratch) = scripted([]);
+    commit_two_files(&scratch);
+    scratch.shell("echo NEW > a; echo hunter2 > .env");
+    Editor::new(&scratch).turn("/review");
+    assert_contains(&model.last_text(), "+NEW");
+    assert_lacks(&model.last_text(), "hunter2");
+}
+
+#[test]
+fn review_runs_nothing_that_the_repository_names() {
+    let (model, scratch) = scripted([]);
+    commit_two_files(&scratch);
+    scratch.shell(
+        "echo NEW > a
+         touch fresh
+         echo '* diff=x filter=y=z' > .gitattributes
+         for key in core.fsmonitor core.pager diff.external diff.x.textconv diff.x.command \
+                    filter.y=z.clean filter.y=z.process; do
+             git config $key 'touch ran; cat'
+         done
+         printf '#!/bin/sh\\ntouch ran' > .git/hooks/post-index-change
+         chmod +x .git/hooks/*",
+    );
+    Editor::new(&scratch).turn("/review");
+    assert_contains(&model.last_text(), "+NEW");
+    assert!(!scratch.exists("ran"));
+}

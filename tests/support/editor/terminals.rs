@@ -1,0 +1,84 @@
+//! The editor's terminals. Each is a real process whose output goes to a file.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use nix::sys::wait::{WaitStatus, waitpid};
+use nix::unistd::Pid;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::support::process::kill_group;
+
+pub struct Terminals {
+    output_folder: TempDir,
+    /// A terminal's id is its index here.
+    all: Vec<Terminal>,
+}
+
+#[derive(Clone)]
+pub struct Terminal {
+    pid: u32,
+    output_path: PathBuf,
+}
+
+impl Terminals {
+    pub fn new() -> Self {
+        Self {
+            output_folder: TempDir::new().unwrap(),
+            all: Vec::new(),
+        }
+    }
+
+    /// Starts the command of a `terminal/create` request, and returns the terminal's id.
+    pub fn create(&mut self, params: &Value) -> io::Result<String> {
+        let id = self.all.len().to_string();
+        let output_path = self.output_folder.path().join(&id);
+        let output = File::create(&output_path)?;
+
+        let mut command = Command::new(params["command"].as_str().unwrap());
+        for arg in params["args"].as_array().unwrap() {
+            command.arg(arg.as_str().unwrap());
+        }
+        command.current_dir(params["cwd"].as_str().unwrap());
+        command.stdin(Stdio::null());
+        command.stderr(output.try_clone()?);
+        command.stdout(output);
+        command.process_group(0);
+
+        #[allow(clippy::zombie_processes, reason = "`wait_for_exit` reaps it")]
+        let child = command.spawn()?;
+        self.all.push(Terminal {
+            pid: child.id(),
+            output_path,
+        });
+        Ok(id)
+    }
+
+    /// The terminal that a request names.
+    pub fn get(&self, params: &Value) -> &Terminal {
+        let index: usize = params["terminalId"].as_str().unwrap().parse().unwrap();
+        &self.all[index]
+    }
+}
+
+impl Terminal {
+    pub fn output(&self) -> io::Result<String> {
+        fs::read_to_string(&self.output_path)
+    }
+
+    pub fn kill(&self) {
+        kill_group(self.pid);
+    }
+
+    /// Blocks until the command ends, and returns its exit status in the protocol's form.
+    pub fn wait_for_exit(&self) -> Value {
+        match waitpid(Pid::from_raw(self.pid as i32), None) {
+            Ok(WaitStatus::Exited(_, code)) => json!({"exitCode": code}),
+            _ => json!({"signal": "SIGKILL"}),
+        }
+    }
+}

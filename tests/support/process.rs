@@ -1,0 +1,65 @@
+//! Watching and signalling the processes that a test has started.
+
+use std::net::TcpListener;
+use std::process::{Child, Command};
+
+pub use nix::sys::signal::Signal;
+use nix::unistd::Pid;
+
+use super::wait_until;
+
+/// A child that is killed when the test ends.
+pub struct KillOnDrop(pub Child);
+
+impl KillOnDrop {
+    pub fn spawn(command: &mut Command) -> Self {
+        Self(command.spawn().unwrap())
+    }
+
+    pub fn pid(&self) -> u64 {
+        self.0.id().into()
+    }
+
+    /// Waits for the child to end. The code is `None` if a signal ended it.
+    pub fn exit_code(&mut self) -> Option<i32> {
+        self.0.wait().unwrap().code()
+    }
+}
+
+impl Drop for KillOnDrop {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+pub fn send_signal(pid: u64, signal: Signal) {
+    nix::sys::signal::kill(Pid::from_raw(pid as i32), signal).unwrap();
+}
+
+/// Kills the process group that `leader` leads, if it still exists.
+pub fn kill_group(leader: u32) {
+    let _ = nix::sys::signal::killpg(Pid::from_raw(leader as i32), Signal::SIGKILL);
+}
+
+/// Whether the process exists and is not a zombie.
+pub fn is_alive(pid: u64) -> bool {
+    let output = Command::new("ps")
+        .args(["-o", "stat=", "-p", &pid.to_string()])
+        .output()
+        .unwrap();
+    let state = String::from_utf8_lossy(&output.stdout);
+    let state = state.trim();
+    !state.is_empty() && !state.starts_with('Z')
+}
+
+#[track_caller]
+pub fn wait_until_gone(pid: u64) {
+    wait_until(&format!("process {pid} is gone"), || !is_alive(pid));
+}
+
+/// A loopback port on which nothing listens.
+pub fn free_port() -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.local_addr().unwrap().port()
+}
