@@ -8,7 +8,6 @@ mod support;
 mod approvals;
 mod backends;
 mod cancel;
-mod cases;
 mod commands;
 mod config;
 mod context;

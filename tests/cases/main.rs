@@ -1,14 +1,21 @@
-//! Faulty model output as data: `tests/data/cases`.
+//! Faulty model output as data. Each file in `tests/data/cases` is one test, named after the file.
+//!
+//! `cargo test --test cases NAME` runs one. The README in that folder gives the form of a case.
+
+#[path = "../support/mod.rs"]
+mod support;
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
+use libtest_mimic::{Arguments, Trial};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::support::model::request::{history_fault, message_text};
-use crate::support::{Editor, Model, Scratch, assert_contains, assert_lacks, data_path};
+use self::support::model::request::{history_fault, message_text};
+use self::support::{Editor, Model, Scratch, assert_contains, assert_lacks, data_path};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -34,13 +41,11 @@ struct Expected {
     max_requests: Option<usize>,
 }
 
-#[test]
-fn every_case_passes() {
+fn main() -> ExitCode {
     let paths = case_paths();
-    assert!(paths.len() >= 33);
-    for path in paths {
-        check_case(&path);
-    }
+    assert!(!paths.is_empty(), "tests/data/cases holds no cases");
+    let trials = paths.into_iter().map(trial_for).collect();
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
 fn case_paths() -> Vec<PathBuf> {
@@ -54,6 +59,14 @@ fn case_paths() -> Vec<PathBuf> {
         .collect();
     paths.sort();
     paths
+}
+
+fn trial_for(path: PathBuf) -> Trial {
+    let name = path.file_stem().unwrap().to_string_lossy().into_owned();
+    Trial::test(name, move || {
+        check_case(&path);
+        Ok(())
+    })
 }
 
 fn check_case(path: &Path) {
