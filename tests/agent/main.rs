@@ -26,6 +26,7 @@ mod pickers;
 mod protocol;
 mod reads;
 mod recovery;
+mod released;
 mod review;
 mod serve;
 mod server_faults;

@@ -170,7 +170,7 @@ fn a_session_id_cannot_name_a_file_elsewhere() {
 }
 
 fn sample_log() -> Vec<u8> {
-    fs::read(data_path("session-v1.jsonl")).unwrap()
+    fs::read(data_path("release-0.1/session-v1.jsonl")).unwrap()
 }
 
 /// Loads a log and runs a turn. Checks that the old bytes stay, and how many lines are damaged.
