@@ -11,6 +11,7 @@ mod cancel;
 mod commands;
 mod config;
 mod context;
+mod diagnostics;
 mod downloads;
 mod editor_setup;
 mod edits;
