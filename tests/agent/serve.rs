@@ -66,11 +66,13 @@ fn serve_takes_over_once_running_requests_have_ended() {
 }
 
 #[test]
-fn serve_generates_no_key() {
+fn serve_has_no_key_even_after_a_server_that_had_one() {
     let scratch = managed(&["good"], "");
+    scratch.run(&["run", "Go"]);
     let serve = Serve::start(&scratch);
-    let start = &starts(&scratch, "good")[0];
-    assert!(start.ends_with("[]"), "{start}");
+    let starts = starts(&scratch, "good");
+    assert!(starts[0].ends_with("[\"LLAMA_API_KEY\"]"), "{starts:?}");
+    assert!(starts[1].ends_with("[]"), "{starts:?}");
     serve.terminate();
 }
 
