@@ -2,7 +2,15 @@
 
 use std::borrow::Cow;
 
+/// The byte order mark, with which some editors begin a file.
 pub const BOM: char = '\u{feff}';
+
+/// The Jaro-Winkler similarity above which one word is taken for a mistyping of another.
+const TYPO_SIMILARITY: f64 = 0.8;
+/// Mistral's templates demand that a call's id be exactly this many letters or digits.
+const ID_LENGTH: usize = 9;
+/// Markdown needs at least this many backticks to open a code block.
+const FENCE_BACKTICKS: usize = 3;
 
 /// Text without a byte order mark, and with LF line endings.
 pub fn plain(text: &str) -> Cow<'_, str> {
@@ -16,7 +24,9 @@ pub fn plain(text: &str) -> Cow<'_, str> {
 
 /// Whether most lines end in CRLF.
 pub fn is_crlf(text: &str) -> bool {
-    text.matches("\r\n").count() * 2 > text.matches('\n').count()
+    let crlf_endings = text.matches("\r\n").count();
+    let all_endings = text.matches('\n').count();
+    crlf_endings * 2 > all_endings
 }
 
 /// `text` with the byte order mark and the line endings of `model`.
@@ -40,7 +50,7 @@ pub fn line_of(text: &str, offset: usize) -> usize {
     before.matches('\n').count() + 1
 }
 
-/// At most about `bytes` of the start.
+/// Keeps at most `bytes` of the start, and marks the cut with an ellipsis.
 pub fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
     if text.len() <= bytes {
         text.into()
@@ -49,87 +59,215 @@ pub fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
     }
 }
 
-/// At most about `bytes`, from both ends.
+/// Keeps at most `bytes`, half from each end, and says in between how much is left out.
 pub fn clip_middle(text: &str, bytes: usize) -> Cow<'_, str> {
     if text.len() <= bytes {
         return text.into();
     }
-    let (head, tail) = (
-        text.floor_char_boundary(bytes / 2),
-        text.ceil_char_boundary(text.len() - bytes / 2),
-    );
-    format!(
-        "{}[… {} bytes left out …]{}",
-        &text[..head],
-        tail - head,
-        &text[tail..]
-    )
-    .into()
+    let head = &text[..text.floor_char_boundary(bytes / 2)];
+    let tail = &text[text.ceil_char_boundary(text.len() - bytes / 2)..];
+    let left_out = text.len() - head.len() - tail.len();
+    format!("{head}[… {left_out} bytes left out …]{tail}").into()
 }
 
 /// Spells out the characters that could hide or reorder what a person reads.
 pub fn visible(text: &str) -> Cow<'_, str> {
-    let hides = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t')
-            || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | BOM)
-    };
-    if !text.contains(hides) {
+    if !text.contains(can_mislead) {
         return text.into();
     }
-    text.chars()
-        .map(|c| {
-            if hides(c) {
-                format!("<U+{:04X}>", c as u32)
-            } else {
-                c.into()
-            }
-        })
-        .collect()
+    let mut spelled_out = String::with_capacity(text.len());
+    for character in text.chars() {
+        if can_mislead(character) {
+            spelled_out += &format!("<U+{:04X}>", u32::from(character));
+        } else {
+            spelled_out.push(character);
+        }
+    }
+    spelled_out.into()
 }
 
+/// Whether a character is unseen itself, or changes how the text around it is shown.
+fn can_mislead(character: char) -> bool {
+    match character {
+        '\n' | '\t' => false,
+        // These have no width.
+        '\u{200b}' | '\u{2060}'..='\u{2065}' | BOM => true,
+        // These separate lines and paragraphs.
+        '\u{2028}' | '\u{2029}' => true,
+        // These set the direction of writing.
+        '\u{61c}' | '\u{200e}' | '\u{200f}' => true,
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => true,
+        _ => character.is_control(),
+    }
+}
+
+/// The text as [`visible`] gives it, with a sign in place of each line break.
 pub fn one_line(text: &str) -> String {
     visible(text).replace('\n', " ⏎ ")
 }
 
+/// A run of at least `least` backticks that is longer than any run in `text`.
 fn backticks(text: &str, least: usize) -> String {
-    "`".repeat(
-        text.split(|c| c != '`')
-            .map(|run| run.len() + 1)
-            .max()
-            .unwrap_or(0)
-            .max(least),
-    )
+    let runs = text.split(|character| character != '`');
+    let longest_run = runs.map(str::len).max().unwrap_or(0);
+    "`".repeat(least.max(longest_run + 1))
 }
 
 /// A Markdown code span that nothing in `text` can end.
 pub fn code(text: &str) -> String {
-    let (marks, pad) = (
-        backticks(text, 1),
-        if text.contains('`') { " " } else { "" },
-    );
-    format!("{marks}{pad}{}{pad}{marks}", one_line(text))
+    let marks = backticks(text, 1);
+    let padding = if text.contains('`') { " " } else { "" };
+    format!("{marks}{padding}{}{padding}{marks}", one_line(text))
 }
 
 /// A Markdown code block that nothing in `text` can end.
 pub fn fence(text: &str) -> String {
-    let marks = backticks(text, 3);
+    let marks = backticks(text, FENCE_BACKTICKS);
     format!("{marks}\n{}\n{marks}", text.trim_end_matches('\n'))
 }
 
 /// The option that a mistyped word most likely meant.
 pub fn closest<'a>(word: &str, options: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let scored = options
+    let word = word.to_lowercase();
+    options
         .into_iter()
-        .map(|option| (strsim::jaro_winkler(&word.to_lowercase(), option), option));
-    scored
-        .filter(|(score, _)| *score > 0.8)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|option| (strsim::jaro_winkler(&word, option), option))
+        .filter(|(similarity, _)| *similarity > TYPO_SIMILARITY)
+        .max_by(|(one, _), (other, _)| one.total_cmp(other))
         .map(|(_, option)| option)
 }
 
-/// Nine letters or digits, which is what Mistral's templates demand of a call's id.
+/// A random id, of a form that every chat template accepts for a tool call.
 pub fn new_id() -> String {
     std::iter::repeat_with(fastrand::alphanumeric)
-        .take(9)
+        .take(ID_LENGTH)
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plain_text_has_no_editor_marks() {
+        for (text, expected) in [
+            ("\u{feff}a\n", "a\n"),
+            ("a\r\nb\r\n", "a\nb\n"),
+            ("a\rb", "a\rb"),
+            ("a\u{feff}", "a\u{feff}"),
+        ] {
+            assert_eq!(plain(text), expected, "{text:?}");
+        }
+    }
+
+    #[test]
+    fn the_majority_decides_the_line_ending() {
+        for (text, expected) in [
+            ("", false),
+            ("a\r\n", true),
+            ("a\r\nb\n", false),
+            ("a\r\nb\r\nc\n", true),
+        ] {
+            assert_eq!(is_crlf(text), expected, "{text:?}");
+        }
+    }
+
+    #[test]
+    fn a_text_takes_the_marks_of_its_model() {
+        for (text, model, expected) in [
+            ("a\n", "x\r\n", "a\r\n"),
+            ("a\r\n", "x\r\n", "a\r\n"),
+            ("a\r\n", "x\n", "a\n"),
+            ("a\n", "\u{feff}x\n", "\u{feff}a\n"),
+            ("\u{feff}a\n", "x\n", "a\n"),
+        ] {
+            assert_eq!(dress_like(text, model), expected, "{text:?}, {model:?}");
+        }
+    }
+
+    #[test]
+    fn lines_are_counted_from_one() {
+        for (offset, expected) in [(0, 1), (1, 1), (2, 2), (3, 2), (5, 3), (99, 3)] {
+            assert_eq!(line_of("a\né\nb", offset), expected, "offset {offset}");
+        }
+    }
+
+    #[test]
+    fn clipping_keeps_whole_characters() {
+        for (text, bytes, expected) in [("abc", 3, "abc"), ("abc", 2, "ab…"), ("aé", 2, "a…")]
+        {
+            assert_eq!(clip(text, bytes), expected);
+        }
+    }
+
+    #[test]
+    fn clipping_the_middle_counts_what_is_left_out() {
+        for (text, bytes, expected) in [
+            ("abcd", 4, "abcd"),
+            ("abcdefgh", 4, "ab[… 4 bytes left out …]gh"),
+            ("aéxéb", 4, "a[… 5 bytes left out …]b"),
+            ("abc", 0, "[… 3 bytes left out …]"),
+        ] {
+            assert_eq!(clip_middle(text, bytes), expected);
+        }
+    }
+
+    #[test]
+    fn misleading_characters_are_spelled_out() {
+        for (text, expected) in [
+            ("\x1b[2J", "<U+001B>[2J"),
+            ("a\rb", "a<U+000D>b"),
+            ("\u{9b}", "<U+009B>"),
+            ("a\u{200b}b", "a<U+200B>b"),
+            ("\u{2028}\u{202e}", "<U+2028><U+202E>"),
+            ("\u{2060}\u{2069}", "<U+2060><U+2069>"),
+            ("\u{feff}", "<U+FEFF>"),
+        ] {
+            assert_eq!(visible(text), expected);
+        }
+    }
+
+    #[test]
+    fn ordinary_characters_are_left_alone() {
+        for text in ["a\tb\n", "größer 日本語", "👩\u{200d}💻"] {
+            assert_eq!(visible(text), text);
+        }
+    }
+
+    #[test]
+    fn nothing_ends_a_code_span_early() {
+        for (text, expected) in [
+            ("a", "`a`"),
+            ("`a", "`` `a ``"),
+            ("a``b", "``` a``b ```"),
+            ("a\nb", "`a ⏎ b`"),
+        ] {
+            assert_eq!(code(text), expected);
+        }
+    }
+
+    #[test]
+    fn nothing_ends_a_code_block_early() {
+        for (text, expected) in [("a\n\n", "```\na\n```"), ("```", "````\n```\n````")] {
+            assert_eq!(fence(text), expected);
+        }
+    }
+
+    #[test]
+    fn only_a_similar_option_is_suggested() {
+        for (word, expected) in [
+            ("locl", Some("local")),
+            ("REMOTE", Some("remote")),
+            ("xyz", None),
+        ] {
+            assert_eq!(closest(word, ["local", "remote"]), expected, "{word}");
+        }
+    }
+
+    #[test]
+    fn an_id_is_nine_letters_or_digits() {
+        let id = new_id();
+        assert_eq!(id.len(), 9);
+        assert!(id.bytes().all(|byte| byte.is_ascii_alphanumeric()));
+    }
 }

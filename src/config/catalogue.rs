@@ -10,6 +10,11 @@ use serde::Deserialize;
 
 use super::file::ProfileFile;
 
+/// The context length, in tokens, that every built-in model was trained for.
+const TRAINED_CONTEXT: u64 = 262_144;
+const KIB: u64 = 1024;
+
+/// One built-in profile, with the facts about its model.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Entry {
@@ -19,85 +24,99 @@ pub struct Entry {
     pub profile: ProfileFile,
 }
 
+/// What is known of a model before it is downloaded.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct About {
     pub summary: String,
-    /// What the name of any GGUF file of this model holds.
+    /// The part of the name that every GGUF file of this model shares.
     pub family: String,
     pub licence: String,
     pub bytes: u64,
     kv_kib_per_token: u64,
     experts: bool,
     f16_only: bool,
-    /// What the engine must know. The build is only shown to the user: version numbers decide nothing.
+    /// The architecture that the engine must support.
     pub architecture: String,
+    /// The first llama.cpp build that runs the model. It is only shown to the user, since
+    /// version numbers decide nothing.
     pub least_build: u32,
-    /// Never offered unasked.
+    /// The model is never offered; the user must name it.
     by_name_only: bool,
     /// The template's word for `high`, where it has another.
     pub highest_effort: Option<String>,
 }
 
-macro_rules! embed {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../profiles/", $name, ".toml")))),*] };
+/// A profile's file, compiled into the binary.
+struct EmbeddedFile {
+    name: &'static str,
+    text: &'static str,
 }
 
-/// Best first.
-pub static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
-    let files = embed!(
-        "qwen3.8-flash-next",
-        "qwen3.8-27b-q6",
-        "qwen3.8-27b",
-        "qwen3.8-27b-q3",
-        "ornith-35b",
-        "qwen3.6-35b",
-        "ornith-9b",
-        "qwen3.5-4b"
-    );
-    files
-        .map(|(name, text)| Entry {
-            name,
-            ..toml::from_str(text).expect("a built-in profile is valid")
-        })
-        .into()
-});
+macro_rules! embed {
+    ($name:literal) => {
+        EmbeddedFile {
+            name: $name,
+            text: include_str!(concat!("../../profiles/", $name, ".toml")),
+        }
+    };
+}
+
+const FILES: &[EmbeddedFile] = &[
+    embed!("qwen3.8-flash-next"),
+    embed!("qwen3.8-27b-q6"),
+    embed!("qwen3.8-27b"),
+    embed!("qwen3.8-27b-q3"),
+    embed!("ornith-35b"),
+    embed!("qwen3.6-35b"),
+    embed!("ornith-9b"),
+    embed!("qwen3.5-4b"),
+];
+
+/// The built-in profiles, with the best model first.
+pub static ENTRIES: LazyLock<Vec<Entry>> =
+    LazyLock::new(|| FILES.iter().map(Entry::parse).collect());
 
 impl Entry {
+    fn parse(file: &EmbeddedFile) -> Self {
+        let entry = toml::from_str(file.text).expect("a built-in profile is valid");
+        Self {
+            name: file.name,
+            ..entry
+        }
+    }
+
+    /// Where the model is on the hub.
     pub fn reference(&self) -> Reference {
-        self.profile
-            .server
-            .model
-            .as_deref()
+        let model = self.profile.server.model.as_deref();
+        model
             .and_then(Reference::parse)
             .expect("a built-in profile names a hub model")
     }
 
+    /// The figures from which the model's need for memory is worked out.
     pub fn shape(&self) -> Shape {
-        let About {
-            bytes,
-            kv_kib_per_token,
-            experts,
-            f16_only,
-            ..
-        } = self.about;
         Shape {
-            weights: bytes,
-            kv_per_token: kv_kib_per_token * 1024,
-            trained_context: 262_144,
-            experts,
-            f16_only,
+            weights: self.about.bytes,
+            kv_per_token: self.about.kv_kib_per_token * KIB,
+            trained_context: TRAINED_CONTEXT,
+            experts: self.about.experts,
+            f16_only: self.about.f16_only,
         }
     }
 }
 
-/// The rank of the model that a file or model id belongs to.
+/// The position in [`ENTRIES`] of the model that a file or model id belongs to.
 pub fn rank(model: &str) -> Option<usize> {
-    let letters = |text: &str| text.to_lowercase().replace(['-', '_', ' '], "");
-    let name = letters(models::name(Path::new(model)));
+    let name = normalise(models::name(Path::new(model)));
     ENTRIES
         .iter()
-        .position(|entry| name.contains(&letters(&entry.about.family)))
+        .position(|entry| name.contains(&normalise(&entry.about.family)))
+}
+
+/// Drops the case and the separators from a name, since publishers differ in both.
+fn normalise(name: &str) -> String {
+    name.to_lowercase().replace(['-', '_', ' '], "")
 }
 
 /// The built-in profile with exactly this name.
@@ -110,19 +129,20 @@ pub fn matching(model: &str) -> Option<&'static Entry> {
     rank(model).map(|rank| &ENTRIES[rank])
 }
 
+/// The built-in profile that downloads exactly this model from the hub.
+pub fn with_reference(reference: &Reference) -> Option<&'static Entry> {
+    ENTRIES.iter().find(|entry| entry.reference() == *reference)
+}
+
+/// The best model to offer on this machine, if any fits.
 pub fn best_for(machine: &Machine) -> Option<&'static Entry> {
     let offered: Vec<&Entry> = ENTRIES
         .iter()
         .filter(|entry| !entry.about.by_name_only)
         .collect();
-    fit::choose(
-        machine,
-        &offered
-            .iter()
-            .map(|entry| entry.shape())
-            .collect::<Vec<_>>(),
-    )
-    .map(|at| offered[at])
+    let shapes: Vec<Shape> = offered.iter().map(|entry| entry.shape()).collect();
+    let chosen = fit::choose(machine, &shapes)?;
+    Some(offered[chosen])
 }
 
 #[cfg(test)]
@@ -133,50 +153,68 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_profile_file_is_embedded_and_matches_its_own_family() {
+    fn every_profile_file_is_embedded() {
         let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/profiles")).unwrap();
         assert_eq!(files.count(), ENTRIES.len());
+    }
+
+    #[test]
+    fn every_profile_matches_its_own_family() {
         for entry in ENTRIES.iter() {
-            assert_eq!(
-                matching(&entry.reference().repo).unwrap().about.family,
-                entry.about.family
-            );
+            let matched = matching(&entry.reference().repo).unwrap();
+            assert_eq!(matched.about.family, entry.about.family);
         }
+    }
+
+    #[test]
+    fn every_profile_is_found_by_its_reference() {
+        for entry in ENTRIES.iter() {
+            assert_eq!(with_reference(&entry.reference()).unwrap().name, entry.name);
+        }
+    }
+
+    #[test]
+    fn an_unknown_model_matches_no_profile() {
         assert!(matching("/models/llama-3-8b.gguf").is_none());
     }
 
     #[test]
-    fn the_offer_follows_the_machine() {
-        let table = [
-            (2, "", 0, None),
-            (8, "", 0, Some("qwen3.5-4b")),
-            (16, "", 0, Some("ornith-9b")),
-            (24, "", 0, Some("ornith-9b")),
-            (32, "", 0, Some("ornith-35b")),
-            (16, "CUDA0", 8, Some("ornith-9b")),
-            (32, "CUDA0", 8, Some("ornith-35b")),
-            (32, "CUDA0", 16, Some("qwen3.8-27b-q3")),
-            (32, "CUDA0", 24, Some("qwen3.8-27b")),
-            (32, "MTL0: Apple M4", 21, Some("qwen3.8-27b")),
-            (128, "MTL0: Apple M4", 96, Some("qwen3.8-27b-q6")),
-        ];
-        for (ram, gpu, vram, wanted) in table {
-            let devices = (vram > 0)
-                .then(|| Device {
-                    name: gpu.into(),
-                    bytes: vram * GIB,
-                })
-                .into_iter()
-                .collect();
-            let best = best_for(&Machine {
-                ram: ram * GIB,
-                devices,
-            });
-            assert_eq!(
-                best.map(|entry| entry.name),
-                wanted,
-                "{ram} GiB, {gpu} {vram} GiB"
-            );
+    fn without_a_gpu_the_offer_follows_the_ram() {
+        for (ram, expected) in [
+            (2, None),
+            (8, Some("qwen3.5-4b")),
+            (16, Some("ornith-9b")),
+            (24, Some("ornith-9b")),
+            (32, Some("ornith-35b")),
+        ] {
+            assert_eq!(offer(ram, Vec::new()), expected, "{ram} GiB");
         }
+    }
+
+    #[test]
+    fn with_a_gpu_the_offer_follows_both_memories() {
+        for (ram, gpu, vram, expected) in [
+            (16, "CUDA0", 8, "ornith-9b"),
+            (32, "CUDA0", 8, "ornith-35b"),
+            (32, "CUDA0", 16, "qwen3.8-27b-q3"),
+            (32, "CUDA0", 24, "qwen3.8-27b"),
+            (32, "MTL0: Apple M4", 21, "qwen3.8-27b"),
+            (128, "MTL0: Apple M4", 96, "qwen3.8-27b-q6"),
+        ] {
+            let device = Device {
+                name: gpu.into(),
+                bytes: vram * GIB,
+            };
+            let offered = offer(ram, vec![device]);
+            assert_eq!(offered, Some(expected), "{ram} GiB, {gpu} {vram} GiB");
+        }
+    }
+
+    fn offer(ram_gib: u64, devices: Vec<Device>) -> Option<&'static str> {
+        let machine = Machine {
+            ram: ram_gib * GIB,
+            devices,
+        };
+        best_for(&machine).map(|entry| entry.name)
     }
 }
