@@ -3,153 +3,160 @@
 use std::path::Path;
 use std::time::Duration;
 
+use agent_client_protocol::JsonRpcRequest;
 use agent_client_protocol::v1::schema::*;
-use agent_client_protocol::{Error, JsonRpcRequest};
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use async_trait::async_trait;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
-use super::Connection;
+use super::connection::Connection;
+use super::errors;
 use crate::workspace::{Editor, Ending, Job, Outcome, Sign};
 
-const MAX_OUTPUT: u64 = 4 << 20;
-/// How long a stopped command's last output is waited for.
-const GRACE: Duration = Duration::from_millis(500);
+/// How much of a command's output the editor is asked to keep.
+const TERMINAL_OUTPUT_BYTES: u64 = 4 << 20;
+/// How long the editor gets to hand over a command's output.
+const OUTPUT_TIMEOUT: Duration = Duration::from_secs(30);
+/// The same for a cancelled command, where the user is waiting for the turn to end.
+const OUTPUT_TIMEOUT_AFTER_CANCEL: Duration = Duration::from_millis(500);
 
+const OUTPUT_TRUNCATED: &str =
+    "The editor kept only part of the output. Redirect it to a file to see all.";
+const OUTPUT_MISSING: &str =
+    "The editor did not hand over the output. Redirect it to a file to see it.";
+
+/// The editor at the other end of the connection, as one session uses it.
 #[derive(Clone)]
-pub struct Bridge {
-    pub connection: Connection,
-    pub id: SessionId,
-    pub client: ClientCapabilities,
+pub struct AcpEditor {
+    connection: Connection,
+    session_id: SessionId,
+    client: ClientCapabilities,
 }
 
-fn in_words(error: Error) -> anyhow::Error {
-    anyhow!(
-        "{}{}",
-        error.message,
-        error
-            .data
-            .map(|data| format!(": {data}"))
-            .unwrap_or_default()
-    )
+#[async_trait]
+impl Editor for AcpEditor {
+    async fn read(&self, path: &Path) -> Option<Result<String>> {
+        if !self.client.fs.read_text_file {
+            return None;
+        }
+        let request = ReadTextFileRequest::new(self.session_id.clone(), path);
+        let response = self.call(request).await;
+        Some(response.map(|file| file.content))
+    }
+
+    async fn write(&self, path: &Path, text: &str) -> Option<Result<()>> {
+        if !self.client.fs.write_text_file {
+            return None;
+        }
+        let request = WriteTextFileRequest::new(self.session_id.clone(), path, text);
+        let response = self.call(request).await;
+        Some(response.map(|_| ()))
+    }
+
+    async fn run(&self, job: &Job<'_>, folder: &Path) -> Option<Result<Outcome>> {
+        if !self.client.terminal {
+            return None;
+        }
+        Some(self.run_in_terminal(job, folder).await)
+    }
 }
 
-impl Bridge {
-    async fn call<R: JsonRpcRequest>(&self, request: R) -> Result<R::Response> {
-        self.connection
-            .send_request(request)
-            .block_task()
-            .await
-            .map_err(in_words)
-    }
-
-    fn kill(&self, terminal: &TerminalId) {
-        self.connection
-            .send_request(KillTerminalRequest::new(self.id.clone(), terminal.clone()))
-            .detach();
-    }
-
-    fn release(&self, terminal: TerminalId) {
-        self.connection
-            .send_request(ReleaseTerminalRequest::new(self.id.clone(), terminal))
-            .detach();
+impl AcpEditor {
+    pub fn new(connection: Connection, session_id: SessionId, client: ClientCapabilities) -> Self {
+        Self {
+            connection,
+            session_id,
+            client,
+        }
     }
 
     async fn run_in_terminal(&self, job: &Job<'_>, folder: &Path) -> Result<Outcome> {
-        // Zed pastes `command` unquoted into an interactive shell, and quotes only `args`.
-        let request = CreateTerminalRequest::new(self.id.clone(), "/bin/sh")
-            .args(vec!["-c".into(), job.command.into()])
-            .env(
-                Job::environment()
-                    .into_iter()
-                    .map(|(name, value)| EnvVariable::new(name, value))
-                    .collect(),
-            )
-            .cwd(folder.to_owned())
-            .output_byte_limit(MAX_OUTPUT);
-        let bridge = self.clone();
-        let mut creating = Box::pin(async move { bridge.call(request).await });
-        let Some(created) = job.cancel.run_until_cancelled(&mut creating).await else {
-            let bridge = self.clone();
-            tokio::spawn(async move {
-                if let Ok(created) = creating.await {
-                    bridge.kill(&created.terminal_id);
-                    bridge.release(created.terminal_id);
-                }
-            });
+        let Some(terminal) = self.create_terminal(job, folder).await? else {
             return Outcome::of_text(Ending::Cancelled, "", None);
         };
-        let terminal = created?.terminal_id;
         (job.show)(Sign::Terminal(terminal.to_string()));
-        let outcome = self.follow(job, &terminal).await;
+        let outcome = match self.wait_for_ending(job, &terminal).await {
+            Ok(ending) => self.collect_output(&terminal, ending).await,
+            Err(error) => Err(error),
+        };
         self.release(terminal);
         outcome
     }
 
-    async fn follow(&self, job: &Job<'_>, terminal: &TerminalId) -> Result<Outcome> {
-        let ending = tokio::select! {
-            exit = self.call(WaitForTerminalExitRequest::new(self.id.clone(), terminal.clone())) => match exit?.exit_status {
-                TerminalExitStatus { signal: Some(signal), .. } => Ending::Signalled(signal),
-                TerminalExitStatus { exit_code: Some(code), .. } => Ending::Exited(code as i32),
-                _ => Ending::Signalled("something that the editor did not name".into()),
-            },
-            () = tokio::time::sleep(job.timeout) => Ending::TimedOut,
+    /// Starts the command. Gives `None` if the job is cancelled before the editor answers.
+    async fn create_terminal(&self, job: &Job<'_>, folder: &Path) -> Result<Option<TerminalId>> {
+        let env = Job::environment()
+            .into_iter()
+            .map(|(name, value)| EnvVariable::new(name, value));
+        // The command goes in `args`, because Zed quotes only those. It pastes `command`
+        // unquoted into an interactive shell.
+        let request = CreateTerminalRequest::new(self.session_id.clone(), "/bin/sh")
+            .args(vec!["-c".into(), job.command.into()])
+            .env(env.collect())
+            .cwd(folder.to_owned())
+            .output_byte_limit(TERMINAL_OUTPUT_BYTES);
+        let editor = self.clone();
+        let mut creating = Box::pin(async move { editor.call(request).await });
+        if let Some(created) = job.cancel.run_until_cancelled(&mut creating).await {
+            return Ok(Some(created?.terminal_id));
+        }
+        // The editor may yet start the command, which must then be stopped.
+        let editor = self.clone();
+        tokio::spawn(async move {
+            if let Ok(created) = creating.await {
+                editor.kill(&created.terminal_id);
+                editor.release(created.terminal_id);
+            }
+        });
+        Ok(None)
+    }
+
+    /// Waits until the command exits, or kills it when it is cancelled or out of time.
+    async fn wait_for_ending(&self, job: &Job<'_>, terminal: &TerminalId) -> Result<Ending> {
+        let request = WaitForTerminalExitRequest::new(self.session_id.clone(), terminal.clone());
+        let interruption = tokio::select! {
+            exit = self.call(request) => return Ok(ending_of(exit?.exit_status)),
+            () = sleep(job.timeout) => Ending::TimedOut,
             () = job.cancel.cancelled() => Ending::Cancelled,
         };
-        if matches!(ending, Ending::TimedOut | Ending::Cancelled) {
-            self.kill(terminal);
-        }
-        let patience = if ending == Ending::Cancelled {
-            GRACE
+        self.kill(terminal);
+        Ok(interruption)
+    }
+
+    async fn collect_output(&self, terminal: &TerminalId, ending: Ending) -> Result<Outcome> {
+        let limit = if ending == Ending::Cancelled {
+            OUTPUT_TIMEOUT_AFTER_CANCEL
         } else {
-            60 * GRACE
+            OUTPUT_TIMEOUT
         };
-        match timeout(
-            patience,
-            self.call(TerminalOutputRequest::new(
-                self.id.clone(),
-                terminal.clone(),
-            )),
-        )
-        .await
-        {
-            Ok(Ok(shown)) => {
-                let remark = shown.truncated.then_some(
-                    "The editor kept only part of the output. Redirect it to a file to see all.",
-                );
-                Outcome::of_text(ending, shown.output.trim_end(), remark)
-            }
-            _ => Outcome::of_text(
-                ending,
-                "",
-                Some("The editor did not hand over the output. Redirect it to a file to see it."),
-            ),
-        }
+        let request = TerminalOutputRequest::new(self.session_id.clone(), terminal.clone());
+        let Ok(Ok(response)) = timeout(limit, self.call(request)).await else {
+            return Outcome::of_text(ending, "", Some(OUTPUT_MISSING));
+        };
+        let remark = response.truncated.then_some(OUTPUT_TRUNCATED);
+        Outcome::of_text(ending, response.output.trim_end(), remark)
+    }
+
+    fn kill(&self, terminal: &TerminalId) {
+        let request = KillTerminalRequest::new(self.session_id.clone(), terminal.clone());
+        self.connection.send_request(request).detach();
+    }
+
+    fn release(&self, terminal: TerminalId) {
+        let request = ReleaseTerminalRequest::new(self.session_id.clone(), terminal);
+        self.connection.send_request(request).detach();
+    }
+
+    async fn call<R: JsonRpcRequest>(&self, request: R) -> Result<R::Response> {
+        let response = self.connection.send_request(request).block_task().await;
+        response.map_err(errors::from_editor)
     }
 }
 
-#[async_trait]
-impl Editor for Bridge {
-    async fn read(&self, path: &Path) -> Option<Result<String>> {
-        self.client.fs.read_text_file.then_some(())?;
-        Some(
-            self.call(ReadTextFileRequest::new(self.id.clone(), path))
-                .await
-                .map(|file| file.content),
-        )
-    }
-
-    async fn write(&self, path: &Path, text: &str) -> Option<Result<()>> {
-        self.client.fs.write_text_file.then_some(())?;
-        Some(
-            self.call(WriteTextFileRequest::new(self.id.clone(), path, text))
-                .await
-                .map(drop),
-        )
-    }
-
-    async fn run(&self, job: &Job<'_>, folder: &Path) -> Option<Result<Outcome>> {
-        self.client.terminal.then_some(())?;
-        Some(self.run_in_terminal(job, folder).await)
+fn ending_of(status: TerminalExitStatus) -> Ending {
+    match (status.signal, status.exit_code) {
+        (Some(signal), _) => Ending::Signalled(signal),
+        (None, Some(code)) => Ending::Exited(code as i32),
+        (None, None) => Ending::Signalled("something that the editor did not name".into()),
     }
 }

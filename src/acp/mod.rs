@@ -1,76 +1,74 @@
-//! The protocol's edge, and the only module that knows ACP's types.
+//! The Agent Client Protocol's edge, and the only module that knows the protocol's types.
 //!
-//! The SDK delivers nothing else while a handler runs, so whatever can wait is moved into a task.
+//! Requests come in through `transport` and are answered in `handlers`. A session speaks to the
+//! editor through `render`, and uses the editor's files and terminals through `editor`.
 
+mod cards;
+mod connection;
 mod editor;
+mod errors;
+mod handlers;
+mod handshake;
+mod input;
+mod permission;
 mod render;
 mod sessions;
+mod settings;
 mod transport;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use agent_client_protocol::v1::Responder;
 use agent_client_protocol::v1::schema::*;
-use agent_client_protocol::{
-    Agent, Error, JsonRpcResponse, on_receive_notification, on_receive_request,
-};
+use agent_client_protocol::{Agent, on_receive_notification, on_receive_request};
 
-use self::sessions::Sessions;
+use self::handlers::{Handlers, Incoming};
 use crate::app::App;
 
-type Connection = agent_client_protocol::v1::ConnectionTo<agent_client_protocol::Client>;
-
-/// Answers from a task, which a panic in `work` does not take down with it.
-fn later<T: JsonRpcResponse + Send + 'static>(
-    responder: Responder<T>,
-    work: impl Future<Output = Result<T, Error>> + Send + 'static,
-) -> Result<(), Error> {
-    tokio::spawn(async move { responder.respond_with_result(work.await) });
-    Ok(())
+/// Registers a method of [`Handlers`] for each type of request. This is a macro because every
+/// registration changes the type of the SDK's builder.
+macro_rules! route_requests {
+    ($builder:expr, $handlers:expr, { $($request:ty => $method:ident,)* }) => {
+        $builder$(.on_receive_request(
+            {
+                let handlers = $handlers.clone();
+                async move |request: $request, responder, connection| {
+                    handlers.$method(Incoming { request, responder, connection })
+                }
+            },
+            on_receive_request!(),
+        ))*
+    };
 }
 
-pub async fn serve(app: Arc<App>) -> anyhow::Result<()> {
-    let sessions = Arc::new(Sessions::new(app));
-    // Each handler gets its own handle on the sessions.
-    macro_rules! handlers {
-        ($builder:expr; $($request:ty => |$sessions:ident, $message:pat_param, $responder:pat_param, $connection:pat_param| $body:expr,)*) => {
-            $builder$(.on_receive_request(
-                {
-                    let shared = sessions.clone();
-                    async move |$message: $request, $responder, $connection| {
-                        let $sessions = shared.clone();
-                        $body
-                    }
-                },
-                on_receive_request!(),
-            ))*
-        };
-    }
-    let cancelling = sessions.clone();
+/// Serves the editor on stdin and stdout until it goes away.
+/// `program` is our own executable, which the editor may be told to run for `setup`.
+pub async fn serve(app: Arc<App>, program: PathBuf) -> anyhow::Result<()> {
+    let handlers = Arc::new(Handlers::new(app, program));
     let agent = Agent.v1().name("do-something").on_receive_notification(
-        async move |cancel: CancelNotification, _| {
-            cancelling
-                .get(&cancel.session_id)
-                .iter()
-                .for_each(|thread| thread.session.cancel());
-            Ok(())
+        {
+            let handlers = handlers.clone();
+            async move |notification: CancelNotification, _| {
+                handlers.cancel(&notification);
+                Ok(())
+            }
         },
         on_receive_notification!(),
     );
-    let agent = handlers! { agent;
-        InitializeRequest => |s, request, responder, _| responder.respond(s.initialize(request)),
-        AuthenticateRequest => |_s, request, responder, _| responder.respond_with_result(sessions::authenticate(&request)),
-        NewSessionRequest => |s, request, responder, connection| s.create(request, responder, connection),
-        LoadSessionRequest => |s, request, responder, connection| s.load(request, responder, connection),
-        ResumeSessionRequest => |s, request, responder, connection| s.resume(request, responder, connection),
-        ListSessionsRequest => |s, request, responder, _| responder.respond(sessions::list(&s.app, &request)),
-        CloseSessionRequest => |s, request, responder, _| later(responder, async move { s.close(request).await }),
-        DeleteSessionRequest => |s, request, responder, _| later(responder, async move { s.delete(request).await }),
-        SetSessionModeRequest => |s, request, responder, _| responder.respond_with_result(s.set_mode(&request)),
-        SetSessionConfigOptionRequest => |s, request, responder, _| responder.respond_with_result(s.set_option(&request)),
-        PromptRequest => |s, request, responder, _| s.prompt(request, responder),
-    };
-    let outcome = agent.connect_to(transport::stdio()).await;
-    sessions.close_all().await;
-    Ok(outcome?)
+    let agent = route_requests!(agent, handlers, {
+        InitializeRequest => initialize,
+        AuthenticateRequest => authenticate,
+        NewSessionRequest => new_session,
+        LoadSessionRequest => load_session,
+        ResumeSessionRequest => resume_session,
+        ListSessionsRequest => list_sessions,
+        CloseSessionRequest => close_session,
+        DeleteSessionRequest => delete_session,
+        SetSessionModeRequest => set_mode,
+        SetSessionConfigOptionRequest => set_config_option,
+        PromptRequest => prompt,
+    });
+    let served = agent.connect_to(transport::stdio()).await;
+    handlers.shut_down().await;
+    Ok(served?)
 }

@@ -116,7 +116,7 @@ impl<'a> Turn<'a> {
             .any(|entry| matches!(entry, Entry::User(_)))
         {
             self.frontend.emit(Event::Title {
-                text: prompt.title(),
+                text: crate::secrets::redact(&prompt.title()).into_owned(),
             });
         }
         let has_images = !prompt.images.is_empty();

@@ -113,7 +113,13 @@ async fn dispatch(
     let app = std::sync::Arc::new(App::new(crate::host::Host::of_process(), overrides));
     match command {
         None if std::io::stdin().is_terminal() => terminal::out(&format!("{GREETING}\n")),
-        None | Some(Command::Acp) => acp::serve(app).await?,
+        None | Some(Command::Acp) => {
+            acp::serve(
+                app,
+                std::env::current_exe().unwrap_or_else(|_| "do-something".into()),
+            )
+            .await?
+        }
         Some(Command::Run(arguments)) => return run::run(arguments, app, yes).await,
         Some(Command::Doctor(arguments)) => return doctor::run(arguments, &app).await,
         Some(Command::Serve(arguments)) => serve::run(arguments, &app, yes).await?,

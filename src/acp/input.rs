@@ -1,0 +1,86 @@
+//! What the editor sends, in our own terms: the parts of a prompt, and MCP servers.
+
+use std::collections::BTreeMap;
+
+use agent_client_protocol::v1::schema::*;
+
+use crate::agent::Part;
+use crate::config;
+use crate::model::Image;
+
+const UNSUPPORTED_ATTACHMENT: &str = " [an attachment of a kind that is not supported]";
+
+pub fn prompt_part(block: ContentBlock) -> Part {
+    match block {
+        ContentBlock::Text(content) => Part::Text(content.text),
+        ContentBlock::Image(image) => Part::Image(Image {
+            mime: image.mime_type,
+            data: image.data,
+        }),
+        ContentBlock::ResourceLink(link) => Part::Resource {
+            uri: link.uri,
+            text: None,
+        },
+        ContentBlock::Resource(embedded) => embedded_part(embedded.resource),
+        _ => Part::Text(UNSUPPORTED_ATTACHMENT.into()),
+    }
+}
+
+fn embedded_part(resource: EmbeddedResourceResource) -> Part {
+    match resource {
+        EmbeddedResourceResource::TextResourceContents(file) => Part::Resource {
+            uri: file.uri,
+            text: Some(file.text),
+        },
+        EmbeddedResourceResource::BlobResourceContents(file) => match file.mime_type {
+            Some(mime) if mime.starts_with("image/") => Part::Image(Image {
+                mime,
+                data: file.blob,
+            }),
+            _ => Part::Text(format!(" [binary attachment left out: {}]", file.uri)),
+        },
+        _ => Part::Text(UNSUPPORTED_ATTACHMENT.into()),
+    }
+}
+
+/// The servers by name. One whose transport we do not speak is left out.
+pub fn mcp_servers(servers: Vec<McpServer>) -> BTreeMap<String, config::McpServer> {
+    let mut by_name = BTreeMap::new();
+    for server in servers {
+        match server {
+            McpServer::Stdio(server) => {
+                by_name.insert(server.name.clone(), stdio_server(server));
+            }
+            McpServer::Http(server) => {
+                by_name.insert(server.name.clone(), http_server(server));
+            }
+            _ => {}
+        }
+    }
+    by_name
+}
+
+fn stdio_server(server: McpServerStdio) -> config::McpServer {
+    let env = server
+        .env
+        .into_iter()
+        .map(|variable| (variable.name, variable.value));
+    config::McpServer {
+        command: Some(server.command.to_string_lossy().into()),
+        args: server.args,
+        env: env.collect(),
+        ..config::McpServer::default()
+    }
+}
+
+fn http_server(server: McpServerHttp) -> config::McpServer {
+    let headers = server
+        .headers
+        .into_iter()
+        .map(|header| (header.name, header.value));
+    config::McpServer {
+        url: Some(server.url),
+        headers: headers.collect(),
+        ..config::McpServer::default()
+    }
+}
