@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
+pub use crate::host::HIDDEN_KEY as MARKER;
 use crate::host::Secrets;
-pub use crate::host::{HIDDEN_KEY as MARKER, KEY_VARIABLE};
 
 pub static SHARED: LazyLock<Secrets> = LazyLock::new(Secrets::default);
 
@@ -22,10 +22,4 @@ pub fn variables() -> Vec<String> {
 
 pub fn redact(text: &str) -> Cow<'_, str> {
     SHARED.redact(text)
-}
-
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name)
-        .ok()
-        .filter(|value| !value.trim().is_empty())
 }

@@ -14,8 +14,9 @@ const TOO_LARGE: &str = "The message is larger than 16 MiB. Attach less, or a sm
 /// How much of an oversized message is searched for its id and its kind.
 const HEAD_BYTES: usize = 512;
 
-pub fn stdio() -> Lines<impl Sink<String, Error = io::Error>, impl Stream<Item = io::Result<String>>>
-{
+type ReadResult = io::Result<String>;
+
+pub fn stdio() -> Lines<impl Sink<String, Error = io::Error>, impl Stream<Item = ReadResult>> {
     let (sender, mut receiver) = mpsc::channel(1);
     std::thread::spawn(move || forward_stdin(&sender));
     let incoming = stream::poll_fn(move |context| receiver.poll_recv(context));
@@ -31,7 +32,7 @@ fn write_line(line: &str) -> io::Result<()> {
 }
 
 /// Passes the editor's messages on, until stdin or the connection ends.
-fn forward_stdin(sender: &mpsc::Sender<io::Result<String>>) -> io::Result<()> {
+fn forward_stdin(sender: &mpsc::Sender<ReadResult>) -> io::Result<()> {
     let mut stdin = io::stdin().lock();
     while let Some(line) = read_line(&mut stdin)? {
         let message = match line {

@@ -61,6 +61,7 @@ impl Link {
 
     async fn connect(
         &mut self,
+        host: &crate::host::Host,
         profile: &Profile,
         picked: Option<&String>,
         thread: String,
@@ -78,7 +79,7 @@ impl Link {
             };
         }
         if !self.located {
-            self.target = Some(setup::locate(profile, self.target.as_ref(), wait).await?);
+            self.target = Some(setup::locate(host, profile, self.target.as_ref(), wait).await?);
             self.located = true;
         }
         let model = picked.or(profile.model.as_ref());
@@ -200,6 +201,7 @@ impl Turn<'_> {
         for tries_left in (0..5).rev() {
             let thread = self.thread();
             let connecting = self.state.link.connect(
+                &self.session.workspace.host,
                 &self.profile,
                 self.settings.model.as_ref(),
                 thread,

@@ -1,4 +1,4 @@
-//! Our log, on stderr and without keys.
+//! Our diagnostic log. It goes to stderr, with the keys hidden.
 
 use std::io::{self, Write};
 
@@ -7,30 +7,41 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 
-use crate::secrets;
+use super::output;
+use crate::host::{Env, Host, Secrets};
 
-struct Redacted;
+pub fn start(host: &Host) {
+    let secrets = host.secrets.clone();
+    let layer =
+        tracing_subscriber::fmt::layer().with_writer(move || RedactingWriter(secrets.clone()));
+    tracing_subscriber::registry()
+        .with(layer)
+        .with(filter(&host.env))
+        .init();
+}
 
-impl Write for Redacted {
-    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        super::terminal::err(&secrets::redact(&String::from_utf8_lossy(line)));
-        Ok(line.len())
+/// The filter that `DO_SOMETHING_LOG` gives, or the default if that is unset or not valid.
+fn filter(env: &Env) -> Targets {
+    if let Some(text) = env.get("DO_SOMETHING_LOG")
+        && let Ok(filter) = text.parse()
+    {
+        return filter;
+    }
+    Targets::new()
+        .with_default(Level::WARN)
+        .with_target("do_something", Level::INFO)
+}
+
+/// Hides the keys in each write. A record comes in one write, so no key is split between two.
+struct RedactingWriter(Secrets);
+
+impl Write for RedactingWriter {
+    fn write(&mut self, record: &[u8]) -> io::Result<usize> {
+        output::stderr(&self.0.redact(&String::from_utf8_lossy(record)));
+        Ok(record.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
-}
-
-pub fn start() {
-    let ours = Targets::new()
-        .with_default(Level::WARN)
-        .with_target("do_something", Level::INFO);
-    let filter = crate::secrets::variable("DO_SOMETHING_LOG")
-        .and_then(|filter| filter.parse().ok())
-        .unwrap_or(ours);
-    tracing_subscriber::registry()
-        .with(tracing_subscriber::fmt::layer().with_writer(|| Redacted))
-        .with(filter)
-        .init();
 }

@@ -1,75 +1,38 @@
 //! The command line: one file for each command, and the terminal as a frontend.
+//!
+//! This is the only module that asks the process for its surroundings. The rest of the code gets
+//! them from the [`App`] that [`main`] builds.
 
+mod arguments;
 mod doctor;
 mod logging;
 mod models;
+mod output;
+mod project;
 mod run;
 mod serve;
 mod setup;
 mod status;
 mod terminal;
 
-use std::io::IsTerminal;
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
-use do_something_launcher::{lease, supervisor};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
+use do_something_launcher::supervisor;
 
+use self::arguments::{CommandLine, Subcommand};
+use self::run::MissingPrompt;
+use self::terminal::Consent;
 use crate::app::App;
-use crate::config::{Config, Overrides};
-use crate::{acp, secrets, text};
+use crate::host::Host;
+use crate::{acp, text};
 
-/// A local coding agent for Zed and other ACP editors, with a launcher for llama.cpp
-#[derive(Parser)]
-#[command(version)]
-struct Arguments {
-    #[command(subcommand)]
-    command: Option<Command>,
-    #[command(flatten)]
-    overrides: Overrides,
-    /// Agree to downloads, installs and edits of settings; never to tools
-    #[arg(long, short, global = true)]
-    yes: bool,
-}
-
-#[derive(Subcommand)]
-enum Command {
-    /// Be an ACP agent on stdin and stdout (the default)
-    Acp,
-    /// Run one turn in the terminal
-    Run(run::Arguments),
-    /// Start llama-server and keep it alive, in the foreground
-    Serve(serve::Arguments),
-    /// Show the managed server
-    Status {
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
-    },
-    /// Stop the managed server until the next prompt
-    Stop {
-        /// Only say what would be stopped
-        #[arg(long)]
-        dry_run: bool,
-    },
-    /// Show the managed server's log
-    Logs {
-        /// Go on showing new lines
-        #[arg(long, short)]
-        follow: bool,
-    },
-    /// Check a llama.cpp setup, and say how to mend it
-    Doctor(doctor::Arguments),
-    /// Install an engine and a model, and register with an editor
-    Setup(setup::Arguments),
-    /// List the models that are here and those that can be downloaded
-    Models(models::Arguments),
-    /// Print a completion script for a shell
-    Completions { shell: clap_complete::Shell },
-    #[command(name = lease::SUPERVISE, hide = true)]
-    Supervise,
-}
+const PROGRAM_NAME: &str = "do-something";
 
 const GREETING: &str = "do-something is a coding agent that an editor starts and talks to over ACP.
 
@@ -78,76 +41,70 @@ const GREETING: &str = "do-something is a coding agent that an editor starts and
   do-something --help          all commands";
 
 pub fn main() -> ExitCode {
-    let arguments = Arguments::parse();
-    logging::start();
-    let outcome = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .map_err(Into::into)
-        .and_then(|runtime| {
-            let outcome = runtime.block_on(dispatch(arguments));
-            // A thread may still be waiting for a line from the terminal.
-            runtime.shutdown_background();
-            outcome
-        });
-    match outcome {
-        Ok(true) => ExitCode::SUCCESS,
-        Ok(false) => ExitCode::FAILURE,
+    let command_line = CommandLine::parse();
+    let consent = command_line.consent();
+    let app = Arc::new(App::new(Host::of_process(), command_line.overrides));
+    logging::start(&app.host);
+    match block_on(dispatch(command_line.command, &app, consent)) {
+        Ok(code) => code,
+        Err(error) if error.is::<MissingPrompt>() => CommandLine::command()
+            .error(ErrorKind::MissingRequiredArgument, error)
+            .exit(),
         Err(error) => {
-            terminal::err(&text::visible(&secrets::redact(&format!(
-                "error: {error:#}\n"
-            ))));
+            let message = format!("error: {error:#}");
+            output::stderr_line(&text::visible(&app.host.secrets.redact(&message)));
             ExitCode::FAILURE
         }
     }
 }
 
-/// Says whether the command succeeded.
-async fn dispatch(
-    Arguments {
-        command,
-        overrides,
-        yes,
-    }: Arguments,
-) -> Result<bool> {
-    let app = std::sync::Arc::new(App::new(crate::host::Host::of_process(), overrides));
-    match command {
-        None if std::io::stdin().is_terminal() => terminal::out(&format!("{GREETING}\n")),
-        None | Some(Command::Acp) => {
-            acp::serve(
-                app,
-                std::env::current_exe().unwrap_or_else(|_| "do-something".into()),
-            )
-            .await?
-        }
-        Some(Command::Run(arguments)) => return run::run(arguments, app, yes).await,
-        Some(Command::Doctor(arguments)) => return doctor::run(arguments, &app).await,
-        Some(Command::Serve(arguments)) => serve::run(arguments, &app, yes).await?,
-        Some(Command::Setup(arguments)) => return setup::run(arguments, &app, yes).await,
-        Some(Command::Models(arguments)) => models::run(arguments, &app).await?,
-        Some(Command::Status { json }) => status::status(json).await?,
-        Some(Command::Stop { dry_run }) => status::stop(dry_run).await?,
-        Some(Command::Logs { follow }) => status::logs(follow).await?,
-        Some(Command::Supervise) => supervisor::run_detached().await?,
-        Some(Command::Completions { shell }) => {
-            let mut script = Vec::new();
-            clap_complete::generate(
-                shell,
-                &mut Arguments::command(),
-                "do-something",
-                &mut script,
-            );
-            terminal::out(&String::from_utf8_lossy(&script));
-        }
-    }
-    Ok(true)
+/// Runs a command on a runtime with one thread.
+fn block_on(command: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let result = runtime.block_on(command);
+    // Do not wait for the blocking threads, since one may still be reading from the terminal.
+    runtime.shutdown_background();
+    result
 }
 
-fn load_config(app: &App) -> Result<Config> {
-    let config = app.config(&std::env::current_dir()?)?;
-    config
-        .warning
-        .iter()
-        .for_each(|warning| terminal::err(&format!("{warning}\n")));
-    Ok(config)
+async fn dispatch(
+    command: Option<Subcommand>,
+    app: &Arc<App>,
+    consent: Consent,
+) -> Result<ExitCode> {
+    match command {
+        // These three can fail without an error, having already told the user why.
+        Some(Subcommand::Run(args)) => return run::run(args, app, consent).await,
+        Some(Subcommand::Doctor(args)) => return doctor::run(args, app).await,
+        Some(Subcommand::Setup(args)) => return setup::run(args, app, consent).await,
+
+        None if io::stdin().is_terminal() => output::stdout_line(GREETING),
+        None | Some(Subcommand::Acp) => serve_acp(app).await?,
+        Some(Subcommand::Serve(args)) => serve::run(args, app, consent).await?,
+        Some(Subcommand::Models(args)) => models::run(args, app).await?,
+        Some(Subcommand::Status(args)) => status::status(args).await?,
+        Some(Subcommand::Stop(args)) => status::stop(args).await?,
+        Some(Subcommand::Logs(args)) => status::logs(args).await?,
+        Some(Subcommand::Completions { shell }) => print_completions(shell),
+        Some(Subcommand::Supervise) => supervisor::run_detached().await?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn serve_acp(app: &Arc<App>) -> Result<()> {
+    let program = std::env::current_exe().unwrap_or_else(|_| PROGRAM_NAME.into());
+    acp::serve(app.clone(), program).await
+}
+
+fn print_completions(shell: Shell) {
+    let mut script = Vec::new();
+    clap_complete::generate(
+        shell,
+        &mut CommandLine::command(),
+        PROGRAM_NAME,
+        &mut script,
+    );
+    output::stdout(&String::from_utf8_lossy(&script));
 }

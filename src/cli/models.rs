@@ -4,28 +4,36 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use do_something_launcher::fit::{self, Shape};
+use do_something_launcher::machine::Machine;
 use do_something_launcher::models::hub::Reference;
-use do_something_launcher::models::{self, gguf};
+use do_something_launcher::models::{self, gguf, scan};
 use do_something_launcher::units::size;
 use serde::Serialize;
+use serde_json::json;
 
-use super::terminal::{Terminal, out};
-use crate::config::{Source, catalogue};
+use super::terminal::{Consent, Terminal};
+use super::{output, project};
+use crate::app::App;
+use crate::config::{Config, Source, catalogue};
 use crate::event::Wait;
 use crate::setup::provision;
 use crate::text;
 
+/// The list shows whether a model fits with this many slots.
+const SLOTS: u64 = 1;
+const TOKENS_PER_K: u64 = 1024;
+
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct ModelsArgs {
     #[command(subcommand)]
-    command: Option<Command>,
+    command: Option<ModelsCommand>,
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
 #[derive(clap::Subcommand)]
-enum Command {
+enum ModelsCommand {
     /// Download a model into the Hugging Face cache
     Pull {
         /// A built-in profile's name, or owner/repo:QUANT
@@ -33,103 +41,119 @@ enum Command {
     },
 }
 
+pub async fn run(args: ModelsArgs, app: &App) -> Result<()> {
+    if let Some(ModelsCommand::Pull { name }) = &args.command {
+        return pull(name, app).await;
+    }
+    let config = project::load_config(app)?;
+    let machine = provision::machine(config.active()).await;
+    let rows = list(&config, &machine).await;
+    if args.json {
+        output::stdout_line(&json!({"models": rows}).to_string());
+    } else {
+        let recommended = catalogue::best_for(&machine).map(|entry| entry.name);
+        output::stdout(&text::visible(&table(&rows, recommended)));
+    }
+    Ok(())
+}
+
+/// Downloads a model without asking, since naming it is the consent.
+async fn pull(name: &str, app: &App) -> Result<()> {
+    let reference = match catalogue::named(name) {
+        Some(entry) => entry.reference(),
+        None => Reference::parse(name).with_context(|| {
+            format!(
+                "`{name}` is neither a name that `do-something models` offers \
+                 nor of the form owner/repo:QUANT."
+            )
+        })?,
+    };
+    let terminal = Terminal::new(&app.host.env, Consent::Ask);
+    let path = provision::download(&reference, &Wait::new(&terminal)).await?;
+    output::stdout_line(&path.display().to_string());
+    Ok(())
+}
+
 #[derive(Serialize)]
-struct Row {
+struct ModelRow {
     name: String,
+    /// There is none until the model is downloaded.
     path: Option<PathBuf>,
     bytes: u64,
     fits: bool,
-    /// The context that it would get here.
+    /// The context that the model would get on this machine, if it fits.
     context: Option<u64>,
 }
 
-pub async fn run(arguments: Arguments, app: &crate::app::App) -> Result<()> {
-    if let Some(Command::Pull { name }) = arguments.command {
-        return pull(&name).await;
-    }
-    let config = super::load_config(app)?;
-    let machine = provision::machine(config.active()).await;
-    let row = |name: &str, path, shape: Shape| {
-        let fit = fit::fit(&machine, &shape, 1, None);
-        Row {
+impl ModelRow {
+    fn new(name: &str, path: Option<PathBuf>, shape: &Shape, machine: &Machine) -> Self {
+        let fit = fit::fit(machine, shape, SLOTS, None);
+        Self {
             name: name.to_owned(),
             path,
             bytes: shape.weights,
             fits: fit.fits,
             context: fit.fits.then_some(fit.context),
         }
-    };
-    let mut rows: Vec<Row> = catalogue::ENTRIES
-        .iter()
-        .map(|entry| row(entry.name, entry.reference().cached(), entry.shape()))
-        .collect();
-    let configured = config
-        .profiles
-        .iter()
-        .filter_map(|profile| match profile.server.source() {
-            Some(Source::Path(path)) => Some((path.clone(), gguf::read(path).ok()?.shape)),
-            _ => None,
-        });
-    for (path, shape) in provision::on_disk()
-        .await
-        .into_iter()
-        .map(|model| (model.path, model.shape))
-        .chain(configured)
-    {
-        if !rows.iter().any(|row| row.path.as_ref() == Some(&path)) {
-            rows.push(row(models::name(&path), Some(path.clone()), shape));
+    }
+}
+
+/// Lists the built-in models and the other ones on disk. Those that are here come first.
+async fn list(config: &Config, machine: &Machine) -> Vec<ModelRow> {
+    let mut rows = Vec::new();
+    for entry in catalogue::ENTRIES.iter() {
+        let path = entry.reference().cached();
+        rows.push(ModelRow::new(entry.name, path, &entry.shape(), machine));
+    }
+    let mut on_disk = provision::models_on_disk().await;
+    on_disk.extend(configured_models(config));
+    for scan::Model { path, shape } in on_disk {
+        let is_listed = rows.iter().any(|row| row.path.as_ref() == Some(&path));
+        if !is_listed {
+            let name = models::name(&path);
+            rows.push(ModelRow::new(name, Some(path.clone()), &shape, machine));
         }
     }
     rows.sort_by_key(|row| row.path.is_none());
-    if arguments.json {
-        out(&format!("{}\n", serde_json::json!({"models": rows})));
-        return Ok(());
-    }
-    let width = rows
-        .iter()
-        .map(|row| row.name.chars().count())
-        .max()
-        .unwrap_or(0);
-    let best = catalogue::best_for(&machine).map(|entry| entry.name);
-    for Row {
-        name,
-        path,
-        bytes,
-        context,
-        ..
-    } in &rows
-    {
-        let fits = context.map_or_else(
-            || "does not fit".into(),
-            |tokens| format!("fits, {}K context", tokens / 1024),
-        );
-        let place = path.as_ref().map_or_else(
-            || format!("do-something models pull {name}"),
-            |path| path.display().to_string(),
-        );
-        let mark = if best == Some(name) {
-            "  (recommended)"
-        } else {
-            ""
-        };
-        out(&text::visible(&format!(
-            "{name:width$}  {:>8}  {fits:17}  {place}{mark}\n",
-            size(*bytes)
-        )));
-    }
-    Ok(())
+    rows
 }
 
-/// Naming the model is the consent.
-async fn pull(name: &str) -> Result<()> {
-    let known = catalogue::ENTRIES
-        .iter()
-        .find(|entry| entry.name == name)
-        .map(catalogue::Entry::reference);
-    let reference = known.or_else(|| Reference::parse(name)).with_context(|| {
-        format!("`{name}` is neither a name that `do-something models` offers nor of the form owner/repo:QUANT.")
-    })?;
-    let path = provision::download(&reference, &Wait::new(&Terminal::default())).await?;
-    out(&format!("{}\n", path.display()));
-    Ok(())
+/// The readable model files that the profiles name.
+fn configured_models(config: &Config) -> Vec<scan::Model> {
+    let mut models = Vec::new();
+    for profile in &config.profiles {
+        if let Some(Source::Path(path)) = profile.server.source()
+            && let Ok(header) = gguf::read(path)
+        {
+            models.push(scan::Model {
+                path: path.clone(),
+                shape: header.shape,
+            });
+        }
+    }
+    models
+}
+
+fn table(rows: &[ModelRow], recommended: Option<&str>) -> String {
+    let name_lengths = rows.iter().map(|row| row.name.chars().count());
+    let name_width = name_lengths.max().unwrap_or(0);
+    let mut table = String::new();
+    for row in rows {
+        let name = row.name.as_str();
+        let size = size(row.bytes);
+        let fit = match row.context {
+            Some(tokens) => format!("fits, {}K context", tokens / TOKENS_PER_K),
+            None => "does not fit".to_owned(),
+        };
+        let place = match &row.path {
+            Some(path) => path.display().to_string(),
+            None => format!("do-something models pull {name}"),
+        };
+        table += &format!("{name:name_width$}  {size:>8}  {fit:17}  {place}");
+        if recommended == Some(name) {
+            table += "  (recommended)";
+        }
+        table.push('\n');
+    }
+    table
 }

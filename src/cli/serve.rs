@@ -1,16 +1,22 @@
 //! `serve`: the supervisor in the foreground.
 
-use anyhow::{Result, ensure};
-use do_something_launcher::plan::Plan;
+use anyhow::{Result, bail};
+use do_something_launcher::plan::{Plan, Spec};
 use do_something_launcher::{api, supervisor};
 
-use super::terminal::{self, Terminal};
+use super::terminal::{Consent, Terminal};
+use super::{output, project};
+use crate::app::App;
+use crate::config::{Profile, ServerChoice};
 use crate::event::{Frontend, Unattended, Wait};
-use crate::secrets;
 use crate::setup::provision;
 
+const DEFAULT_PORT: u16 = 8080;
+/// The idle timeout with which the server is never stopped for being idle.
+const NO_IDLE_TIMEOUT: u64 = 0;
+
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct ServeArgs {
     /// The address to listen on; any but loopback needs a key [default: 127.0.0.1]
     #[arg(long)]
     host: Option<String>,
@@ -25,43 +31,89 @@ pub struct Arguments {
     flags: Vec<String>,
 }
 
-pub async fn run(arguments: Arguments, app: &crate::app::App, yes: bool) -> Result<()> {
-    let config = super::load_config(app)?;
+pub async fn run(args: ServeArgs, app: &App, consent: Consent) -> Result<()> {
+    let config = project::load_config(app)?;
     let profile = config.active();
-    let remote = profile.server.source().is_none()
-        && profile
-            .server
-            .base_url()
-            .is_some_and(|url| !api::is_local(&url.url()));
-    ensure!(
-        !remote,
-        "The profile `{}` is for a server elsewhere. Choose one with `--profile`, or give `--model`.",
-        profile.name
-    );
-    let terminal = Terminal::new(false, yes);
-    let frontend: &dyn Frontend = if arguments.dry_run {
-        &Unattended
-    } else {
-        &terminal
-    };
-    let mut spec = provision::spec(profile, &Wait::new(frontend)).await?;
-    (spec.host, spec.port) = (
-        arguments.host.or(spec.host),
-        arguments.port.or(spec.port).or(Some(8080)),
-    );
-    (spec.open, spec.idle_timeout) = (true, 0);
-    spec.args.extend(arguments.flags);
-    spec.lift_address()?;
-    spec.key.iter().for_each(|key| secrets::register(key));
-    if let Some(host) = spec.host.as_deref().filter(|host| !api::is_loopback(host)) {
-        ensure!(
-            spec.key.is_some(),
-            "Serving on {host} without a key would open the model to the network. Set DO_SOMETHING_API_KEY."
-        );
+    refuse_remote_profile(profile)?;
+
+    let terminal = Terminal::new(&app.host.env, consent);
+    // A dry run must install and download nothing, so nobody is asked.
+    let frontend: &dyn Frontend = if args.dry_run { &Unattended } else { &terminal };
+    let mut spec = provision::spec(&app.host, profile, &Wait::new(frontend)).await?;
+    apply_args(&mut spec, &args)?;
+    if let Some(key) = &spec.key {
+        app.host.secrets.add_key(key);
     }
-    if arguments.dry_run {
-        terminal::out(&format!("{}\n", Plan::new(spec).await?.command_line()));
+    refuse_open_network(&spec)?;
+
+    if args.dry_run {
+        let plan = Plan::new(spec).await?;
+        output::stdout_line(&plan.command_line());
         return Ok(());
     }
     supervisor::run_foreground(spec).await
+}
+
+fn refuse_remote_profile(profile: &Profile) -> Result<()> {
+    if let ServerChoice::Endpoint(url) = &profile.server
+        && !api::is_local(&url.url())
+    {
+        bail!(
+            "The profile `{}` is for a server elsewhere. \
+             Choose one with `--profile`, or give `--model`.",
+            profile.name
+        );
+    }
+    Ok(())
+}
+
+/// Makes the profile's server one that other programs can use: it has a known port, gets no
+/// generated key, and stays up.
+fn apply_args(spec: &mut Spec, args: &ServeArgs) -> Result<()> {
+    if let Some(host) = &args.host {
+        spec.host = Some(host.clone());
+    }
+    spec.port = Some(args.port.or(spec.port).unwrap_or(DEFAULT_PORT));
+    spec.open = true;
+    spec.idle_timeout = NO_IDLE_TIMEOUT;
+    spec.args.extend_from_slice(&args.flags);
+    // The flags may hold a host, a port or a key of their own.
+    spec.lift_address()?;
+    Ok(())
+}
+
+fn refuse_open_network(spec: &Spec) -> Result<()> {
+    if let Some(host) = &spec.host
+        && !api::is_loopback(host)
+        && spec.key.is_none()
+    {
+        bail!(
+            "Serving on {host} without a key would open the model to the network. \
+             Set DO_SOMETHING_API_KEY."
+        );
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_loopback_may_be_served_without_a_key() {
+        for (host, key, allowed) in [
+            (None, None, true),
+            (Some("127.0.0.1"), None, true),
+            (Some("0.0.0.0"), None, false),
+            (Some("0.0.0.0"), Some("sk-12345678"), true),
+        ] {
+            let spec = Spec {
+                host: host.map(str::to_owned),
+                key: key.map(str::to_owned),
+                ..Spec::default()
+            };
+            let checked = refuse_open_network(&spec);
+            assert_eq!(checked.is_ok(), allowed, "{host:?}, {key:?}");
+        }
+    }
 }

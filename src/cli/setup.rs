@@ -1,154 +1,174 @@
-//! `setup`: the engine, the model and the editor's settings, asking before each.
+//! `setup`: gets the engine and the model and edits the editor's settings, asking before each.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
 
 use anyhow::Result;
-use do_something_launcher::engine::{Engine, Env};
+use do_something_launcher::engine::{self, Engine};
 
-use super::terminal::{Terminal, err, out};
+use super::terminal::{Consent, Terminal};
+use super::{output, project};
+use crate::app::App;
 use crate::config::{Profile, Source};
 use crate::event::Wait;
-use crate::secrets::variable;
-use crate::setup::editor::{Editor, Launch};
-use crate::setup::{self, Target, provision};
+use crate::host::{Host, Paths};
+use crate::setup::consent::Proposal;
+use crate::setup::editor_settings::{EditorSettings, LaunchCommand};
+use crate::setup::{self, KnownEditor, Target, provision};
+
+const ENGINE_VARIABLE: &str = "DO_SOMETHING_LLAMA_SERVER";
+const BASE_URL_VARIABLE: &str = "DO_SOMETHING_BASE_URL";
+const CONFIG_VARIABLE: &str = "DO_SOMETHING_CONFIG";
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct SetupArgs {
     /// The editor to register with [default: those that are installed, else Zed]
     #[arg(long)]
-    editor: Option<Editor>,
+    editor: Option<KnownEditor>,
 }
 
-pub async fn run(arguments: Arguments, app: &crate::app::App, yes: bool) -> Result<bool> {
-    let config = super::load_config(app)?;
-    let (profile, terminal) = (config.active(), Terminal::new(false, yes));
-    // The editor's entry is of use even so: the first prompt there offers the rest again.
-    let mut complete = match setup::locate(profile, None, &Wait::new(&terminal)).await {
-        Ok(Target::Endpoint(api)) => Some(format!("Server: {}\n", api.url)),
+/// How one step of the setup went.
+#[derive(Clone, Copy, PartialEq)]
+enum SetupStep {
+    Done,
+    /// It failed or was declined, and the user knows.
+    NotDone,
+}
+
+pub async fn run(args: SetupArgs, app: &App, consent: Consent) -> Result<ExitCode> {
+    let config = project::load_config(app)?;
+    let profile = config.active();
+    let paths = &app.host.paths;
+    let terminal = Terminal::new(&app.host.env, consent);
+
+    let mut steps = vec![prepare_server(&app.host, profile, &terminal).await?];
+    // The editor's entry is of use even without a server: the first prompt there offers the rest
+    // again.
+    let launch = launch_command(app, profile)?;
+    for editor in chosen_editors(args.editor, paths) {
+        steps.push(register(editor, &launch, paths, &terminal).await?);
+    }
+    if steps.contains(&SetupStep::NotDone) {
+        return Ok(ExitCode::FAILURE);
+    }
+    output::stdout_line("Ready. Open the editor's agent panel and start a do-something thread.");
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Finds or fetches what the profile's server needs, and prints what will be used.
+async fn prepare_server(host: &Host, profile: &Profile, terminal: &Terminal) -> Result<SetupStep> {
+    let wait = Wait::new(terminal);
+    match setup::locate(host, profile, None, &wait).await {
+        Ok(Target::Endpoint(api)) => output::stdout_line(&format!("Server: {}", api.url)),
         Ok(Target::Managed(spec)) => {
             let engine = Engine::find(spec.binary.as_deref(), &spec.env)?;
-            Some(format!(
-                "Engine: {}\nModel: {}\n",
-                engine.program.display(),
-                spec.model.display()
-            ))
+            output::stdout_line(&format!("Engine: {}", engine.program.display()));
+            output::stdout_line(&format!("Model: {}", spec.model.display()));
         }
         Err(error) => {
-            err(&format!("{error:#}\n"));
-            None
+            output::stderr_line(&format!("{error:#}"));
+            return Ok(SetupStep::NotDone);
         }
     }
-    .inspect(|found| out(found))
-    .is_some();
-
-    let mut editors: Vec<Editor> = Editor::ALL
-        .into_iter()
-        .filter(|editor| {
-            arguments
-                .editor
-                .map_or(editor.is_installed(), |named| named == *editor)
-        })
-        .collect();
-    if editors.is_empty() {
-        editors.push(Editor::Zed);
-    }
-    let launch = launch(profile, app)?;
-    for editor in editors {
-        let (name, path) = (editor.name(), editor.settings());
-        let Some(settings) = editor.with_entry(&launch)? else {
-            out(&format!(
-                "{name}: already registered in {}\n",
-                path.display()
-            ));
-            continue;
-        };
-        let details = format!("This edits {} to start {}.", path.display(), launch.command);
-        if !provision::consent(
-            &terminal,
-            format!("Register do-something in {name}?"),
-            details,
-            "Register",
-        )
-        .await
-        {
-            complete = false;
-            continue;
-        }
-        let backup = editor
-            .save(&settings)?
-            .map(|backup| format!(" (backup: {})", backup.display()));
-        out(&format!(
-            "{name}: registered in {}{}\n",
-            path.display(),
-            backup.unwrap_or_default()
-        ));
-    }
-    if complete {
-        out("Ready. Open the editor's agent panel and start a do-something thread.\n");
-    }
-    Ok(complete)
+    Ok(SetupStep::Done)
 }
 
-/// An editor has neither this shell's variables nor its PATH, so what they chose goes into the entry.
-fn launch(profile: &Profile, app: &crate::app::App) -> Result<Launch> {
-    let model = app
-        .overrides
-        .model
-        .clone()
-        .or_else(|| variable("DO_SOMETHING_MODEL"))
-        .map(|model| match profile.server.source() {
-            Some(Source::Path(path)) => path.display().to_string(),
-            _ => model,
-        });
-    let flags = [
-        (
-            "--profile",
-            app.overrides
-                .profile
-                .clone()
-                .or_else(|| variable("DO_SOMETHING_PROFILE")),
-        ),
-        ("--model", model),
-    ];
-    let args = flags
-        .into_iter()
-        .filter_map(|(flag, value)| Some([flag.to_owned(), value?]))
-        .flatten()
-        .collect();
-    let found_anyway = Engine::find(None, &Env::new())
-        .ok()
-        .map(|engine| engine.program);
-    let engine = provision::find_engine(profile)
-        .ok()
-        .map(|engine| engine.program)
-        .filter(|program| Some(program) != found_anyway.as_ref());
-    let from_config =
-        profile.spec.binary.is_some() && variable("DO_SOMETHING_LLAMA_SERVER").is_none();
-    let env = [
-        (
-            "DO_SOMETHING_LLAMA_SERVER",
-            engine
-                .filter(|_| !from_config)
-                .map(|program| program.display().to_string()),
-        ),
-        ("DO_SOMETHING_BASE_URL", variable("DO_SOMETHING_BASE_URL")),
-        (
-            "DO_SOMETHING_CONFIG",
-            variable("DO_SOMETHING_CONFIG").and_then(|path| {
-                Some(
-                    std::path::absolute(do_something_launcher::paths::expand(path))
-                        .ok()?
-                        .display()
-                        .to_string(),
-                )
-            }),
-        ),
-    ];
-    let env = env
-        .into_iter()
-        .filter_map(|(name, value)| Some((name.to_owned(), value?)))
-        .collect();
-    Ok(Launch {
+fn chosen_editors(named: Option<KnownEditor>, paths: &Paths) -> Vec<KnownEditor> {
+    if let Some(editor) = named {
+        return vec![editor];
+    }
+    let installed = KnownEditor::installed(paths);
+    if installed.is_empty() {
+        return vec![KnownEditor::Zed];
+    }
+    installed
+}
+
+async fn register(
+    editor: KnownEditor,
+    launch: &LaunchCommand,
+    paths: &Paths,
+    terminal: &Terminal,
+) -> Result<SetupStep> {
+    let settings = EditorSettings::read(editor, paths)?;
+    let name = editor.name();
+    let path = settings.path.display();
+    let Some(edited) = settings.with_entry(launch)? else {
+        output::stdout_line(&format!("{name}: already registered in {path}"));
+        return Ok(SetupStep::Done);
+    };
+    let proposal = Proposal {
+        title: format!("Register do-something in {name}?"),
+        details: format!("This edits {path} to start {}.", launch.command),
+        accept_label: "Register",
+    };
+    if !proposal.ask(terminal).await {
+        return Ok(SetupStep::NotDone);
+    }
+    let mut message = format!("{name}: registered in {path}");
+    if let Some(backup) = settings.save(&edited)? {
+        message += &format!(" (backup: {})", backup.display());
+    }
+    output::stdout_line(&message);
+    Ok(SetupStep::Done)
+}
+
+/// Works out how the editor is to start us. An editor has neither this shell's variables nor its
+/// PATH, so whatever those chose goes into the entry.
+fn launch_command(app: &App, profile: &Profile) -> Result<LaunchCommand> {
+    Ok(LaunchCommand {
         command: std::env::current_exe()?.display().to_string(),
-        args,
-        env,
+        args: launch_args(app, profile),
+        env: launch_env(&app.host, profile),
     })
+}
+
+fn launch_args(app: &App, profile: &Profile) -> Vec<String> {
+    let env = &app.host.env;
+    let mut args = Vec::new();
+    let profile_flag = app.overrides.profile.clone();
+    if let Some(name) = profile_flag.or_else(|| env.get("DO_SOMETHING_PROFILE")) {
+        args.extend(["--profile".to_owned(), name]);
+    }
+    let model_flag = app.overrides.model.clone();
+    if let Some(as_typed) = model_flag.or_else(|| env.get("DO_SOMETHING_MODEL")) {
+        // A path is given in full, since the editor starts us in another folder.
+        let model = match profile.server.source() {
+            Some(Source::Path(path)) => path.display().to_string(),
+            _ => as_typed,
+        };
+        args.extend(["--model".to_owned(), model]);
+    }
+    args
+}
+
+fn launch_env(host: &Host, profile: &Profile) -> Vec<(String, String)> {
+    let mut env = Vec::new();
+    if let Some(program) = engine_unknown_to_editor(host, profile) {
+        env.push((ENGINE_VARIABLE.to_owned(), program.display().to_string()));
+    }
+    if let Some(url) = host.env.get(BASE_URL_VARIABLE) {
+        env.push((BASE_URL_VARIABLE.to_owned(), url));
+    }
+    if let Some(path) = host.env.get(CONFIG_VARIABLE)
+        && let Ok(path) = std::path::absolute(host.paths.expand(path))
+    {
+        env.push((CONFIG_VARIABLE.to_owned(), path.display().to_string()));
+    }
+    env
+}
+
+/// The profile's engine, if it was found only thanks to this shell's variables.
+fn engine_unknown_to_editor(host: &Host, profile: &Profile) -> Option<PathBuf> {
+    let is_named_in_config = profile.spec.binary.is_some() && !host.env.is_set(ENGINE_VARIABLE);
+    if is_named_in_config {
+        return None;
+    }
+    let program = provision::find_engine(profile).ok()?.program;
+    if let Ok(found_without_variables) = Engine::find(None, &engine::Env::new())
+        && found_without_variables.program == program
+    {
+        return None;
+    }
+    Some(program)
 }

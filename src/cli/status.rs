@@ -1,65 +1,111 @@
 //! `status`, `stop` and `logs`: the managed server from outside.
 
-use std::io::{Read, Seek, SeekFrom};
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 use do_something_launcher::{lease, paths};
 
-use super::terminal::{err, out};
+use super::output;
 use crate::text;
 
-pub async fn status(json: bool) -> Result<()> {
+const NOT_RUNNING: &str = "No managed server is running.";
+const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
+
+#[derive(clap::Args)]
+pub struct StatusArgs {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn status(args: StatusArgs) -> Result<()> {
     let status = lease::status().await?;
-    out(&format!(
-        "{}\n",
-        if json {
-            serde_json::to_string(&status)?
-        } else {
-            status.to_string()
-        }
-    ));
+    if args.json {
+        output::stdout_line(&serde_json::to_string(&status)?);
+    } else {
+        output::stdout_line(&status.to_string());
+    }
     Ok(())
 }
 
-pub async fn stop(dry_run: bool) -> Result<()> {
-    let serves = lease::connect()
+#[derive(clap::Args)]
+pub struct StopArgs {
+    /// Only say what would be stopped
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub async fn stop(args: StopArgs) -> Result<()> {
+    let message = if args.dry_run {
+        describe_stop().await?
+    } else {
+        stop_server().await?
+    };
+    output::stdout_line(&message);
+    Ok(())
+}
+
+async fn describe_stop() -> Result<String> {
+    let status = lease::status().await?;
+    if status.is_running() {
+        Ok(format!("Would stop the server that is {status}"))
+    } else {
+        Ok(NOT_RUNNING.into())
+    }
+}
+
+/// Stops the server, and gives the words for what happened.
+async fn stop_server() -> Result<String> {
+    let was_serve = lease::connect()
         .await?
         .is_some_and(|(hello, _)| hello.foreground);
-    let status = if dry_run {
-        lease::status().await?
+    let unload_only = false;
+    let before = lease::stop(unload_only).await?;
+    if was_serve {
+        Ok("Stopped the server, and ended `do-something serve`.".into())
+    } else if before.is_running() {
+        Ok(format!("Stopped {}.", before.model.unwrap_or_default()))
     } else {
-        lease::stop(false).await?
-    };
-    out(&match (status.is_running(), dry_run) {
-        (_, false) if serves => "Stopped the server, and ended `do-something serve`.\n".into(),
-        (false, _) => "No managed server is running.\n".into(),
-        (true, true) => format!("Would stop the server that is {status}\n"),
-        (true, false) => format!("Stopped {}.\n", status.model.unwrap_or_default()),
-    });
-    Ok(())
+        Ok(NOT_RUNNING.into())
+    }
 }
 
-pub async fn logs(follow: bool) -> Result<()> {
-    if !follow && !paths::log().exists() {
-        err("There is no log yet: no managed server has run.\n");
+#[derive(clap::Args)]
+pub struct LogsArgs {
+    /// Go on showing new lines
+    #[arg(long, short)]
+    follow: bool,
+}
+
+pub async fn logs(args: LogsArgs) -> Result<()> {
+    let log = paths::log();
+    if !args.follow && !log.exists() {
+        output::stderr_line("There is no log yet: no managed server has run.");
     }
-    let mut shown = 0;
+    let mut offset = print_from(&log, 0)?;
+    if !args.follow {
+        return Ok(());
+    }
     loop {
-        if let Ok(mut file) = std::fs::File::open(paths::log()) {
-            // A shorter file is a new one, begun when the last reached its bound.
-            let start = if file.metadata()?.len() < shown {
-                0
-            } else {
-                shown
-            };
-            let mut bytes = Vec::new();
-            shown = file.seek(SeekFrom::Start(start))? + file.read_to_end(&mut bytes)? as u64;
-            out(&text::visible(&String::from_utf8_lossy(&bytes)));
-        }
-        if !follow {
-            return Ok(());
-        }
-        tokio::time::sleep(Duration::from_millis(200)).await;
+        tokio::time::sleep(FOLLOW_INTERVAL).await;
+        offset = print_from(&log, offset)?;
     }
+}
+
+/// Prints the log from `offset` on, if there is a log. Gives the offset at which to go on.
+fn print_from(log: &Path, offset: u64) -> io::Result<u64> {
+    let Ok(mut file) = File::open(log) else {
+        return Ok(offset);
+    };
+    // A shorter file is a new one, begun when the last reached its bound.
+    let is_new_file = file.metadata()?.len() < offset;
+    let start = if is_new_file { 0 } else { offset };
+    file.seek(SeekFrom::Start(start))?;
+    let mut bytes = Vec::new();
+    let length = file.read_to_end(&mut bytes)? as u64;
+    output::stdout(&text::visible(&String::from_utf8_lossy(&bytes)));
+    Ok(start + length)
 }

@@ -1,247 +1,200 @@
-//! The checks that need no running server.
+//! The checks of what the managed server needs before it starts: engine, GPU, model, memory and
+//! disk.
 
-use do_something_launcher::engine::{self, Engine};
+use std::path::{Path, PathBuf};
+
+use do_something_launcher::engine::Engine;
+use do_something_launcher::failure::Failure;
 use do_something_launcher::machine::{Gpu, Machine, gpu_hardware};
 use do_something_launcher::models::{self, gguf, hub};
 use do_something_launcher::plan::{Plan, Spec};
 use do_something_launcher::units::{GIB, size};
-use do_something_launcher::{fit, paths, unix};
+use do_something_launcher::{fit, unix};
 
-use super::{Grade, Report};
+use super::check::CheckId;
+use super::report::Report;
 use crate::config::{Profile, Source, catalogue};
-use crate::secrets::variable;
-use crate::setup::editor::Editor;
+use crate::host::Host;
 use crate::setup::provision;
 
-pub fn editor(report: &Report<'_>) {
-    let mut absent = None;
-    for editor in Editor::ALL
-        .into_iter()
-        .filter(|editor| editor.is_installed())
-    {
-        let (name, fix) = (
-            editor.name(),
-            format!(
-                "do-something setup --editor {}",
-                editor.name().to_lowercase()
-            ),
-        );
-        let runs = |command: &str| match command.contains('/') {
-            true => std::path::Path::new(command).is_file(),
-            false => engine::find_program(&[command], &engine::current_env()).is_some(),
-        };
-        match editor.registered() {
-            Ok(Some(command)) if runs(&command) => {
-                return report.ok("editor", &format!("{name} starts {command}"));
-            }
-            Ok(Some(command)) => {
-                return report.fail(
-                    "editor",
-                    &format!("{name} starts `{command}`, which does not exist"),
-                    &fix,
-                );
-            }
-            Ok(None) => absent = Some((format!("{name} has no entry for do-something"), fix)),
-            Err(error) => absent = Some((format!("{error:#}"), fix)),
-        }
-    }
-    match absent {
-        Some((detail, fix)) => report.warn("editor", &detail, &fix),
-        None => report.add(
-            "editor",
-            Grade::Skipped,
-            "No settings of Zed or JetBrains were found",
-            None,
-        ),
-    }
-}
+/// The free space to ask for where no download of a known size is due.
+const WORKING_SPACE: u64 = GIB;
 
-pub fn proxy(report: &Report<'_>) {
-    let set = ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"]
-        .into_iter()
-        .find(|name| variable(name).is_some());
-    let exempt = ["no_proxy", "NO_PROXY"]
-        .into_iter()
-        .filter_map(variable)
-        .any(|hosts| hosts.trim() == "*" || hosts.contains("127.0.0."));
-    match set.filter(|_| !exempt) {
-        Some(name) => {
-            let detail = format!(
-                "{name} catches loopback. do-something goes around the proxy, but other clients will not"
-            );
-            report.warn(
-                "proxy",
-                &detail,
-                "export NO_PROXY=127.0.0.1,localhost no_proxy=127.0.0.1,localhost",
-            );
-        }
-        None => report.ok("proxy", "No proxy catches loopback"),
-    }
-}
-
-/// Engine, GPU, model, fit and disk. Gives the plan if a server can be started; `running` is what runs already.
+/// Runs the checks, and gives the plan if a server can be started.
+/// `running` is the spec of the managed server, if the profile would use one that runs already.
 pub async fn examine(
+    host: &Host,
     profile: &Profile,
     running: Option<Spec>,
     report: &Report<'_>,
 ) -> Option<Plan> {
-    report.wait.show("Running the engine".into());
-    let found = running.as_ref().map_or_else(
-        || provision::find_engine(profile),
-        |spec| Engine::find(spec.binary.as_deref(), &spec.env),
-    );
-    let engine = match found {
-        Ok(engine) => engine.flags().await.map(|_| engine),
-        Err(failure) => Err(failure),
+    report.progress("Running the engine");
+    let engine = working_engine(profile, running.as_ref()).await;
+    let machine = check_engine(&engine, report).await;
+
+    let Some(model) = model_path(profile, running.as_ref(), &machine).await else {
+        report_missing_model(profile, &machine, report);
+        return None;
     };
-    let machine = Machine::with(match &engine {
-        Ok(engine) => engine.devices().await,
-        Err(_) => Vec::new(),
-    });
-    match &engine {
-        Ok(engine) => {
-            report.ok("engine", &engine.program.display().to_string());
-            gpu(&machine, report);
-        }
+    let model_is_usable = check_model(&model, report);
+    if !model_is_usable || engine.is_err() {
+        return None;
+    }
+
+    let spec = running.unwrap_or_else(|| profile.spec_for(model));
+    let plan = match Plan::new(spec).await {
+        Ok(plan) => plan,
         Err(failure) => {
-            report.failure("engine", failure);
-            report.skip("model", "There is no engine to ask");
+            report.fail_with(CheckId::Fit, &failure);
+            return None;
         }
-    }
-    let path = match (&running, profile.server.source()) {
-        (Some(spec), _) => Some(spec.model.clone()),
-        (None, Some(Source::Path(path))) => Some(path.clone()),
-        (None, Some(Source::Hub(reference))) => reference.cached(),
-        (None, None) => provision::best_on_disk(profile, &machine).await,
     };
-    let Some(path) = path else {
-        return no_model(profile, &machine, report);
-    };
-    if path.is_dir() {
-        report.ok("model", &format!("A folder of models, {}", path.display()));
-    } else {
-        let header = gguf::read(&path)
-            .inspect_err(|failure| report.failure("model", failure))
-            .ok()?;
-        let needs = catalogue::matching(models::name(&path))
-            .filter(|entry| entry.about.architecture == header.architecture);
-        let needs = needs
-            .map(|entry| format!("; needs llama.cpp b{} or later", entry.about.least_build))
-            .unwrap_or_default();
-        match header.chat {
-            true => report.ok(
-                "model",
-                &format!(
-                    "{} ({}, {}){needs}",
-                    path.display(),
-                    header.architecture,
-                    size(header.shape.weights)
-                ),
-            ),
-            false => report.fail(
-                "model",
-                &format!(
-                    "{} is a projector, an adapter or an embedding model",
-                    path.display()
-                ),
-                "do-something models",
-            ),
-        }
-        header.chat.then_some(())?;
-    }
-    engine.ok()?;
-    let plan = Plan::new(running.unwrap_or_else(|| profile.spec_for(path)))
-        .await
-        .inspect_err(|failure| report.failure("fit", failure))
-        .ok()?;
-    let fits = format!(
-        "About {} with {} tokens of context",
-        size(plan.fit.memory),
-        plan.fit.context
-    );
-    let smaller = "Lower `server.context`, or choose a model that `do-something models` says fits.";
-    match &plan.fit.why {
-        Some(why) if !plan.fit.fits => {
-            report.fail("fit", &format!("It does not fit: {why}"), smaller)
-        }
-        Some(why)
-            if plan.spec.context.is_none() && plan.fit.context < plan.shape.trained_context =>
-        {
-            report.warn("fit", why, smaller)
-        }
-        _ if !plan.fit.fast && plan.fit.context >= fit::ENOUGH => report.warn(
-            "fit",
-            &format!("{fits}, partly outside the GPU and so slower"),
-            smaller,
-        ),
-        _ => report.ok("fit", &fits),
-    }
-    disk(GIB, &paths::data(), report);
+    check_fit(&plan, report);
+    check_disk(WORKING_SPACE, &host.paths.data, report);
     plan.fit.fits.then_some(plan)
 }
 
-fn gpu(machine: &Machine, report: &Report<'_>) {
-    match (machine.devices.as_slice(), gpu_hardware()) {
-        ([], Some(gpu)) if gpu != Gpu::Intel => {
-            let fix = "Install a GPU build of llama.cpp (CUDA, Vulkan or Metal), and check the driver and CUDA_VISIBLE_DEVICES.";
-            report.warn(
-                "gpu",
-                &format!("This machine has a GPU ({gpu:?}) that this llama.cpp does not use"),
-                fix,
-            );
+/// Finds the engine, and runs it once to see that it works.
+async fn working_engine(profile: &Profile, running: Option<&Spec>) -> Result<Engine, Failure> {
+    let engine = match running {
+        Some(spec) => Engine::find(spec.binary.as_deref(), &spec.env)?,
+        None => provision::find_engine(profile)?,
+    };
+    engine.flags().await?;
+    Ok(engine)
+}
+
+/// Reports on the engine and the GPU, and gives the machine as the engine sees it.
+async fn check_engine(engine: &Result<Engine, Failure>, report: &Report<'_>) -> Machine {
+    match engine {
+        Ok(engine) => {
+            let machine = Machine::with(engine.devices().await);
+            report.ok(CheckId::Engine, &engine.program.display().to_string());
+            check_gpu(&machine, report);
+            machine
         }
-        ([], _) => report.ok("gpu", "No GPU; the CPU does the work"),
-        (devices, _) => report.ok(
-            "gpu",
-            &devices
-                .iter()
-                .map(|gpu| format!("{} ({})", gpu.name, size(gpu.bytes)))
-                .collect::<Vec<_>>()
-                .join(", "),
-        ),
+        Err(failure) => {
+            report.fail_with(CheckId::Engine, failure);
+            report.skip_until(CheckId::Model, "There is no engine to ask");
+            Machine::with(Vec::new())
+        }
     }
 }
 
-fn no_model(profile: &Profile, machine: &Machine, report: &Report<'_>) -> Option<Plan> {
-    let wanted = match profile.server.source() {
-        Some(Source::Hub(reference)) => {
-            report.fail(
-                "model",
-                &format!("`{reference}` has not been downloaded"),
-                &format!("do-something models pull {reference}"),
-            );
-            catalogue::ENTRIES
-                .iter()
-                .find(|entry| entry.reference() == *reference)
+fn check_gpu(machine: &Machine, report: &Report<'_>) {
+    if !machine.devices.is_empty() {
+        let devices: Vec<String> = machine
+            .devices
+            .iter()
+            .map(|device| format!("{} ({})", device.name, size(device.bytes)))
+            .collect();
+        report.ok(CheckId::Gpu, &devices.join(", "));
+        return;
+    }
+    match gpu_hardware() {
+        None | Some(Gpu::Intel) => report.ok(CheckId::Gpu, "No GPU; the CPU does the work"),
+        Some(gpu) => {
+            let detail =
+                format!("This machine has a GPU ({gpu:?}) that this llama.cpp does not use");
+            let fix = "Install a GPU build of llama.cpp (CUDA, Vulkan or Metal), \
+                       and check the driver and CUDA_VISIBLE_DEVICES.";
+            report.warn(CheckId::Gpu, &detail, fix);
         }
-        _ => {
-            report.fail(
-                "model",
-                "No model that fits was found on this machine",
-                "do-something setup",
-            );
-            catalogue::best_for(machine)
-        }
-    };
-    report.skip("disk", "There is no model");
-    disk(
-        wanted.map_or(GIB, |entry| entry.about.bytes),
-        &hub::cache(),
-        report,
-    );
-    None
+    }
 }
 
-fn disk(needed: u64, folder: &std::path::Path, report: &Report<'_>) {
+/// The model that the managed server would load, if that needs no download.
+async fn model_path(
+    profile: &Profile,
+    running: Option<&Spec>,
+    machine: &Machine,
+) -> Option<PathBuf> {
+    if let Some(spec) = running {
+        return Some(spec.model.clone());
+    }
+    match profile.server.source() {
+        Some(Source::Path(path)) => Some(path.clone()),
+        Some(Source::Hub(reference)) => reference.cached(),
+        None => provision::best_on_disk(profile, machine).await,
+    }
+}
+
+/// Reports on the model's file, and says whether a server could chat with it.
+fn check_model(path: &Path, report: &Report<'_>) -> bool {
+    let shown_path = path.display();
+    if path.is_dir() {
+        report.ok(CheckId::Model, &format!("A folder of models, {shown_path}"));
+        return true;
+    }
+    let header = match gguf::read(path) {
+        Ok(header) => header,
+        Err(failure) => {
+            report.fail_with(CheckId::Model, &failure);
+            return false;
+        }
+    };
+    if !header.chat {
+        let detail = format!("{shown_path} is a projector, an adapter or an embedding model");
+        report.fail(CheckId::Model, &detail, "do-something models");
+        return false;
+    }
+    let weights = size(header.shape.weights);
+    let mut detail = format!("{shown_path} ({}, {weights})", header.architecture);
+    if let Some(entry) = catalogue::matching(models::name(path))
+        && entry.about.architecture == header.architecture
+    {
+        detail += &format!("; needs llama.cpp b{} or later", entry.about.least_build);
+    }
+    report.ok(CheckId::Model, &detail);
+    true
+}
+
+/// Fails the model's check, and checks that there is room to download one.
+fn report_missing_model(profile: &Profile, machine: &Machine, report: &Report<'_>) {
+    let to_download = if let Some(Source::Hub(reference)) = profile.server.source() {
+        let detail = format!("`{reference}` has not been downloaded");
+        let fix = format!("do-something models pull {reference}");
+        report.fail(CheckId::Model, &detail, &fix);
+        catalogue::with_reference(reference)
+    } else {
+        let detail = "No model that fits was found on this machine";
+        report.fail(CheckId::Model, detail, "do-something setup");
+        catalogue::best_for(machine)
+    };
+    report.skip_until(CheckId::Disk, "There is no model");
+    let needed = to_download.map_or(WORKING_SPACE, |entry| entry.about.bytes);
+    check_disk(needed, &hub::cache(), report);
+}
+
+fn check_fit(plan: &Plan, report: &Report<'_>) {
+    let fix = "Lower `server.context`, or choose a model that `do-something models` says fits.";
+    let context = plan.fit.context;
+    let estimate = format!(
+        "About {} with {context} tokens of context",
+        size(plan.fit.memory)
+    );
+    let memory_limits_context = plan.spec.context.is_none() && context < plan.shape.trained_context;
+    let spills_from_gpu = !plan.fit.fast && context >= fit::ENOUGH;
+    match &plan.fit.why {
+        Some(why) if !plan.fit.fits => {
+            report.fail(CheckId::Fit, &format!("It does not fit: {why}"), fix);
+        }
+        Some(why) if memory_limits_context => report.warn(CheckId::Fit, why, fix),
+        _ if spills_from_gpu => {
+            let detail = format!("{estimate}, partly outside the GPU and so slower");
+            report.warn(CheckId::Fit, &detail, fix);
+        }
+        _ => report.ok(CheckId::Fit, &estimate),
+    }
+}
+
+fn check_disk(needed: u64, folder: &Path, report: &Report<'_>) {
     let free = unix::free_space(folder).unwrap_or(u64::MAX);
     let detail = format!("{} free for {}", size(free), folder.display());
     if free >= needed {
-        report.ok("disk", &detail)
+        report.ok(CheckId::Disk, &detail);
     } else {
-        report.warn(
-            "disk",
-            &detail,
-            &format!("Free at least {} there.", size(needed)),
-        )
+        let fix = format!("Free at least {} there.", size(needed));
+        report.warn(CheckId::Disk, &detail, &fix);
     }
 }

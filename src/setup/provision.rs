@@ -1,129 +1,64 @@
-//! The engine and the model file for a profile. Nothing is installed or downloaded without consent.
+//! Gets the engine and the model file for a profile. Nothing is installed or downloaded without
+//! consent.
 
+use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use do_something_launcher::engine::{self, Engine};
+use do_something_launcher::failure::Failure;
+use do_something_launcher::fit::{self, Shape};
 use do_something_launcher::install::Method;
 use do_something_launcher::machine::Machine;
 use do_something_launcher::models::hub::{self, Reference};
 use do_something_launcher::models::{self, gguf, scan};
 use do_something_launcher::plan::Spec;
 use do_something_launcher::units::size;
-use do_something_launcher::{fit, unix};
+use do_something_launcher::unix;
 
+use super::consent::Proposal;
 use crate::config::{Profile, Source, catalogue};
-use crate::event::{Answer, Body, Card, Event, Frontend, Question, Status, Wait};
+use crate::event::Wait;
+use crate::host::Host;
 use crate::text;
 
-pub async fn spec(profile: &Profile, wait: &Wait<'_>) -> Result<Spec> {
-    // A mistyped path is no reason to install anything.
-    if let Some(Source::Path(path)) = profile.server.source()
+/// Works out how to run the managed server, and first gets whatever is missing for that.
+pub async fn spec(host: &Host, profile: &Profile, wait: &Wait<'_>) -> Result<Spec> {
+    let source = profile.server.source();
+    // A missing file is reported first, since a mistyped path is no reason to install anything.
+    if let Some(Source::Path(path)) = source
         && !path.exists()
     {
         gguf::read(path)?;
     }
-    let engine = engine(profile, wait).await?;
-    let model = match profile.server.source() {
+    let engine = find_or_install_engine(host, profile, wait).await?;
+    let model = match source {
         Some(Source::Path(path)) => path.clone(),
-        Some(Source::Hub(reference)) => fetch(reference, wait).await?,
-        None => {
-            let machine = Machine::with(engine.devices().await);
-            match best_on_disk(profile, &machine).await {
-                Some(path) => path,
-                None => fetch(&recommended(&machine)?.reference(), wait).await?,
-            }
-        }
+        Some(Source::Hub(reference)) => find_or_download(reference, wait).await?,
+        None => choose_model(profile, &engine, wait).await?,
     };
     Ok(profile.spec_for(model))
 }
 
-pub fn find_engine(profile: &Profile) -> Result<Engine, do_something_launcher::failure::Failure> {
-    Engine::find(
-        profile.spec.binary.as_deref(),
-        &profile.spec_for(PathBuf::new()).env,
-    )
+pub fn find_engine(profile: &Profile) -> Result<Engine, Failure> {
+    Engine::find(profile.spec.binary.as_deref(), &profile.spec.env)
 }
 
-/// This machine, with the GPUs that the profile's engine can use if there is an engine.
-pub async fn machine(profile: &Profile) -> Machine {
-    Machine::with(match find_engine(profile) {
-        Ok(engine) => engine.devices().await,
-        Err(_) => Vec::new(),
-    })
-}
-
-pub fn recommended(machine: &Machine) -> Result<&'static catalogue::Entry> {
-    catalogue::best_for(machine).with_context(|| {
-        format!(
-            "No built-in model fits in {} of memory. Name a smaller one with DO_SOMETHING_MODEL, or set `base_url`.",
-            size(machine.ram)
-        )
-    })
-}
-
-pub async fn on_disk() -> Vec<scan::Model> {
-    tokio::task::spawn_blocking(scan::everywhere)
-        .await
-        .unwrap_or_default()
-}
-
-/// The model that the profile names by its id; else a known one before an unknown, and a larger before a smaller.
-pub async fn best_on_disk(profile: &Profile, machine: &Machine) -> Option<PathBuf> {
-    let mut found = on_disk().await;
-    let is_named =
-        |model: &&scan::Model| profile.model.as_deref() == Some(models::name(&model.path));
-    if let Some(named) = found.iter().find(is_named) {
-        return Some(named.path.clone());
-    }
-    found.sort_by_key(|model| {
-        (
-            catalogue::rank(&model.path.to_string_lossy()).unwrap_or(usize::MAX),
-            !model.shape.weights,
-        )
-    });
-    let shapes: Vec<_> = found.iter().map(|model| model.shape).collect();
-    fit::choose(machine, &shapes).map(|at| found.swap_remove(at).path)
-}
-
-pub async fn consent(frontend: &dyn Frontend, title: String, details: String, yes: &str) -> bool {
-    let card = Card {
-        id: text::new_id(),
-        title,
-        body: Some(Body::Markdown { text: details }),
-        ..Card::default()
+async fn find_or_install_engine(host: &Host, profile: &Profile, wait: &Wait<'_>) -> Result<Engine> {
+    let not_found = match find_engine(profile) {
+        Ok(engine) => return Ok(engine),
+        // Installing another engine would not help a profile that names its own.
+        Err(failure) if profile.spec.binary.is_some() => return Err(failure.into()),
+        Err(failure) => failure,
     };
-    let question = Question {
-        card: card.clone(),
-        once: yes.into(),
-        always: None,
-        no: "Not now".into(),
-        consent: true,
+    let method = Method::for_this_machine(&launcher_env(host));
+    let proposal = Proposal {
+        title: "Install llama.cpp?".into(),
+        details: method.describe(),
+        accept_label: "Install",
     };
-    let agreed = frontend.ask(question).await != Answer::No;
-    frontend.emit(Event::Card(Card {
-        status: if agreed { Status::Done } else { Status::Failed },
-        ..card
-    }));
-    agreed
-}
-
-async fn engine(profile: &Profile, wait: &Wait<'_>) -> Result<Engine> {
-    let missing = match find_engine(profile) {
-        Err(missing) if profile.spec.binary.is_none() => missing,
-        found => return Ok(found?),
-    };
-    let method = Method::for_this_machine(&engine::current_env());
-    ensure!(
-        consent(
-            wait.frontend,
-            "Install llama.cpp?".into(),
-            method.describe(),
-            "Install"
-        )
-        .await,
-        missing
-    );
+    let agreed = proposal.ask(wait.frontend).await;
+    ensure!(agreed, not_found);
     method
         .install(&|line| wait.show(format!("Installing llama.cpp: {}", text::code(&line))))
         .await?;
@@ -131,45 +66,113 @@ async fn engine(profile: &Profile, wait: &Wait<'_>) -> Result<Engine> {
     Ok(find_engine(profile)?)
 }
 
-/// The model's first file. The hub hears nothing before the user agrees, unless only it can tell the size.
-async fn fetch(reference: &Reference, wait: &Wait<'_>) -> Result<PathBuf> {
+/// The host's variables, in the form that the launcher takes when it looks for a program.
+pub fn launcher_env(host: &Host) -> engine::Env {
+    let mut env = engine::Env::new();
+    for (name, value) in host.env.iter() {
+        if let (Some(name), Some(value)) = (name.to_str(), value.to_str()) {
+            env.insert(name.to_owned(), value.to_owned());
+        }
+    }
+    env
+}
+
+/// This machine, with the GPUs that the profile's engine can use if there is an engine.
+pub async fn machine(profile: &Profile) -> Machine {
+    let devices = match find_engine(profile) {
+        Ok(engine) => engine.devices().await,
+        Err(_) => Vec::new(),
+    };
+    Machine::with(devices)
+}
+
+/// Takes the best model on this machine, or else offers the best built-in one that fits.
+async fn choose_model(profile: &Profile, engine: &Engine, wait: &Wait<'_>) -> Result<PathBuf> {
+    let machine = Machine::with(engine.devices().await);
+    if let Some(path) = best_on_disk(profile, &machine).await {
+        return Ok(path);
+    }
+    let recommended = catalogue::best_for(&machine).with_context(|| {
+        format!(
+            "No built-in model fits in {} of memory. \
+             Name a smaller one with DO_SOMETHING_MODEL, or set `base_url`.",
+            size(machine.ram)
+        )
+    })?;
+    find_or_download(&recommended.reference(), wait).await
+}
+
+/// The models in the folders where llama.cpp and other programs keep their downloads.
+pub async fn models_on_disk() -> Vec<scan::Model> {
+    tokio::task::spawn_blocking(scan::everywhere)
+        .await
+        .unwrap_or_default()
+}
+
+/// The model that the profile names by its id, or else the best one that fits the machine.
+pub async fn best_on_disk(profile: &Profile, machine: &Machine) -> Option<PathBuf> {
+    let mut found = models_on_disk().await;
+    if let Some(id) = &profile.model
+        && let Some(named) = found.iter().find(|model| models::name(&model.path) == id)
+    {
+        return Some(named.path.clone());
+    }
+    sort_best_first(&mut found);
+    let shapes: Vec<Shape> = found.iter().map(|model| model.shape).collect();
+    let chosen = fit::choose(machine, &shapes)?;
+    Some(found.swap_remove(chosen).path)
+}
+
+/// Puts a model from the catalogue before an unknown one, and a larger before a smaller.
+fn sort_best_first(models: &mut [scan::Model]) {
+    models.sort_by_key(|model| {
+        let rank = catalogue::rank(&model.path.to_string_lossy());
+        (rank.unwrap_or(usize::MAX), Reverse(model.shape.weights))
+    });
+}
+
+/// Gives the path of the model's first file, after downloading the model if the user agrees.
+async fn find_or_download(reference: &Reference, wait: &Wait<'_>) -> Result<PathBuf> {
     if let Some(path) = reference.cached() {
         return Ok(path);
     }
-    let declined = || {
-        format!(
-            "The model `{reference}` is not on this machine. Run `do-something models pull {reference}`, or name a GGUF file in DO_SOMETHING_MODEL."
-        )
-    };
-    ensure!(wait.frontend.is_attended(), declined());
-    let known = catalogue::ENTRIES
-        .iter()
-        .find(|entry| entry.reference() == *reference)
-        .map(|entry| &entry.about);
+    let not_here = format!(
+        "The model `{reference}` is not on this machine. \
+         Run `do-something models pull {reference}`, or name a GGUF file in DO_SOMETHING_MODEL."
+    );
+    ensure!(wait.frontend.is_attended(), not_here);
+    let proposal = propose_download(reference).await?;
+    let agreed = proposal.ask(wait.frontend).await;
+    ensure!(agreed, not_here);
+    download(reference, wait).await
+}
+
+/// Describes a download. The hub hears nothing before the user agrees, unless only the hub can
+/// tell the size.
+async fn propose_download(reference: &Reference) -> Result<Proposal> {
+    let known = catalogue::with_reference(reference).map(|entry| &entry.about);
     let bytes = match known {
         Some(about) => about.bytes,
         None => reference.list().await?.bytes(),
     };
-    let free = unix::free_space(&hub::cache()).map_or_else(|| "unknown".into(), size);
-    let about = known
-        .map(|about| format!("{}. Licence: {}. ", about.summary, about.licence))
-        .unwrap_or_default();
-    let details = format!(
-        "{about}It goes to {}.",
-        text::code(&hub::cache().display().to_string())
-    );
-    let title = format!("Download `{reference}` ({}; {free} free)?", size(bytes));
-    ensure!(
-        consent(wait.frontend, title, details, "Download").await,
-        declined()
-    );
-    download(reference, wait).await
+    let introduction = match known {
+        Some(about) => format!("{}. Licence: {}. ", about.summary, about.licence),
+        None => String::new(),
+    };
+    let cache = hub::cache();
+    let free = unix::free_space(&cache).map_or_else(|| "unknown".into(), size);
+    let destination = text::code(&cache.display().to_string());
+    Ok(Proposal {
+        title: format!("Download `{reference}` ({}; {free} free)?", size(bytes)),
+        details: format!("{introduction}It goes to {destination}."),
+        accept_label: "Download",
+    })
 }
 
+/// Downloads a model without asking, and gives the path of its first file.
 pub async fn download(reference: &Reference, wait: &Wait<'_>) -> Result<PathBuf> {
-    let path = reference
-        .list()
-        .await?
+    let files = reference.list().await?;
+    let path = files
         .download(&|progress| wait.show(format!("Downloading: {progress}")))
         .await?;
     wait.finish(|| format!("Downloaded `{reference}`"));

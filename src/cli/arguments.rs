@@ -1,0 +1,61 @@
+//! The commands and the global flags. The doc comments here are the text of `--help`.
+
+use do_something_launcher::lease;
+
+use super::doctor::DoctorArgs;
+use super::models::ModelsArgs;
+use super::run::RunArgs;
+use super::serve::ServeArgs;
+use super::setup::SetupArgs;
+use super::status::{LogsArgs, StatusArgs, StopArgs};
+use super::terminal::Consent;
+use crate::config::Overrides;
+
+/// A local coding agent for Zed and other ACP editors, with a launcher for llama.cpp
+#[derive(clap::Parser)]
+#[command(version)]
+pub struct CommandLine {
+    #[command(subcommand)]
+    pub command: Option<Subcommand>,
+    #[command(flatten)]
+    pub overrides: Overrides,
+    /// Agree to downloads, installs and edits of settings; never to tools
+    #[arg(long, short, global = true)]
+    yes: bool,
+}
+
+impl CommandLine {
+    pub fn consent(&self) -> Consent {
+        if self.yes {
+            Consent::Given
+        } else {
+            Consent::Ask
+        }
+    }
+}
+
+#[derive(clap::Subcommand)]
+pub enum Subcommand {
+    /// Be an ACP agent on stdin and stdout (the default)
+    Acp,
+    /// Run one turn in the terminal
+    Run(RunArgs),
+    /// Start llama-server and keep it alive, in the foreground
+    Serve(ServeArgs),
+    /// Show the managed server
+    Status(StatusArgs),
+    /// Stop the managed server until the next prompt
+    Stop(StopArgs),
+    /// Show the managed server's log
+    Logs(LogsArgs),
+    /// Check a llama.cpp setup, and say how to mend it
+    Doctor(DoctorArgs),
+    /// Install an engine and a model, and register with an editor
+    Setup(SetupArgs),
+    /// List the models that are here and those that can be downloaded
+    Models(ModelsArgs),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    #[command(name = lease::SUPERVISE, hide = true)]
+    Supervise,
+}

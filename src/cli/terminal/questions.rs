@@ -1,0 +1,113 @@
+//! Words a question for the terminal, and reads the answer from the keyboard.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, IsTerminal};
+
+use similar::TextDiff;
+
+use crate::event::{Answer, Body, Card, Kind, Question};
+
+type Keyboard = Box<dyn BufRead + Send>;
+
+/// What the user is asked to allow.
+pub fn describe(card: &Card) -> String {
+    let title = &card.title;
+    let is_command = card.kind == Kind::Execute;
+    match &card.body {
+        Some(Body::Markdown { text }) if is_command => format!("Run this command?\n{text}"),
+        None if is_command => format!("Run this command?\n{title}"),
+        Some(Body::Markdown { text }) => format!("{title}\n{text}"),
+        Some(Body::Diff { old, new }) => {
+            let diff = TextDiff::from_lines(old.as_deref().unwrap_or_default(), new);
+            format!("{title}\n{}", diff.unified_diff())
+        }
+        _ => title.clone(),
+    }
+}
+
+/// The line that offers the answers.
+pub fn choices(question: &Question) -> String {
+    let Question { once, no, .. } = question;
+    match &question.always {
+        Some(always) => format!("[y] {once}  [a] {always}  [N] {no}: "),
+        None => format!("[y] {once}  [N] {no}: "),
+    }
+}
+
+/// What to say when nobody can be asked. It names the flag that would have allowed the request.
+pub fn refusal(question: &Question) -> String {
+    let flag = match question.card.kind {
+        _ if question.consent => "--yes",
+        Kind::Edit | Kind::Approval => "--permission-mode edits",
+        _ => "--permission-mode client",
+    };
+    format!("Refused, because there is no terminal to ask on. To allow it, pass `{flag}`.")
+}
+
+/// Where a person can answer: stdin, or the terminal itself if stdin carried the prompt.
+pub fn keyboard() -> Option<Keyboard> {
+    if io::stdin().is_terminal() {
+        return Some(Box::new(BufReader::new(io::stdin())));
+    }
+    if !io::stderr().is_terminal() {
+        return None;
+    }
+    let tty = File::open("/dev/tty").ok()?;
+    Some(Box::new(BufReader::new(tty)))
+}
+
+/// Waits for a line off the runtime's thread. If reading fails, the line is empty.
+pub async fn read_line(mut keyboard: Keyboard) -> String {
+    let reading = tokio::task::spawn_blocking(move || {
+        let mut line = String::new();
+        match keyboard.read_line(&mut line) {
+            Ok(_) => line,
+            Err(_) => String::new(),
+        }
+    });
+    reading.await.unwrap_or_default()
+}
+
+/// Anything but a yes that was on offer is a no.
+pub fn parse_answer(typed: &str, question: &Question) -> Answer {
+    match typed.trim().to_lowercase().as_str() {
+        "y" | "yes" => Answer::Once,
+        "a" | "always" if question.always.is_some() => Answer::Always,
+        _ => Answer::No,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn question(always: Option<&str>) -> Question {
+        Question {
+            card: Card::default(),
+            once: "Allow".into(),
+            always: always.map(str::to_owned),
+            no: "Reject".into(),
+            consent: false,
+        }
+    }
+
+    #[test]
+    fn only_an_explicit_yes_allows() {
+        for (typed, expected) in [
+            ("y\n", Answer::Once),
+            (" YES \n", Answer::Once),
+            ("a\n", Answer::Always),
+            ("\n", Answer::No),
+            ("", Answer::No),
+            ("yes, but\n", Answer::No),
+        ] {
+            let answer = parse_answer(typed, &question(Some("Always")));
+            assert_eq!(answer, expected, "{typed:?}");
+        }
+    }
+
+    #[test]
+    fn always_is_a_no_unless_it_was_offered() {
+        assert_eq!(parse_answer("a\n", &question(None)), Answer::No);
+    }
+}

@@ -1,0 +1,80 @@
+//! Sends the probes' requests. This is the only part of `doctor` that knows the wire format.
+
+use do_something_launcher::api;
+use serde_json::Value;
+
+use crate::config::{Profile, Thinking};
+use crate::model::backend::{Backend, Dialect};
+use crate::model::chat::assemble::Assembler;
+pub use crate::model::chat::assemble::Completion;
+use crate::model::chat::request::Request;
+use crate::model::chat::stream::{CHAT, Stream};
+use crate::model::fault::Fault;
+use crate::model::{Message, Prefix};
+
+/// What a probe asks of the model.
+pub struct ProbeRequest<'a> {
+    pub messages: &'a [Message],
+    pub thinking: Thinking,
+    pub max_tokens: u64,
+    pub tools: ToolOffer,
+    pub reply: WantedReply,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum ToolOffer {
+    Offered,
+    /// The request has no fields for tools, so that a server which refuses those still answers.
+    Withheld,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum WantedReply {
+    Real,
+    /// The reply does not matter. llama-server is steered to a plain token, because a reply
+    /// that is cut in the middle of a character is an error there.
+    Filler,
+}
+
+/// Builds requests just as the agent would.
+pub struct ProbeClient<'a> {
+    pub backend: &'a Backend,
+    pub profile: &'a Profile,
+    pub prefix: Prefix,
+}
+
+impl ProbeClient<'_> {
+    /// Sends the request once, with no retry, and reads the reply to its end.
+    pub async fn complete(&self, request: &ProbeRequest<'_>) -> Result<Completion, Fault> {
+        let mut stream = Stream::open(&self.backend.api, CHAT, &self.body(request)).await?;
+        let tool_names = self.prefix.tools.iter().map(|tool| tool.name.clone());
+        let mut assembler = Assembler::new(tool_names.collect());
+        while stream.advance(&mut assembler, &mut |_| {}).await?.is_some() {}
+        assembler.finish(&mut |_| {})
+    }
+
+    /// The prompt that the server's chat template makes of the request, if the server shows it.
+    pub async fn render(&self, request: &ProbeRequest<'_>) -> Option<String> {
+        self.backend.api.render(&self.body(request)).await
+    }
+
+    fn body(&self, request: &ProbeRequest<'_>) -> Value {
+        let builder = Request {
+            backend: self.backend,
+            profile: self.profile,
+            thinking: request.thinking,
+            prefix: &self.prefix,
+        };
+        let mut body = builder.body(request.messages);
+        builder.limit_output(&mut body, request.max_tokens);
+        if request.reply == WantedReply::Filler && self.backend.dialect == Dialect::Llama {
+            body["logit_bias"] = api::filler_bias();
+        }
+        if request.tools == ToolOffer::Withheld
+            && let Some(fields) = body.as_object_mut()
+        {
+            fields.retain(|key, _| key != "tools" && key != "tool_choice");
+        }
+        body
+    }
+}

@@ -1,0 +1,171 @@
+//! Decides which server a profile means at this moment.
+
+use anyhow::Result;
+use do_something_launcher::api::Api;
+use do_something_launcher::plan::Spec;
+use do_something_launcher::protocol::Hello;
+use do_something_launcher::{lease, preflight};
+
+use super::provision;
+use crate::config::{BaseUrl, Profile, ServerChoice, Source};
+use crate::event::Wait;
+use crate::host::Host;
+
+/// The ports on which to look for a llama-server that the user started.
+const DEFAULT_LOCAL_PORTS: &str = "8080,9931";
+
+#[derive(Clone)]
+pub enum Target {
+    /// Someone else's server, which we never start or signal.
+    Endpoint(Api),
+    /// The server that our supervisor runs.
+    Managed(Spec),
+}
+
+/// Finds the server to use, and gets an engine and a model for it if they are missing.
+///
+/// `last` is the answer from before. A profile that names no server stays with it for as long as
+/// the supervisor runs nothing else.
+pub async fn locate(
+    host: &Host,
+    profile: &Profile,
+    last: Option<&Target>,
+    wait: &Wait<'_>,
+) -> Result<Target> {
+    if let Some(target) = existing(host, profile, last).await? {
+        return Ok(target);
+    }
+    let spec = provision::spec(host, profile, wait).await?;
+    Ok(Target::Managed(spec))
+}
+
+/// Finds the server that can be used without choosing or fetching anything, if there is one.
+pub async fn existing(
+    host: &Host,
+    profile: &Profile,
+    last: Option<&Target>,
+) -> Result<Option<Target>> {
+    match &profile.server {
+        ServerChoice::Endpoint(url) => Ok(Some(Target::Endpoint(api_at(url.to_string(), profile)))),
+        ServerChoice::Managed(_) => Ok(None),
+        ServerChoice::ManagedAt(source, url) => other_server_at(url, source, profile).await,
+        ServerChoice::Automatic => any_running_server(host, profile, last).await,
+    }
+}
+
+/// Finds a llama-server that is at the profile's address but is not the profile's to manage.
+async fn other_server_at(
+    url: &BaseUrl,
+    source: &Source,
+    profile: &Profile,
+) -> Result<Option<Target>> {
+    if let Some(supervisor) = running_supervisor().await?
+        && serves_on_port_of(&supervisor, url)
+    {
+        // A `serve` of another model is there for other tools too, and is used as it is.
+        let serves_others = supervisor.foreground && !runs_model(&supervisor, source, profile);
+        if !serves_others {
+            return Ok(None);
+        }
+    }
+    Ok(llama_server_at(url.to_string(), profile).await)
+}
+
+/// Takes the managed server if it runs, else the one that we managed before, else a llama-server
+/// on one of the usual ports.
+async fn any_running_server(
+    host: &Host,
+    profile: &Profile,
+    last: Option<&Target>,
+) -> Result<Option<Target>> {
+    if let Some(supervisor) = running_supervisor().await?
+        && let Some(spec) = spec_for_joining(supervisor, profile)
+    {
+        return Ok(Some(Target::Managed(spec)));
+    }
+    if let Some(Target::Managed(_)) = last {
+        return Ok(last.cloned());
+    }
+    let ports = host.env.get("DO_SOMETHING_LOCAL_PORTS");
+    for port in parse_ports(ports.as_deref().unwrap_or(DEFAULT_LOCAL_PORTS)) {
+        let url = format!("http://127.0.0.1:{port}/v1");
+        if let Some(target) = llama_server_at(url, profile).await {
+            return Ok(Some(target));
+        }
+    }
+    Ok(None)
+}
+
+/// The supervisor's greeting, if there is a supervisor and it runs a server.
+pub async fn running_supervisor() -> Result<Option<Hello>> {
+    match lease::connect().await? {
+        Some((hello, _)) if hello.status.is_running() => Ok(Some(hello)),
+        _ => Ok(None),
+    }
+}
+
+/// The spec with which a profile asks for the server that the supervisor already runs.
+fn spec_for_joining(supervisor: Hello, profile: &Profile) -> Option<Spec> {
+    let mut spec = supervisor.spec?;
+    spec.env = profile.spec.env.clone();
+    spec.idle_timeout = profile.spec.idle_timeout;
+    // The address of a `serve` is not ours to take once it is gone.
+    if supervisor.foreground {
+        spec.host = None;
+        spec.port = None;
+        spec.key = None;
+        spec.open = false;
+    }
+    Some(spec)
+}
+
+fn serves_on_port_of(supervisor: &Hello, url: &BaseUrl) -> bool {
+    let served_port = supervisor.status.url.as_deref().and_then(port_of);
+    served_port == url.url().port_or_known_default()
+}
+
+fn runs_model(supervisor: &Hello, source: &Source, profile: &Profile) -> bool {
+    let file = match source {
+        Source::Path(path) => Some(path.clone()),
+        Source::Hub(reference) => reference.cached(),
+    };
+    let wanted = file.map(|file| profile.spec_for(file).model);
+    let running = supervisor.spec.as_ref().map(|spec| &spec.model);
+    wanted.as_ref() == running
+}
+
+async fn llama_server_at(url: String, profile: &Profile) -> Option<Target> {
+    let api = api_at(url, profile);
+    match preflight::inspect(&api).await {
+        Ok(found) if found.llama => Some(Target::Endpoint(api)),
+        _ => None,
+    }
+}
+
+fn api_at(url: String, profile: &Profile) -> Api {
+    Api {
+        url,
+        key: profile.key.clone(),
+    }
+}
+
+fn port_of(url: &str) -> Option<u16> {
+    url::Url::parse(url).ok()?.port_or_known_default()
+}
+
+/// Reads a list with commas between the ports. Whatever is not a port is passed over.
+fn parse_ports(list: &str) -> Vec<u16> {
+    list.split(',')
+        .filter_map(|port| port.trim().parse().ok())
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_valid_ports_are_taken_from_the_list() {
+        assert_eq!(parse_ports("8080, 9931,none,70000,"), [8080, 9931]);
+    }
+}
