@@ -1,0 +1,103 @@
+//! Finds an edit's old text leniently and writes the new text exactly. Pure.
+//!
+//! The comparisons are tried in this order, and the first that matches at all decides:
+//!
+//! 1. The exact text, but for line endings.
+//! 2. Whole lines, ignoring white space at their ends.
+//! 3. Whole lines, with all of their indentation shifted alike.
+//! 4. Text of several lines, ignoring white space at the ends of lines.
+//! 5. Whole lines as in 2 and 3, without the line numbers that the model copied from a listing.
+
+mod indent;
+mod line_numbers;
+mod lines;
+mod nearest;
+mod splice;
+mod substring;
+mod whole_lines;
+
+use self::indent::INDENT_CHARACTERS;
+pub use self::splice::{Splice, apply};
+use self::substring::Ignore;
+use crate::text;
+pub use crate::text::line_of;
+
+/// How many lines a quoted line number may be off.
+const MAX_LINE_DRIFT: u64 = 30;
+/// The most matches that are listed for an ambiguous edit.
+const MAX_LISTED_MATCHES: usize = 20;
+
+/// Why an edit cannot be made.
+#[derive(Debug, PartialEq)]
+pub enum Miss {
+    /// The old text is not there. This holds the lines that came nearest, if any came near, and
+    /// the number of the first.
+    NotFound(Option<(usize, String)>),
+    /// The old text matches at each of these lines.
+    Ambiguous(Vec<usize>),
+}
+
+/// Gives the splices that replace `old` with `new`, in order. It must match once, unless `all`.
+pub fn find(file: &str, old: &str, new: &str, all: bool) -> Result<Vec<Splice>, Miss> {
+    let old = text::plain(old);
+    let new = text::plain(new);
+    let mut splices = find_as_written(file, &old, &new);
+    if splices.is_empty() {
+        splices = find_without_line_numbers(file, &old, &new);
+    }
+    if splices.is_empty() {
+        return Err(Miss::NotFound(nearest::find(file, &old)));
+    }
+    if splices.len() > 1 && !all {
+        let listed = splices.iter().take(MAX_LISTED_MATCHES);
+        let lines = listed.map(|(range, _)| line_of(file, range.start));
+        return Err(Miss::Ambiguous(lines.collect()));
+    }
+    splice::drop_overlapping(&mut splices);
+    splice::adopt_line_endings(file, &mut splices);
+    Ok(splices)
+}
+
+fn find_as_written(file: &str, old: &str, new: &str) -> Vec<Splice> {
+    let exact = substring::find(file, old, new, Ignore::CarriageReturn);
+    if let [(range, _)] = exact.as_slice()
+        && is_indented_too_little(file, range.start, old, new)
+    {
+        let shifted = whole_lines::find(file, old, new);
+        if shifted.len() == 1 {
+            return shifted;
+        }
+    }
+    if !exact.is_empty() {
+        return exact;
+    }
+    let by_line = whole_lines::find(file, old, new);
+    if by_line.is_empty() && old.trim().contains('\n') {
+        return substring::find(file, old, new, Ignore::TrailingSpace);
+    }
+    by_line
+}
+
+/// Whether an edit of several lines matched at `start`, in the middle of a line's indentation.
+/// Such a match is exact, but the lines that it adds would land too far left.
+fn is_indented_too_little(file: &str, start: usize, old: &str, new: &str) -> bool {
+    if !old.starts_with(INDENT_CHARACTERS) || !new.trim_end().contains('\n') {
+        return false;
+    }
+    let before_on_line = file[..start].rsplit('\n').next().unwrap_or_default();
+    before_on_line.ends_with(INDENT_CHARACTERS) && before_on_line.trim().is_empty()
+}
+
+fn find_without_line_numbers(file: &str, old: &str, new: &str) -> Vec<Splice> {
+    let Some(edit) = line_numbers::strip(old, new) else {
+        return Vec::new();
+    };
+    let mut splices = whole_lines::find(file, &edit.old, &edit.new);
+    // A match counts only near the quoted line. Otherwise the digits were part of the text, such
+    // as a port or a key.
+    splices.retain(|(range, _)| {
+        let line = line_of(file, range.start) as u64;
+        line.abs_diff(edit.first_line) <= MAX_LINE_DRIFT
+    });
+    splices
+}
