@@ -5,69 +5,182 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-const MARKS: &[&str] = &[
+/// What a comment, or an aside in brackets, begins with.
+const COMMENT_STARTS: &[&str] = &[
     "#", "//", "/*", "{/*", "<!--", "--", ";", "%", "...", "…", "[", "(",
 ];
 
 /// The words of a comment that can only be standing in for something.
-static STANDS_IN: LazyLock<Regex> = LazyLock::new(|| {
+static PLACEHOLDER_PHRASE: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?x)
+        # `rest of the file`
         ^(?:the\ )?(?:rest|remainder)\ of\ (?:the\ |your\ )?
-            (?: [a-z]+$ | (?:[a-z]+\ )?(?:file|code|class|function|method|module|implementation|content|config) )
-        | ^(?:keep\ |your\ |all\ )?(?:the\ )?(?:existing|previous|original|remaining|other|unchanged)\ (?:[a-z]+\ )?
+            (?: [a-z]+$
+              | (?:[a-z]+\ )?
+                (?:file|code|class|function|method|module|implementation|content|config) )
+        # `existing code goes here`
+        | ^(?:keep\ |your\ |all\ )?(?:the\ )?
+            (?:existing|previous|original|remaining|other|unchanged)\ (?:[a-z]+\ )?
             (?:code|content|implementation|functions|methods|imports|lines|tests|logic)
-            (?:\ (?:goes\ here|here|above|below|unchanged|omitted|as\ (?:is|before)|(?:remains?|stays?)\ .+))?$";
+            (?:\ (?:goes\ here|here|above|below|unchanged|omitted|as\ (?:is|before)
+                |(?:remains?|stays?)\ .+))?$";
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-/// These also end honest comments, so they count only in a change that shortens the file.
-const ENDINGS: &[&str] = &[
+/// The words that make a placeholder of a comment which begins with an ellipsis.
+const WORDS_AFTER_ELLIPSIS: &[&str] = &[
+    "existing",
+    "rest",
+    "other",
+    "remaining",
+    "previous",
+    "same",
+    "unchanged",
+    "more",
+];
+
+/// The last words of a short placeholder. They also end honest comments, so they count only in a
+/// change that shortens the file.
+const SUSPECT_ENDINGS: &[&str] = &[
     "unchanged",
     "as before",
     "the same",
     "omitted",
     "for brevity",
 ];
+/// The most words that a comment may have for its ending to count.
+const MAX_SUSPECT_WORDS: usize = 6;
+
+/// Finds a new comment that stands for lines which the change removes.
+pub fn find<'a>(old: &str, new: &'a str) -> Option<&'a str> {
+    let old_lines: HashSet<&str> = old.lines().map(str::trim).collect();
+    let new_lines: HashSet<&str> = new.lines().map(str::trim).collect();
+    let loses_code = old_lines
+        .difference(&new_lines)
+        .any(|line| !line.is_empty() && !is_comment(line));
+    if !loses_code {
+        return None;
+    }
+    let shortens = new.lines().count() < old.lines().count();
+    new.lines()
+        .map(str::trim)
+        .filter(|line| is_comment(line) && !old_lines.contains(line))
+        .find(|comment| is_placeholder(comment) || (shortens && has_suspect_ending(comment)))
+}
 
 fn is_comment(line: &str) -> bool {
-    MARKS.iter().any(|mark| line.starts_with(mark))
+    COMMENT_STARTS.iter().any(|start| line.starts_with(start))
 }
 
-fn stands_in(comment: &str, shortens: bool) -> bool {
-    let is_word = |c: char| c.is_alphanumeric();
-    let words = comment.trim_matches(|c| !is_word(c)).to_lowercase();
-    let lead = comment.split(is_word).next().unwrap_or_default();
+fn is_placeholder(comment: &str) -> bool {
+    let words = words_of(comment);
+    let points_to_more = words.is_empty()
+        || WORDS_AFTER_ELLIPSIS
+            .iter()
+            .any(|word| words.starts_with(word));
+    (opens_with_ellipsis(comment) && points_to_more) || PLACEHOLDER_PHRASE.is_match(&words)
+}
+
+/// Whether an ellipsis stands between a comment's mark and its first word, as in `// ... more`.
+fn opens_with_ellipsis(comment: &str) -> bool {
     // A line that begins with the dots may be Python's ellipsis or JavaScript's spread.
-    let trails_off =
-        !lead.starts_with(['.', '[', '(']) && (lead.contains("...") || lead.contains('…'));
-    let kept = [
-        "existing",
-        "rest",
-        "other",
-        "remaining",
-        "previous",
-        "same",
-        "unchanged",
-        "more",
-    ];
-    (trails_off && (words.is_empty() || kept.iter().any(|word| words.starts_with(word))))
-        || STANDS_IN.is_match(&words)
-        || (shortens
-            && words.split(' ').count() <= 6
-            && ENDINGS.iter().any(|ending| words.ends_with(ending)))
+    if comment.starts_with(['.', '[', '(']) {
+        return false;
+    }
+    let before_words = comment
+        .split(char::is_alphanumeric)
+        .next()
+        .unwrap_or_default();
+    before_words.contains("...") || before_words.contains('…')
 }
 
-/// A new comment that stands for lines which the change removes.
-pub fn find<'a>(old: &str, new: &'a str) -> Option<&'a str> {
-    let before: HashSet<&str> = old.lines().map(str::trim).collect();
-    let after: HashSet<&str> = new.lines().map(str::trim).collect();
-    let loses_code = before
-        .difference(&after)
-        .any(|line| !line.is_empty() && !is_comment(line));
-    let shortens = new.lines().count() < old.lines().count();
-    let mut added = new
-        .lines()
-        .map(str::trim)
-        .filter(|line| loses_code && is_comment(line) && !before.contains(line));
-    added.find(|comment| stands_in(comment, shortens))
+fn has_suspect_ending(comment: &str) -> bool {
+    let words = words_of(comment);
+    let is_short = words.split(' ').count() <= MAX_SUSPECT_WORDS;
+    is_short && SUSPECT_ENDINGS.iter().any(|ending| words.ends_with(ending))
+}
+
+/// Gives a comment in lower case, without the punctuation around it.
+fn words_of(comment: &str) -> String {
+    comment
+        .trim_matches(|c: char| !c.is_alphanumeric())
+        .to_lowercase()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::find;
+
+    const THREE_LINES: &str = "one()\ntwo()\nthree()\n";
+
+    /// Checks whether each line is a placeholder, in a change from `old` to `kept` and that line.
+    #[track_caller]
+    fn check(old: &str, kept: &str, cases: &[(&str, bool)]) {
+        for &(line, is_placeholder) in cases {
+            let new = format!("{kept}    {line}\n");
+            assert_eq!(find(old, &new), is_placeholder.then_some(line), "{line:?}");
+        }
+    }
+
+    #[test]
+    fn a_phrase_that_stands_for_code_is_found() {
+        let cases = [
+            ("// rest of file unchanged", true),
+            ("# The rest of the class", true),
+            ("/* existing code goes here */", true),
+            ("<!-- previous content -->", true),
+            ("[other methods remain as they were]", true),
+        ];
+        check(THREE_LINES, "one()\ntwo()\n", &cases);
+    }
+
+    #[test]
+    fn an_ellipsis_counts_only_in_a_comment_that_points_to_more() {
+        let cases = [
+            ("// ...", true),
+            ("# … more handlers", true),
+            ("// ... then retry", false),
+            ("...", false),
+            ("...rest,", false),
+            ("[...others]", false),
+        ];
+        check(THREE_LINES, "one()\n", &cases);
+    }
+
+    #[test]
+    fn an_honest_comment_is_accepted() {
+        let cases = [
+            ("// Existing code relies on this order.", false),
+            ("# If the key is absent, the map is left unchanged", false),
+        ];
+        check(THREE_LINES, "one()\n", &cases);
+    }
+
+    #[test]
+    fn a_suspect_ending_counts_only_if_the_file_gets_shorter() {
+        check(THREE_LINES, "one()\n", &[("// helpers omitted", true)]);
+        check(
+            THREE_LINES,
+            "one()\ntwo()\n",
+            &[("// helpers omitted", false)],
+        );
+    }
+
+    #[test]
+    fn nothing_is_found_if_no_code_is_lost() {
+        check(
+            "one()\n\n// A note.\n",
+            "one()\n",
+            &[("// rest of file", false)],
+        );
+    }
+
+    #[test]
+    fn a_comment_that_was_there_before_is_accepted() {
+        check(
+            "one()\n// rest of file\n",
+            "",
+            &[("// rest of file", false)],
+        );
+    }
 }
