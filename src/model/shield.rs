@@ -1,14 +1,18 @@
 //! Keeps a chat control token in a file or a tool's output from acting as one.
 //!
-//! Servers tokenize `<|im_end|>` in message text as the real token. So the model is shown `<¦|im_end|>`, and the mark
-//! is taken out of whatever it writes back. Text that already has such a mark gets one more, so nothing is lost.
+//! Servers tokenize `<|im_end|>` in message text as the real token. So the model is shown
+//! `<¦|im_end|>`, and the mark is taken out of whatever it writes back. Text that already has such
+//! a mark gets one more, so nothing is lost.
 
 use std::borrow::Cow;
 
 const MARK: char = '¦';
 
-/// Tokens that are not of the form `<|word|>`.
-const TAGS: &[&str] = &[
+/// How many bytes after its `<` a token with bars must end.
+const MAX_TOKEN_LENGTH: usize = 64;
+
+/// The tokens that are not of the form `<|word|>`.
+const OTHER_TOKENS: &[&str] = &[
     "<start_of_turn>",
     "<end_of_turn>",
     "<bos>",
@@ -31,53 +35,60 @@ const TAGS: &[&str] = &[
     "[/AVAILABLE_TOOLS]",
 ];
 
-/// Whether `open`, then `rest`, spells a control token. Gemma has a bar on one side only, and DeepSeek wide bars.
-fn is_token(open: &str, rest: &str) -> bool {
-    if TAGS.iter().any(|tag| {
-        tag.strip_prefix(open)
-            .is_some_and(|tail| rest.starts_with(tail))
-    }) {
-        return true;
+/// Adds a mark to each control token, in text that goes to the model.
+pub fn raise(text: &str) -> Cow<'_, str> {
+    change_marks(text, |marks| marks + 1)
+}
+
+/// Takes a mark out of each control token, in text that comes from the model.
+pub fn lower(text: &str) -> Cow<'_, str> {
+    change_marks(text, |marks| marks.saturating_sub(1))
+}
+
+/// Copies `text`, with `new_count` deciding how many marks follow the bracket of each token.
+fn change_marks(text: &str, new_count: impl Fn(usize) -> usize) -> Cow<'_, str> {
+    let mut changed = String::new();
+    let mut copied = 0;
+    for (at, bracket) in text.match_indices(['<', '[']) {
+        let marks_start = at + bracket.len();
+        let after_marks = text[marks_start..].trim_start_matches(MARK);
+        if !is_token(bracket, after_marks) {
+            continue;
+        }
+        let marks_end = text.len() - after_marks.len();
+        let marks = (marks_end - marks_start) / MARK.len_utf8();
+        changed += &text[copied..marks_start];
+        changed.extend(std::iter::repeat_n(MARK, new_count(marks)));
+        copied = marks_end;
     }
-    let Some((inside, _)) = rest[..rest.floor_char_boundary(64)]
-        .split_once('>')
-        .filter(|_| open == "<")
-    else {
+    if changed.is_empty() {
+        return text.into();
+    }
+    changed += &text[copied..];
+    changed.into()
+}
+
+/// Whether `bracket`, and then the start of `rest`, spells a control token.
+fn is_token(bracket: &str, rest: &str) -> bool {
+    let is_listed = OTHER_TOKENS
+        .iter()
+        .filter_map(|token| token.strip_prefix(bracket))
+        .any(|tail| rest.starts_with(tail));
+    is_listed || (bracket == "<" && is_token_with_bars(rest))
+}
+
+/// Whether the text after a `<` completes a token such as `<|im_end|>`. Gemma has a bar on one side
+/// only, as in `<tool_call|>`, and DeepSeek has wide bars, as in `<｜User｜>`.
+fn is_token_with_bars(rest: &str) -> bool {
+    let nearby = &rest[..rest.floor_char_boundary(MAX_TOKEN_LENGTH)];
+    let Some((inside, _)) = nearby.split_once('>') else {
         return false;
     };
     let word = inside.trim_matches(['|', '｜']);
-    word.len() < inside.len()
-        && !word.is_empty()
-        && word
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "_▁\"/".contains(c))
+    let has_bar = word.len() < inside.len();
+    has_bar && !word.is_empty() && word.chars().all(is_token_character)
 }
 
-/// Copies `text`, with `edit` deciding how many marks follow the opening character of each token.
-fn remark(text: &str, edit: impl Fn(usize) -> usize) -> Cow<'_, str> {
-    let (mut out, mut copied) = (String::new(), 0);
-    for (at, open) in text.match_indices(['<', '[']) {
-        let rest = text[at + 1..].trim_start_matches(MARK);
-        if is_token(open, rest) {
-            out += &text[copied..=at];
-            copied = text.len() - rest.len();
-            out.extend(std::iter::repeat_n(
-                MARK,
-                edit((copied - at - 1) / MARK.len_utf8()),
-            ));
-        }
-    }
-    if copied == 0 {
-        text.into()
-    } else {
-        (out + &text[copied..]).into()
-    }
-}
-
-pub fn raise(text: &str) -> Cow<'_, str> {
-    remark(text, |marks| marks + 1)
-}
-
-pub fn lower(text: &str) -> Cow<'_, str> {
-    remark(text, |marks| marks.saturating_sub(1))
+fn is_token_character(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '▁' | '"' | '/')
 }
