@@ -21,7 +21,7 @@ fn content(text: &str) {
     let split = |chunks: &mut dyn Iterator<Item = &str>| {
         let mut splitter = Splitter::new(vec!["read_file".into()]);
         chunks.for_each(|chunk| splitter.push(chunk, &mut |_| {}));
-        splitter.finish(false, &mut |_| {})
+        splitter.finish(&mut |_| {})
     };
     assert_eq!(split(&mut text.split_inclusive(|_| true)), split(&mut [text].into_iter()));
     assert_eq!(shield::lower(&shield::raise(text)), text);

@@ -16,7 +16,7 @@ fn split<'a>(chunks: impl IntoIterator<Item = &'a str>) -> (Reply, String, Strin
         _ => {}
     };
     chunks.into_iter().for_each(|chunk| splitter.push(chunk, &mut show));
-    (splitter.finish(false, &mut show), text, thought)
+    (splitter.finish(&mut show), text, thought)
 }
 
 fn calls(reply: &Reply) -> String {
