@@ -1,17 +1,28 @@
-//! The pure modules: tables of cases, and seeded properties.
+//! Tests of the pure modules: tables of cases, and seeded properties.
 
 mod edits;
 mod history;
+mod markup;
 mod output;
+mod schema;
+mod shield;
+mod split;
 mod stream;
 
+use std::panic::{self, RefUnwindSafe};
+
+use fastrand::Rng;
+
 /// Runs a check once for each seed, and names the seed that fails.
-fn for_seeds(count: u64, check: impl Fn(&mut fastrand::Rng) + std::panic::RefUnwindSafe) {
+fn for_seeds(count: u64, check: impl Fn(&mut Rng) + RefUnwindSafe) {
     for seed in 0..count {
-        assert!(std::panic::catch_unwind(|| check(&mut fastrand::Rng::with_seed(seed))).is_ok(), "seed {seed}");
+        let result = panic::catch_unwind(|| check(&mut Rng::with_seed(seed)));
+        assert!(result.is_ok(), "seed {seed}");
     }
 }
 
-fn soup(rng: &mut fastrand::Rng, parts: &[&str], most: usize) -> String {
-    (0..rng.usize(..=most)).map(|_| *rng.choice(parts).unwrap()).collect()
+/// Joins up to `most` parts, each picked at random.
+fn random_text(rng: &mut Rng, parts: &[&str], most: usize) -> String {
+    let count = rng.usize(..=most);
+    (0..count).map(|_| *rng.choice(parts).unwrap()).collect()
 }
