@@ -1,53 +1,107 @@
-//! Every parser of our own. The first byte picks which one gets the rest.
+//! Fuzzes every parser of our own. The first byte picks the one that gets the rest.
 #![no_main]
 
+use do_something::history::{self, Change, Entry, context};
 use do_something::model::chat::assemble::Assembler;
-use do_something::model::mend::split::Splitter;
 use do_something::model::chat::sse::Framer;
-use do_something::model::{mend::json, shield};
-use do_something::history::{self, Change, context};
+use do_something::model::mend::json;
+use do_something::model::mend::split::Splitter;
+use do_something::model::{Reply, shield};
+use do_something::permissions::rules;
 use do_something::tools::{matching, output, schema};
 use do_something_launcher::models::gguf;
 
-fn stream(bytes: &[u8]) {
-    let (mut framer, mut assembler) = (Framer::default(), Assembler::new(vec!["read_file".into()]));
-    for frame in framer.push(bytes).into_iter().chain(framer.finish()).flatten() {
+const TARGETS: &[fn(&[u8])] = &[
+    fuzz_stream,
+    fuzz_content,
+    fuzz_edit,
+    fuzz_gguf,
+    fuzz_history,
+    fuzz_command,
+    fuzz_output,
+    fuzz_schema,
+];
+
+const TOOL: &str = "read_file";
+const DIGEST_BYTES: usize = 600;
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    if let Some((&choice, bytes)) = data.split_first() {
+        let target = TARGETS[usize::from(choice) % TARGETS.len()];
+        target(bytes);
+    }
+});
+
+fn fuzz_stream(bytes: &[u8]) {
+    let mut framer = Framer::default();
+    let mut frames = framer.push(bytes).unwrap_or_default();
+    frames.extend(framer.finish().unwrap_or_default());
+
+    let mut assembler = Assembler::new(vec![TOOL.into()]);
+    for frame in frames {
         let _ = assembler.push(frame, &mut |_| {});
     }
     let _ = assembler.finish(&mut |_| {});
 }
 
-fn content(text: &str) {
-    let split = |chunks: &mut dyn Iterator<Item = &str>| {
-        let mut splitter = Splitter::new(vec!["read_file".into()]);
-        chunks.for_each(|chunk| splitter.push(chunk, &mut |_| {}));
-        splitter.finish(&mut |_| {})
-    };
-    assert_eq!(split(&mut text.split_inclusive(|_| true)), split(&mut [text].into_iter()));
+/// Checks that chunking never changes a reply, and that the shield loses nothing.
+fn fuzz_content(bytes: &[u8]) {
+    let text: &str = &String::from_utf8_lossy(bytes);
+    let characters = text.split_inclusive(|_| true);
+    assert_eq!(split(characters), split([text]));
     assert_eq!(shield::lower(&shield::raise(text)), text);
     let _ = json::arguments(text.into());
 }
 
-fn edit(text: &str) {
-    let [file, old, new] = text.splitn(3, '|').collect::<Vec<_>>()[..] else { return };
-    for splices in [false, true].into_iter().filter_map(|all| matching::find(file, old, new, all).ok()) {
-        let after = matching::apply(file, &splices);
-        assert!(after.starts_with(&file[..splices[0].0.start]));
-        assert_eq!(Change::between("f".into(), Some(file), &after).reverse(&after).as_deref(), Some(file));
+fn split<'a>(chunks: impl IntoIterator<Item = &'a str>) -> Reply {
+    let mut splitter = Splitter::new(vec![TOOL.into()]);
+    for chunk in chunks {
+        splitter.push(chunk, &mut |_| {});
+    }
+    splitter.finish(&mut |_| {})
+}
+
+/// Reads `FILE|OLD|NEW`. Checks that the edit keeps what precedes it, and that it can be undone.
+fn fuzz_edit(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let parts: Vec<&str> = text.splitn(3, '|').collect();
+    let [file, old, new] = parts[..] else {
+        return;
+    };
+    for replace_all in [false, true] {
+        let Ok(splices) = matching::find(file, old, new, replace_all) else {
+            continue;
+        };
+        let edited = matching::apply(file, &splices);
+        let (first_range, _) = &splices[0];
+        assert!(edited.starts_with(&file[..first_range.start]));
+
+        let change = Change::between("f".into(), Some(file), &edited);
+        assert_eq!(change.reverse(&edited).as_deref(), Some(file));
     }
 }
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    let Some((which, bytes)) = data.split_first() else { return };
-    let text = String::from_utf8_lossy(bytes);
-    match which % 8 {
-        0 => stream(bytes),
-        1 => content(&text),
-        2 => edit(&text),
-        3 => drop(gguf::parse(bytes)),
-        4 => drop(context::to_answer(&history::parse(bytes).collect::<Vec<_>>())),
-        5 => assert!(!do_something::permissions::rules::for_command(&text, &|_| true).is_empty()),
-        6 => drop(output::digest(bytes, true, 600)),
-        _ => drop(serde_json::from_slice(bytes).map(|value| schema::reduce(&value))),
+fn fuzz_gguf(bytes: &[u8]) {
+    let _ = gguf::parse(bytes);
+}
+
+fn fuzz_history(bytes: &[u8]) {
+    let entries: Vec<Entry> = history::parse(bytes).collect();
+    let _ = context::to_answer(&entries);
+}
+
+/// Checks that every command line needs at least one rule to allow it.
+fn fuzz_command(bytes: &[u8]) {
+    let line = String::from_utf8_lossy(bytes);
+    assert!(!rules::for_command(&line, &|_| true).is_empty());
+}
+
+fn fuzz_output(bytes: &[u8]) {
+    let _ = output::digest(bytes, true, DIGEST_BYTES);
+}
+
+fn fuzz_schema(bytes: &[u8]) {
+    if let Ok(value) = serde_json::from_slice(bytes) {
+        let _ = schema::reduce(&value);
     }
-});
+}
