@@ -9,6 +9,7 @@ use std::sync::Arc;
 use agent_client_protocol::v1::Responder;
 use agent_client_protocol::v1::schema::*;
 use agent_client_protocol::{Error, JsonRpcRequest, JsonRpcResponse};
+use tokio_util::task::TaskTracker;
 
 use super::connection::Connection;
 use super::sessions::{OpenSession, SessionParams, Sessions};
@@ -17,6 +18,7 @@ use super::{errors, handshake, input};
 use crate::agent::{Session, Stop};
 use crate::app::App;
 use crate::history::store;
+use crate::host::Host;
 
 /// A request, with the means to answer it.
 pub struct Incoming<R: JsonRpcRequest> {
@@ -33,6 +35,8 @@ pub struct Handlers {
     /// Our own executable.
     program: PathBuf,
     sessions: Arc<Sessions>,
+    /// The tasks that answer `session/list`.
+    listings: TaskTracker,
 }
 
 impl Handlers {
@@ -41,6 +45,7 @@ impl Handlers {
             sessions: Arc::new(Sessions::new(app.clone())),
             app,
             program,
+            listings: TaskTracker::new(),
         }
     }
 
@@ -102,16 +107,11 @@ impl Handlers {
 
     pub fn list_sessions(&self, incoming: Incoming<ListSessionsRequest>) -> Handled {
         let host = self.app.host.clone();
-        let cwd = incoming.request.cwd;
-        respond_from_task(incoming.responder, async move {
-            // Listing reads the start of every log, which takes too long for the runtime's thread.
-            let listed =
-                tokio::task::spawn_blocking(move || store::list(&host.paths, cwd.as_deref()))
-                    .await
-                    .map_err(errors::internal)?;
-            let sessions = listed.into_iter().map(session_info).collect();
-            Ok(ListSessionsResponse::new(sessions))
-        })
+        self.listings.spawn(async move {
+            let result = list_saved_sessions(host, incoming.request.cwd).await;
+            incoming.responder.respond_with_result(result)
+        });
+        Ok(())
     }
 
     pub fn close_session(&self, incoming: Incoming<CloseSessionRequest>) -> Handled {
@@ -209,6 +209,13 @@ impl Handlers {
         }
     }
 
+    /// Waits until every `session/list` is answered. A script may close our stdin as soon as it
+    /// has sent that request, and still read the response.
+    pub async fn finish_listings(&self) {
+        self.listings.close();
+        self.listings.wait().await;
+    }
+
     /// Ends all work once the editor is gone.
     pub async fn shut_down(&self) {
         self.sessions.close_all().await;
@@ -258,6 +265,17 @@ fn resume_session_response(session: &Session) -> ResumeSessionResponse {
     ResumeSessionResponse::new()
         .modes(pickers.modes)
         .config_options(pickers.options)
+}
+
+async fn list_saved_sessions(
+    host: Arc<Host>,
+    cwd: Option<PathBuf>,
+) -> Result<ListSessionsResponse, Error> {
+    // Listing reads the start of every log, which takes too long for the runtime's thread.
+    let listing = tokio::task::spawn_blocking(move || store::list(&host.paths, cwd.as_deref()));
+    let listed = listing.await.map_err(errors::internal)?;
+    let sessions = listed.into_iter().map(session_info).collect();
+    Ok(ListSessionsResponse::new(sessions))
 }
 
 fn session_info(listed: store::Listed) -> SessionInfo {

@@ -68,6 +68,13 @@ pub async fn serve(app: Arc<App>, program: PathBuf) -> anyhow::Result<()> {
         SetSessionConfigOptionRequest => set_config_option,
         PromptRequest => prompt,
     });
+    let agent = agent.on_close({
+        let handlers = handlers.clone();
+        async move |_| {
+            handlers.finish_listings().await;
+            Ok(())
+        }
+    });
     let served = agent.connect_to(transport::stdio()).await;
     handlers.shut_down().await;
     Ok(served?)
