@@ -26,7 +26,8 @@ pub fn is_loopback(host: &str) -> bool {
 }
 
 pub fn is_local(url: &Url) -> bool {
-    url.host_str().is_some_and(|host| is_loopback(host) || host == "0.0.0.0" || host == "[::]")
+    url.host_str()
+        .is_some_and(|host| is_loopback(host) || host == "0.0.0.0" || host == "[::]")
 }
 
 /// The client for a URL. Loopback never goes through a proxy, and plain loopback loads no certificates.
@@ -38,7 +39,10 @@ pub fn client(url: &str) -> Result<Client> {
     if let Some(client) = cell.get() {
         return Ok(client.clone());
     }
-    #[allow(deprecated, reason = "the other provider adds a large C build to every `cargo install`")]
+    #[allow(
+        deprecated,
+        reason = "the other provider adds a large C build to every `cargo install`"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = Client::builder()
         .user_agent(concat!("do-something/", env!("CARGO_PKG_VERSION")))
@@ -61,7 +65,10 @@ pub async fn body(mut response: Response) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         bytes.extend_from_slice(&chunk);
-        ensure!(bytes.len() <= MAX_BODY, "the server's answer is longer than 16 MiB");
+        ensure!(
+            bytes.len() <= MAX_BODY,
+            "the server's answer is longer than 16 MiB"
+        );
     }
     Ok(bytes)
 }
@@ -113,7 +120,12 @@ impl Api {
     }
 
     pub async fn post(&self, route: &str, body: &Value, patience: Duration) -> Result<Answer> {
-        answer(self.request(Method::POST, route)?.json(body).timeout(patience)).await
+        answer(
+            self.request(Method::POST, route)?
+                .json(body)
+                .timeout(patience),
+        )
+        .await
     }
 
     /// The JSON of a route, if the server has it and answers promptly.
@@ -123,7 +135,11 @@ impl Api {
 
     /// The prompt that llama-server's template makes of a chat request.
     pub async fn render(&self, request: &Value) -> Option<String> {
-        let answer = self.post("/apply-template", request, QUICK).await.ok()?.ok()?;
+        let answer = self
+            .post("/apply-template", request, QUICK)
+            .await
+            .ok()?
+            .ok()?;
         answer["prompt"].as_str().map(str::to_owned)
     }
 
@@ -135,14 +151,21 @@ impl Api {
 
     /// The exact size of a chat request, in tokens.
     pub async fn count(&self, request: &Value) -> Option<u64> {
-        Some(self.tokenize(&request["model"], &self.render(request).await?).await?.len() as u64)
+        Some(
+            self.tokenize(&request["model"], &self.render(request).await?)
+                .await?
+                .len() as u64,
+        )
     }
 }
 
 async fn answer(request: RequestBuilder) -> Result<Answer> {
     let response = request.send().await.map_err(reqwest::Error::without_url)?;
     let status = response.status().as_u16();
-    Ok(Answer { status, json: serde_json::from_slice(&body(response).await?).unwrap_or_default() })
+    Ok(Answer {
+        status,
+        json: serde_json::from_slice(&body(response).await?).unwrap_or_default(),
+    })
 }
 
 /// The cause of a failed call, without the layers of the HTTP client around it.
@@ -151,5 +174,7 @@ pub fn cause(error: &anyhow::Error) -> String {
 }
 
 pub fn timed_out(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<reqwest::Error>().is_some_and(reqwest::Error::is_timeout)
+    error
+        .downcast_ref::<reqwest::Error>()
+        .is_some_and(reqwest::Error::is_timeout)
 }

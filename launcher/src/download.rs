@@ -36,18 +36,30 @@ pub struct Meter<'a> {
 
 impl<'a> Meter<'a> {
     pub fn new(total: u64, show: &'a (dyn Fn(String) + Sync)) -> Self {
-        Self { total, finished: 0, received: 0, started: Instant::now(), shown: None, show }
+        Self {
+            total,
+            finished: 0,
+            received: 0,
+            started: Instant::now(),
+            shown: None,
+            show,
+        }
     }
 
     fn advance(&mut self, received: u64, position: u64) {
         self.received += received;
-        if self.shown.is_some_and(|at| at.elapsed() < Duration::from_millis(500)) {
+        if self
+            .shown
+            .is_some_and(|at| at.elapsed() < Duration::from_millis(500))
+        {
             return;
         }
         self.shown = Some(Instant::now());
         let done = self.finished + position;
         let rate = (self.received as f64 / self.started.elapsed().as_secs_f64().max(0.001)) as u64;
-        let left = time(Duration::from_secs(self.total.saturating_sub(done) / rate.max(1)));
+        let left = time(Duration::from_secs(
+            self.total.saturating_sub(done) / rate.max(1),
+        ));
         (self.show)(format!(
             "{}% of {}, {}/s, {left} left",
             done * 100 / self.total.max(1),
@@ -60,9 +72,13 @@ impl<'a> Meter<'a> {
 impl Download {
     pub async fn save(&self, path: &Path, meter: &mut Meter<'_>) -> Result<()> {
         let folder = path.parent().context("no folder to download into")?;
-        fs::create_dir_all(folder).with_context(|| format!("Cannot create {}", folder.display()))?;
+        fs::create_dir_all(folder)
+            .with_context(|| format!("Cannot create {}", folder.display()))?;
         let partial = path.with_added_extension("incomplete");
-        let whole = || path.metadata().is_ok_and(|metadata| metadata.len() == self.bytes);
+        let whole = || {
+            path.metadata()
+                .is_ok_and(|metadata| metadata.len() == self.bytes)
+        };
         if !whole() {
             let mut file = File::options().create(true).append(true).open(&partial)?;
             while matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock)) {
@@ -94,7 +110,10 @@ impl Download {
         while file.metadata()?.len() < self.bytes {
             let cause = match self.append(file, meter).await {
                 Ok(()) => "the connection closed early".to_owned(),
-                Err(error) if error.is::<reqwest::Error>() || error.is::<tokio::time::error::Elapsed>() => {
+                Err(error)
+                    if error.is::<reqwest::Error>()
+                        || error.is::<tokio::time::error::Elapsed>() =>
+                {
                     api::cause(&error)
                 }
                 Err(error) => return Err(error),
@@ -102,7 +121,10 @@ impl Download {
             let reached = file.metadata()?.len();
             fruitless = if reached > furthest { 0 } else { fruitless + 1 };
             furthest = furthest.max(reached);
-            ensure!(fruitless < TRIES, "The download stopped: {cause}. Run it again to resume.");
+            ensure!(
+                fruitless < TRIES,
+                "The download stopped: {cause}. Run it again to resume."
+            );
             sleep(Duration::from_millis(500) * ((1 << fruitless) - 1)).await;
         }
         Ok(file.sync_data()?)
@@ -120,7 +142,9 @@ impl Download {
         let response = timeout(SILENCE, request.send()).await??;
         let status = response.status();
         if status.is_client_error() && status != StatusCode::TOO_MANY_REQUESTS {
-            bail!("The download was refused ({status}). A gated model needs HF_TOKEN and its terms accepted.");
+            bail!(
+                "The download was refused ({status}). A gated model needs HF_TOKEN and its terms accepted."
+            );
         }
         let mut response = response.error_for_status()?;
         if status != StatusCode::PARTIAL_CONTENT {
@@ -130,7 +154,8 @@ impl Download {
         while position <= self.bytes
             && let Some(chunk) = timeout(SILENCE, response.chunk()).await??
         {
-            file.write_all(&chunk).context("Cannot write the download; free some disk space and run it again")?;
+            file.write_all(&chunk)
+                .context("Cannot write the download; free some disk space and run it again")?;
             position += chunk.len() as u64;
             meter.advance(chunk.len() as u64, position);
         }
@@ -141,7 +166,8 @@ impl Download {
         let mut file = File::open(partial)?;
         let hashing = tokio::task::spawn_blocking(move || {
             let mut hasher = Sha256::new();
-            io::copy(&mut file, &mut hasher).map(|bytes| (bytes, format!("{:x}", hasher.finalize())))
+            io::copy(&mut file, &mut hasher)
+                .map(|bytes| (bytes, format!("{:x}", hasher.finalize())))
         });
         let (bytes, found) = hashing.await??;
         if bytes != self.bytes || self.sha256.as_ref().is_some_and(|wanted| *wanted != found) {

@@ -49,8 +49,13 @@ pub fn find_program(names: &[&str], env: &Env) -> Option<PathBuf> {
         None => USUAL_FOLDERS.iter().map(PathBuf::from).collect(),
     };
     // A relative entry would run a file of the project that happens to be open.
-    let folders = listed.chain(ours).chain(usual.iter().map(paths::expand)).filter(|folder| folder.is_absolute());
-    folders.flat_map(|folder| names.iter().map(move |name| folder.join(name))).find_map(|path| which::which(path).ok())
+    let folders = listed
+        .chain(ours)
+        .chain(usual.iter().map(paths::expand))
+        .filter(|folder| folder.is_absolute());
+    folders
+        .flat_map(|folder| names.iter().map(move |name| folder.join(name)))
+        .find_map(|path| which::which(path).ok())
 }
 
 #[derive(Clone, Debug)]
@@ -63,7 +68,9 @@ impl Engine {
     pub fn find(binary: Option<&Path>, env: &Env) -> Result<Self, Failure> {
         let program = match binary {
             None => find_program(&["llama-server", "llama"], env),
-            Some(name) if name.components().count() == 1 => find_program(&[&name.to_string_lossy()], env),
+            Some(name) if name.components().count() == 1 => {
+                find_program(&[&name.to_string_lossy()], env)
+            }
             Some(path) => which::which(path).ok(),
         };
         let program = program.ok_or_else(|| match binary {
@@ -80,17 +87,31 @@ impl Engine {
         })?;
         // LLAMA_ARG_* variables act as flags that nobody sees, and one of them turns tools off.
         let hidden = |name: &str| name.starts_with("LLAMA_ARG_") || name == "LLAMA_API_KEY";
-        Ok(Self { program, env: env.clone().into_iter().filter(|(name, _)| !hidden(name)).collect() })
+        Ok(Self {
+            program,
+            env: env
+                .clone()
+                .into_iter()
+                .filter(|(name, _)| !hidden(name))
+                .collect(),
+        })
     }
 
     /// The arguments that come before any flag: `serve` for the all-in-one `llama` binary.
     pub fn subcommand(&self) -> Option<&'static str> {
-        self.program.file_name().is_some_and(|name| name == "llama").then_some("serve")
+        self.program
+            .file_name()
+            .is_some_and(|name| name == "llama")
+            .then_some("serve")
     }
 
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(self.subcommand()).env_clear().envs(&self.env).stdin(Stdio::null());
+        command
+            .args(self.subcommand())
+            .env_clear()
+            .envs(&self.env)
+            .stdin(Stdio::null());
         command
     }
 
@@ -101,19 +122,29 @@ impl Engine {
             let (mut group, output) = Group::spawn_piped(command)?;
             let mut bytes = Vec::new();
             output.take(1 << 20).read_to_end(&mut bytes).await?;
-            Ok((group.child.wait().await?, String::from_utf8_lossy(&bytes).into_owned()))
+            Ok((
+                group.child.wait().await?,
+                String::from_utf8_lossy(&bytes).into_owned(),
+            ))
         };
         let timed = tokio::time::timeout(Duration::from_secs(60), run).await;
         match timed.unwrap_or_else(|_| Err(std::io::ErrorKind::TimedOut.into())) {
             Ok((status, text)) if status.success() => Ok(text),
-            Ok((status, text)) => Err(Failure::of_exit(Some(status), &text.lines().collect::<Vec<_>>())),
+            Ok((status, text)) => Err(Failure::of_exit(
+                Some(status),
+                &text.lines().collect::<Vec<_>>(),
+            )),
             Err(error) => Err(self.cannot_run(&error)),
         }
     }
 
     pub fn cannot_run(&self, error: &std::io::Error) -> Failure {
         let cause = format!("`{}` does not run: {error}", self.program.display());
-        Failure::new(Kind::Engine, cause, "Install llama.cpp for this machine again, or set `server.binary`.")
+        Failure::new(
+            Kind::Engine,
+            cause,
+            "Install llama.cpp for this machine again, or set `server.binary`.",
+        )
     }
 
     pub async fn flags(&self) -> Result<Flags, Failure> {
@@ -122,7 +153,10 @@ impl Engine {
 
     /// The GPUs that this build can use.
     pub async fn devices(&self) -> Vec<Device> {
-        self.ask("--list-devices").await.map(|text| Device::parse_list(&text)).unwrap_or_default()
+        self.ask("--list-devices")
+            .await
+            .map(|text| Device::parse_list(&text))
+            .unwrap_or_default()
     }
 }
 
@@ -138,10 +172,21 @@ impl Flags {
     pub fn parse(help: &str) -> Self {
         let spellings = |line: &str| -> Vec<String> {
             let words = line.split([' ', ',', '\t']).filter(|word| !word.is_empty());
-            words.take_while(|word| word.starts_with('-')).map(str::to_owned).collect()
+            words
+                .take_while(|word| word.starts_with('-'))
+                .map(str::to_owned)
+                .collect()
         };
-        let lines = help.lines().filter(|line| line.len() - line.trim_start().len() < 8);
-        Self { options: lines.map(spellings).filter(|names| !names.is_empty()).collect(), help: help.to_owned() }
+        let lines = help
+            .lines()
+            .filter(|line| line.len() - line.trim_start().len() < 8);
+        Self {
+            options: lines
+                .map(spellings)
+                .filter(|names| !names.is_empty())
+                .collect(),
+            help: help.to_owned(),
+        }
     }
 
     pub fn has(&self, flag: &str) -> bool {
@@ -154,7 +199,11 @@ impl Flags {
 
     /// Whether `args` sets the option that `flag` spells, under any of its names.
     pub fn set_in(&self, flag: &str, args: &[String]) -> bool {
-        let names = self.options.iter().find(|names| names.iter().any(|name| name == flag));
-        args.iter().any(|arg| arg == flag || names.is_some_and(|names| names.contains(arg)))
+        let names = self
+            .options
+            .iter()
+            .find(|names| names.iter().any(|name| name == flag));
+        args.iter()
+            .any(|arg| arg == flag || names.is_some_and(|names| names.contains(arg)))
     }
 }

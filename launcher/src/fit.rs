@@ -47,14 +47,30 @@ pub struct Fit {
 /// RAM less what the system and an editor need, and dedicated GPU memory less a margin.
 fn pools(machine: &Machine) -> (u64, u64) {
     let dedicated = machine.devices.iter().filter(|device| !device.shares_ram());
-    (machine.ram - (machine.ram / 4).min(8 * GIB), dedicated.map(|device| device.bytes.saturating_sub(GIB)).sum())
+    (
+        machine.ram - (machine.ram / 4).min(8 * GIB),
+        dedicated
+            .map(|device| device.bytes.saturating_sub(GIB))
+            .sum(),
+    )
 }
 
 /// The context for each of `slots`; with `fixed`, whether that context fits.
 pub fn fit(machine: &Machine, shape: &Shape, slots: u64, fixed: Option<u64>) -> Fit {
     let (ram, vram) = pools(machine);
-    let (all, fastest) = (ram + vram, if vram == 0 || shape.experts { ram + vram } else { vram });
-    let trained = if shape.trained_context == 0 { AIM } else { shape.trained_context };
+    let (all, fastest) = (
+        ram + vram,
+        if vram == 0 || shape.experts {
+            ram + vram
+        } else {
+            vram
+        },
+    );
+    let trained = if shape.trained_context == 0 {
+        AIM
+    } else {
+        shape.trained_context
+    };
     let good = [(AIM, false), (ENOUGH, false), (ENOUGH, true)];
     let tight = [16384, 8192, LEAST].map(|context| (context, !shape.f16_only));
     let mut options = (good.iter().map(|option| (option, fastest)))
@@ -66,14 +82,29 @@ pub fn fit(machine: &Machine, shape: &Shape, slots: u64, fixed: Option<u64>) -> 
     let (context, q8, _) = found.unwrap_or((fixed.unwrap_or(LEAST.min(trained)), false, all));
     let memory = memory(context, q8);
     let why = match (found, fixed) {
-        (None, _) => Some(format!("it needs about {} and this machine can spare {}", size(memory), size(all))),
+        (None, _) => Some(format!(
+            "it needs about {} and this machine can spare {}",
+            size(memory),
+            size(all)
+        )),
         _ if context >= ENOUGH => None,
         (_, Some(_)) => Some(format!("the context is set to {context} tokens")),
         _ if context == trained => Some(format!("the model was trained for only {context} tokens")),
-        _ => Some(format!("{} of memory leaves room for only {context} tokens of context", size(all))),
+        _ => Some(format!(
+            "{} of memory leaves room for only {context} tokens of context",
+            size(all)
+        )),
     };
     let spare_ram = ram.saturating_sub(memory.saturating_sub(vram));
-    Fit { context, q8, fits: found.is_some(), fast: memory <= fastest, memory, spare_ram, why }
+    Fit {
+        context,
+        q8,
+        fits: found.is_some(),
+        fast: memory <= fastest,
+        memory,
+        spare_ram,
+        why,
+    }
 }
 
 /// The position of the model to use among `shapes`, which are listed best first.
@@ -85,7 +116,10 @@ pub fn choose(machine: &Machine, shapes: &[Shape]) -> Option<usize> {
         let nimble = !machine.devices.is_empty() || shape.experts || shape.weights < 8 * GIB;
         fit.fits.then_some((roomy, roomy && fit.fast, nimble))
     };
-    let merits = shapes.iter().enumerate().filter_map(|(at, shape)| Some((merit(shape)?, std::cmp::Reverse(at))));
+    let merits = shapes
+        .iter()
+        .enumerate()
+        .filter_map(|(at, shape)| Some((merit(shape)?, std::cmp::Reverse(at))));
     merits.max().map(|(_, at)| at.0)
 }
 
@@ -96,9 +130,18 @@ mod tests {
 
     #[test]
     fn context_follows_memory() {
-        let dense =
-            Shape { weights: 16_464_440_224, kv_per_token: 65536, trained_context: 262_144, ..Shape::default() };
-        let toy = Shape { weights: 143_000_000, kv_per_token: 23040, trained_context: 8192, ..Shape::default() };
+        let dense = Shape {
+            weights: 16_464_440_224,
+            kv_per_token: 65536,
+            trained_context: 262_144,
+            ..Shape::default()
+        };
+        let toy = Shape {
+            weights: 143_000_000,
+            kv_per_token: 23040,
+            trained_context: 8192,
+            ..Shape::default()
+        };
         // RAM and GPU in GiB, slots; then context, q8_0, fits, and a word of the reason.
         let table = [
             (dense, 32, 0, 1, (65536, false, true, "")),
@@ -112,10 +155,33 @@ mod tests {
             (toy, 2, 0, 1, (8192, false, true, "trained")),
         ];
         for (shape, ram, gpu, slots, (context, q8, fits, why)) in table {
-            let devices = (gpu > 0).then(|| Device { name: "CUDA0".into(), bytes: gpu * GIB }).into_iter().collect();
-            let got = fit(&Machine { ram: ram * GIB, devices }, &shape, slots, None);
-            assert_eq!((got.context, got.q8, got.fits), (context, q8, fits), "{ram} GiB, GPU {gpu}");
-            assert!(got.why.as_deref().map_or(why.is_empty(), |text| !why.is_empty() && text.contains(why)), "{got:?}");
+            let devices = (gpu > 0)
+                .then(|| Device {
+                    name: "CUDA0".into(),
+                    bytes: gpu * GIB,
+                })
+                .into_iter()
+                .collect();
+            let got = fit(
+                &Machine {
+                    ram: ram * GIB,
+                    devices,
+                },
+                &shape,
+                slots,
+                None,
+            );
+            assert_eq!(
+                (got.context, got.q8, got.fits),
+                (context, q8, fits),
+                "{ram} GiB, GPU {gpu}"
+            );
+            assert!(
+                got.why
+                    .as_deref()
+                    .map_or(why.is_empty(), |text| !why.is_empty() && text.contains(why)),
+                "{got:?}"
+            );
         }
     }
 }

@@ -40,7 +40,16 @@ impl Method {
                 _ => "llama.cpp",
             };
             let prefix = paths::engines().join("conda").display().to_string();
-            let args = ["create", "-y", "-p", &prefix, "--override-channels", "-c", "conda-forge", package];
+            let args = [
+                "create",
+                "-y",
+                "-p",
+                &prefix,
+                "--override-channels",
+                "-c",
+                "conda-forge",
+                package,
+            ];
             return Self::Command(conda, args.map(str::to_owned).into());
         }
         let system = if macos {
@@ -50,13 +59,22 @@ impl Method {
         } else {
             "ubuntu"
         };
-        Self::Release(format!("-bin-{system}-{}.tar.gz", if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" }))
+        Self::Release(format!(
+            "-bin-{system}-{}.tar.gz",
+            if cfg!(target_arch = "aarch64") {
+                "arm64"
+            } else {
+                "x64"
+            }
+        ))
     }
 
     /// What will be done, for the user to agree to.
     pub fn describe(&self) -> String {
         match self {
-            Self::Command(program, args) => format!("Runs `{} {}`.", program.display(), args.join(" ")),
+            Self::Command(program, args) => {
+                format!("Runs `{} {}`.", program.display(), args.join(" "))
+            }
             Self::Release(ending) => {
                 format!(
                     "Downloads `llama-*{ending}` from llama.cpp's latest release into `{}`.",
@@ -82,7 +100,8 @@ impl Method {
 async fn run(mut command: Command, show: &(dyn Fn(String) + Sync)) -> Result<()> {
     let name = command.as_std().get_program().display().to_string();
     command.stdin(Stdio::null()).current_dir(paths::engines());
-    let (mut group, output) = Group::spawn_piped(command).with_context(|| format!("Cannot run `{name}`"))?;
+    let (mut group, output) =
+        Group::spawn_piped(command).with_context(|| format!("Cannot run `{name}`"))?;
     let (mut lines, mut said) = (BufReader::new(output).split(b'\n'), Vec::new());
     while let Some(line) = lines.next_segment().await? {
         let line = String::from_utf8_lossy(&line).trim().to_owned();
@@ -92,35 +111,63 @@ async fn run(mut command: Command, show: &(dyn Fn(String) + Sync)) -> Result<()>
         }
     }
     let tail = said[said.len().saturating_sub(6)..].join("\n");
-    ensure!(group.child.wait().await?.success(), "`{name}` failed. Install llama.cpp by hand, then try again.\n{tail}");
+    ensure!(
+        group.child.wait().await?.success(),
+        "`{name}` failed. Install llama.cpp by hand, then try again.\n{tail}"
+    );
     Ok(())
 }
 
 async fn release(ending: &str, show: &(dyn Fn(String) + Sync)) -> Result<()> {
-    let releases =
-        Api { url: std::env::var("DO_SOMETHING_RELEASES_URL").unwrap_or_else(|_| RELEASES.into()), key: None };
-    let by_hand = || format!("Cannot get a `{ending}` release from {}. Install llama.cpp by hand", releases.url);
-    let latest = releases.get("latest", 6 * api::QUICK).await.with_context(by_hand)?.ok().with_context(by_hand)?;
+    let releases = Api {
+        url: std::env::var("DO_SOMETHING_RELEASES_URL").unwrap_or_else(|_| RELEASES.into()),
+        key: None,
+    };
+    let by_hand = || {
+        format!(
+            "Cannot get a `{ending}` release from {}. Install llama.cpp by hand",
+            releases.url
+        )
+    };
+    let latest = releases
+        .get("latest", 6 * api::QUICK)
+        .await
+        .with_context(by_hand)?
+        .ok()
+        .with_context(by_hand)?;
     let mut assets = latest["assets"].as_array().into_iter().flatten();
     let wanted = |name: &str| name.starts_with("llama-") && name.ends_with(ending);
-    let asset = assets.find(|asset| asset["name"].as_str().is_some_and(wanted)).with_context(by_hand)?;
+    let asset = assets
+        .find(|asset| asset["name"].as_str().is_some_and(wanted))
+        .with_context(by_hand)?;
     let download = Download {
-        url: asset["browser_download_url"].as_str().with_context(by_hand)?.to_owned(),
+        url: asset["browser_download_url"]
+            .as_str()
+            .with_context(by_hand)?
+            .to_owned(),
         token: None,
         bytes: asset["size"].as_u64().with_context(by_hand)?,
-        sha256: asset["digest"].as_str().and_then(|digest| digest.strip_prefix("sha256:")).map(str::to_owned),
+        sha256: asset["digest"]
+            .as_str()
+            .and_then(|digest| digest.strip_prefix("sha256:"))
+            .map(str::to_owned),
     };
     let archive = paths::engines().join(crate::units::digest(&download.url) + ".tar.gz");
-    download.save(&archive, &mut Meter::new(download.bytes, show)).await?;
+    download
+        .save(&archive, &mut Meter::new(download.bytes, show))
+        .await?;
 
     let unpacked = tempfile::tempdir_in(paths::engines())?;
     let mut tar = Command::new("tar");
     tar.arg("-xzf").arg(&archive).arg("-C").arg(unpacked.path());
     run(tar, show).await?;
     let mut files = walkdir::WalkDir::new(unpacked.path()).into_iter().flatten();
-    let server = files
-        .find(|file| file.file_type().is_file() && (file.file_name() == "llama-server" || file.file_name() == "llama"));
-    let server = server.context("The release archive holds no llama-server. Install llama.cpp by hand.")?;
+    let server = files.find(|file| {
+        file.file_type().is_file()
+            && (file.file_name() == "llama-server" || file.file_name() == "llama")
+    });
+    let server =
+        server.context("The release archive holds no llama-server. Install llama.cpp by hand.")?;
     let target = paths::engines().join("release");
     let _ = fs::remove_dir_all(&target);
     // The whole folder moves, because the binary finds its libraries beside it.

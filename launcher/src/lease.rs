@@ -20,9 +20,19 @@ static LEASE: Mutex<Option<(Option<u32>, Wire)>> = Mutex::const_new(None);
 /// Connects to the supervisor, if one is running.
 pub async fn connect() -> Result<Option<(Hello, Wire)>> {
     let socket = paths::socket();
-    let Ok(stream) = unix::Stream::connect(&socket).await else { return Ok(None) };
-    anyhow::ensure!(unix::is_ours(&socket).unwrap_or(true), "{} belongs to another user. Remove it.", socket.display());
-    let pid = stream.peer_cred().ok().and_then(|peer| peer.pid()).unwrap_or_default();
+    let Ok(stream) = unix::Stream::connect(&socket).await else {
+        return Ok(None);
+    };
+    anyhow::ensure!(
+        unix::is_ours(&socket).unwrap_or(true),
+        "{} belongs to another user. Remove it.",
+        socket.display()
+    );
+    let pid = stream
+        .peer_cred()
+        .ok()
+        .and_then(|peer| peer.pid())
+        .unwrap_or_default();
     let mut wire = Wire::new(stream);
     match timeout(Duration::from_secs(15), wire.receive()).await {
         Ok(Some(Reply::Hello(hello))) => Ok(Some((*hello, wire))),
@@ -34,13 +44,19 @@ pub async fn connect() -> Result<Option<(Hello, Wire)>> {
 }
 
 pub async fn status() -> Result<Status> {
-    Ok(connect().await?.map(|(hello, _)| hello.status).unwrap_or_default())
+    Ok(connect()
+        .await?
+        .map(|(hello, _)| hello.status)
+        .unwrap_or_default())
 }
 
 /// Stops the managed server and gives its status from before.
 pub async fn stop(unload: bool) -> Result<Status> {
-    let Some((hello, mut wire)) = connect().await? else { return Ok(Status::default()) };
-    std::fs::write(paths::stop_marker(), "").with_context(|| format!("Cannot write in {}", paths::run().display()))?;
+    let Some((hello, mut wire)) = connect().await? else {
+        return Ok(Status::default());
+    };
+    std::fs::write(paths::stop_marker(), "")
+        .with_context(|| format!("Cannot write in {}", paths::run().display()))?;
     wire.send(&Request::Stop { unload }).await?;
     wire.receive::<Reply>().await;
     Ok(hello.status)
@@ -53,19 +69,33 @@ pub(crate) async fn retire(mut wire: Wire) {
 }
 
 fn is_older(version: &str) -> bool {
-    let numbers = |text: &str| text.split('.').map(|part| part.parse().unwrap_or(0)).collect::<Vec<u32>>();
+    let numbers = |text: &str| {
+        text.split('.')
+            .map(|part| part.parse().unwrap_or(0))
+            .collect::<Vec<u32>>()
+    };
     numbers(version) < numbers(VERSION)
 }
 
 fn spawn_supervisor() -> Result<Child> {
     let mut program = std::env::current_exe()?;
     // After an upgrade in place, Linux names the old file; the new one is at its path.
-    if let Some(path) = program.to_str().and_then(|path| path.strip_suffix(" (deleted)")) {
+    if let Some(path) = program
+        .to_str()
+        .and_then(|path| path.strip_suffix(" (deleted)"))
+    {
         program = path.into();
     }
     let mut command = Command::new(&program);
-    command.arg(SUPERVISE).current_dir("/").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    command.spawn().with_context(|| format!("Cannot start `{}` as the supervisor", program.display()))
+    command
+        .arg(SUPERVISE)
+        .current_dir("/")
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    command
+        .spawn()
+        .with_context(|| format!("Cannot start `{}` as the supervisor", program.display()))
 }
 
 async fn connect_or_start(show: &(dyn Fn(Update) + Sync)) -> Result<(Hello, Wire)> {
@@ -74,7 +104,9 @@ async fn connect_or_start(show: &(dyn Fn(Update) + Sync)) -> Result<(Hello, Wire
     loop {
         match connect().await? {
             Some((hello, wire)) if is_older(&hello.version) && !hello.foreground => {
-                show(Update::Progress("Replacing the supervisor of an older release".into()));
+                show(Update::Progress(
+                    "Replacing the supervisor of an older release".into(),
+                ));
                 retire(wire).await;
             }
             Some(connected) => return Ok(connected),
@@ -138,7 +170,11 @@ pub fn resume() {
 pub async fn acquire(need: &Need, show: &(dyn Fn(Update) + Sync)) -> Result<Option<Grant>> {
     for _ in 0..20 {
         if paths::stop_marker().exists() {
-            return if need.background { Ok(None) } else { bail!(STOPPED) };
+            return if need.background {
+                Ok(None)
+            } else {
+                bail!(STOPPED)
+            };
         }
         let (hello, mut wire) = connect_or_start(show).await?;
         attach(hello.status.supervisor_pid).await;
@@ -147,7 +183,13 @@ pub async fn acquire(need: &Need, show: &(dyn Fn(Update) + Sync)) -> Result<Opti
             match reply {
                 Reply::Progress { text } => show(Update::Progress(text)),
                 Reply::Note { text } => show(Update::Note(text)),
-                Reply::Granted(slot) => return Ok(Some(Grant { slot, wire, beat: Instant::now() })),
+                Reply::Granted(slot) => {
+                    return Ok(Some(Grant {
+                        slot,
+                        wire,
+                        beat: Instant::now(),
+                    }));
+                }
                 Reply::Failed(failure) => return Err(failure.into()),
                 Reply::Declined => return Ok(None),
                 Reply::Stopped => bail!(STOPPED),
@@ -184,7 +226,11 @@ impl Grant {
                 Some(Reply::Stopped) => return Err(Loss::Lasting(STOPPED.into())),
                 Some(Reply::Failed(failure)) => return Err(Loss::Lasting(failure.to_string())),
                 Some(_) => {}
-                None => return Err(Loss::Passing("llama-server went down with its supervisor".into())),
+                None => {
+                    return Err(Loss::Passing(
+                        "llama-server went down with its supervisor".into(),
+                    ));
+                }
             }
         }
     }

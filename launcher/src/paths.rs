@@ -13,13 +13,16 @@ pub fn home() -> PathBuf {
 
 /// A path from a variable that is set and not empty.
 pub fn from_env(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name).filter(|value| !value.is_empty()).map(expand)
+    std::env::var_os(name)
+        .filter(|value| !value.is_empty())
+        .map(expand)
 }
 
 /// Replaces a leading `~`, which editors pass on as it is.
 pub fn expand(path: impl AsRef<Path>) -> PathBuf {
     let path = path.as_ref();
-    path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| home().join(rest))
+    path.strip_prefix("~")
+        .map_or_else(|_| path.to_owned(), |rest| home().join(rest))
 }
 
 pub fn config_home() -> PathBuf {
@@ -31,7 +34,8 @@ pub fn cache_home() -> PathBuf {
 }
 
 fn project(pick: fn(&ProjectDirs) -> &Path) -> PathBuf {
-    ProjectDirs::from("", "", "do-something").map_or_else(unix::private_temp, |dirs| pick(&dirs).to_owned())
+    ProjectDirs::from("", "", "do-something")
+        .map_or_else(unix::private_temp, |dirs| pick(&dirs).to_owned())
 }
 
 pub fn data() -> PathBuf {

@@ -140,7 +140,9 @@ impl Status {
 impl std::fmt::Display for Status {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}", format!("{:?}", self.state).to_lowercase())?;
-        self.model.iter().try_for_each(|model| write!(f, ": {model}"))?;
+        self.model
+            .iter()
+            .try_for_each(|model| write!(f, ": {model}"))?;
         if let (Some(url), Some(pid)) = (&self.url, self.pid) {
             write!(f, " at {url} (pid {pid})")?;
         }
@@ -148,9 +150,15 @@ impl std::fmt::Display for Status {
             write!(f, ", context {context}, slots {slots}")?;
         }
         if self.is_running() {
-            write!(f, ", clients {}, requests {}, restarts {}", self.clients, self.requests, self.restarts)?;
+            write!(
+                f,
+                ", clients {}, requests {}, restarts {}",
+                self.clients, self.requests, self.restarts
+            )?;
         }
-        self.reason.iter().try_for_each(|reason| write!(f, "\nLast fault: {reason}"))
+        self.reason
+            .iter()
+            .try_for_each(|reason| write!(f, "\nLast fault: {reason}"))
     }
 }
 
@@ -158,11 +166,17 @@ pub struct Wire(Framed<Stream, LinesCodec>);
 
 impl Wire {
     pub fn new(stream: Stream) -> Self {
-        Self(Framed::new(stream, LinesCodec::new_with_max_length(4 << 20)))
+        Self(Framed::new(
+            stream,
+            LinesCodec::new_with_max_length(4 << 20),
+        ))
     }
 
     pub async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
-        self.0.send(serde_json::to_string(message)?).await.map_err(io::Error::other)
+        self.0
+            .send(serde_json::to_string(message)?)
+            .await
+            .map_err(io::Error::other)
     }
 
     /// The next message that this release understands, or `None` once the other side is gone. Safe to cancel.

@@ -11,7 +11,11 @@ const POLL: Duration = Duration::from_millis(100);
 
 async fn status(api: &Api, model: &str) -> Result<Value> {
     let list = api.get("/models", QUICK).await?.json;
-    let entry = list["data"].as_array().into_iter().flatten().find(|entry| entry["id"] == model);
+    let entry = list["data"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .find(|entry| entry["id"] == model);
     Ok(entry.with_context(|| format!("The router no longer lists `{model}`"))?["status"].clone())
 }
 
@@ -28,19 +32,24 @@ pub async fn load(api: &Api, model: &str, show: &(dyn Fn(String) + Sync)) -> Res
                 )
             }
             Some("unloaded") => {
-                api.post("/models/load", &json!({"model": model}), 12 * QUICK).await?;
+                api.post("/models/load", &json!({"model": model}), 12 * QUICK)
+                    .await?;
                 asked = true;
             }
             Some("loading") => tokio::time::sleep(POLL).await,
             _ => return Ok(()),
         }
-        show(format!("Loading {model} ({})", crate::units::time(started.elapsed())));
+        show(format!(
+            "Loading {model} ({})",
+            crate::units::time(started.elapsed())
+        ));
     }
 }
 
 /// Makes the router let go of a child that died, which it still lists as loaded.
 pub async fn unload(api: &Api, model: &str) -> Result<()> {
-    api.post("/models/unload", &json!({"model": model}), QUICK).await?;
+    api.post("/models/unload", &json!({"model": model}), QUICK)
+        .await?;
     let started = Instant::now();
     while status(api, model).await?["value"] == "loaded" && started.elapsed() < 3 * QUICK {
         tokio::time::sleep(POLL).await;

@@ -34,23 +34,48 @@ struct LastWords {
 
 impl Server {
     /// `log` gets each line of output, with the key taken out.
-    pub fn spawn(plan: &mut Plan, stdin: Stdio, log: impl FnMut(&str) + Send + 'static) -> Result<Self, Failure> {
+    pub fn spawn(
+        plan: &mut Plan,
+        stdin: Stdio,
+        log: impl FnMut(&str) + Send + 'static,
+    ) -> Result<Self, Failure> {
         plan.claim_port()?;
         let mut command = plan.engine.command();
-        command.args(&plan.args()[usize::from(plan.engine.subcommand().is_some())..]).stdin(stdin);
+        command
+            .args(&plan.args()[usize::from(plan.engine.subcommand().is_some())..])
+            .stdin(stdin);
         command.envs(plan.key.iter().map(|key| ("LLAMA_API_KEY", key)));
-        if let Some(folder) = plan.spec.env.get("PWD").filter(|folder| std::path::Path::new(folder).is_dir()) {
+        if let Some(folder) = plan
+            .spec
+            .env
+            .get("PWD")
+            .filter(|folder| std::path::Path::new(folder).is_dir())
+        {
             command.current_dir(folder);
         }
-        let (group, output) = Group::spawn_piped(command).map_err(|error| plan.engine.cannot_run(&error))?;
+        let (group, output) =
+            Group::spawn_piped(command).map_err(|error| plan.engine.cannot_run(&error))?;
         let words = Arc::default();
         let pump = tokio::spawn(pump(output, plan.key.clone(), Arc::clone(&words), log));
         let pid = group.child.id().unwrap_or_default();
-        Ok(Self { api: plan.api(), pid, group, stall: plan.spec.stall(), router: plan.router, words, pump })
+        Ok(Self {
+            api: plan.api(),
+            pid,
+            group,
+            stall: plan.spec.stall(),
+            router: plan.router,
+            words,
+            pump,
+        })
     }
 
     pub fn probe(&self, model: Option<String>) -> Probe {
-        Probe { api: self.api.clone(), pid: self.pid, model, stall: self.stall }
+        Probe {
+            api: self.api.clone(),
+            pid: self.pid,
+            model,
+            stall: self.stall,
+        }
     }
 
     /// Waits, for as long as loading goes on, until the server is healthy and has generated a token.
@@ -76,7 +101,10 @@ impl Server {
             let _ = timeout(Duration::from_millis(200), &mut self.pump).await;
         }
         let words = self.words.lock().unwrap();
-        let errors = words.errors.iter().filter(|line| !words.tail.contains(line));
+        let errors = words
+            .errors
+            .iter()
+            .filter(|line| !words.tail.contains(line));
         Failure::of_exit(status, &errors.chain(&words.tail).collect::<Vec<_>>())
     }
 
@@ -87,7 +115,11 @@ impl Server {
         }
         self.stop().await;
         let errors = &self.words.lock().unwrap().errors;
-        if errors.is_empty() { Failure::hung(how) } else { Failure::of_exit(None, errors) }
+        if errors.is_empty() {
+            Failure::hung(how)
+        } else {
+            Failure::of_exit(None, errors)
+        }
     }
 
     pub async fn stop(&mut self) {
@@ -105,7 +137,10 @@ async fn loaded(probe: &Probe, router: bool) -> Verdict {
             Err(_) if probe::computes(probe.pid).await => sign_of_life = Instant::now(),
             Err(_) => return Verdict::Dead("it stopped while loading"),
         }
-        sleep((started.elapsed() / 50).clamp(Duration::from_millis(15), Duration::from_millis(150))).await;
+        sleep(
+            (started.elapsed() / 50).clamp(Duration::from_millis(15), Duration::from_millis(150)),
+        )
+        .await;
     }
     let started = Instant::now();
     if router || probe.one_token(probe.stall).await == Some(true) {
@@ -126,7 +161,12 @@ async fn pump(
     mut log: impl FnMut(&str),
 ) {
     let (mut output, mut bytes) = (BufReader::new(output), Vec::new());
-    while (&mut output).take(4096).read_until(b'\n', &mut bytes).await.is_ok_and(|count| count > 0) {
+    while (&mut output)
+        .take(4096)
+        .read_until(b'\n', &mut bytes)
+        .await
+        .is_ok_and(|count| count > 0)
+    {
         let mut line = String::from_utf8_lossy(&bytes).trim_end().to_owned();
         bytes.clear();
         // The server logs the key's last characters.

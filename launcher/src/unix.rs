@@ -36,14 +36,23 @@ impl Group {
             .process_group(0)
             .spawn()?;
         let id = guard.id().ok_or(io::ErrorKind::NotFound)? as i32;
-        Ok(Self { child: command.process_group(id).spawn()?, id: Pid::from_raw(id), _guard: guard })
+        Ok(Self {
+            child: command.process_group(id).spawn()?,
+            id: Pid::from_raw(id),
+            _guard: guard,
+        })
     }
 
     /// Spawns with stdout and stderr on one pipe, in the order they are written.
-    pub fn spawn_piped(mut command: Command) -> io::Result<(Self, impl AsyncRead + Send + Unpin + use<>)> {
+    pub fn spawn_piped(
+        mut command: Command,
+    ) -> io::Result<(Self, impl AsyncRead + Send + Unpin + use<>)> {
         let (reader, writer) = io::pipe()?;
         command.stdout(writer.try_clone()?).stderr(writer);
-        Ok((Self::spawn(command)?, tokio::net::unix::pipe::Receiver::from_owned_fd(reader.into())?))
+        Ok((
+            Self::spawn(command)?,
+            tokio::net::unix::pipe::Receiver::from_owned_fd(reader.into())?,
+        ))
     }
 
     pub fn kill(&self) {
@@ -97,7 +106,14 @@ pub fn private_temp() -> PathBuf {
 /// Creates a folder that only this user can enter, and refuses one that someone else made.
 pub fn private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)?;
-    if is_ours(path)? { Ok(()) } else { Err(io::Error::other(format!("{} belongs to another user", path.display()))) }
+    if is_ours(path)? {
+        Ok(())
+    } else {
+        Err(io::Error::other(format!(
+            "{} belongs to another user",
+            path.display()
+        )))
+    }
 }
 
 pub fn is_ours(path: &Path) -> io::Result<bool> {
@@ -121,35 +137,51 @@ pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
 
 /// Free bytes on the disk that holds, or will hold, `path`.
 pub fn free_space(path: &Path) -> Option<u64> {
-    let stats = path.ancestors().find_map(|folder| nix::sys::statvfs::statvfs(folder).ok())?;
-    #[allow(clippy::useless_conversion, reason = "the field is 32 bits wide on macOS")]
+    let stats = path
+        .ancestors()
+        .find_map(|folder| nix::sys::statvfs::statvfs(folder).ok())?;
+    #[allow(
+        clippy::useless_conversion,
+        reason = "the field is 32 bits wide on macOS"
+    )]
     Some(u64::from(stats.blocks_available()) * stats.fragment_size())
 }
 
 /// The process that listens on a TCP port, where `/proc` tells.
 pub fn port_holder(port: u16) -> Option<String> {
-    let tables = ["/proc/net/tcp", "/proc/net/tcp6"].map(|table| fs::read_to_string(table).unwrap_or_default());
-    let socket = listeners(&tables, port).next().map(|(_, inode)| PathBuf::from(format!("socket:[{inode}]")))?;
+    let tables = ["/proc/net/tcp", "/proc/net/tcp6"]
+        .map(|table| fs::read_to_string(table).unwrap_or_default());
+    let socket = listeners(&tables, port)
+        .next()
+        .map(|(_, inode)| PathBuf::from(format!("socket:[{inode}]")))?;
     fs::read_dir("/proc").ok()?.flatten().find_map(|process| {
         let mut open = fs::read_dir(process.path().join("fd")).ok()?.flatten();
         open.find(|fd| fs::read_link(fd.path()).is_ok_and(|target| target == socket))?;
         let name = fs::read_to_string(process.path().join("comm")).ok()?;
-        Some(format!("{} (pid {})", name.trim(), process.file_name().display()))
+        Some(format!(
+            "{} (pid {})",
+            name.trim(),
+            process.file_name().display()
+        ))
     })
 }
 
 /// Whether a port is bound to every interface, where `/proc` tells.
 pub fn listens_everywhere(port: u16) -> bool {
-    let tables = ["/proc/net/tcp", "/proc/net/tcp6"].map(|table| fs::read_to_string(table).unwrap_or_default());
+    let tables = ["/proc/net/tcp", "/proc/net/tcp6"]
+        .map(|table| fs::read_to_string(table).unwrap_or_default());
     listeners(&tables, port).any(|(address, _)| address.bytes().all(|digit| digit == b'0'))
 }
 
 fn listeners(tables: &[String], port: u16) -> impl Iterator<Item = (&str, &str)> {
     const LISTENING: &str = "0A";
-    tables.iter().flat_map(|table| table.lines()).filter_map(move |line| {
-        let fields: Vec<&str> = line.split_whitespace().collect();
-        let (address, bound) = fields.get(1)?.split_once(':')?;
-        (u16::from_str_radix(bound, 16) == Ok(port) && *fields.get(3)? == LISTENING)
-            .then_some((address, *fields.get(9)?))
-    })
+    tables
+        .iter()
+        .flat_map(|table| table.lines())
+        .filter_map(move |line| {
+            let fields: Vec<&str> = line.split_whitespace().collect();
+            let (address, bound) = fields.get(1)?.split_once(':')?;
+            (u16::from_str_radix(bound, 16) == Ok(port) && *fields.get(3)? == LISTENING)
+                .then_some((address, *fields.get(9)?))
+        })
 }

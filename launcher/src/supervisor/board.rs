@@ -40,7 +40,9 @@ impl Ticket {
     pub fn tell(&mut self, text: &str) {
         if self.told != text {
             self.told = text.to_owned();
-            self.send(Reply::Progress { text: text.to_owned() });
+            self.send(Reply::Progress {
+                text: text.to_owned(),
+            });
         }
     }
 }
@@ -80,7 +82,10 @@ impl Board {
             foreground,
             clients: HashSet::new(),
         };
-        Self { state: Mutex::new(state), changed: Notify::new() }
+        Self {
+            state: Mutex::new(state),
+            changed: Notify::new(),
+        }
     }
 
     pub fn lock(&self) -> MutexGuard<'_, State> {
@@ -102,10 +107,20 @@ impl Board {
         let status = Status {
             supervisor_pid: Some(std::process::id()),
             clients: state.clients.len(),
-            requests: state.queue.iter().chain(&state.granted).filter(|ticket| !ticket.need.background).count(),
+            requests: state
+                .queue
+                .iter()
+                .chain(&state.granted)
+                .filter(|ticket| !ticket.need.background)
+                .count(),
             ..state.status.clone()
         };
-        Hello { version: VERSION.into(), foreground: state.foreground, status, spec: state.spec.clone() }
+        Hello {
+            version: VERSION.into(),
+            foreground: state.foreground,
+            status,
+            spec: state.spec.clone(),
+        }
     }
 }
 
@@ -116,15 +131,28 @@ impl State {
             Request::Attach => drop(self.clients.insert(id)),
             Request::Acquire(need) => {
                 // Real requests keep their order, ahead of every warm-up.
-                let first_warm_up = self.queue.iter().position(|ticket| ticket.need.background && !need.background);
-                let ticket =
-                    Ticket { id, need: *need, beat: Instant::now(), sender: sender.clone(), told: String::new() };
-                self.queue.insert(first_warm_up.unwrap_or(self.queue.len()), ticket);
+                let first_warm_up = self
+                    .queue
+                    .iter()
+                    .position(|ticket| ticket.need.background && !need.background);
+                let ticket = Ticket {
+                    id,
+                    need: *need,
+                    beat: Instant::now(),
+                    sender: sender.clone(),
+                    told: String::new(),
+                };
+                self.queue
+                    .insert(first_warm_up.unwrap_or(self.queue.len()), ticket);
             }
-            Request::Beat => {
-                self.granted.iter_mut().filter(|ticket| ticket.id == id).for_each(|ticket| ticket.beat = Instant::now())
+            Request::Beat => self
+                .granted
+                .iter_mut()
+                .filter(|ticket| ticket.id == id)
+                .for_each(|ticket| ticket.beat = Instant::now()),
+            Request::Done(report) if self.granted.iter().any(|ticket| ticket.id == id) => {
+                self.reports.push(report)
             }
-            Request::Done(report) if self.granted.iter().any(|ticket| ticket.id == id) => self.reports.push(report),
             Request::Done(_) => {}
             Request::Stop { unload } => {
                 self.stoppers.push(sender.clone());
@@ -149,21 +177,28 @@ impl State {
     /// Whether the current server will do for a need. `serve` shares its model on its own terms.
     pub fn serves(&self, need: &Need) -> bool {
         self.spec.as_ref().is_some_and(|spec| {
-            if self.foreground { spec.model == need.spec.model } else { spec.same_server(&need.spec) }
+            if self.foreground {
+                spec.model == need.spec.model
+            } else {
+                spec.same_server(&need.spec)
+            }
         })
     }
 
     /// Answers the waiting tickets that `which` picks, and takes them out of the queue.
     pub fn dismiss(&mut self, reply: &Reply, which: impl Fn(&Self, &Ticket) -> bool) {
-        let (gone, kept): (VecDeque<_>, _) =
-            std::mem::take(&mut self.queue).into_iter().partition(|ticket| which(self, ticket));
+        let (gone, kept): (VecDeque<_>, _) = std::mem::take(&mut self.queue)
+            .into_iter()
+            .partition(|ticket| which(self, ticket));
         self.queue = kept;
         gone.iter().for_each(|ticket| ticket.send(reply.clone()));
     }
 
     /// Takes back the granted slots that `which` picks.
     pub fn revoke(&mut self, reply: &Reply, which: impl Fn(&Ticket) -> bool) {
-        self.granted.extract_if(.., |ticket| which(ticket)).for_each(|ticket| ticket.send(reply.clone()));
+        self.granted
+            .extract_if(.., |ticket| which(ticket))
+            .for_each(|ticket| ticket.send(reply.clone()));
     }
 
     pub fn tell_queue(&mut self, text: &str) {

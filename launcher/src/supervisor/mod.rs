@@ -27,19 +27,26 @@ use crate::{lease, paths, unix};
 pub(crate) fn prepare_folders() -> Result<()> {
     let socket = paths::socket();
     for folder in [paths::run().as_path()].into_iter().chain(socket.parent()) {
-        unix::private_dir(folder)
-            .with_context(|| format!("Cannot use {}; set HOME or XDG_DATA_HOME", folder.display()))?;
+        unix::private_dir(folder).with_context(|| {
+            format!("Cannot use {}; set HOME or XDG_DATA_HOME", folder.display())
+        })?;
     }
     Ok(())
 }
 
 /// Takes a lock if it is free. The system frees it when its holders die, so it is never stale.
 fn try_lock(name: &str) -> Result<Option<File>> {
-    let file = unix::private_file().create(true).read(true).append(true).open(paths::run().join(name))?;
+    let file = unix::private_file()
+        .create(true)
+        .read(true)
+        .append(true)
+        .open(paths::run().join(name))?;
     match file.try_lock() {
         Ok(()) => Ok(Some(file)),
         Err(TryLockError::WouldBlock) => Ok(None),
-        Err(TryLockError::Error(error)) => Err(error).context("Cannot lock the supervisor's folder"),
+        Err(TryLockError::Error(error)) => {
+            Err(error).context("Cannot lock the supervisor's folder")
+        }
     }
 }
 
@@ -47,8 +54,12 @@ fn try_lock(name: &str) -> Result<Option<File>> {
 pub async fn run_detached() -> Result<()> {
     unix::detach();
     prepare_folders()?;
-    let Some(door) = try_lock("start.lock")? else { return Ok(()) };
-    let Some(lock) = try_lock("supervisor.lock")? else { return Ok(()) };
+    let Some(door) = try_lock("start.lock")? else {
+        return Ok(());
+    };
+    let Some(lock) = try_lock("supervisor.lock")? else {
+        return Ok(());
+    };
     run(door, lock, None, unix::interrupted()?).await
 }
 
@@ -70,13 +81,17 @@ async fn take_over() -> Result<(File, File)> {
     loop {
         door = door.map_or_else(|| try_lock("start.lock"), |held| Ok(Some(held)))?;
         if door.is_some() {
-            if let Some(locks) = try_lock("supervisor.lock")?.and_then(|lock| Some((door.take()?, lock))) {
+            if let Some(locks) =
+                try_lock("supervisor.lock")?.and_then(|lock| Some((door.take()?, lock)))
+            {
                 return Ok(locks);
             }
             match lease::connect().await? {
                 Some((hello, _)) if hello.foreground => {
                     let pid = hello.status.supervisor_pid.unwrap_or_default();
-                    bail!("`do-something serve` already runs (pid {pid}). End it first, or run `do-something stop`.");
+                    bail!(
+                        "`do-something serve` already runs (pid {pid}). End it first, or run `do-something stop`."
+                    );
                 }
                 Some((hello, wire)) => {
                     eprintln!(
@@ -100,7 +115,8 @@ async fn run(
 ) -> Result<()> {
     let socket = paths::socket();
     let _ = fs::remove_file(&socket);
-    let listener = unix::Listener::bind(&socket).with_context(|| format!("Cannot listen on {}", socket.display()))?;
+    let listener = unix::Listener::bind(&socket)
+        .with_context(|| format!("Cannot listen on {}", socket.display()))?;
     drop(door);
     let board = Arc::new(Board::new(serve.is_some()));
     tokio::spawn(accept(listener, board.clone()));
@@ -109,7 +125,9 @@ async fn run(
         interrupted.await;
         signalled.change(|state| state.order = Some(Order::Quit));
     });
-    let outcome = Owner::new(board.clone(), Log::open(serve.is_some()), serve).run().await;
+    let outcome = Owner::new(board.clone(), Log::open(serve.is_some()), serve)
+        .run()
+        .await;
     let _ = fs::remove_file(&socket);
     // Lets the connections send their last replies.
     tokio::time::sleep(Duration::from_millis(10)).await;

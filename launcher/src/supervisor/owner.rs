@@ -42,13 +42,23 @@ pub struct Owner {
 
 impl Owner {
     pub fn new(board: Arc<Board>, log: Log, serve: Option<Spec>) -> Self {
-        Self { board, log, serve, crashes: 0, has_loaded: false }
+        Self {
+            board,
+            log,
+            serve,
+            crashes: 0,
+            has_loaded: false,
+        }
     }
 
     pub async fn run(mut self) -> Result<()> {
         let (mut next, mut previous) = (self.serve.clone(), None::<Spec>);
         loop {
-            let Some(spec) = (if next.is_some() { next.take() } else { self.await_need().await }) else {
+            let Some(spec) = (if next.is_some() {
+                next.take()
+            } else {
+                self.await_need().await
+            }) else {
                 return Ok(());
             };
             let end = self.keep(&spec).await;
@@ -61,7 +71,9 @@ impl Owner {
                     next = Some(self.adopt(*wanted));
                 }
                 End::Failed(failure) => {
-                    next = previous.take().or_else(|| self.serve.clone().filter(|own| own.model != spec.model));
+                    next = previous
+                        .take()
+                        .or_else(|| self.serve.clone().filter(|own| own.model != spec.model));
                     self.fail(&failure, next.as_ref());
                     if next.is_none() && self.serve.is_some() {
                         return Err(failure.into());
@@ -86,9 +98,21 @@ impl Owner {
     fn adopt(&self, wanted: Spec) -> Spec {
         match self.serve.clone() {
             Some(serve) if serve.model == wanted.model => serve,
-            Some(Spec { host, port, key, open, idle_timeout, .. }) => {
-                Spec { host, port, key, open, idle_timeout, ..wanted }
-            }
+            Some(Spec {
+                host,
+                port,
+                key,
+                open,
+                idle_timeout,
+                ..
+            }) => Spec {
+                host,
+                port,
+                key,
+                open,
+                idle_timeout,
+                ..wanted
+            },
             None => wanted,
         }
     }
@@ -104,12 +128,17 @@ impl Owner {
                     if matches!(order, Order::Stop | Order::Unload) {
                         state.dismiss(&Reply::Stopped, |_, _| true);
                     }
-                    state.stoppers.drain(..).for_each(|stopper| drop(stopper.send(Reply::Stopped)));
+                    state
+                        .stoppers
+                        .drain(..)
+                        .for_each(|stopper| drop(stopper.send(Reply::Stopped)));
                     if order != Order::Unload || self.serve.is_none() {
                         return None;
                     }
                 }
-                state.dismiss(&Reply::Declined, |state, ticket| ticket.need.background && state.serves(&ticket.need));
+                state.dismiss(&Reply::Declined, |state, ticket| {
+                    ticket.need.background && state.serves(&ticket.need)
+                });
                 if let Some(ticket) = state.queue.front() {
                     return Some(self.adopt(ticket.need.spec.clone()));
                 }
@@ -133,7 +162,11 @@ impl Owner {
     async fn keep(&mut self, spec: &Spec) -> End {
         (self.crashes, self.has_loaded) = (0, false);
         self.board.change(|state| {
-            state.status = Status { state: State::Loading, model: Some(spec.name().to_owned()), ..Status::default() };
+            state.status = Status {
+                state: State::Loading,
+                model: Some(spec.name().to_owned()),
+                ..Status::default()
+            };
             state.spec = Some(spec.clone());
         });
         let mut plan = match self.loading(spec, Plan::new(spec.clone())).await {
@@ -147,7 +180,9 @@ impl Owner {
                 End::Failed(failure) => failure,
                 end => return end,
             };
-            let lost = Reply::Lost { reason: failure.cause.clone() };
+            let lost = Reply::Lost {
+                reason: failure.cause.clone(),
+            };
             delay = match self.after_failure(&mut plan, failure) {
                 Ok(delay) => delay,
                 Err(failure) => return End::Failed(failure),
@@ -157,14 +192,32 @@ impl Owner {
     }
 
     fn announce(&self, plan: &mut Plan) {
-        plan.snapshots = plan.snapshots.take().filter(|folder| unix::private_dir(folder).is_ok());
-        self.log.event(&format!("Loading {} ({})", plan.spec.name(), units::size(plan.shape.weights)));
-        for name in plan.spec.env.keys().filter(|name| name.starts_with("LLAMA_ARG_")) {
-            self.log.event(&format!("Ignoring {name}; give flags in `server.args` instead"));
+        plan.snapshots = plan
+            .snapshots
+            .take()
+            .filter(|folder| unix::private_dir(folder).is_ok());
+        self.log.event(&format!(
+            "Loading {} ({})",
+            plan.spec.name(),
+            units::size(plan.shape.weights)
+        ));
+        for name in plan
+            .spec
+            .env
+            .keys()
+            .filter(|name| name.starts_with("LLAMA_ARG_"))
+        {
+            self.log.event(&format!(
+                "Ignoring {name}; give flags in `server.args` instead"
+            ));
         }
         match &plan.fit.why {
-            Some(why) if !plan.fit.fits => self.note(&format!("{} may not fit: {why}.", plan.spec.name())),
-            Some(why) => self.log.event(&format!("Agents work best with 32K of context or more, and {why}")),
+            Some(why) if !plan.fit.fits => {
+                self.note(&format!("{} may not fit: {why}.", plan.spec.name()))
+            }
+            Some(why) => self.log.event(&format!(
+                "Agents work best with 32K of context or more, and {why}"
+            )),
             None => {}
         }
     }
@@ -172,7 +225,11 @@ impl Owner {
     fn note(&self, text: &str) {
         self.log.event(text);
         let state = self.board.lock();
-        state.queue.iter().chain(&state.granted).for_each(|ticket| ticket.send(Reply::Note { text: text.to_owned() }));
+        state.queue.iter().chain(&state.granted).for_each(|ticket| {
+            ticket.send(Reply::Note {
+                text: text.to_owned(),
+            })
+        });
     }
 
     async fn run_once(&mut self, plan: &mut Plan, delay: Duration) -> End {
@@ -202,21 +259,34 @@ impl Owner {
             }
         };
         let log = self.log.clone();
-        let server = Server::spawn(plan, lock.map_or_else(Stdio::null, Stdio::from), move |line| log.line(line))?;
-        self.log.line(&format!("[do-something] {}", plan.command_line()));
+        let server = Server::spawn(
+            plan,
+            lock.map_or_else(Stdio::null, Stdio::from),
+            move |line| log.line(line),
+        )?;
+        self.log
+            .line(&format!("[do-something] {}", plan.command_line()));
         let status = &mut self.board.lock().status;
         (status.pid, status.url) = (Some(server.pid), Some(server.api.url.clone()));
         Ok(server)
     }
 
     /// Does a step of loading while telling those who wait, unless an order or another model's request ends it.
-    async fn loading<T>(&self, spec: &Spec, step: impl Future<Output = Result<T, Failure>>) -> Result<T, End> {
+    async fn loading<T>(
+        &self,
+        spec: &Spec,
+        step: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, End> {
         let (mut step, since, mut reported) = (std::pin::pin!(step), Instant::now(), 0);
         loop {
             if let Some(end) = self.reason_to_end() {
                 return Err(end);
             }
-            let verb = if self.board.lock().status.state == State::Restarting { "Restarting" } else { "Loading" };
+            let verb = if self.board.lock().status.state == State::Restarting {
+                "Restarting"
+            } else {
+                "Loading"
+            };
             let text = format!("{verb} {} ({})", spec.name(), units::time(since.elapsed()));
             self.board.lock().tell_queue(&text);
             if since.elapsed().as_secs() / 5 > reported {
@@ -232,16 +302,36 @@ impl Owner {
 
     fn reason_to_end(&self) -> Option<End> {
         let mut state = self.board.lock();
-        state.dismiss(&Reply::Declined, |state, ticket| ticket.need.background && !state.serves(&ticket.need));
-        if state.order.is_some() || state.queue.front().is_some_and(|ticket| !ticket.need.background) {
-            state.revoke(&Reply::Lost { reason: "a real request is waiting".into() }, |ticket| ticket.need.background);
+        state.dismiss(&Reply::Declined, |state, ticket| {
+            ticket.need.background && !state.serves(&ticket.need)
+        });
+        if state.order.is_some()
+            || state
+                .queue
+                .front()
+                .is_some_and(|ticket| !ticket.need.background)
+        {
+            state.revoke(
+                &Reply::Lost {
+                    reason: "a real request is waiting".into(),
+                },
+                |ticket| ticket.need.background,
+            );
         }
         match state.order {
             Some(Order::Stop | Order::Unload) => state.revoke(&Reply::Stopped, |_| true),
-            Some(Order::Quit) => state.revoke(&Reply::Lost { reason: "llama-server was shut down".into() }, |_| true),
+            Some(Order::Quit) => state.revoke(
+                &Reply::Lost {
+                    reason: "llama-server was shut down".into(),
+                },
+                |_| true,
+            ),
             Some(Order::Retire) | None => {}
         }
-        let other = state.queue.front().filter(|ticket| !state.serves(&ticket.need));
+        let other = state
+            .queue
+            .front()
+            .filter(|ticket| !state.serves(&ticket.need));
         match state.order {
             _ if !state.granted.is_empty() => None,
             Some(_) => Some(End::Ordered),
@@ -255,15 +345,25 @@ impl Owner {
         let slots = found.slots.or(plan.spec.slots).unwrap_or(1).max(1);
         let context = found.context.unwrap_or(plan.fit.context);
         self.board.change(|state| {
-            (state.status.state, state.status.context, state.status.slots) = (State::Ready, Some(context), Some(slots));
+            (state.status.state, state.status.context, state.status.slots) =
+                (State::Ready, Some(context), Some(slots));
             state.active = Instant::now();
         });
         self.has_loaded = true;
-        self.log.event(&format!("Ready at {}: {}, context {context}, slots {slots}", server.api.url, plan.spec.name()));
+        self.log.event(&format!(
+            "Ready at {}: {}, context {context}, slots {slots}",
+            server.api.url,
+            plan.spec.name()
+        ));
 
         let since = Instant::now();
         let mut keeper = Keeper::new(plan, server.api.clone(), slots, self.log.clone());
-        let watchdog = watch(self.board.clone(), server.probe(None), plan.router, keeper.disturbance());
+        let watchdog = watch(
+            self.board.clone(),
+            server.probe(None),
+            plan.router,
+            keeper.disturbance(),
+        );
         let (api, pid) = (server.api.clone(), server.pid);
         let end = tokio::select! {
             biased;
@@ -283,7 +383,13 @@ impl Owner {
         end
     }
 
-    async fn grant_slots(&mut self, spec: &Spec, slot: Slot, slots: usize, keeper: &mut Keeper) -> End {
+    async fn grant_slots(
+        &mut self,
+        spec: &Spec,
+        slot: Slot,
+        slots: usize,
+        keeper: &mut Keeper,
+    ) -> End {
         let mut idle_timeout = spec.idle_timeout;
         loop {
             for report in std::mem::take(&mut self.board.lock().reports) {
@@ -297,9 +403,15 @@ impl Owner {
                 let mut state = self.board.lock();
                 let (busy, open) = (state.granted.len(), state.order.is_none());
                 let idle = idle_timeout > 0 && state.active.elapsed().as_secs() >= idle_timeout;
-                match state.queue.front().map(|ticket| (state.serves(&ticket.need), ticket.need.background)) {
+                match state
+                    .queue
+                    .front()
+                    .map(|ticket| (state.serves(&ticket.need), ticket.need.background))
+                {
                     None if busy == 0 && idle => return End::Idle,
-                    Some((true, background)) if open && busy < if background { 1 } else { slots } => {
+                    Some((true, background))
+                        if open && busy < if background { 1 } else { slots } =>
+                    {
                         let mut ticket = state.queue.pop_front().expect("the queue has a front");
                         ticket.beat = Instant::now();
                         let next = (ticket.id, ticket.need.clone());
@@ -327,15 +439,29 @@ impl Owner {
             let warm = keeper.prepare(&need).await;
             // Other tools use a `serve` behind our back, and pinning a slot that they took would lose both caches.
             let pin = (warm && self.serve.is_none()).then_some(0);
-            for ticket in self.board.lock().granted.iter_mut().filter(|ticket| ticket.id == id) {
+            for ticket in self
+                .board
+                .lock()
+                .granted
+                .iter_mut()
+                .filter(|ticket| ticket.id == id)
+            {
                 ticket.beat = Instant::now();
-                ticket.send(Reply::Granted(Slot { pin, warm, ..slot.clone() }));
+                ticket.send(Reply::Granted(Slot {
+                    pin,
+                    warm,
+                    ..slot.clone()
+                }));
             }
         }
     }
 
     /// The delay before the next start, or the failure if there is to be none.
-    fn after_failure(&mut self, plan: &mut Plan, mut failure: Failure) -> Result<Duration, Failure> {
+    fn after_failure(
+        &mut self,
+        plan: &mut Plan,
+        mut failure: Failure,
+    ) -> Result<Duration, Failure> {
         let lost_race_for_port = failure.kind == Kind::Port && plan.spec.port.is_none();
         if failure.kind.is_lasting() && !lost_race_for_port {
             return Err(failure);
@@ -347,8 +473,8 @@ impl Owner {
             return Err(failure);
         }
         // One SIGKILL may be anyone's; a run of them is the kernel reclaiming memory.
-        let step =
-            (out_of_memory || (failure.kind == Kind::Killed && self.crashes > 3)).then(|| plan.step_down(failure.kind));
+        let step = (out_of_memory || (failure.kind == Kind::Killed && self.crashes > 3))
+            .then(|| plan.step_down(failure.kind));
         match step {
             Some(Some(change)) => self.note(&format!("{}, so {change}.", failure.cause)),
             Some(None) if out_of_memory => return Err(failure),
@@ -369,9 +495,16 @@ impl Owner {
         }
         let mut state = self.board.lock();
         state.revoke(&Reply::Failed(failure.clone()), |_| true);
-        state.dismiss(&Reply::Failed(failure.clone()), |state, ticket| state.serves(&ticket.need));
+        state.dismiss(&Reply::Failed(failure.clone()), |state, ticket| {
+            state.serves(&ticket.need)
+        });
         let (model, restarts) = (state.status.model.take(), state.status.restarts);
-        state.status =
-            Status { state: State::Failed, model, restarts, reason: Some(failure.to_string()), ..Status::default() };
+        state.status = Status {
+            state: State::Failed,
+            model,
+            restarts,
+            reason: Some(failure.to_string()),
+            ..Status::default()
+        };
     }
 }

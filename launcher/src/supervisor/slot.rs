@@ -56,20 +56,36 @@ impl Keeper {
             return false;
         }
         self.forget_if_disturbed();
-        if let Some(holder) = self.holder.as_mut().filter(|holder| holder.thread == need.thread) {
+        if let Some(holder) = self
+            .holder
+            .as_mut()
+            .filter(|holder| holder.thread == need.thread)
+        {
             holder.worth_saving |= !need.background;
             // A request that was cut short may never have reached the slot.
-            return if need.background { holder.whole } else { std::mem::take(&mut holder.whole) };
+            return if need.background {
+                holder.whole
+            } else {
+                std::mem::take(&mut holder.whole)
+            };
         }
         let mut restored = None;
-        if self.shelf.as_ref().is_some_and(|shelf| shelf.has(&need.thread)) {
+        if self
+            .shelf
+            .as_ref()
+            .is_some_and(|shelf| shelf.has(&need.thread))
+        {
             // A restore bypasses the server's RAM cache, so the prompt that it replaces must be saved first.
             self.save().await;
             restored = self.restore(&need.thread).await;
         }
         let (thread, warm) = (need.thread.clone(), restored.is_some());
-        self.holder =
-            Some(Holder { thread, whole: warm && need.background, worth_saving: warm || !need.background, restored });
+        self.holder = Some(Holder {
+            thread,
+            whole: warm && need.background,
+            worth_saving: warm || !need.background,
+            restored,
+        });
         warm
     }
 
@@ -83,13 +99,18 @@ impl Keeper {
     }
 
     pub fn finished(&mut self, report: Report) {
-        let Some(holder) = &mut self.holder else { return };
-        if let (Some(restored), Some(cached), Some(shelf)) = (holder.restored.take(), report.cached, &self.shelf)
+        let Some(holder) = &mut self.holder else {
+            return;
+        };
+        if let (Some(restored), Some(cached), Some(shelf)) =
+            (holder.restored.take(), report.cached, &self.shelf)
             && holder.thread == report.thread
         {
             let helped = cached * 2 >= restored;
             if !helped {
-                self.log.event(&format!("The restored cache did not help: {cached} of {restored} tokens were reused"));
+                self.log.event(&format!(
+                    "The restored cache did not help: {cached} of {restored} tokens were reused"
+                ));
             }
             shelf.judge(helped);
         }
@@ -98,11 +119,18 @@ impl Keeper {
 
     pub async fn save(&mut self) {
         self.forget_if_disturbed();
-        if let (Some(holder), Some(shelf)) = (self.holder.take().filter(|holder| holder.worth_saving), &self.shelf) {
+        if let (Some(holder), Some(shelf)) = (
+            self.holder.take().filter(|holder| holder.worth_saving),
+            &self.shelf,
+        ) {
             match shelf.save(&holder.thread).await {
                 Ok(0) => {}
-                Ok(tokens) => self.log.event(&format!("Saved {tokens} tokens of a thread's cache")),
-                Err(error) => self.log.event(&format!("Could not save the cache: {error}")),
+                Ok(tokens) => self
+                    .log
+                    .event(&format!("Saved {tokens} tokens of a thread's cache")),
+                Err(error) => self
+                    .log
+                    .event(&format!("Could not save the cache: {error}")),
             }
         }
     }

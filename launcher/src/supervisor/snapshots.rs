@@ -29,7 +29,10 @@ pub fn forget(session: &str) {
 
 fn named(folder: &Path, prefix: &str) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix)).map(|entry| entry.path()).collect()
+    entries
+        .filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix))
+        .map(|entry| entry.path())
+        .collect()
 }
 
 async fn checksum(path: &Path) -> Result<String> {
@@ -56,11 +59,27 @@ pub(super) struct Shelf {
 
 impl Shelf {
     pub fn new(plan: &Plan, api: Api) -> Option<Self> {
-        let stamp = |path: &Path| path.metadata().ok().map(|file| (path.to_owned(), file.len(), file.modified().ok()));
-        let files = [stamp(&plan.spec.model), stamp(&plan.engine.program), plan.spec.mmproj.as_deref().and_then(stamp)];
-        let key = digest(format!("{files:?} {:?} {} {}", plan.spec.args, plan.fit.context, plan.fit.q8));
+        let stamp = |path: &Path| {
+            path.metadata()
+                .ok()
+                .map(|file| (path.to_owned(), file.len(), file.modified().ok()))
+        };
+        let files = [
+            stamp(&plan.spec.model),
+            stamp(&plan.engine.program),
+            plan.spec.mmproj.as_deref().and_then(stamp),
+        ];
+        let key = digest(format!(
+            "{files:?} {:?} {} {}",
+            plan.spec.args, plan.fit.context, plan.fit.q8
+        ));
         let cache_bytes = plan.shape.kv_per_token.saturating_mul(plan.fit.context);
-        Some(Self { api, folder: plan.snapshots.clone()?, key, cache_bytes })
+        Some(Self {
+            api,
+            folder: plan.snapshots.clone()?,
+            key,
+            cache_bytes,
+        })
     }
 
     fn find(&self, thread: &str) -> Option<PathBuf> {
@@ -89,27 +108,56 @@ impl Shelf {
 
     async fn act(&self, action: &str, path: &Path) -> Result<Value> {
         // `/slots` answers between batches: a frozen server fails here, long before the patience for gigabytes ends.
-        self.api.get("/slots", QUICK).await.context("the server does not answer")?;
+        self.api
+            .get("/slots", QUICK)
+            .await
+            .context("the server does not answer")?;
         let body = json!({"filename": path.file_name().and_then(|name| name.to_str())});
-        let answer = self.api.post(&format!("/slots/0?action={action}"), &body, Duration::from_secs(120)).await?;
-        ensure!(answer.status == 200, "the server answered {} {}", answer.status, answer.error());
+        let answer = self
+            .api
+            .post(
+                &format!("/slots/0?action={action}"),
+                &body,
+                Duration::from_secs(120),
+            )
+            .await?;
+        ensure!(
+            answer.status == 200,
+            "the server answered {} {}",
+            answer.status,
+            answer.error()
+        );
         Ok(answer.json)
     }
 
     /// Saves the slot as the thread's one snapshot, and gives the number of tokens.
     pub async fn save(&self, thread: &str) -> Result<u64> {
-        let Some((session, _)) = thread.split_once('.').filter(|_| self.strike_count() < STRIKES) else { return Ok(0) };
+        let Some((session, _)) = thread
+            .split_once('.')
+            .filter(|_| self.strike_count() < STRIKES)
+        else {
+            return Ok(0);
+        };
         let needed = self.cache_bytes.min(MAX_BYTES) + GIB;
-        ensure!(unix::free_space(&self.folder).is_none_or(|free| free > needed), "the disk is nearly full");
+        ensure!(
+            unix::free_space(&self.folder).is_none_or(|free| free > needed),
+            "the disk is nearly full"
+        );
         forget(session);
         let partial = self.folder.join(format!("{session}.partial"));
         let saved = async {
-            let tokens = self.act("save", &partial).await?["n_saved"].as_u64().unwrap_or(0);
+            let tokens = self.act("save", &partial).await?["n_saved"]
+                .as_u64()
+                .unwrap_or(0);
             if tokens > 0 {
                 unix::make_private(&partial)?;
                 fs::rename(
                     &partial,
-                    self.folder.join(format!("{thread}.{}.{}.bin", self.key, checksum(&partial).await?)),
+                    self.folder.join(format!(
+                        "{thread}.{}.{}.bin",
+                        self.key,
+                        checksum(&partial).await?
+                    )),
                 )?;
             }
             Ok(tokens)
@@ -125,10 +173,13 @@ impl Shelf {
         let path = self.find(thread).context("it is gone")?;
         let restored = async {
             ensure!(
-                path.to_string_lossy().ends_with(&format!(".{}.bin", checksum(&path).await?)),
+                path.to_string_lossy()
+                    .ends_with(&format!(".{}.bin", checksum(&path).await?)),
                 "its checksum is wrong"
             );
-            Ok(self.act("restore", &path).await?["n_restored"].as_u64().unwrap_or(0))
+            Ok(self.act("restore", &path).await?["n_restored"]
+                .as_u64()
+                .unwrap_or(0))
         };
         let restored = restored.await;
         let _ = fs::remove_file(&path);
@@ -137,8 +188,15 @@ impl Shelf {
 
     /// Deletes the oldest files beyond the bound.
     fn trim(&self) {
-        let stat = |path: PathBuf| path.metadata().ok().map(|file| (file.modified().ok(), file.len(), path));
-        let mut files: Vec<_> = named(&self.folder, "").into_iter().filter_map(stat).collect();
+        let stat = |path: PathBuf| {
+            path.metadata()
+                .ok()
+                .map(|file| (file.modified().ok(), file.len(), path))
+        };
+        let mut files: Vec<_> = named(&self.folder, "")
+            .into_iter()
+            .filter_map(stat)
+            .collect();
         files.sort();
         let mut total = 0;
         for (_, bytes, path) in files.into_iter().rev() {

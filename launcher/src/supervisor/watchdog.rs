@@ -13,8 +13,14 @@ const TICK: Duration = Duration::from_secs(1);
 const SLEPT: Duration = Duration::from_secs(10);
 
 /// Ends, saying how, only when the server is dead. Sets `disturbed` when a probe has replaced a slot's prompt.
-pub async fn watch(board: Arc<Board>, mut probe: Probe, router: bool, disturbed: Arc<AtomicBool>) -> &'static str {
-    let (mut checked, mut work, mut work_since) = (Instant::now(), Some(Vec::new()), Instant::now());
+pub async fn watch(
+    board: Arc<Board>,
+    mut probe: Probe,
+    router: bool,
+    disturbed: Arc<AtomicBool>,
+) -> &'static str {
+    let (mut checked, mut work, mut work_since) =
+        (Instant::now(), Some(Vec::new()), Instant::now());
     loop {
         let before = SystemTime::now();
         tokio::time::sleep(TICK).await;
@@ -36,9 +42,15 @@ pub async fn watch(board: Arc<Board>, mut probe: Probe, router: bool, disturbed:
             }
             None => {
                 // Nobody told us of a request, but `serve` has other users: look without touching the slot.
-                let (seen, started) = (std::mem::replace(&mut work, probe.work().await), Instant::now());
+                let (seen, started) = (
+                    std::mem::replace(&mut work, probe.work().await),
+                    Instant::now(),
+                );
                 checked = started;
-                if work.as_ref().is_some_and(|busy| busy.is_empty() || work != seen) {
+                if work
+                    .as_ref()
+                    .is_some_and(|busy| busy.is_empty() || work != seen)
+                {
                     work_since = started;
                     if !woke {
                         continue;
@@ -57,15 +69,23 @@ pub async fn watch(board: Arc<Board>, mut probe: Probe, router: bool, disturbed:
             Verdict::Dead(_) if state.granted.iter().any(|ticket| ticket.beat > started) => {}
             Verdict::Dead(how) => return how,
             Verdict::Busy => {
-                let waiting = state.granted.iter_mut().filter(|ticket| stalled(ticket.beat));
-                waiting.for_each(|ticket| ticket.tell("llama-server is slow, not stuck: it is still computing"));
+                let waiting = state
+                    .granted
+                    .iter_mut()
+                    .filter(|ticket| stalled(ticket.beat));
+                waiting.for_each(|ticket| {
+                    ticket.tell("llama-server is slow, not stuck: it is still computing")
+                });
             }
             Verdict::Answers => {
                 disturbed.store(true, Ordering::Relaxed);
                 // The server is free, so the request went astray or its agent is suspended.
-                state.revoke(&Reply::Lost { reason: "The request made no progress".into() }, |ticket| {
-                    stalled(ticket.beat)
-                });
+                state.revoke(
+                    &Reply::Lost {
+                        reason: "The request made no progress".into(),
+                    },
+                    |ticket| stalled(ticket.beat),
+                );
                 drop(state);
                 board.change(|_| {});
             }
