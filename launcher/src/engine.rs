@@ -15,6 +15,9 @@ use crate::unix::Group;
 
 pub type Env = BTreeMap<String, String>;
 
+/// llama-server takes a variable whose name starts with this as a flag.
+pub(crate) const FLAG_VARIABLE_PREFIX: &str = "LLAMA_ARG_";
+
 /// This process's environment, for a server that another process will start.
 pub fn current_env() -> Env {
     std::env::vars_os()

@@ -99,7 +99,7 @@ fn spawn_supervisor() -> Result<Child> {
 }
 
 async fn connect_or_start(show: &(dyn Fn(Update) + Sync)) -> Result<(Hello, Wire)> {
-    crate::supervisor::prepare_folders()?;
+    paths::create_run_folders()?;
     let (mut child, mut failures) = (None::<Child>, 0);
     loop {
         match connect().await? {

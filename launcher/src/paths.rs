@@ -2,73 +2,112 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result};
 use directories::{BaseDirs, ProjectDirs};
 
 use crate::{units, unix};
 
-/// The home folder; with `HOME` unset, the one in the user database.
+/// The longest path that a Unix socket can have on every system that we support, in bytes.
+const LONGEST_SOCKET_PATH: usize = 100;
+
+/// The home folder. With `HOME` unset, it is the one in the user database.
 pub fn home() -> PathBuf {
-    BaseDirs::new().map_or_else(unix::private_temp, |dirs| dirs.home_dir().to_owned())
+    match BaseDirs::new() {
+        Some(dirs) => dirs.home_dir().to_owned(),
+        None => unix::private_temp(),
+    }
 }
 
-/// A path from a variable that is set and not empty.
+/// The path in an environment variable, if that is set and not empty.
 pub fn from_env(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name)
-        .filter(|value| !value.is_empty())
-        .map(expand)
+    let value = std::env::var_os(name)?;
+    if value.is_empty() {
+        return None;
+    }
+    Some(expand(value))
 }
 
 /// Replaces a leading `~`, which editors pass on as it is.
 pub fn expand(path: impl AsRef<Path>) -> PathBuf {
     let path = path.as_ref();
-    path.strip_prefix("~")
-        .map_or_else(|_| path.to_owned(), |rest| home().join(rest))
+    match path.strip_prefix("~") {
+        Ok(rest) => home().join(rest),
+        Err(_) => path.to_owned(),
+    }
 }
 
+/// The user's folder for the settings of all programs.
 pub fn config_home() -> PathBuf {
     from_env("XDG_CONFIG_HOME").unwrap_or_else(|| home().join(".config"))
 }
 
+/// The user's folder for the caches of all programs.
 pub fn cache_home() -> PathBuf {
     from_env("XDG_CACHE_HOME").unwrap_or_else(|| home().join(".cache"))
 }
 
-fn project(pick: fn(&ProjectDirs) -> &Path) -> PathBuf {
-    ProjectDirs::from("", "", "do-something")
-        .map_or_else(unix::private_temp, |dirs| pick(&dirs).to_owned())
+/// One of the folders that the system sets aside for this program.
+fn own_folder(pick: fn(&ProjectDirs) -> &Path) -> PathBuf {
+    match ProjectDirs::from("", "", "do-something") {
+        Some(dirs) => pick(&dirs).to_owned(),
+        None => unix::private_temp(),
+    }
 }
 
+/// The folder for our lasting data.
 pub fn data() -> PathBuf {
-    project(ProjectDirs::data_local_dir)
+    own_folder(ProjectDirs::data_local_dir)
 }
 
+/// The folder for saved slots.
 pub fn snapshots() -> PathBuf {
-    project(ProjectDirs::cache_dir).join("slots")
+    own_folder(ProjectDirs::cache_dir).join("slots")
 }
 
+/// The folder for the builds of llama.cpp that we install.
 pub fn engines() -> PathBuf {
     data().join("engine")
 }
 
-/// Locks and logs. Not `XDG_RUNTIME_DIR`: some editors do not pass it on, and the user would get two supervisors.
+/// The folder for locks and logs.
+///
+/// It is not `XDG_RUNTIME_DIR`: some editors do not pass that on, and the user would get two
+/// supervisors.
 pub fn run() -> PathBuf {
     data().join("run")
 }
 
+/// The log of the server and its supervisor.
 pub fn log() -> PathBuf {
     run().join("server.log")
 }
 
-/// Exists from `stop` until the next prompt, so that opening a thread does not load the model again.
+/// A file that exists from `stop` until the next prompt, so that opening a thread does not load
+/// the model again.
 pub fn stop_marker() -> PathBuf {
     run().join("stopped")
 }
 
+/// The supervisor's socket. It is in the [`run`] folder unless that makes its path too long.
 pub fn socket() -> PathBuf {
-    const LONGEST_SOCKET_PATH: usize = 100;
     let path = run().join("supervisor.sock");
     if path.as_os_str().len() <= LONGEST_SOCKET_PATH {
         return path;
     }
-    unix::private_temp().join(units::digest(path.as_os_str().as_encoded_bytes()) + ".sock")
+    let name = units::digest(path.as_os_str().as_encoded_bytes());
+    unix::private_temp().join(format!("{name}.sock"))
+}
+
+/// Creates the folders for the supervisor's locks, log and socket.
+pub(crate) fn create_run_folders() -> Result<()> {
+    create_private_folder(&run())?;
+    if let Some(folder) = socket().parent() {
+        create_private_folder(folder)?;
+    }
+    Ok(())
+}
+
+fn create_private_folder(folder: &Path) -> Result<()> {
+    unix::private_dir(folder)
+        .with_context(|| format!("Cannot use {}; set HOME or XDG_DATA_HOME", folder.display()))
 }

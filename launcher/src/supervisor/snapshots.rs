@@ -1,14 +1,17 @@
 //! Saved slots on disk, named `SESSION.N.KEY.CRC.bin`.
 //!
-//! llama-server accepts a damaged file, or one from other weights of the same shape, and then writes garbage. So the
-//! key covers the model, the engine and the flags, and the checksum is verified before each restore.
+//! The key covers the model, the engine and the flags, and the checksum is verified before each
+//! restore. Both are needed because llama-server accepts a damaged file, or one from other weights
+//! of the same shape, and then writes garbage.
 
+use std::cmp::Reverse;
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
+use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
+use reqwest::StatusCode;
 use serde_json::{Value, json};
 
 use crate::api::{Api, QUICK};
@@ -16,113 +19,139 @@ use crate::plan::Plan;
 use crate::units::{GIB, digest};
 use crate::{paths, unix};
 
+/// The most that all snapshots together may take on disk.
 const MAX_BYTES: u64 = 8 * GIB;
-/// Restores in a row that must prove useless before saving stops. One can be a thread whose prompt changed.
-const STRIKES: u64 = 2;
+/// The free space that a save must leave on the disk.
+const DISK_MARGIN: u64 = GIB;
+/// The useless restores in a row after which saving stops. A single one can be a thread whose
+/// prompt has changed.
+const MAX_USELESS_RESTORES: u64 = 2;
+/// How long the server may take to write or read a snapshot, which can be gigabytes.
+const TRANSFER_TIMEOUT: Duration = Duration::from_secs(120);
+const CHECKSUM_BUFFER_BYTES: usize = 1 << 16;
 
 /// Deletes all that was saved for a session.
 pub fn forget(session: &str) {
-    for path in named(&paths::snapshots(), &format!("{session}.")) {
+    for path in files_with_prefix(&paths::snapshots(), &format!("{session}.")) {
         let _ = fs::remove_file(path);
     }
 }
 
-fn named(folder: &Path, prefix: &str) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries
-        .filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix))
-        .map(|entry| entry.path())
-        .collect()
-}
-
-async fn checksum(path: &Path) -> Result<String> {
-    let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
-    let summing = tokio::task::spawn_blocking(move || {
-        let mut hasher = crc32fast::Hasher::new();
-        while let chunk @ [_, ..] = file.fill_buf()? {
-            hasher.update(chunk);
-            let length = chunk.len();
-            file.consume(length);
-        }
-        Ok(format!("{:08x}", hasher.finalize()))
-    });
-    summing.await?
-}
-
 /// The snapshots that suit one running server.
-pub(super) struct Shelf {
+pub(super) struct SnapshotStore {
     api: Api,
     folder: PathBuf,
+    /// The digest of all that a snapshot depends on.
     key: String,
+    /// The size of a full slot's cache.
     cache_bytes: u64,
 }
 
-impl Shelf {
+impl SnapshotStore {
+    /// Gives `None` if the plan saves no slots.
     pub fn new(plan: &Plan, api: Api) -> Option<Self> {
-        let stamp = |path: &Path| {
-            path.metadata()
-                .ok()
-                .map(|file| (path.to_owned(), file.len(), file.modified().ok()))
-        };
-        let files = [
-            stamp(&plan.spec.model),
-            stamp(&plan.engine.program),
-            plan.spec.mmproj.as_deref().and_then(stamp),
-        ];
-        let key = digest(format!(
-            "{files:?} {:?} {} {}",
-            plan.spec.args, plan.fit.context, plan.fit.q8
-        ));
-        let cache_bytes = plan.shape.kv_per_token.saturating_mul(plan.fit.context);
         Some(Self {
             api,
             folder: plan.snapshots.clone()?,
-            key,
-            cache_bytes,
+            key: compatibility_key(plan),
+            cache_bytes: plan.shape.kv_per_token.saturating_mul(plan.fit.context),
         })
     }
 
-    fn find(&self, thread: &str) -> Option<PathBuf> {
-        named(&self.folder, &format!("{thread}.{}.", self.key)).pop()
-    }
-
+    /// Whether a snapshot of the thread is on disk.
     pub fn has(&self, thread: &str) -> bool {
         self.find(thread).is_some()
     }
 
-    /// Holds one byte for each useless restore in a row.
-    fn strikes(&self) -> PathBuf {
+    fn find(&self, thread: &str) -> Option<PathBuf> {
+        files_with_prefix(&self.folder, &format!("{thread}.{}.", self.key)).pop()
+    }
+
+    /// The file that holds one byte for each useless restore in a row.
+    fn counter_file(&self) -> PathBuf {
         self.folder.join(format!("{}.strikes", self.key))
     }
 
-    fn strike_count(&self) -> u64 {
-        self.strikes().metadata().map_or(0, |file| file.len())
+    fn useless_restores(&self) -> u64 {
+        self.counter_file().metadata().map_or(0, |file| file.len())
     }
 
-    pub fn judge(&self, helped: bool) {
-        let _ = match helped {
-            true => fs::remove_file(self.strikes()),
-            false => fs::write(self.strikes(), "x".repeat(self.strike_count() as usize + 1)),
+    /// Ends the row of useless restores.
+    pub fn record_useful_restore(&self) {
+        let _ = fs::remove_file(self.counter_file());
+    }
+
+    /// Counts a restore whose tokens were mostly not reused.
+    pub fn record_useless_restore(&self) {
+        let count = self.useless_restores() as usize + 1;
+        let _ = fs::write(self.counter_file(), "x".repeat(count));
+    }
+
+    /// Saves the slot as its session's one snapshot, and returns the number of tokens.
+    pub async fn save(&self, thread: &str) -> Result<u64> {
+        let Some((session, _)) = thread.split_once('.') else {
+            return Ok(0);
         };
+        if self.useless_restores() >= MAX_USELESS_RESTORES {
+            return Ok(0);
+        }
+        let needed = self.cache_bytes.min(MAX_BYTES) + DISK_MARGIN;
+        let has_room = unix::free_space(&self.folder).is_none_or(|free| free > needed);
+        ensure!(has_room, "the disk is nearly full");
+
+        forget(session);
+        let partial = self.folder.join(format!("{session}.partial"));
+        let saved = self.save_through(&partial, thread).await;
+        let _ = fs::remove_file(&partial);
+        self.delete_oldest_over_limit();
+        saved
     }
 
-    async fn act(&self, action: &str, path: &Path) -> Result<Value> {
-        // `/slots` answers between batches: a frozen server fails here, long before the patience for gigabytes ends.
+    /// Has the server write to `partial`, and gives that file its final name unless it is empty.
+    async fn save_through(&self, partial: &Path, thread: &str) -> Result<u64> {
+        let answer = self.slot_action("save", partial).await?;
+        let tokens = answer["n_saved"].as_u64().unwrap_or(0);
+        if tokens > 0 {
+            unix::make_private(partial)?;
+            let checksum = checksum(partial).await?;
+            let name = format!("{thread}.{}.{checksum}.bin", self.key);
+            fs::rename(partial, self.folder.join(name))?;
+        }
+        Ok(tokens)
+    }
+
+    /// Restores the thread's snapshot, and returns the number of tokens. The file is deleted, since
+    /// the slot is about to move on.
+    pub async fn restore(&self, thread: &str) -> Result<u64> {
+        let path = self.find(thread).context("it is gone")?;
+        let restored = self.restore_from(&path).await;
+        let _ = fs::remove_file(&path);
+        restored
+    }
+
+    async fn restore_from(&self, path: &Path) -> Result<u64> {
+        let ending = format!(".{}.bin", checksum(path).await?);
+        ensure!(
+            path.to_string_lossy().ends_with(&ending),
+            "its checksum is wrong"
+        );
+        let answer = self.slot_action("restore", path).await?;
+        Ok(answer["n_restored"].as_u64().unwrap_or(0))
+    }
+
+    /// Has the server save or restore its slot.
+    async fn slot_action(&self, action: &str, path: &Path) -> Result<Value> {
+        // `/slots` answers between batches, so a frozen server fails here, long before the
+        // transfer's timeout would end.
         self.api
             .get("/slots", QUICK)
             .await
             .context("the server does not answer")?;
+        let route = format!("/slots/0?action={action}");
         let body = json!({"filename": path.file_name().and_then(|name| name.to_str())});
-        let answer = self
-            .api
-            .post(
-                &format!("/slots/0?action={action}"),
-                &body,
-                Duration::from_secs(120),
-            )
-            .await?;
+        let answer = self.api.post(&route, &body, TRANSFER_TIMEOUT).await?;
         ensure!(
-            answer.status == 200,
+            answer.status == StatusCode::OK,
             "the server answered {} {}",
             answer.status,
             answer.error()
@@ -130,80 +159,87 @@ impl Shelf {
         Ok(answer.json)
     }
 
-    /// Saves the slot as the thread's one snapshot, and gives the number of tokens.
-    pub async fn save(&self, thread: &str) -> Result<u64> {
-        let Some((session, _)) = thread
-            .split_once('.')
-            .filter(|_| self.strike_count() < STRIKES)
-        else {
-            return Ok(0);
-        };
-        let needed = self.cache_bytes.min(MAX_BYTES) + GIB;
-        ensure!(
-            unix::free_space(&self.folder).is_none_or(|free| free > needed),
-            "the disk is nearly full"
-        );
-        forget(session);
-        let partial = self.folder.join(format!("{session}.partial"));
-        let saved = async {
-            let tokens = self.act("save", &partial).await?["n_saved"]
-                .as_u64()
-                .unwrap_or(0);
-            if tokens > 0 {
-                unix::make_private(&partial)?;
-                fs::rename(
-                    &partial,
-                    self.folder.join(format!(
-                        "{thread}.{}.{}.bin",
-                        self.key,
-                        checksum(&partial).await?
-                    )),
-                )?;
-            }
-            Ok(tokens)
-        };
-        let saved = saved.await;
-        let _ = fs::remove_file(&partial);
-        self.trim();
-        saved
-    }
-
-    /// Restores the thread's snapshot and deletes it, since the slot is about to move on.
-    pub async fn restore(&self, thread: &str) -> Result<u64> {
-        let path = self.find(thread).context("it is gone")?;
-        let restored = async {
-            ensure!(
-                path.to_string_lossy()
-                    .ends_with(&format!(".{}.bin", checksum(&path).await?)),
-                "its checksum is wrong"
-            );
-            Ok(self.act("restore", &path).await?["n_restored"]
-                .as_u64()
-                .unwrap_or(0))
-        };
-        let restored = restored.await;
-        let _ = fs::remove_file(&path);
-        restored
-    }
-
-    /// Deletes the oldest files beyond the bound.
-    fn trim(&self) {
-        let stat = |path: PathBuf| {
-            path.metadata()
-                .ok()
-                .map(|file| (file.modified().ok(), file.len(), path))
-        };
-        let mut files: Vec<_> = named(&self.folder, "")
-            .into_iter()
-            .filter_map(stat)
+    /// Keeps the newest files up to [`MAX_BYTES`], and deletes the rest.
+    fn delete_oldest_over_limit(&self) {
+        let paths = files_with_prefix(&self.folder, "");
+        let mut files: Vec<_> = paths
+            .iter()
+            .filter_map(|path| FileStamp::of(path))
             .collect();
-        files.sort();
+        files.sort_by_key(|file| Reverse((file.modified, file.bytes)));
         let mut total = 0;
-        for (_, bytes, path) in files.into_iter().rev() {
-            total += bytes;
-            if total > MAX_BYTES && bytes > STRIKES {
-                let _ = fs::remove_file(path);
+        for file in files {
+            total += file.bytes;
+            let is_counter = file.bytes <= MAX_USELESS_RESTORES;
+            if total > MAX_BYTES && !is_counter {
+                let _ = fs::remove_file(file.path);
             }
         }
+    }
+}
+
+/// What tells one version of a file from another.
+struct FileStamp {
+    path: PathBuf,
+    bytes: u64,
+    modified: Option<SystemTime>,
+}
+
+impl FileStamp {
+    fn of(path: &Path) -> Option<Self> {
+        let metadata = path.metadata().ok()?;
+        Some(Self {
+            path: path.to_owned(),
+            bytes: metadata.len(),
+            modified: metadata.modified().ok(),
+        })
+    }
+}
+
+/// The digest of the model, the engine and the flags.
+///
+/// The names of stored files depend on the exact text that is digested, tuples included.
+fn compatibility_key(plan: &Plan) -> String {
+    let stamps = [
+        FileStamp::of(&plan.spec.model),
+        FileStamp::of(&plan.engine.program),
+        plan.spec.mmproj.as_deref().and_then(FileStamp::of),
+    ];
+    let files = stamps.map(|stamp| stamp.map(|file| (file.path, file.bytes, file.modified)));
+    digest(format!(
+        "{files:?} {:?} {} {}",
+        plan.spec.args, plan.fit.context, plan.fit.q8
+    ))
+}
+
+fn files_with_prefix(folder: &Path, prefix: &str) -> Vec<PathBuf> {
+    let Ok(entries) = fs::read_dir(folder) else {
+        return Vec::new();
+    };
+    entries
+        .flatten()
+        .filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix))
+        .map(|entry| entry.path())
+        .collect()
+}
+
+/// A file's CRC-32 in hex, worked out off the runtime's thread.
+async fn checksum(path: &Path) -> Result<String> {
+    let file = File::open(path)?;
+    let crc = tokio::task::spawn_blocking(move || crc32(file)).await??;
+    Ok(format!("{crc:08x}"))
+}
+
+fn crc32(file: File) -> io::Result<u32> {
+    let mut reader = BufReader::with_capacity(CHECKSUM_BUFFER_BYTES, file);
+    let mut hasher = crc32fast::Hasher::new();
+    loop {
+        let chunk = reader.fill_buf()?;
+        if chunk.is_empty() {
+            return Ok(hasher.finalize());
+        }
+        hasher.update(chunk);
+        let length = chunk.len();
+        reader.consume(length);
     }
 }

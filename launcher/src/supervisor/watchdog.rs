@@ -1,94 +1,139 @@
-//! When to doubt the server: a request without progress, a wake from sleep, or a stall that only other tools meet.
+//! Decides when to probe a ready server, and acts on the verdict.
+//!
+//! There are three reasons to probe: a request makes no progress, the machine wakes from sleep, or
+//! the server stalls on work that other tools gave it.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
-use super::board::Board;
+use serde_json::Value;
+
+use super::dispatcher::Dispatcher;
+use super::messages::{ServerEvent, Silence};
+use super::slot_cache::EvictionFlag;
+use crate::plan::Plan;
 use crate::probe::{Probe, Verdict};
-use crate::protocol::Reply;
 
 const TICK: Duration = Duration::from_secs(1);
-/// A tick that the wall clock saw take this long means that the machine slept.
-const SLEPT: Duration = Duration::from_secs(10);
+/// If the wall clock sees a tick take longer than this, the machine has slept.
+const SLEEP_GAP: Duration = Duration::from_secs(10);
 
-/// Ends, saying how, only when the server is dead. Sets `disturbed` when a probe has replaced a slot's prompt.
-pub async fn watch(
-    board: Arc<Board>,
-    mut probe: Probe,
+/// How one tick went.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Wake {
+    OnTime,
+    AfterSleep,
+}
+
+/// Watches one run of a server.
+pub struct Watchdog<'a> {
+    dispatcher: &'a Dispatcher,
+    probe: Probe,
     router: bool,
-    disturbed: Arc<AtomicBool>,
-) -> &'static str {
-    let (mut checked, mut work, mut work_since) =
-        (Instant::now(), Some(Vec::new()), Instant::now());
-    loop {
-        let before = SystemTime::now();
-        tokio::time::sleep(TICK).await;
-        let woke = before.elapsed().is_ok_and(|gap| gap > SLEPT);
-        if !woke && checked.elapsed() < probe.stall {
-            continue;
+    eviction: EvictionFlag,
+    last_check: Instant,
+    /// What the busy slots were doing at the last look, or `None` if the server did not say.
+    last_work: Option<Vec<Value>>,
+    /// When the slots were last seen to be idle or to have moved on.
+    last_work_change: Instant,
+}
+
+impl<'a> Watchdog<'a> {
+    /// `eviction` is raised when a probe has replaced a slot's prompt.
+    pub fn new(
+        dispatcher: &'a Dispatcher,
+        plan: &Plan,
+        probe: Probe,
+        eviction: EvictionFlag,
+    ) -> Self {
+        let now = Instant::now();
+        Self {
+            dispatcher,
+            probe,
+            router: plan.router,
+            eviction,
+            last_check: now,
+            last_work: Some(Vec::new()),
+            last_work_change: now,
         }
-        let oldest = board
-            .lock()
-            .granted
-            .iter()
-            .min_by_key(|ticket| ticket.beat)
-            .map(|ticket| (ticket.beat, ticket.need.model.clone()));
-        let silence = match oldest {
-            Some((beat, _)) if beat.elapsed() < probe.stall => continue,
-            Some((beat, model)) => {
-                probe.model = model.filter(|_| router);
-                beat.elapsed()
+    }
+
+    /// Returns only when the server is dead, and gives the symptom.
+    pub async fn wait_for_hang(mut self) -> &'static str {
+        loop {
+            let wake = tick().await;
+            if wake == Wake::OnTime && self.last_check.elapsed() < self.probe.stall {
+                continue;
             }
-            None => {
-                // Nobody told us of a request, but `serve` has other users: look without touching the slot.
-                let (seen, started) = (
-                    std::mem::replace(&mut work, probe.work().await),
-                    Instant::now(),
-                );
-                checked = started;
-                if work
-                    .as_ref()
-                    .is_some_and(|busy| busy.is_empty() || work != seen)
-                {
-                    work_since = started;
-                    if !woke {
-                        continue;
-                    }
-                }
-                probe.model = None;
-                work_since.elapsed()
+            if let Some(silent_for) = self.suspicious_silence(wake).await
+                && let Some(symptom) = self.examine(silent_for).await
+            {
+                return symptom;
             }
+        }
+    }
+
+    /// If there is a reason to probe, aims the probe and returns how long the server has been silent.
+    async fn suspicious_silence(&mut self, wake: Wake) -> Option<Duration> {
+        let Some(request) = self.dispatcher.quietest_request() else {
+            return self.silence_without_requests(wake).await;
         };
-        let started = Instant::now();
-        let verdict = probe.examine(silence).await;
-        checked = Instant::now();
-        let mut state = board.lock();
-        let stalled = |beat: Instant| started.saturating_duration_since(beat) >= probe.stall;
-        match verdict {
-            Verdict::Dead(_) if state.granted.iter().any(|ticket| ticket.beat > started) => {}
-            Verdict::Dead(how) => return how,
-            Verdict::Busy => {
-                let waiting = state
-                    .granted
-                    .iter_mut()
-                    .filter(|ticket| stalled(ticket.beat));
-                waiting.for_each(|ticket| {
-                    ticket.tell("llama-server is slow, not stuck: it is still computing")
-                });
-            }
-            Verdict::Answers => {
-                disturbed.store(true, Ordering::Relaxed);
-                // The server is free, so the request went astray or its agent is suspended.
-                state.revoke(
-                    &Reply::Lost {
-                        reason: "The request made no progress".into(),
-                    },
-                    |ticket| stalled(ticket.beat),
-                );
-                drop(state);
-                board.change(|_| {});
+        let silent_for = request.last_progress.elapsed();
+        if silent_for < self.probe.stall {
+            return None;
+        }
+        self.probe.model = if self.router { request.model } else { None };
+        Some(silent_for)
+    }
+
+    /// Looks at the slots without touching them. No agent has a request, but a `serve` has other
+    /// users.
+    async fn silence_without_requests(&mut self, wake: Wake) -> Option<Duration> {
+        let work = self.probe.work().await;
+        let is_idle = work.as_ref().is_some_and(Vec::is_empty);
+        let has_moved = work.is_some() && work != self.last_work;
+        self.last_work = work;
+        self.last_check = Instant::now();
+        if is_idle || has_moved {
+            self.last_work_change = self.last_check;
+            if wake == Wake::OnTime {
+                return None;
             }
         }
+        self.probe.model = None;
+        Some(self.last_work_change.elapsed())
+    }
+
+    /// Probes the server. Returns the symptom if it is dead, and otherwise tells the scheduler.
+    async fn examine(&mut self, silent_for: Duration) -> Option<&'static str> {
+        let silence = Silence {
+            probe_started: Instant::now(),
+            timeout: self.probe.stall,
+        };
+        let verdict = self.probe.examine(silent_for).await;
+        self.last_check = Instant::now();
+        match verdict {
+            Verdict::Dead(symptom) => {
+                // A request that moved during the probe proves the verdict wrong.
+                if !self.dispatcher.has_progress_since(silence.probe_started) {
+                    return Some(symptom);
+                }
+            }
+            Verdict::Busy => self.dispatcher.report(ServerEvent::Slow(silence)),
+            Verdict::Answers => {
+                self.eviction.raise();
+                self.dispatcher.report(ServerEvent::Unoccupied(silence));
+            }
+        }
+        None
+    }
+}
+
+/// Waits for one tick, and says whether the machine slept during it.
+async fn tick() -> Wake {
+    let before = SystemTime::now();
+    tokio::time::sleep(TICK).await;
+    match before.elapsed() {
+        Ok(gap) if gap > SLEEP_GAP => Wake::AfterSleep,
+        _ => Wake::OnTime,
     }
 }

@@ -1,0 +1,45 @@
+//! The supervisor's socket: each connection's requests go to the dispatcher, and replies come back.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::mpsc;
+
+use super::dispatcher::Dispatcher;
+use super::messages::{ConnectionId, Input};
+use crate::protocol::Wire;
+use crate::unix;
+
+/// The pause after a failed accept, such as when no file descriptor is free.
+const ACCEPT_RETRY: Duration = Duration::from_millis(100);
+
+/// Accepts connections for ever, and gives each a task.
+pub async fn accept(listener: unix::Listener, dispatcher: Arc<Dispatcher>) {
+    for id in (0..).map(ConnectionId) {
+        match listener.accept().await {
+            Ok((stream, _)) => {
+                tokio::spawn(relay(id, Wire::new(stream), dispatcher.clone()));
+            }
+            Err(_) => tokio::time::sleep(ACCEPT_RETRY).await,
+        }
+    }
+}
+
+/// Passes messages both ways until the client closes the connection.
+async fn relay(id: ConnectionId, mut wire: Wire, dispatcher: Arc<Dispatcher>) {
+    let (sender, mut replies) = mpsc::unbounded_channel();
+    dispatcher.connect(id, sender);
+    loop {
+        tokio::select! {
+            biased;
+            Some(reply) = replies.recv() => {
+                let _ = wire.send(&reply).await;
+            }
+            request = wire.receive() => match request {
+                Some(request) => dispatcher.submit(Input::Request(id, request)),
+                None => break,
+            },
+        }
+    }
+    dispatcher.disconnect(id);
+}

@@ -1,0 +1,261 @@
+//! The life of the server for one spec: planning, loading, serving, backing off and stopping.
+//!
+//! An instance restarts its own server after a crash. It ends when the scheduler says to stop, or
+//! when another start would not help. It knows nothing of the queue or of other specs.
+
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use super::dispatcher::Dispatcher;
+use super::locks;
+use super::log::Log;
+use super::messages::{Command, ServerEvent};
+use super::restart::{MAX_CRASHES, Recovery, RestartPolicy};
+use super::slot_cache::SlotCache;
+use super::watchdog::Watchdog;
+use crate::api::Api;
+use crate::engine::FLAG_VARIABLE_PREFIX;
+use crate::failure::Failure;
+use crate::plan::{Plan, Spec};
+use crate::server::Server;
+use crate::{preflight, units, unix};
+
+/// Why one run of the server ended.
+enum RunEnd {
+    /// The scheduler said to stop.
+    Stopped,
+    Failed(Failure),
+}
+
+/// Runs the server for one spec, through its crashes.
+pub struct Instance<'a> {
+    commands: &'a mut UnboundedReceiver<Command>,
+    dispatcher: &'a Dispatcher,
+    log: &'a Log,
+    restarts: RestartPolicy,
+}
+
+impl<'a> Instance<'a> {
+    pub fn new(
+        commands: &'a mut UnboundedReceiver<Command>,
+        dispatcher: &'a Dispatcher,
+        log: &'a Log,
+    ) -> Self {
+        Self {
+            commands,
+            dispatcher,
+            log,
+            restarts: RestartPolicy::default(),
+        }
+    }
+
+    /// Returns once the server is gone: `Ok` if it was told to stop, or else the last failure.
+    pub async fn run(mut self, spec: Spec) -> Result<(), Failure> {
+        let mut plan = match self.unless_stopped(Plan::new(spec)).await {
+            Ok(plan) => plan,
+            Err(RunEnd::Stopped) => return Ok(()),
+            Err(RunEnd::Failed(failure)) => return Err(failure),
+        };
+        create_snapshot_folder(&mut plan);
+        self.announce(&plan);
+        self.dispatcher.report(ServerEvent::Planned);
+
+        let mut back_off = Duration::ZERO;
+        loop {
+            match self.run_server(&mut plan, back_off).await {
+                RunEnd::Stopped => return Ok(()),
+                RunEnd::Failed(failure) => back_off = self.prepare_restart(&mut plan, failure)?,
+            }
+        }
+    }
+
+    /// Logs what is about to be loaded, with any warning about it.
+    fn announce(&self, plan: &Plan) {
+        let model = plan.spec.name();
+        let size = units::size(plan.shape.weights);
+        self.log.event(&format!("Loading {model} ({size})"));
+        for name in plan.spec.env.keys() {
+            if name.starts_with(FLAG_VARIABLE_PREFIX) {
+                let text = format!("Ignoring {name}; give flags in `server.args` instead");
+                self.log.event(&text);
+            }
+        }
+        let Some(why) = &plan.fit.why else {
+            return;
+        };
+        if plan.fit.fits {
+            let text = format!("Agents work best with 32K of context or more, and {why}");
+            self.log.event(&text);
+        } else {
+            let text = format!("{model} may not fit: {why}.");
+            self.dispatcher.report(ServerEvent::Note(text));
+        }
+    }
+
+    /// Starts the server after `back_off`, and returns once its process is gone.
+    async fn run_server(&mut self, plan: &mut Plan, back_off: Duration) -> RunEnd {
+        let mut server = match self.unless_stopped(spawn(plan, back_off, self.log)).await {
+            Ok(server) => server,
+            Err(end) => return end,
+        };
+        self.dispatcher.report(ServerEvent::Spawned {
+            pid: server.pid,
+            url: server.api.url.clone(),
+        });
+        let end = match self.unless_stopped(server.ready()).await {
+            Ok(()) => self.run_while_ready(plan, &mut server).await,
+            Err(end) => end,
+        };
+        self.dispatcher.report(ServerEvent::Exiting);
+        server.stop().await;
+        end
+    }
+
+    /// Does one step of loading, and abandons it if the scheduler says to stop.
+    async fn unless_stopped<T>(
+        &mut self,
+        step: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, RunEnd> {
+        tokio::select! {
+            biased;
+            () = self.wait_for_stop() => Err(RunEnd::Stopped),
+            outcome = step => outcome.map_err(RunEnd::Failed),
+        }
+    }
+
+    /// Waits for the command to stop. Any other was meant for a server that has since crashed.
+    async fn wait_for_stop(&mut self) {
+        while let Some(command) = self.commands.recv().await {
+            match command {
+                Command::Stop(_) => return,
+                Command::RequestFinished(_) => self.restarts.record_finished_request(),
+                _ => {}
+            }
+        }
+    }
+
+    /// Serves requests until the server exits, hangs or is told to stop.
+    async fn run_while_ready(&mut self, plan: &Plan, server: &mut Server) -> RunEnd {
+        let slots = self.report_ready(plan, &server.api).await;
+        let ready_at = Instant::now();
+        let api = server.api.clone();
+        let pid = server.pid;
+        let mut cache = SlotCache::new(plan, api.clone(), slots, self.log.clone());
+        let watchdog = Watchdog::new(
+            self.dispatcher,
+            plan,
+            server.probe(None),
+            cache.eviction_flag(),
+        );
+
+        let end = tokio::select! {
+            biased;
+            failure = server.exited() => RunEnd::Failed(failure),
+            symptom = watchdog.wait_for_hang() => {
+                let cause = Failure::hung(symptom).cause;
+                self.dispatcher.report(ServerEvent::Hung { cause });
+                RunEnd::Failed(server.hung(symptom).await)
+            }
+            () = self.follow_commands(&api, pid, &mut cache) => RunEnd::Stopped,
+        };
+        self.restarts.record_uptime(ready_at.elapsed());
+        if matches!(end, RunEnd::Stopped) {
+            cache.save().await;
+        }
+        end
+    }
+
+    /// Asks the server for its real context and slots, reports them, and returns the slots.
+    async fn report_ready(&self, plan: &Plan, api: &Api) -> u64 {
+        let findings = preflight::inspect(api).await.unwrap_or_default();
+        let slots = findings.slots.or(plan.spec.slots).unwrap_or(1).max(1);
+        let context = findings.context.unwrap_or(plan.fit.context);
+        self.log.event(&format!(
+            "Ready at {}: {}, context {context}, slots {slots}",
+            api.url,
+            plan.spec.name()
+        ));
+        self.dispatcher
+            .report(ServerEvent::Ready { context, slots });
+        slots
+    }
+
+    /// Carries out the scheduler's commands to a ready server, until the one to stop.
+    async fn follow_commands(&mut self, api: &Api, pid: u32, cache: &mut SlotCache) {
+        while let Some(command) = self.commands.recv().await {
+            match command {
+                Command::PrepareSlot { id, need } => {
+                    let warm = cache.prepare(&need).await;
+                    let api = api.clone();
+                    self.dispatcher
+                        .report(ServerEvent::SlotPrepared { id, api, pid, warm });
+                }
+                Command::RequestFinished(report) => {
+                    self.restarts.record_finished_request();
+                    cache.record_finished(report);
+                }
+                Command::Stop(_) => return,
+                // The scheduler sends these only while no instance runs.
+                Command::Start(_) | Command::Exit | Command::ExitWithFailure(_) => {}
+            }
+        }
+    }
+
+    /// Adapts the plan to a failure, and returns the wait before the next start. If there is to be
+    /// no next start, it returns the failure.
+    fn prepare_restart(
+        &mut self,
+        plan: &mut Plan,
+        mut failure: Failure,
+    ) -> Result<Duration, Failure> {
+        let recovery = self.restarts.record_failure(failure.kind, &plan.spec);
+        let change = match recovery {
+            Recovery::Restart => None,
+            Recovery::StepDownOrRestart => plan.step_down(failure.kind),
+            Recovery::StepDownOrGiveUp => match plan.step_down(failure.kind) {
+                Some(change) => Some(change),
+                None => return Err(failure),
+            },
+            Recovery::GiveUp => return Err(failure),
+            Recovery::CrashLoop => {
+                failure.cause = format!("{}, {MAX_CRASHES} times in a row", failure.cause);
+                return Err(failure);
+            }
+        };
+        let cause = failure.cause;
+        match change {
+            Some(change) => {
+                let text = format!("{cause}, so {change}.");
+                self.dispatcher.report(ServerEvent::Note(text));
+            }
+            None => self.log.event(&format!("{cause}; restarting")),
+        }
+        let back_off = self.restarts.back_off();
+        self.dispatcher.report(ServerEvent::Restarting { cause });
+        Ok(back_off)
+    }
+}
+
+/// Creates the plan's folder for snapshots, or turns snapshots off if that fails.
+fn create_snapshot_folder(plan: &mut Plan) {
+    if let Some(folder) = &plan.snapshots
+        && unix::private_dir(folder).is_err()
+    {
+        plan.snapshots = None;
+    }
+}
+
+/// Waits for `back_off` and for any earlier server to be gone, and then starts the process.
+async fn spawn(plan: &mut Plan, back_off: Duration, log: &Log) -> Result<Server, Failure> {
+    tokio::time::sleep(back_off).await;
+    let stdin = match locks::lock_for_server().await {
+        Some(lock) => Stdio::from(lock),
+        None => Stdio::null(),
+    };
+    let server_log = log.clone();
+    let server = Server::spawn(plan, stdin, move |line| server_log.line(line))?;
+    log.own_line(&plan.command_line());
+    Ok(server)
+}

@@ -1,0 +1,136 @@
+//! What goes into the scheduler and what comes out of it.
+//!
+//! None of these types derives `Debug` if it holds a spec or a slot, because those hold the API key.
+
+use std::fmt;
+use std::time::{Duration, Instant};
+
+use crate::api::Api;
+use crate::failure::Failure;
+use crate::plan::Spec;
+use crate::protocol::{Need, Reply, Report, Request};
+
+/// Names one connection to the supervisor. A connection asks for one slot, so it names that too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ConnectionId(pub u64);
+
+impl fmt::Display for ConnectionId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "connection {}", self.0)
+    }
+}
+
+/// Something that happened.
+pub enum Input {
+    /// The supervisor has begun to listen.
+    Launched,
+    /// A client sent a request.
+    Request(ConnectionId, Request),
+    /// A client closed its connection.
+    Disconnected(ConnectionId),
+    /// The server's instance has news.
+    Server(ServerEvent),
+    /// Time has passed.
+    Tick,
+    /// The socket's file is gone, so nobody can reach this supervisor any more.
+    SocketDeleted,
+    /// The supervisor got SIGINT, SIGTERM or SIGHUP.
+    Interrupted,
+}
+
+/// What an instance or its watchdog tells the scheduler.
+pub enum ServerEvent {
+    /// The command line is worked out.
+    Planned,
+    /// The process runs, and is loading its model.
+    Spawned { pid: u32, url: String },
+    /// The server takes requests. `context` is in tokens for each slot.
+    Ready { context: u64, slots: u64 },
+    /// The answer to [`Command::PrepareSlot`]. With `warm`, the slot holds the thread's prompt.
+    SlotPrepared {
+        id: ConnectionId,
+        api: Api,
+        pid: u32,
+        warm: bool,
+    },
+    /// Something that the users who wait should know.
+    Note(String),
+    /// Some requests are silent, and a probe found the server computing.
+    Slow(Silence),
+    /// Some requests are silent, and a probe found the server free.
+    Unoccupied(Silence),
+    /// A probe found the server dead. It is about to be killed.
+    Hung { cause: String },
+    /// The process has exited or is being stopped.
+    Exiting,
+    /// The server failed, and will be started again after a back-off.
+    Restarting { cause: String },
+    /// The instance has ended, as [`Command::Stop`] asked.
+    Stopped,
+    /// The instance has ended, because another start would not help.
+    Failed(Failure),
+}
+
+/// Says which requests a probe was about: those without progress for `timeout` when it began.
+#[derive(Clone, Copy)]
+pub struct Silence {
+    pub probe_started: Instant,
+    pub timeout: Duration,
+}
+
+impl Silence {
+    /// Whether a request whose last progress was at this time is one of the silent ones.
+    pub fn covers(self, last_progress: Instant) -> bool {
+        self.probe_started.saturating_duration_since(last_progress) >= self.timeout
+    }
+}
+
+/// Something that the scheduler wants done.
+pub enum Action {
+    /// Send a reply to a client.
+    Reply(ConnectionId, Reply),
+    /// Write an event to the log.
+    Log(String),
+    /// Act on the server. Commands are carried out in order.
+    Command(Command),
+}
+
+/// An action that takes time, for the supervisor's loop and the instance that it runs.
+pub enum Command {
+    /// Run a server until it is stopped or fails for good.
+    Start(Box<Spec>),
+    /// Get the slot ready for a request, which may mean restoring its saved cache.
+    PrepareSlot { id: ConnectionId, need: Box<Need> },
+    /// Take note that a request has finished.
+    RequestFinished(Report),
+    /// Save the cache and stop the server.
+    Stop(StopReason),
+    /// End the supervisor.
+    Exit,
+    /// End a `serve` that has no model left to run.
+    ExitWithFailure(Failure),
+}
+
+/// Why the scheduler stops a server.
+#[derive(Clone)]
+pub enum StopReason {
+    /// No request has come for the idle timeout.
+    Idle,
+    /// A client or a signal asked for it.
+    Shutdown(Shutdown),
+    /// The next request needs this other server.
+    Switch(Box<Spec>),
+}
+
+/// A request to shut down. Of two that are pending, the later one in this list wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Shutdown {
+    /// Stop the server. A `serve` stays, and waits for the next prompt.
+    Unload,
+    /// Exit after the requests under way.
+    Retire,
+    /// Exit now. Agents may start another supervisor.
+    Quit,
+    /// Exit now. The user wants the server to stay stopped.
+    Stop,
+}

@@ -1,0 +1,163 @@
+//! Whether a failed server is started again, how, and after how long. Pure.
+
+use std::time::Duration;
+
+use crate::failure::Kind;
+use crate::plan::Spec;
+
+/// The number of crashes in a row that ends in `failed`.
+pub const MAX_CRASHES: u32 = 6;
+/// A server that was ready for longer than this ends a row of crashes.
+const STABLE_UPTIME: Duration = Duration::from_secs(60);
+/// The crashes in a row after which a SIGKILL is taken for lack of memory. One SIGKILL may be
+/// anyone's, but a run of them is the kernel reclaiming memory.
+const CRASHES_BEFORE_BLAMING_MEMORY: u32 = 3;
+/// The wait before the second restart. The first has none, and later ones about double.
+const BACK_OFF_UNIT: Duration = Duration::from_millis(250);
+
+/// What to do about a failure.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Recovery {
+    /// Start again unchanged.
+    Restart,
+    /// Use less memory if a setting is left to lower, and start again either way.
+    StepDownOrRestart,
+    /// Use less memory and start again, or give up if no setting is left to lower.
+    StepDownOrGiveUp,
+    /// Give up, because the same start would fail in the same way.
+    GiveUp,
+    /// Give up, because there have been [`MAX_CRASHES`] in a row.
+    CrashLoop,
+}
+
+/// Counts the crashes in a row, with no finished request or stable run between them.
+#[derive(Default)]
+pub struct RestartPolicy {
+    crashes: u32,
+}
+
+impl RestartPolicy {
+    /// Counts a failure of the server for `spec`, and says what to do about it.
+    pub fn record_failure(&mut self, kind: Kind, spec: &Spec) -> Recovery {
+        // If we chose the port, another process won a race for it, and the next start picks anew.
+        let can_change_port = kind == Kind::Port && spec.port.is_none();
+        if kind.is_lasting() && !can_change_port {
+            return Recovery::GiveUp;
+        }
+        // This is not counted as a crash: the number of settings to lower bounds the retries.
+        if matches!(kind, Kind::Memory | Kind::Batch) {
+            return Recovery::StepDownOrGiveUp;
+        }
+        self.crashes += 1;
+        if self.crashes >= MAX_CRASHES {
+            Recovery::CrashLoop
+        } else if kind == Kind::Killed && self.crashes > CRASHES_BEFORE_BLAMING_MEMORY {
+            Recovery::StepDownOrRestart
+        } else {
+            Recovery::Restart
+        }
+    }
+
+    /// Ends the row of crashes, since the server has finished a request.
+    pub fn record_finished_request(&mut self) {
+        self.crashes = 0;
+    }
+
+    /// Ends the row of crashes if the server was ready for long enough.
+    pub fn record_uptime(&mut self, uptime: Duration) {
+        if uptime > STABLE_UPTIME {
+            self.crashes = 0;
+        }
+    }
+
+    /// How long to wait before the next start.
+    pub fn back_off(&self) -> Duration {
+        let doublings = self.crashes.saturating_sub(1);
+        BACK_OFF_UNIT * (2u32.pow(doublings) - 1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn after_crashes(count: u32) -> RestartPolicy {
+        let mut policy = RestartPolicy::default();
+        for _ in 0..count {
+            policy.record_failure(Kind::Crash, &Spec::default());
+        }
+        policy
+    }
+
+    fn recovery(mut policy: RestartPolicy, kind: Kind) -> Recovery {
+        policy.record_failure(kind, &Spec::default())
+    }
+
+    #[test]
+    fn a_lasting_failure_is_not_retried() {
+        for kind in [Kind::Engine, Kind::Model, Kind::Flag, Kind::Weights] {
+            assert_eq!(recovery(after_crashes(0), kind), Recovery::GiveUp);
+        }
+    }
+
+    #[test]
+    fn a_taken_port_of_our_own_choice_is_retried() {
+        assert_eq!(recovery(after_crashes(0), Kind::Port), Recovery::Restart);
+    }
+
+    #[test]
+    fn a_taken_port_of_the_users_choice_is_not_retried() {
+        let spec = Spec {
+            port: Some(8080),
+            ..Spec::default()
+        };
+        assert_eq!(
+            after_crashes(0).record_failure(Kind::Port, &spec),
+            Recovery::GiveUp
+        );
+    }
+
+    #[test]
+    fn the_sixth_crash_in_a_row_is_the_last() {
+        assert_eq!(recovery(after_crashes(4), Kind::Crash), Recovery::Restart);
+        assert_eq!(recovery(after_crashes(5), Kind::Crash), Recovery::CrashLoop);
+    }
+
+    #[test]
+    fn running_out_of_memory_does_not_count_as_a_crash() {
+        for kind in [Kind::Memory, Kind::Batch] {
+            assert_eq!(recovery(after_crashes(5), kind), Recovery::StepDownOrGiveUp);
+        }
+    }
+
+    #[test]
+    fn only_a_run_of_kills_is_blamed_on_memory() {
+        assert_eq!(recovery(after_crashes(2), Kind::Killed), Recovery::Restart);
+        assert_eq!(
+            recovery(after_crashes(3), Kind::Killed),
+            Recovery::StepDownOrRestart
+        );
+    }
+
+    #[test]
+    fn the_back_off_grows_with_each_crash() {
+        let waits = [1, 2, 3, 4, 5].map(|count| after_crashes(count).back_off().as_millis());
+        assert_eq!(waits, [0, 250, 750, 1750, 3750]);
+    }
+
+    #[test]
+    fn a_finished_request_ends_a_row_of_crashes() {
+        let mut policy = after_crashes(5);
+        policy.record_finished_request();
+        assert_eq!(recovery(policy, Kind::Crash), Recovery::Restart);
+    }
+
+    #[test]
+    fn only_a_long_run_ends_a_row_of_crashes() {
+        for (seconds, expected) in [(60, Recovery::CrashLoop), (61, Recovery::Restart)] {
+            let mut policy = after_crashes(5);
+            policy.record_uptime(Duration::from_secs(seconds));
+            assert_eq!(recovery(policy, Kind::Crash), expected);
+        }
+    }
+}

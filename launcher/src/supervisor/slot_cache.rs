@@ -1,0 +1,179 @@
+//! Tracks whose prompt the server's one slot holds, and carries that prompt across a stop.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::log::Log;
+use super::snapshots::SnapshotStore;
+use crate::api::Api;
+use crate::plan::Plan;
+use crate::protocol::{Need, Report};
+
+/// Lets whoever else sends the server a prompt say that the slot's prompt has been replaced.
+#[derive(Clone, Default)]
+pub struct EvictionFlag(Arc<AtomicBool>);
+
+impl EvictionFlag {
+    pub fn raise(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    /// Lowers the flag, and says whether it was raised.
+    fn take(&self) -> bool {
+        self.0.swap(false, Ordering::Relaxed)
+    }
+}
+
+/// The prompt that the slot holds.
+struct CachedPrompt {
+    thread: String,
+    /// It is the thread's whole prompt, and not that of a request that was cut short.
+    complete: bool,
+    /// It is more than a new thread's warm-up.
+    worth_saving: bool,
+    /// The tokens that were restored, until a request shows whether they were reused.
+    restored_tokens: Option<u64>,
+}
+
+impl CachedPrompt {
+    /// Notes another request of the same thread, and says whether the slot is warm for it.
+    fn reuse(&mut self, need: &Need) -> bool {
+        let warm = self.complete;
+        if !need.background {
+            self.worth_saving = true;
+            // If this request is cut short, it may never have reached the slot.
+            self.complete = false;
+        }
+        warm
+    }
+}
+
+/// What we know of the prompt cache of one run of a server.
+pub struct SlotCache {
+    /// With several slots or a router, the server decides where a prompt goes and we cannot know.
+    single_slot: bool,
+    prompt: Option<CachedPrompt>,
+    snapshots: Option<SnapshotStore>,
+    eviction: EvictionFlag,
+    log: Log,
+}
+
+impl SlotCache {
+    pub fn new(plan: &Plan, api: Api, slots: u64, log: Log) -> Self {
+        Self {
+            single_slot: slots == 1 && !plan.router,
+            prompt: None,
+            snapshots: SnapshotStore::new(plan, api),
+            eviction: EvictionFlag::default(),
+            log,
+        }
+    }
+
+    /// The flag for whoever else sends the server a prompt.
+    pub fn eviction_flag(&self) -> EvictionFlag {
+        self.eviction.clone()
+    }
+
+    fn forget_if_evicted(&mut self) {
+        if self.eviction.take() {
+            self.prompt = None;
+        }
+    }
+
+    /// Readies the slot for a request, and says whether it now holds that thread's prompt.
+    pub async fn prepare(&mut self, need: &Need) -> bool {
+        if !self.single_slot {
+            return false;
+        }
+        self.forget_if_evicted();
+        if let Some(prompt) = &mut self.prompt
+            && prompt.thread == need.thread
+        {
+            return prompt.reuse(need);
+        }
+        let restored_tokens = self.restore(&need.thread).await;
+        let warm = restored_tokens.is_some();
+        self.prompt = Some(CachedPrompt {
+            thread: need.thread.clone(),
+            complete: warm && need.background,
+            worth_saving: warm || !need.background,
+            restored_tokens,
+        });
+        warm
+    }
+
+    /// Restores the thread's snapshot if it has one, and returns the number of tokens.
+    async fn restore(&mut self, thread: &str) -> Option<u64> {
+        if !self.snapshots.as_ref()?.has(thread) {
+            return None;
+        }
+        // A restore bypasses the server's RAM cache, so the prompt that it replaces is saved first.
+        self.save().await;
+        match self.snapshots.as_ref()?.restore(thread).await {
+            Ok(tokens) => {
+                self.log
+                    .event(&format!("Restored {tokens} tokens of a thread's cache"));
+                Some(tokens)
+            }
+            Err(error) => {
+                self.log.event(&format!("Dropped a saved cache: {error}"));
+                None
+            }
+        }
+    }
+
+    /// Notes that a request has finished, so that the slot holds its thread's whole prompt.
+    pub fn record_finished(&mut self, report: Report) {
+        let Some(prompt) = &mut self.prompt else {
+            return;
+        };
+        let restored_tokens = prompt.restored_tokens.take();
+        let same_thread = prompt.thread == report.thread;
+        prompt.thread = report.thread;
+        prompt.complete = true;
+        if same_thread
+            && let Some(restored) = restored_tokens
+            && let Some(reused) = report.cached
+        {
+            self.rate_restore(restored, reused);
+        }
+    }
+
+    /// Records whether a restore helped, which it did if half of its tokens or more were reused.
+    fn rate_restore(&self, restored: u64, reused: u64) {
+        let Some(snapshots) = &self.snapshots else {
+            return;
+        };
+        if reused * 2 >= restored {
+            snapshots.record_useful_restore();
+        } else {
+            self.log.event(&format!(
+                "The restored cache did not help: {reused} of {restored} tokens were reused"
+            ));
+            snapshots.record_useless_restore();
+        }
+    }
+
+    /// Saves the slot's prompt if that is worth it, and forgets it either way.
+    pub async fn save(&mut self) {
+        self.forget_if_evicted();
+        let Some(prompt) = self.prompt.take() else {
+            return;
+        };
+        let Some(snapshots) = &self.snapshots else {
+            return;
+        };
+        if !prompt.worth_saving {
+            return;
+        }
+        match snapshots.save(&prompt.thread).await {
+            Ok(0) => {}
+            Ok(tokens) => self
+                .log
+                .event(&format!("Saved {tokens} tokens of a thread's cache")),
+            Err(error) => self
+                .log
+                .event(&format!("Could not save the cache: {error}")),
+        }
+    }
+}
