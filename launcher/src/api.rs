@@ -5,16 +5,22 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use reqwest::{Client, Method, RequestBuilder, Response, Url};
+use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-/// The longest answer that is read whole.
-const MAX_BODY: usize = 16 << 20;
-/// For routes that run no inference.
+/// The timeout for routes that run no inference.
 pub const QUICK: Duration = Duration::from_secs(5);
 
-/// The `logit_bias` for a reply that does not matter. It keeps a token from being half a character, which is an error.
+/// The longest answer that is read whole.
+const MAX_BODY_BYTES: usize = 16 << 20;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+const TCP_KEEPALIVE: Duration = Duration::from_secs(30);
+/// How long an unused connection is kept. llama-server closes one after five idle seconds.
+const POOL_IDLE_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// The `logit_bias` for a reply that does not matter. It keeps a token from being half a
+/// character, which is an error.
 pub fn filler_bias() -> Value {
     json!([[".", 100]])
 }
@@ -25,48 +31,84 @@ pub fn is_loopback(host: &str) -> bool {
     host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|ip| ip.is_loopback())
 }
 
+/// Whether a URL leads to this machine, by loopback or by a wildcard address.
 pub fn is_local(url: &Url) -> bool {
     url.host_str()
         .is_some_and(|host| is_loopback(host) || host == "0.0.0.0" || host == "[::]")
 }
 
-/// The client for a URL. Loopback never goes through a proxy, and plain loopback loads no certificates.
-pub fn client(url: &str) -> Result<Client> {
-    static CLIENTS: [OnceLock<Client>; 3] = [const { OnceLock::new() }; 3];
-    let url = Url::parse(url).with_context(|| format!("`{url}` is not a URL"))?;
-    let (local, plain) = (is_local(&url), is_local(&url) && url.scheme() == "http");
-    let cell = &CLIENTS[usize::from(local) + usize::from(plain)];
-    if let Some(client) = cell.get() {
-        return Ok(client.clone());
-    }
-    #[allow(
-        deprecated,
-        reason = "the other provider adds a large C build to every `cargo install`"
-    )]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut builder = Client::builder()
-        .user_agent(concat!("do-something/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(Duration::from_secs(15))
-        .tcp_keepalive(Duration::from_secs(30))
-        // llama-server closes a connection after five idle seconds.
-        .pool_idle_timeout(Duration::from_secs(3));
-    if local {
-        builder = builder.no_proxy().pool_max_idle_per_host(0);
-    }
-    if plain {
-        builder = builder.tls_certs_only([]);
-    }
-    let client = builder.build()?;
-    Ok(cell.get_or_init(|| client).clone())
+/// The sorts of URL that each have their own client.
+#[derive(Clone, Copy, PartialEq)]
+enum Destination {
+    Remote,
+    LocalTls,
+    LocalPlain,
 }
 
-/// A whole body, or an error beyond the limit.
+impl Destination {
+    fn of(url: &Url) -> Self {
+        if !is_local(url) {
+            Self::Remote
+        } else if url.scheme() == "http" {
+            Self::LocalPlain
+        } else {
+            Self::LocalTls
+        }
+    }
+
+    /// Where the client is kept once it has been built.
+    fn shared_client(self) -> &'static OnceLock<Client> {
+        static REMOTE: OnceLock<Client> = OnceLock::new();
+        static LOCAL_TLS: OnceLock<Client> = OnceLock::new();
+        static LOCAL_PLAIN: OnceLock<Client> = OnceLock::new();
+        match self {
+            Self::Remote => &REMOTE,
+            Self::LocalTls => &LOCAL_TLS,
+            Self::LocalPlain => &LOCAL_PLAIN,
+        }
+    }
+
+    fn build_client(self) -> Result<Client> {
+        #[allow(
+            deprecated,
+            reason = "the other provider adds a large C build to every `cargo install`"
+        )]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let mut builder = Client::builder()
+            .user_agent(concat!("do-something/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(CONNECT_TIMEOUT)
+            .tcp_keepalive(TCP_KEEPALIVE)
+            .pool_idle_timeout(POOL_IDLE_TIMEOUT);
+        if self != Self::Remote {
+            builder = builder.no_proxy().pool_max_idle_per_host(0);
+        }
+        if self == Self::LocalPlain {
+            builder = builder.tls_certs_only([]);
+        }
+        Ok(builder.build()?)
+    }
+}
+
+/// The client for a URL. Loopback never goes through a proxy, and plain loopback loads no
+/// certificates.
+pub fn client(url: &str) -> Result<Client> {
+    let url = Url::parse(url).with_context(|| format!("`{url}` is not a URL"))?;
+    let destination = Destination::of(&url);
+    let shared = destination.shared_client();
+    if let Some(client) = shared.get() {
+        return Ok(client.clone());
+    }
+    let client = destination.build_client()?;
+    Ok(shared.get_or_init(|| client).clone())
+}
+
+/// Reads a whole body, and fails on one that is longer than 16 MiB.
 pub async fn body(mut response: Response) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         bytes.extend_from_slice(&chunk);
         ensure!(
-            bytes.len() <= MAX_BODY,
+            bytes.len() <= MAX_BODY_BYTES,
             "the server's answer is longer than 16 MiB"
         );
     }
@@ -74,98 +116,107 @@ pub async fn body(mut response: Response) -> Result<Vec<u8>> {
 }
 
 /// An OpenAI-compatible endpoint.
+// It has no `Debug`, because the key must stay out of logs.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Api {
     /// The `/v1` root, with no slash at its end.
     pub url: String,
+    /// The bearer token that every request carries.
     pub key: Option<String>,
 }
 
+/// What a server answered to a small call.
 pub struct Answer {
+    /// The HTTP status.
     pub status: u16,
-    /// Null if the body is not JSON.
+    /// The body, which is null if it is not JSON.
     pub json: Value,
 }
 
 impl Answer {
+    /// The body, if the status is 200.
     pub fn ok(self) -> Option<Value> {
-        (self.status == 200).then_some(self.json)
+        (self.status == StatusCode::OK).then_some(self.json)
     }
 
+    /// The message of the error in the body, or nothing if there is none.
     pub fn error(&self) -> &str {
         self.json["error"]["message"].as_str().unwrap_or_default()
     }
 }
 
 impl Api {
-    /// A route with a leading slash is relative to the server's root, any other to `/v1`.
+    /// Begins a request. A route with a leading slash is relative to the server's root, and any
+    /// other to `/v1`.
     pub fn request(&self, method: Method, route: &str) -> Result<RequestBuilder> {
-        let url = match route.starts_with('/') {
-            true => format!("{}{route}", self.root()),
-            false => format!("{}/{route}", self.url),
+        let url = if route.starts_with('/') {
+            format!("{}{route}", self.root())
+        } else {
+            format!("{}/{route}", self.url)
         };
-        let request = client(&url)?.request(method, url);
-        Ok(match &self.key {
-            Some(key) => request.bearer_auth(key),
-            None => request,
-        })
+        let mut request = client(&url)?.request(method, url);
+        if let Some(key) = &self.key {
+            request = request.bearer_auth(key);
+        }
+        Ok(request)
     }
 
+    /// The URL without its `/v1`.
     pub fn root(&self) -> &str {
         self.url.strip_suffix("/v1").unwrap_or(&self.url)
     }
 
-    pub async fn get(&self, route: &str, patience: Duration) -> Result<Answer> {
-        answer(self.request(Method::GET, route)?.timeout(patience)).await
+    /// Gets a route. Any HTTP status is an answer and not an error.
+    pub async fn get(&self, route: &str, timeout: Duration) -> Result<Answer> {
+        let request = self.request(Method::GET, route)?;
+        send(request.timeout(timeout)).await
     }
 
-    pub async fn post(&self, route: &str, body: &Value, patience: Duration) -> Result<Answer> {
-        answer(
-            self.request(Method::POST, route)?
-                .json(body)
-                .timeout(patience),
-        )
-        .await
+    /// Posts JSON to a route. Any HTTP status is an answer and not an error.
+    pub async fn post(&self, route: &str, body: &Value, timeout: Duration) -> Result<Answer> {
+        let request = self.request(Method::POST, route)?;
+        send(request.json(body).timeout(timeout)).await
     }
 
     /// The JSON of a route, if the server has it and answers promptly.
     pub async fn fetch(&self, route: &str) -> Option<Value> {
-        self.get(route, QUICK).await.ok()?.ok()
+        let answer = self.get(route, QUICK).await.ok()?;
+        answer.ok()
+    }
+
+    /// The JSON that a route gives for `body`, if the server has it and answers promptly.
+    async fn call(&self, route: &str, body: &Value) -> Option<Value> {
+        let answer = self.post(route, body, QUICK).await.ok()?;
+        answer.ok()
     }
 
     /// The prompt that llama-server's template makes of a chat request.
     pub async fn render(&self, request: &Value) -> Option<String> {
-        let answer = self
-            .post("/apply-template", request, QUICK)
-            .await
-            .ok()?
-            .ok()?;
-        answer["prompt"].as_str().map(str::to_owned)
+        let rendered = self.call("/apply-template", request).await?;
+        rendered["prompt"].as_str().map(str::to_owned)
     }
 
     /// The tokens that llama-server makes of a rendered prompt.
     pub async fn tokenize(&self, model: &Value, prompt: &str) -> Option<Vec<u32>> {
         let body = json!({"model": model, "content": prompt, "add_special": true});
-        Vec::deserialize(&self.post("/tokenize", &body, QUICK).await.ok()?.ok()?["tokens"]).ok()
+        let tokenized = self.call("/tokenize", &body).await?;
+        Vec::deserialize(&tokenized["tokens"]).ok()
     }
 
     /// The exact size of a chat request, in tokens.
     pub async fn count(&self, request: &Value) -> Option<u64> {
-        Some(
-            self.tokenize(&request["model"], &self.render(request).await?)
-                .await?
-                .len() as u64,
-        )
+        let prompt = self.render(request).await?;
+        let tokens = self.tokenize(&request["model"], &prompt).await?;
+        Some(tokens.len() as u64)
     }
 }
 
-async fn answer(request: RequestBuilder) -> Result<Answer> {
+async fn send(request: RequestBuilder) -> Result<Answer> {
     let response = request.send().await.map_err(reqwest::Error::without_url)?;
     let status = response.status().as_u16();
-    Ok(Answer {
-        status,
-        json: serde_json::from_slice(&body(response).await?).unwrap_or_default(),
-    })
+    let bytes = body(response).await?;
+    let json = serde_json::from_slice(&bytes).unwrap_or_default();
+    Ok(Answer { status, json })
 }
 
 /// The cause of a failed call, without the layers of the HTTP client around it.
@@ -173,6 +224,7 @@ pub fn cause(error: &anyhow::Error) -> String {
     error.root_cause().to_string()
 }
 
+/// Whether a call failed because its time ran out.
 pub fn timed_out(error: &anyhow::Error) -> bool {
     error
         .downcast_ref::<reqwest::Error>()

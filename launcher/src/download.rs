@@ -1,102 +1,122 @@
 //! One large file over HTTP: resumable, checked, and moved into place only when whole.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use reqwest::{StatusCode, header};
+use reqwest::{Response, StatusCode, header};
 use sha2::{Digest, Sha256};
+use tokio::time::error::Elapsed;
 use tokio::time::{sleep, timeout};
 
 use crate::units::{size, time};
 use crate::{api, unix};
 
-const SILENCE: Duration = Duration::from_secs(60);
-/// Tries in a row that may bring no new byte.
-const TRIES: u32 = 5;
+/// How long a connection may bring nothing before it is given up.
+const STALL_TIMEOUT: Duration = Duration::from_secs(60);
+/// How many tries in a row may bring no new byte.
+const MAX_FAILED_TRIES: u32 = 5;
+/// The wait after the first try that brings nothing. Later waits about double.
+const BACK_OFF_UNIT: Duration = Duration::from_millis(500);
+/// How often to look whether another download of the same file has ended.
+const LOCK_POLL: Duration = Duration::from_secs(1);
+/// The least time between two lines of progress.
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
+/// The least time over which a rate is worked out, so that it is never divided by zero.
+const SHORTEST_SAMPLE: Duration = Duration::from_millis(1);
 
+/// A file to download.
 pub struct Download {
+    /// Where it is.
     pub url: String,
+    /// The bearer token that the server wants, if any.
     pub token: Option<String>,
+    /// Its size.
     pub bytes: u64,
+    /// Its SHA-256 in lower-case hex, if that is known.
     pub sha256: Option<String>,
 }
 
 /// Progress, rate and time left over one or more files.
 pub struct Meter<'a> {
-    total: u64,
-    finished: u64,
-    received: u64,
+    total_bytes: u64,
+    /// The size of the files that are whole.
+    finished_bytes: u64,
+    /// What has come over the network. It leaves out what an earlier run had fetched.
+    received_bytes: u64,
     started: Instant,
-    shown: Option<Instant>,
+    last_shown: Option<Instant>,
     show: &'a (dyn Fn(String) + Sync),
 }
 
 impl<'a> Meter<'a> {
+    /// A meter for files of `total` bytes in all. `show` gets each line of progress.
     pub fn new(total: u64, show: &'a (dyn Fn(String) + Sync)) -> Self {
         Self {
-            total,
-            finished: 0,
-            received: 0,
+            total_bytes: total,
+            finished_bytes: 0,
+            received_bytes: 0,
             started: Instant::now(),
-            shown: None,
+            last_shown: None,
             show,
         }
     }
 
+    /// Counts `received` new bytes, which bring the current file to `position`.
     fn advance(&mut self, received: u64, position: u64) {
-        self.received += received;
+        self.received_bytes += received;
         if self
-            .shown
-            .is_some_and(|at| at.elapsed() < Duration::from_millis(500))
+            .last_shown
+            .is_some_and(|shown| shown.elapsed() < PROGRESS_INTERVAL)
         {
             return;
         }
-        self.shown = Some(Instant::now());
-        let done = self.finished + position;
-        let rate = (self.received as f64 / self.started.elapsed().as_secs_f64().max(0.001)) as u64;
-        let left = time(Duration::from_secs(
-            self.total.saturating_sub(done) / rate.max(1),
-        ));
+        self.last_shown = Some(Instant::now());
+
+        let done = self.finished_bytes + position;
+        let percent = done * 100 / self.total_bytes.max(1);
+        let elapsed = self.started.elapsed().max(SHORTEST_SAMPLE);
+        let rate = (self.received_bytes as f64 / elapsed.as_secs_f64()) as u64;
+        let seconds_left = self.total_bytes.saturating_sub(done) / rate.max(1);
         (self.show)(format!(
-            "{}% of {}, {}/s, {left} left",
-            done * 100 / self.total.max(1),
-            size(self.total),
-            size(rate)
+            "{percent}% of {}, {}/s, {} left",
+            size(self.total_bytes),
+            size(rate),
+            time(Duration::from_secs(seconds_left))
         ));
     }
 }
 
 impl Download {
+    /// Downloads the file to `path` unless it is there, going on from where an earlier run stopped.
     pub async fn save(&self, path: &Path, meter: &mut Meter<'_>) -> Result<()> {
         let folder = path.parent().context("no folder to download into")?;
         fs::create_dir_all(folder)
             .with_context(|| format!("Cannot create {}", folder.display()))?;
-        let partial = path.with_added_extension("incomplete");
-        let whole = || {
-            path.metadata()
-                .is_ok_and(|metadata| metadata.len() == self.bytes)
-        };
-        if !whole() {
-            let mut file = File::options().create(true).append(true).open(&partial)?;
-            while matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock)) {
-                (meter.show)("waiting for another download of the same file".into());
-                sleep(Duration::from_secs(1)).await;
-            }
-            if !whole() {
-                self.complete(&mut file, folder, meter).await?;
+        if !self.is_whole(path) {
+            let partial = path.with_added_extension("incomplete");
+            let mut file = open_locked(&partial, meter).await?;
+            // Another download may have finished the file while we waited for the lock.
+            if !self.is_whole(path) {
+                self.check_free_space(&file, folder)?;
+                self.fetch_with_retries(&mut file, meter).await?;
                 (meter.show)("verifying the checksum".into());
                 self.verify(&partial).await?;
                 fs::rename(&partial, path)?;
             }
         }
-        meter.finished += self.bytes;
+        meter.finished_bytes += self.bytes;
         Ok(())
     }
 
-    async fn complete(&self, file: &mut File, folder: &Path, meter: &mut Meter<'_>) -> Result<()> {
+    fn is_whole(&self, path: &Path) -> bool {
+        path.metadata()
+            .is_ok_and(|metadata| metadata.len() == self.bytes)
+    }
+
+    fn check_free_space(&self, file: &File, folder: &Path) -> Result<()> {
         let missing = self.bytes.saturating_sub(file.metadata()?.len());
         let free = unix::free_space(folder).unwrap_or(u64::MAX);
         ensure!(
@@ -106,53 +126,47 @@ impl Download {
             size(missing),
             size(free)
         );
-        let (mut fruitless, mut furthest) = (0, 0);
+        Ok(())
+    }
+
+    /// Fills the file, with a new connection whenever one breaks.
+    async fn fetch_with_retries(&self, file: &mut File, meter: &mut Meter<'_>) -> Result<()> {
+        let mut failed_tries = 0;
+        let mut furthest = 0;
         while file.metadata()?.len() < self.bytes {
             let cause = match self.append(file, meter).await {
                 Ok(()) => "the connection closed early".to_owned(),
-                Err(error)
-                    if error.is::<reqwest::Error>()
-                        || error.is::<tokio::time::error::Elapsed>() =>
-                {
-                    api::cause(&error)
-                }
+                Err(error) if is_network_error(&error) => api::cause(&error),
                 Err(error) => return Err(error),
             };
             let reached = file.metadata()?.len();
-            fruitless = if reached > furthest { 0 } else { fruitless + 1 };
-            furthest = furthest.max(reached);
+            if reached > furthest {
+                furthest = reached;
+                failed_tries = 0;
+            } else {
+                failed_tries += 1;
+            }
             ensure!(
-                fruitless < TRIES,
+                failed_tries < MAX_FAILED_TRIES,
                 "The download stopped: {cause}. Run it again to resume."
             );
-            sleep(Duration::from_millis(500) * ((1 << fruitless) - 1)).await;
+            sleep(BACK_OFF_UNIT * (2u32.pow(failed_tries) - 1)).await;
         }
-        Ok(file.sync_data()?)
+        file.sync_data()?;
+        Ok(())
     }
 
+    /// Adds to the file what one connection brings.
     async fn append(&self, file: &mut File, meter: &mut Meter<'_>) -> Result<()> {
         let mut position = file.metadata()?.len();
-        let mut request = api::client(&self.url)?.get(&self.url);
-        if position > 0 {
-            request = request.header(header::RANGE, format!("bytes={position}-"));
-        }
-        if let Some(token) = &self.token {
-            request = request.bearer_auth(token);
-        }
-        let response = timeout(SILENCE, request.send()).await??;
-        let status = response.status();
-        if status.is_client_error() && status != StatusCode::TOO_MANY_REQUESTS {
-            bail!(
-                "The download was refused ({status}). A gated model needs HF_TOKEN and its terms accepted."
-            );
-        }
-        let mut response = response.error_for_status()?;
-        if status != StatusCode::PARTIAL_CONTENT {
+        let mut response = self.request_from(position).await?;
+        // A server that ignores the range sends the file from its start.
+        if response.status() != StatusCode::PARTIAL_CONTENT {
             file.set_len(0)?;
             position = 0;
         }
         while position <= self.bytes
-            && let Some(chunk) = timeout(SILENCE, response.chunk()).await??
+            && let Some(chunk) = timeout(STALL_TIMEOUT, response.chunk()).await??
         {
             file.write_all(&chunk)
                 .context("Cannot write the download; free some disk space and run it again")?;
@@ -162,18 +176,67 @@ impl Download {
         Ok(())
     }
 
+    /// Asks for the file from `position` on.
+    async fn request_from(&self, position: u64) -> Result<Response> {
+        let mut request = api::client(&self.url)?.get(&self.url);
+        if position > 0 {
+            request = request.header(header::RANGE, format!("bytes={position}-"));
+        }
+        if let Some(token) = &self.token {
+            request = request.bearer_auth(token);
+        }
+        let response = timeout(STALL_TIMEOUT, request.send()).await??;
+        let status = response.status();
+        if status.is_client_error() && status != StatusCode::TOO_MANY_REQUESTS {
+            bail!(
+                "The download was refused ({status}). \
+                 A gated model needs HF_TOKEN and its terms accepted."
+            );
+        }
+        Ok(response.error_for_status()?)
+    }
+
+    /// Checks the size and the checksum, and deletes the file if either is wrong.
     async fn verify(&self, partial: &Path) -> Result<()> {
-        let mut file = File::open(partial)?;
-        let hashing = tokio::task::spawn_blocking(move || {
-            let mut hasher = Sha256::new();
-            io::copy(&mut file, &mut hasher)
-                .map(|bytes| (bytes, format!("{:x}", hasher.finalize())))
-        });
-        let (bytes, found) = hashing.await??;
-        if bytes != self.bytes || self.sha256.as_ref().is_some_and(|wanted| *wanted != found) {
+        let file = File::open(partial)?;
+        let found = tokio::task::spawn_blocking(move || Checksum::of(file)).await??;
+        let hash_matches = self
+            .sha256
+            .as_ref()
+            .is_none_or(|wanted| *wanted == found.sha256);
+        if found.bytes != self.bytes || !hash_matches {
             fs::remove_file(partial)?;
             bail!("The download does not match its checksum and was discarded. Run it again.");
         }
         Ok(())
+    }
+}
+
+/// Opens a partial file for appending, once no other download is writing to it.
+async fn open_locked(partial: &Path, meter: &Meter<'_>) -> Result<File> {
+    let file = File::options().create(true).append(true).open(partial)?;
+    while matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
+        (meter.show)("waiting for another download of the same file".into());
+        sleep(LOCK_POLL).await;
+    }
+    Ok(file)
+}
+
+fn is_network_error(error: &anyhow::Error) -> bool {
+    error.is::<reqwest::Error>() || error.is::<Elapsed>()
+}
+
+/// The size and hash of a file on disk.
+struct Checksum {
+    bytes: u64,
+    sha256: String,
+}
+
+impl Checksum {
+    fn of(mut file: File) -> io::Result<Self> {
+        let mut hasher = Sha256::new();
+        let bytes = io::copy(&mut file, &mut hasher)?;
+        let sha256 = format!("{:x}", hasher.finalize());
+        Ok(Self { bytes, sha256 })
     }
 }

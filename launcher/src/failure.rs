@@ -7,27 +7,38 @@ use serde::{Deserialize, Serialize};
 
 use crate::unix;
 
+/// How many of the log's last lines a failure shows.
+const SHOWN_LINES: usize = 5;
+
+/// What sort of failure it is, which decides whether and how the server starts again.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
+    /// The engine is missing, or cannot run here.
     Engine,
+    /// The model is missing, damaged or unknown to the engine.
     Model,
+    /// A flag or its value is wrong.
     Flag,
+    /// The port is taken.
     Port,
     /// The weights alone do not fit.
     Weights,
+    /// Out of memory for the context, or for something unnamed.
     Memory,
     /// Out of memory for a batch.
     Batch,
     /// SIGKILL with nothing logged.
     Killed,
+    /// The process lives but does no work.
     Hung,
+    /// Any other exit, and any kind that a later release adds.
     #[serde(other)]
     Crash,
 }
 
 impl Kind {
-    /// Starting again unchanged cannot help.
+    /// Whether starting again unchanged cannot help.
     pub fn is_lasting(self) -> bool {
         matches!(
             self,
@@ -36,156 +47,178 @@ impl Kind {
     }
 }
 
+/// Why a server does not run, in words for the user.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
+    /// What sort of failure it is.
     pub kind: Kind,
+    /// What happened, without a full stop.
     pub cause: String,
+    /// What the user can do about it.
     pub fix: String,
+    /// The lines of the server's log that show it, the most telling one first.
     pub log: Vec<String>,
 }
 
-const UPDATE: &str = "Update llama.cpp, or choose another model file.";
-const DOWNLOAD: &str = "Delete the file and download it again.";
-const SMALLER: &str =
+const FIX_UPDATE: &str = "Update llama.cpp, or choose another model file.";
+const FIX_DOWNLOAD: &str = "Delete the file and download it again.";
+const FIX_MEMORY: &str =
     "Lower `server.context`, choose a smaller model, or close programs that hold memory.";
-const FLAG: &str = "Correct `server.args` or the flags after `--`; `llama-server --help` lists this build's flags.";
+const FIX_FLAG: &str = "Correct `server.args` or the flags after `--`; \
+                        `llama-server --help` lists this build's flags.";
+const FIX_UNKNOWN: &str = "See `do-something logs`, and update llama.cpp if it happens again.";
 
-/// Lower-case fragments of the log, most specific first.
-const SIGNS: &[(&[&str], Kind, &str, &str)] = &[
-    (
-        &[
+/// An error that llama-server is known to log, and what it means.
+struct KnownError {
+    /// Lower-case text, any one of which marks a line as this error.
+    fragments: &'static [&'static str],
+    kind: Kind,
+    cause: &'static str,
+    fix: &'static str,
+}
+
+impl KnownError {
+    fn matches(&self, line: &str) -> bool {
+        let line = line.to_lowercase();
+        self.fragments
+            .iter()
+            .any(|fragment| line.contains(fragment))
+    }
+}
+
+/// The most specific errors come first, because a log often holds several.
+const KNOWN_ERRORS: &[KnownError] = &[
+    KnownError {
+        fragments: &[
             "error while loading shared libraries",
             "library not loaded",
             "glibc_",
             "glibcxx_",
             "symbol lookup error",
         ],
-        Kind::Engine,
-        "llama-server cannot load a library",
-        "Keep llama.cpp's folder whole, or install the library that is named and run `ldconfig`.",
-    ),
-    (
-        &[
+        kind: Kind::Engine,
+        cause: "llama-server cannot load a library",
+        fix: "Keep llama.cpp's folder whole, or install the library that is named and run `ldconfig`.",
+    },
+    KnownError {
+        fragments: &[
             "invalid argument:",
             "error while handling argument",
             "unknown argument",
         ],
-        Kind::Flag,
-        "llama-server refuses a flag",
-        FLAG,
-    ),
-    (
-        &["couldn't bind http server socket"],
-        Kind::Port,
-        "The port is taken",
-        "Stop what holds it, or choose another port.",
-    ),
-    (
-        &["failed to open gguf file"],
-        Kind::Model,
-        "The model file cannot be opened",
-        "Check its path and permissions.",
-    ),
-    (
-        &["invalid magic"],
-        Kind::Model,
-        "The model file is not a GGUF file",
-        DOWNLOAD,
-    ),
-    (
-        &[
+        kind: Kind::Flag,
+        cause: "llama-server refuses a flag",
+        fix: FIX_FLAG,
+    },
+    KnownError {
+        fragments: &["couldn't bind http server socket"],
+        kind: Kind::Port,
+        cause: "The port is taken",
+        fix: "Stop what holds it, or choose another port.",
+    },
+    KnownError {
+        fragments: &["failed to open gguf file"],
+        kind: Kind::Model,
+        cause: "The model file cannot be opened",
+        fix: "Check its path and permissions.",
+    },
+    KnownError {
+        fragments: &["invalid magic"],
+        kind: Kind::Model,
+        cause: "The model file is not a GGUF file",
+        fix: FIX_DOWNLOAD,
+    },
+    KnownError {
+        fragments: &[
             "not within the file bounds",
             "failed to read key-value pairs",
         ],
-        Kind::Model,
-        "The model file is truncated",
-        DOWNLOAD,
-    ),
-    (
-        &[
+        kind: Kind::Model,
+        cause: "The model file is truncated",
+        fix: FIX_DOWNLOAD,
+    },
+    KnownError {
+        fragments: &[
             "unknown model architecture",
             "unknown pre-tokenizer type",
             "invalid ggml type",
         ],
-        Kind::Model,
-        "This llama.cpp is too old for the model",
-        UPDATE,
-    ),
-    (
-        &[
+        kind: Kind::Model,
+        cause: "This llama.cpp is too old for the model",
+        fix: FIX_UPDATE,
+    },
+    KnownError {
+        fragments: &[
             "failed to initialize chat template",
             "chat template parsing error",
         ],
-        Kind::Flag,
-        "The chat template is broken",
-        "Mend the file given to `--chat-template-file`, or leave that flag out.",
-    ),
-    (
-        &["failed to load multimodal model", "failed to load mmproj"],
-        Kind::Model,
-        "The vision projector cannot be loaded",
-        "Set `server.mmproj` to the projector that came with this model.",
-    ),
-    (
-        &["failed to download model"],
-        Kind::Model,
-        "llama-server cannot download the model",
-        "Check the name and the network.",
-    ),
-    (
-        &["buffer for kv cache", "buffer for rs cache"],
-        Kind::Memory,
-        "Out of memory for the context",
-        SMALLER,
-    ),
-    (
-        &["failed to allocate compute", "failed to allocate graph"],
-        Kind::Batch,
-        "Out of memory for a batch",
-        SMALLER,
-    ),
-    (
-        &["unable to allocate", "mmap failed"],
-        Kind::Weights,
-        "Out of memory for the model's weights",
-        "Choose a smaller model or quant, or put fewer layers on the GPU with `-ngl`.",
-    ),
-    (
-        &[
+        kind: Kind::Flag,
+        cause: "The chat template is broken",
+        fix: "Mend the file given to `--chat-template-file`, or leave that flag out.",
+    },
+    KnownError {
+        fragments: &["failed to load multimodal model", "failed to load mmproj"],
+        kind: Kind::Model,
+        cause: "The vision projector cannot be loaded",
+        fix: "Set `server.mmproj` to the projector that came with this model.",
+    },
+    KnownError {
+        fragments: &["failed to download model"],
+        kind: Kind::Model,
+        cause: "llama-server cannot download the model",
+        fix: "Check the name and the network.",
+    },
+    KnownError {
+        fragments: &["buffer for kv cache", "buffer for rs cache"],
+        kind: Kind::Memory,
+        cause: "Out of memory for the context",
+        fix: FIX_MEMORY,
+    },
+    KnownError {
+        fragments: &["failed to allocate compute", "failed to allocate graph"],
+        kind: Kind::Batch,
+        cause: "Out of memory for a batch",
+        fix: FIX_MEMORY,
+    },
+    KnownError {
+        fragments: &["unable to allocate", "mmap failed"],
+        kind: Kind::Weights,
+        cause: "Out of memory for the model's weights",
+        fix: "Choose a smaller model or quant, or put fewer layers on the GPU with `-ngl`.",
+    },
+    KnownError {
+        fragments: &[
             "out of memory",
             "outofmemory",
             "outofdevicememory",
             "insufficient memory",
             "bad_alloc",
         ],
-        Kind::Memory,
-        "Out of memory",
-        SMALLER,
-    ),
-    (
-        &["errordevicelost"],
-        Kind::Crash,
-        "The GPU was reset",
-        "Add `-ub 128` to `server.args`, or update the driver.",
-    ),
-    (
-        &["error loading model"],
-        Kind::Model,
-        "llama-server cannot load the model",
-        UPDATE,
-    ),
+        kind: Kind::Memory,
+        cause: "Out of memory",
+        fix: FIX_MEMORY,
+    },
+    KnownError {
+        fragments: &["errordevicelost"],
+        kind: Kind::Crash,
+        cause: "The GPU was reset",
+        fix: "Add `-ub 128` to `server.args`, or update the driver.",
+    },
+    KnownError {
+        fragments: &["error loading model"],
+        kind: Kind::Model,
+        cause: "llama-server cannot load the model",
+        fix: FIX_UPDATE,
+    },
 ];
 
 /// Whether a line could explain a failure, and so is worth keeping.
 pub fn is_telling(line: &str) -> bool {
-    let line = line.to_lowercase();
-    SIGNS
-        .iter()
-        .flat_map(|sign| sign.0)
-        .any(|fragment| line.contains(fragment))
+    KNOWN_ERRORS.iter().any(|error| error.matches(line))
 }
 
 impl Failure {
+    /// A failure with no lines of the log.
     pub fn new(kind: Kind, cause: impl Into<String>, fix: impl Into<String>) -> Self {
         Self {
             kind,
@@ -202,66 +235,78 @@ impl Failure {
             .map(|line| line.as_ref().trim())
             .filter(|line| !line.is_empty())
             .collect();
-        let mut log: Vec<String> = lines[lines.len().saturating_sub(5)..]
-            .iter()
-            .map(|line| line.to_string())
-            .collect();
-        let signal = status.and_then(unix::signal_name);
-        for &(fragments, kind, cause, fix) in SIGNS.iter().filter(|_| signal != Some("SIGKILL")) {
-            let telling = |line: &&&str| {
-                fragments
-                    .iter()
-                    .any(|fragment| line.to_lowercase().contains(fragment))
-            };
-            if let Some(line) = lines.iter().find(telling) {
-                log.retain(|other| other != line);
-                log.insert(0, line.to_string());
-                return Self {
-                    log,
-                    ..Self::new(kind, cause, fix)
-                };
+        let mut failure = Self::of_status(status);
+        // A SIGKILL comes from outside, so nothing that the server logged explains it.
+        if failure.kind != Kind::Killed
+            && let Some(logged) = Self::of_log(&lines)
+        {
+            failure = logged;
+        }
+
+        let telling_line = failure.log.first().cloned();
+        for &line in &lines[lines.len().saturating_sub(SHOWN_LINES)..] {
+            if telling_line.as_deref() != Some(line) {
+                failure.log.push(line.to_owned());
             }
         }
-        let see_log = "See `do-something logs`, and update llama.cpp if it happens again.";
-        let failure = match (signal, status.and_then(|status| status.code())) {
-            (Some("SIGILL"), _) => Self::new(
+        failure
+    }
+
+    /// The most specific known error in a log, with the line that shows it.
+    fn of_log(lines: &[&str]) -> Option<Self> {
+        for error in KNOWN_ERRORS {
+            if let Some(line) = lines.iter().find(|line| error.matches(line)) {
+                let mut failure = Self::new(error.kind, error.cause, error.fix);
+                failure.log.push(line.to_string());
+                return Some(failure);
+            }
+        }
+        None
+    }
+
+    /// What an exit status says by itself.
+    fn of_status(status: Option<ExitStatus>) -> Self {
+        match status.and_then(unix::signal_name) {
+            Some("SIGILL") => Self::new(
                 Kind::Engine,
                 "llama-server was built for another CPU (illegal instruction)",
                 "Install a generic build of llama.cpp, or build it on this machine.",
             ),
-            (Some("SIGKILL"), _) => Self::new(
+            Some("SIGKILL") => Self::new(
                 Kind::Killed,
                 "llama-server was killed (SIGKILL), perhaps for lack of memory",
-                SMALLER,
+                FIX_MEMORY,
             ),
-            (Some(signal), _) => Self::new(
-                Kind::Crash,
-                format!("llama-server crashed ({signal})"),
-                see_log,
-            ),
-            (None, code) => Self::new(
-                Kind::Crash,
-                format!("llama-server exited with status {}", code.unwrap_or(-1)),
-                see_log,
-            ),
-        };
-        Self { log, ..failure }
+            Some(signal) => {
+                let cause = format!("llama-server crashed ({signal})");
+                Self::new(Kind::Crash, cause, FIX_UNKNOWN)
+            }
+            None => {
+                let code = status.and_then(|status| status.code()).unwrap_or(-1);
+                let cause = format!("llama-server exited with status {code}");
+                Self::new(Kind::Crash, cause, FIX_UNKNOWN)
+            }
+        }
     }
 
+    /// The failure of a server that lives but does no work. `how` is what the probe saw.
     pub fn hung(how: &str) -> Self {
-        let fix = "Update llama.cpp or the GPU driver; on very slow hardware, raise `server.stall_timeout`.";
-        Self::new(Kind::Hung, format!("llama-server hung: {how}"), fix)
+        Self::new(
+            Kind::Hung,
+            format!("llama-server hung: {how}"),
+            "Update llama.cpp or the GPU driver; \
+             on very slow hardware, raise `server.stall_timeout`.",
+        )
     }
 }
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}. {}", self.cause, self.fix)?;
-        if self.log.is_empty() {
-            Ok(())
-        } else {
-            write!(f, "\n\n```\n{}\n```", self.log.join("\n"))
+        if !self.log.is_empty() {
+            write!(f, "\n\n```\n{}\n```", self.log.join("\n"))?;
         }
+        Ok(())
     }
 }
 
@@ -269,70 +314,145 @@ impl std::error::Error for Failure {}
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::process::ExitStatusExt;
+
+    use nix::sys::signal::Signal;
+
     use super::*;
 
+    /// Checks that the specific lines in `log` win over the vague one that ends every failed load.
+    #[track_caller]
+    fn check(log: &[&str], kind: Kind, word_of_cause: &str) {
+        let mut lines = log.to_vec();
+        lines.push("main: exiting due to model loading error");
+        let failure = Failure::of_exit(None, &lines);
+        assert_eq!(failure.kind, kind, "{failure}");
+        assert!(failure.cause.contains(word_of_cause), "{failure}");
+        assert!(log.contains(&failure.log[0].as_str()), "{failure}");
+    }
+
+    fn signalled(signal: Signal, log: &[&str]) -> Failure {
+        Failure::of_exit(Some(ExitStatus::from_raw(signal as i32)), log)
+    }
+
     #[test]
-    fn the_specific_line_wins_over_the_closing_one() {
-        let table = [
-            (
-                "gguf_init_from_file: failed to open GGUF file 'x'",
-                Kind::Model,
-                "cannot be opened",
-            ),
-            (
-                "gguf_init_from_file_ptr: invalid magic characters: 'abcd'",
-                Kind::Model,
-                "not a GGUF",
-            ),
-            (
-                "error loading model: tensor 'a' data is not within the file bounds",
-                Kind::Model,
-                "truncated",
-            ),
-            (
-                "error loading model: unknown model architecture: 'qwen4exp'",
-                Kind::Model,
-                "too old",
-            ),
-            ("error: invalid argument: --nope", Kind::Flag, "flag"),
-            (
-                "llama-server: error while loading shared libraries: libgomp.so.1",
-                Kind::Engine,
-                "library",
-            ),
-            (
-                "cudaMalloc failed: out of memory\nfailed to allocate buffer for kv cache",
-                Kind::Memory,
-                "context",
-            ),
-            (
-                "cudaMalloc failed: out of memory\nunable to allocate CUDA0 buffer",
-                Kind::Weights,
-                "weights",
-            ),
-            (
-                "vk::Device::allocateMemory: ErrorOutOfDeviceMemory\nfailed to allocate compute pp buffers",
-                Kind::Batch,
-                "batch",
-            ),
-            (
-                "kIOGPUCommandBufferCallbackErrorOutOfMemory",
-                Kind::Memory,
-                "memory",
-            ),
-            ("vk::Queue::submit: ErrorDeviceLost", Kind::Crash, "reset"),
+    fn a_missing_model_is_named() {
+        let log = ["gguf_init_from_file: failed to open GGUF file 'x'"];
+        check(&log, Kind::Model, "cannot be opened");
+    }
+
+    #[test]
+    fn a_file_of_another_format_is_named() {
+        let log = ["gguf_init_from_file_ptr: invalid magic characters: 'abcd'"];
+        check(&log, Kind::Model, "not a GGUF");
+    }
+
+    #[test]
+    fn a_truncated_model_is_named() {
+        let log = ["error loading model: tensor 'a' data is not within the file bounds"];
+        check(&log, Kind::Model, "truncated");
+    }
+
+    #[test]
+    fn an_unknown_architecture_means_an_old_engine() {
+        let log = ["error loading model: unknown model architecture: 'qwen4exp'"];
+        check(&log, Kind::Model, "too old");
+    }
+
+    #[test]
+    fn a_bad_flag_is_named() {
+        check(&["error: invalid argument: --nope"], Kind::Flag, "flag");
+    }
+
+    #[test]
+    fn a_missing_library_is_named() {
+        let log = ["llama-server: error while loading shared libraries: libgomp.so.1"];
+        check(&log, Kind::Engine, "library");
+    }
+
+    #[test]
+    fn a_cache_that_does_not_fit_blames_the_context() {
+        let log = [
+            "cudaMalloc failed: out of memory",
+            "failed to allocate buffer for kv cache",
         ];
-        for (log, kind, word) in table {
-            let lines: Vec<&str> = log
-                .lines()
-                .chain(["main: exiting due to model loading error"])
-                .collect();
-            let failure = Failure::of_exit(None, &lines);
-            assert_eq!(failure.kind, kind, "{log}");
-            assert!(
-                failure.cause.contains(word) && log.contains(&failure.log[0]),
-                "{failure}"
-            );
-        }
+        check(&log, Kind::Memory, "context");
+    }
+
+    #[test]
+    fn a_model_buffer_that_does_not_fit_blames_the_weights() {
+        let log = [
+            "cudaMalloc failed: out of memory",
+            "unable to allocate CUDA0 buffer",
+        ];
+        check(&log, Kind::Weights, "weights");
+    }
+
+    #[test]
+    fn a_compute_buffer_that_does_not_fit_blames_the_batch() {
+        let log = [
+            "vk::Device::allocateMemory: ErrorOutOfDeviceMemory",
+            "failed to allocate compute pp buffers",
+        ];
+        check(&log, Kind::Batch, "batch");
+    }
+
+    #[test]
+    fn metal_out_of_memory_is_recognised() {
+        check(
+            &["kIOGPUCommandBufferCallbackErrorOutOfMemory"],
+            Kind::Memory,
+            "memory",
+        );
+    }
+
+    #[test]
+    fn a_lost_device_is_a_crash() {
+        check(
+            &["vk::Queue::submit: ErrorDeviceLost"],
+            Kind::Crash,
+            "reset",
+        );
+    }
+
+    #[test]
+    fn a_kill_is_not_explained_by_the_log() {
+        assert_eq!(
+            signalled(Signal::SIGKILL, &["invalid magic"]).kind,
+            Kind::Killed
+        );
+    }
+
+    #[test]
+    fn an_abort_is_explained_by_the_log() {
+        assert_eq!(
+            signalled(Signal::SIGABRT, &["std::bad_alloc"]).kind,
+            Kind::Memory
+        );
+    }
+
+    #[test]
+    fn an_illegal_instruction_blames_the_engine() {
+        assert_eq!(signalled(Signal::SIGILL, &[]).kind, Kind::Engine);
+    }
+
+    #[test]
+    fn only_the_last_lines_are_shown() {
+        let failure = Failure::of_exit(None, &["1", "2", "3", "", "4", "5", "6"]);
+        assert_eq!(failure.log, ["2", "3", "4", "5", "6"]);
+    }
+
+    #[test]
+    fn the_telling_line_is_shown_once() {
+        let failure = Failure::of_exit(None, &["before", "mmap failed", "after"]);
+        assert_eq!(failure.log, ["mmap failed", "before", "after"]);
+    }
+
+    #[test]
+    fn a_kind_from_a_later_release_reads_as_a_crash() {
+        assert_eq!(
+            serde_json::from_str::<Kind>("\"novel\"").unwrap(),
+            Kind::Crash
+        );
     }
 }

@@ -1,9 +1,11 @@
 //! The agent's side of the supervisor: find or start it, and hold a slot for one request.
 
+use std::fs;
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use tokio::process::{Child, Command};
 use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout};
@@ -14,8 +16,29 @@ use crate::{paths, unix};
 /// The hidden command that runs a detached supervisor.
 pub const SUPERVISE: &str = "supervise";
 
-/// This process's lease, and the supervisor that it is with.
-static LEASE: Mutex<Option<(Option<u32>, Wire)>> = Mutex::const_new(None);
+/// How long a supervisor may take to greet a new connection.
+const HELLO_TIMEOUT: Duration = Duration::from_secs(15);
+/// How often to look whether a supervisor that we started listens yet.
+const STARTUP_POLL: Duration = Duration::from_millis(5);
+/// The pause before another supervisor is started in place of one that exited.
+const RESPAWN_DELAY: Duration = Duration::from_millis(100);
+/// How many supervisors may fail to start before we give up.
+const MAX_FAILED_STARTS: u32 = 5;
+/// How many supervisors may exit under one request for a slot before we give up.
+const MAX_ACQUIRE_ATTEMPTS: u32 = 20;
+/// The least time between two signs of progress to the supervisor.
+const BEAT_INTERVAL: Duration = Duration::from_millis(250);
+
+const STOPPED: &str = "llama-server was stopped by `do-something stop` or `/unload`. \
+                       The next prompt starts it again.";
+
+/// The open connection that makes this process count as a supervisor's client.
+struct Attachment {
+    supervisor_pid: Option<u32>,
+    _wire: Wire,
+}
+
+static ATTACHMENT: Mutex<Option<Attachment>> = Mutex::const_new(None);
 
 /// Connects to the supervisor, if one is running.
 pub async fn connect() -> Result<Option<(Hello, Wire)>> {
@@ -23,158 +46,193 @@ pub async fn connect() -> Result<Option<(Hello, Wire)>> {
     let Ok(stream) = unix::Stream::connect(&socket).await else {
         return Ok(None);
     };
-    anyhow::ensure!(
+    ensure!(
         unix::is_ours(&socket).unwrap_or(true),
         "{} belongs to another user. Remove it.",
         socket.display()
     );
-    let pid = stream
-        .peer_cred()
-        .ok()
-        .and_then(|peer| peer.pid())
-        .unwrap_or_default();
+    let peer = stream.peer_cred().ok();
+    let pid = peer.and_then(|peer| peer.pid()).unwrap_or_default();
     let mut wire = Wire::new(stream);
-    match timeout(Duration::from_secs(15), wire.receive()).await {
+    match timeout(HELLO_TIMEOUT, wire.receive()).await {
         Ok(Some(Reply::Hello(hello))) => Ok(Some((*hello, wire))),
         Ok(_) => Ok(None),
         Err(_) => bail!(
-            "The supervisor (pid {pid}) does not answer. If it was suspended, resume it; else run `kill -9 {pid}`."
+            "The supervisor (pid {pid}) does not answer. \
+             If it was suspended, resume it; else run `kill -9 {pid}`."
         ),
     }
 }
 
+/// The managed server's status, which is `stopped` if no supervisor runs.
 pub async fn status() -> Result<Status> {
-    Ok(connect()
-        .await?
-        .map(|(hello, _)| hello.status)
-        .unwrap_or_default())
+    match connect().await? {
+        Some((hello, _)) => Ok(hello.status),
+        None => Ok(Status::default()),
+    }
 }
 
-/// Stops the managed server and gives its status from before.
+/// Stops the managed server and gives its status from before. With `unload`, a `serve` stays.
 pub async fn stop(unload: bool) -> Result<Status> {
     let Some((hello, mut wire)) = connect().await? else {
         return Ok(Status::default());
     };
-    std::fs::write(paths::stop_marker(), "")
+    fs::write(paths::stop_marker(), "")
         .with_context(|| format!("Cannot write in {}", paths::run().display()))?;
     wire.send(&Request::Stop { unload }).await?;
     wire.receive::<Reply>().await;
     Ok(hello.status)
 }
 
-/// Has a supervisor finish its requests and exit.
+/// Lifts a `stop`, as a new prompt does.
+pub fn resume() {
+    let _ = fs::remove_file(paths::stop_marker());
+}
+
+/// Has a supervisor finish its requests and exit, and waits until it has.
 pub(crate) async fn retire(mut wire: Wire) {
     let _ = wire.send(&Request::Retire).await;
     while wire.receive::<Reply>().await.is_some() {}
 }
 
-fn is_older(version: &str) -> bool {
-    let numbers = |text: &str| {
-        text.split('.')
-            .map(|part| part.parse().unwrap_or(0))
-            .collect::<Vec<u32>>()
-    };
-    numbers(version) < numbers(VERSION)
+/// Whether `version` is an earlier release than `other`.
+fn is_older(version: &str, other: &str) -> bool {
+    version_numbers(version) < version_numbers(other)
 }
 
-fn spawn_supervisor() -> Result<Child> {
-    let mut program = std::env::current_exe()?;
-    // After an upgrade in place, Linux names the old file; the new one is at its path.
-    if let Some(path) = program
+fn version_numbers(version: &str) -> Vec<u32> {
+    version
+        .split('.')
+        .map(|part| part.parse().unwrap_or(0))
+        .collect()
+}
+
+/// The path of this program.
+fn own_program() -> Result<PathBuf> {
+    let program = std::env::current_exe()?;
+    // After an upgrade in place, Linux names the old, deleted file. The new one is at its path.
+    match program
         .to_str()
         .and_then(|path| path.strip_suffix(" (deleted)"))
     {
-        program = path.into();
+        Some(path) => Ok(path.into()),
+        None => Ok(program),
     }
-    let mut command = Command::new(&program);
-    command
+}
+
+fn spawn_supervisor() -> Result<Child> {
+    let program = own_program()?;
+    Command::new(&program)
         .arg(SUPERVISE)
         .current_dir("/")
         .stdin(Stdio::null())
         .stdout(Stdio::null())
-        .stderr(Stdio::null());
-    command
+        .stderr(Stdio::null())
         .spawn()
         .with_context(|| format!("Cannot start `{}` as the supervisor", program.display()))
 }
 
+/// Our attempts to start a supervisor.
+#[derive(Default)]
+struct Startup {
+    child: Option<Child>,
+    failures: u32,
+}
+
+impl Startup {
+    /// Starts a supervisor, or waits a moment for the one that is starting.
+    async fn advance(&mut self) -> Result<()> {
+        let Some(child) = &mut self.child else {
+            self.child = Some(spawn_supervisor()?);
+            return Ok(());
+        };
+        let Some(status) = child.try_wait()? else {
+            sleep(STARTUP_POLL).await;
+            return Ok(());
+        };
+        // It exits at once, with success, when another has won the race or a `serve` is taking over.
+        if !status.success() {
+            self.failures += 1;
+        }
+        ensure!(
+            self.failures < MAX_FAILED_STARTS,
+            "The supervisor cannot start ({status}). Run `do-something serve` to see why."
+        );
+        self.child = None;
+        sleep(RESPAWN_DELAY).await;
+        Ok(())
+    }
+}
+
+/// Connects to a supervisor. It starts one if there is none, or only one of an older release.
 async fn connect_or_start(show: &(dyn Fn(Update) + Sync)) -> Result<(Hello, Wire)> {
     paths::create_run_folders()?;
-    let (mut child, mut failures) = (None::<Child>, 0);
+    let mut startup = Startup::default();
     loop {
         match connect().await? {
-            Some((hello, wire)) if is_older(&hello.version) && !hello.foreground => {
+            Some((hello, wire)) if is_older(&hello.version, VERSION) && !hello.foreground => {
                 show(Update::Progress(
                     "Replacing the supervisor of an older release".into(),
                 ));
                 retire(wire).await;
             }
             Some(connected) => return Ok(connected),
-            None => match child.as_mut().map(Child::try_wait).transpose()? {
-                Some(None) => sleep(Duration::from_millis(5)).await,
-                // It exits at once, and well, when another has won the race or a `serve` is taking over.
-                Some(Some(status)) => {
-                    failures += u32::from(!status.success());
-                    anyhow::ensure!(
-                        failures < 5,
-                        "The supervisor cannot start ({status}). Run `do-something serve` to see why."
-                    );
-                    child = None;
-                    sleep(Duration::from_millis(100)).await;
-                }
-                None => child = Some(spawn_supervisor()?),
-            },
+            None => startup.advance().await?,
         }
     }
 }
 
-async fn attach(supervisor: Option<u32>) {
-    let mut lease = LEASE.lock().await;
-    if lease.as_ref().is_none_or(|(with, _)| *with != supervisor)
-        && let Ok(Some((_, mut wire))) = connect().await
-        && wire.send(&Request::Attach).await.is_ok()
+/// Makes this process a client of the supervisor, unless it already is.
+async fn attach(supervisor_pid: Option<u32>) {
+    let mut attachment = ATTACHMENT.lock().await;
+    if let Some(current) = attachment.as_ref()
+        && current.supervisor_pid == supervisor_pid
     {
-        *lease = Some((supervisor, wire));
+        return;
+    }
+    let Ok(Some((_, mut wire))) = connect().await else {
+        return;
+    };
+    if wire.send(&Request::Attach).await.is_ok() {
+        *attachment = Some(Attachment {
+            supervisor_pid,
+            _wire: wire,
+        });
     }
 }
 
 /// News for someone who waits.
 pub enum Update {
+    /// What is being waited for. It replaces the last such text.
     Progress(String),
+    /// Something that the user should know.
     Note(String),
 }
 
 /// Why a slot was taken back.
 pub enum Loss {
-    /// Ask again.
+    /// The request may ask for a slot again. The text is the reason.
     Passing(String),
-    /// With what to tell the user.
+    /// The request must not ask again. The text is what to tell the user.
     Lasting(String),
 }
 
-const STOPPED: &str = "llama-server was stopped by `do-something stop` or `/unload`. The next prompt starts it again.";
-
 /// The right to send one request. Dropping it frees the slot.
 pub struct Grant {
+    /// Where to send the request.
     pub slot: Slot,
     wire: Wire,
-    beat: Instant,
-}
-
-/// Lifts a `stop`, as a new prompt does.
-pub fn resume() {
-    let _ = std::fs::remove_file(paths::stop_marker());
+    last_beat: Instant,
 }
 
 /// Waits for the server and a slot. Gives `None` only to a warm-up that is not wanted now.
 pub async fn acquire(need: &Need, show: &(dyn Fn(Update) + Sync)) -> Result<Option<Grant>> {
-    for _ in 0..20 {
+    for _ in 0..MAX_ACQUIRE_ATTEMPTS {
         if paths::stop_marker().exists() {
-            return if need.background {
-                Ok(None)
-            } else {
-                bail!(STOPPED)
-            };
+            if need.background {
+                return Ok(None);
+            }
+            bail!(STOPPED);
         }
         let (hello, mut wire) = connect_or_start(show).await?;
         attach(hello.status.supervisor_pid).await;
@@ -183,19 +241,14 @@ pub async fn acquire(need: &Need, show: &(dyn Fn(Update) + Sync)) -> Result<Opti
             match reply {
                 Reply::Progress { text } => show(Update::Progress(text)),
                 Reply::Note { text } => show(Update::Note(text)),
-                Reply::Granted(slot) => {
-                    return Ok(Some(Grant {
-                        slot,
-                        wire,
-                        beat: Instant::now(),
-                    }));
-                }
+                Reply::Granted(slot) => return Ok(Some(Grant::new(slot, wire))),
                 Reply::Failed(failure) => return Err(failure.into()),
                 Reply::Declined => return Ok(None),
                 Reply::Stopped => bail!(STOPPED),
                 Reply::Hello(_) | Reply::Lost { .. } => {}
             }
         }
+        // The supervisor has exited. Only a real request starts another.
         if need.background {
             return Ok(None);
         }
@@ -204,34 +257,67 @@ pub async fn acquire(need: &Need, show: &(dyn Fn(Update) + Sync)) -> Result<Opti
 }
 
 impl Grant {
-    /// Tells the supervisor that the request moves.
+    fn new(slot: Slot, wire: Wire) -> Self {
+        Self {
+            slot,
+            wire,
+            last_beat: Instant::now(),
+        }
+    }
+
+    /// Tells the supervisor that the request is making progress.
     pub async fn beat(&mut self) {
-        if self.beat.elapsed() > Duration::from_millis(250) {
-            self.beat = Instant::now();
+        if self.last_beat.elapsed() > BEAT_INTERVAL {
+            self.last_beat = Instant::now();
             let _ = self.wire.send(&Request::Beat).await;
         }
     }
 
+    /// Tells the supervisor that the request has finished.
     pub async fn done(&mut self, report: Report) {
         let _ = self.wire.send(&Request::Done(report)).await;
     }
 
-    /// The next word from the supervisor: what the request waits for, or that the slot is gone. Safe to cancel.
+    /// The supervisor's next message: what the request waits for, or that the slot is gone. It is
+    /// safe to cancel.
     pub async fn news(&mut self) -> Result<Update, Loss> {
-        loop {
-            match self.wire.receive().await {
-                Some(Reply::Progress { text }) => return Ok(Update::Progress(text)),
-                Some(Reply::Note { text }) => return Ok(Update::Note(text)),
-                Some(Reply::Lost { reason }) => return Err(Loss::Passing(reason)),
-                Some(Reply::Stopped) => return Err(Loss::Lasting(STOPPED.into())),
-                Some(Reply::Failed(failure)) => return Err(Loss::Lasting(failure.to_string())),
-                Some(_) => {}
-                None => {
-                    return Err(Loss::Passing(
-                        "llama-server went down with its supervisor".into(),
-                    ));
-                }
+        while let Some(reply) = self.wire.receive().await {
+            match reply {
+                Reply::Progress { text } => return Ok(Update::Progress(text)),
+                Reply::Note { text } => return Ok(Update::Note(text)),
+                Reply::Lost { reason } => return Err(Loss::Passing(reason)),
+                Reply::Stopped => return Err(Loss::Lasting(STOPPED.into())),
+                Reply::Failed(failure) => return Err(Loss::Lasting(failure.to_string())),
+                Reply::Hello(_) | Reply::Granted(_) | Reply::Declined => {}
             }
         }
+        Err(Loss::Passing(
+            "llama-server went down with its supervisor".into(),
+        ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_compare_by_number() {
+        assert!(is_older("0.9.0", "0.10.0"));
+    }
+
+    #[test]
+    fn the_same_version_is_not_older() {
+        assert!(!is_older("0.1.0", "0.1.0"));
+    }
+
+    #[test]
+    fn a_later_major_version_is_not_older() {
+        assert!(!is_older("1.0.0", "0.9.9"));
+    }
+
+    #[test]
+    fn a_missing_version_is_older() {
+        assert!(is_older("", "0.1.0"));
     }
 }

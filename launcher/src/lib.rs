@@ -1,5 +1,7 @@
-//! Everything about llama-server: finding it and its models, planning its command line, starting it and keeping it
-//! alive. This crate knows nothing of ACP or of conversations.
+//! Everything about llama-server: finding it and its models, planning its command line, starting it
+//! and keeping it alive. This crate knows nothing of ACP or of conversations.
+
+#![warn(missing_docs)]
 
 pub mod api;
 pub mod download;

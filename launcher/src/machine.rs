@@ -6,72 +6,99 @@ use sysinfo::{MemoryRefreshKind, System};
 
 use crate::units::MIB;
 
+/// Words in the names of GPUs that have no memory of their own.
+const INTEGRATED_GPU_NAMES: &[&str] = &[
+    "Apple",
+    "Metal",
+    "MTL",
+    "Iris",
+    "UHD",
+    "Radeon Graphics",
+    "Radeon(TM) Graphics",
+    "S Graphics",
+    "GB10",
+];
+
+/// The PCI ids of GPU vendors, the best first.
+const PCI_VENDORS: [(&str, Gpu); 3] = [
+    ("0x10de", Gpu::Nvidia),
+    ("0x1002", Gpu::Amd),
+    ("0x8086", Gpu::Intel),
+];
+
+/// A GPU that the engine can use.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Device {
+    /// The engine's name for it.
     pub name: String,
+    /// The size of its memory.
     pub bytes: u64,
 }
 
 impl Device {
-    /// Reads `--list-devices`. An entry without memory, such as BLAS, is no GPU.
+    /// Reads the output of `--list-devices`.
     pub fn parse_list(text: &str) -> Vec<Self> {
-        let device = |line: &str| {
-            let (name, sizes) = line.trim().rsplit_once(" (")?;
-            let mib: u64 = sizes.split_once(" MiB")?.0.parse().ok()?;
-            (mib > 0 && !name.contains("llvmpipe")).then(|| Self {
-                name: name.to_owned(),
-                bytes: mib.saturating_mul(MIB),
-            })
-        };
         text.lines()
             .skip_while(|line| !line.starts_with("Available devices"))
-            .filter_map(device)
+            .filter_map(Self::parse_line)
             .collect()
+    }
+
+    /// Reads a line such as `CUDA0: Name (24560 MiB, 24000 MiB free)`.
+    fn parse_line(line: &str) -> Option<Self> {
+        let (name, sizes) = line.trim().rsplit_once(" (")?;
+        let (total, _) = sizes.split_once(" MiB")?;
+        let mib: u64 = total.parse().ok()?;
+        // An entry without memory, such as BLAS, is no GPU. Neither is the software renderer.
+        if mib == 0 || name.contains("llvmpipe") {
+            return None;
+        }
+        Some(Self {
+            name: name.to_owned(),
+            bytes: mib.saturating_mul(MIB),
+        })
     }
 
     /// Whether its memory is the machine's own RAM. The engine does not say, so this goes by the name.
     pub fn shares_ram(&self) -> bool {
-        let integrated = [
-            "Apple",
-            "Metal",
-            "MTL",
-            "Iris",
-            "UHD",
-            "Radeon Graphics",
-            "Radeon(TM) Graphics",
-            "S Graphics",
-            "GB10",
-        ];
-        integrated.iter().any(|mark| self.name.contains(mark))
+        INTEGRATED_GPU_NAMES
+            .iter()
+            .any(|word| self.name.contains(word))
     }
 }
 
+/// The memory and the GPUs that a server can use.
 #[derive(Clone, Debug, Default)]
 pub struct Machine {
-    /// Physical memory, or the container's limit if that is lower.
+    /// Physical memory in bytes, or the container's limit if that is lower.
     pub ram: u64,
+    /// The GPUs.
     pub devices: Vec<Device>,
 }
 
 impl Machine {
+    /// This machine, with the GPUs that its engine lists.
     pub fn with(devices: Vec<Device>) -> Self {
         let mut system = System::new();
         system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-        let limit = system
-            .cgroup_limits()
-            .map_or(u64::MAX, |limits| limits.total_memory);
-        Self {
-            ram: system.total_memory().min(limit),
-            devices,
+        let mut ram = system.total_memory();
+        if let Some(limits) = system.cgroup_limits() {
+            ram = ram.min(limits.total_memory);
         }
+        Self { ram, devices }
     }
 }
 
+/// Who made a GPU.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Gpu {
+    /// An NVIDIA card.
     Nvidia,
+    /// An AMD card or integrated GPU.
     Amd,
+    /// An Intel card or integrated GPU.
     Intel,
+    /// The GPU of Apple silicon.
     Apple,
 }
 
@@ -83,22 +110,16 @@ pub fn gpu_hardware() -> Option<Gpu> {
     if fs::exists("/dev/nvidiactl").unwrap_or(false) {
         return Some(Gpu::Nvidia);
     }
-    let cards = fs::read_dir("/sys/class/drm")
-        .into_iter()
-        .flatten()
-        .flatten();
+    let cards = fs::read_dir("/sys/class/drm").ok()?.flatten();
     let vendors: String = cards
         .filter_map(|card| fs::read_to_string(card.path().join("device/vendor")).ok())
         .collect();
-    let known = [
-        ("0x10de", Gpu::Nvidia),
-        ("0x1002", Gpu::Amd),
-        ("0x8086", Gpu::Intel),
-    ];
-    known
-        .into_iter()
-        .find(|(id, _)| vendors.contains(id))
-        .map(|(_, gpu)| gpu)
+    for (id, gpu) in PCI_VENDORS {
+        if vendors.contains(id) {
+            return Some(gpu);
+        }
+    }
+    None
 }
 
 #[cfg(test)]
@@ -107,15 +128,16 @@ mod tests {
 
     #[test]
     fn only_devices_with_memory_are_gpus() {
-        let text = "ggml_cuda_init: found (1 MiB\nAvailable devices:\n  BLAS: MKL (0 MiB, 0 MiB free)\n  \
-                    Vulkan0: AMD Radeon RX 7900 XTX (RADV NAVI31) (24560 MiB, 24000 MiB free)\n";
-        let name = "Vulkan0: AMD Radeon RX 7900 XTX (RADV NAVI31)".into();
-        assert_eq!(
-            Device::parse_list(text),
-            [Device {
-                name,
-                bytes: 24560 * MIB
-            }]
-        );
+        let text = "\
+ggml_cuda_init: found (1 MiB
+Available devices:
+  BLAS: MKL (0 MiB, 0 MiB free)
+  Vulkan0: AMD Radeon RX 7900 XTX (RADV NAVI31) (24560 MiB, 24000 MiB free)
+";
+        let gpu = Device {
+            name: "Vulkan0: AMD Radeon RX 7900 XTX (RADV NAVI31)".into(),
+            bytes: 24560 * MIB,
+        };
+        assert_eq!(Device::parse_list(text), [gpu]);
     }
 }

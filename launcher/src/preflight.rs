@@ -1,64 +1,82 @@
-//! What a running endpoint says about itself. Runs no inference, and a missing route is never an error.
+//! What a running endpoint says about itself.
+//!
+//! Nothing here runs inference, and a missing route is never an error.
 
 use anyhow::Result;
+use reqwest::StatusCode;
 use serde_json::{Value, json};
 
-use crate::api::{Api, QUICK};
+use crate::api::{Answer, Api, QUICK};
 
+/// The name of the tool that is rendered to see whether the template takes tools.
+const PROBE_TOOL: &str = "preflight_probe_tool";
+
+/// Whether a server can give its model tools.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Tools {
+    /// The server does not say.
     #[default]
     Unknown,
+    /// Tools reach the prompt.
     Supported,
+    /// The server runs without `--jinja`, and refuses tools.
     JinjaOff,
     /// The server accepts tools and its template silently leaves them out.
     NotInTemplate,
 }
 
+/// What is known of an endpoint.
 #[derive(Clone, Debug, Default)]
 pub struct Findings {
+    /// Whether it is a llama-server.
     pub llama: bool,
+    /// Whether it is a llama-server in router mode.
     pub router: bool,
+    /// Whether it is still loading its model.
     pub loading: bool,
+    /// Whether it refused our API key, or the lack of one.
     pub key_refused: bool,
     /// The entries of `/v1/models`.
     pub models: Vec<Value>,
     /// Tokens for each slot.
     pub context: Option<u64>,
+    /// How many requests it runs at once.
     pub slots: Option<u64>,
+    /// Whether the model takes images.
     pub vision: bool,
+    /// The source of the chat template, or nothing if the server does not say.
     pub template: String,
+    /// Whether the model can be given tools.
     pub tools: Tools,
 }
 
+/// [`Tools::JinjaOff`] in words for the user.
 pub const JINJA_OFF: &str = "llama-server runs without `--jinja`, so it cannot take tools";
+/// [`Tools::NotInTemplate`] in words for the user.
 pub const NO_TOOL_TEMPLATE: &str = "The model's chat template has no tool support";
 
-/// Fails only if nothing answers.
+/// Asks an endpoint about itself. This fails only if nothing answers.
 pub async fn inspect(api: &Api) -> Result<Findings> {
     let (models, health, props) = tokio::join!(
         api.get("models", QUICK),
         api.get("/health", QUICK),
         api.get("/props", QUICK)
     );
-    let (health, props) = (health.ok(), props.ok());
     let models = match models {
-        Err(error) if health.is_none() && props.is_none() => return Err(error),
-        models => models.ok(),
+        Err(error) if health.is_err() && props.is_err() => return Err(error),
+        models => models,
     };
-    let loading =
-        health.is_some_and(|health| health.status == 503 && health.error().contains("Loading"));
-    let refused = |answer: &Option<crate::api::Answer>| {
-        answer.as_ref().is_some_and(|answer| answer.status == 401)
-    };
-    let (models_refused, props_refused) = (refused(&models), refused(&props));
-    let models = models
-        .and_then(|models| models.json["data"].as_array().cloned())
-        .unwrap_or_default();
-    let props = props.and_then(|props| props.ok()).unwrap_or_default();
+    let models_refused = models.as_ref().is_ok_and(is_unauthorised);
+    let props_refused = props.as_ref().is_ok_and(is_unauthorised);
+    let loading = health.as_ref().is_ok_and(is_loading);
+    let models = models.map(model_entries).unwrap_or_default();
+    let props = props.ok().and_then(Answer::ok).unwrap_or_default();
+
     let router = props["role"] == "router";
-    let owned = models.iter().any(|model| model["owned_by"] == "llamacpp");
-    let llama = loading || router || owned || props["default_generation_settings"].is_object();
+    let llama = loading
+        || router
+        || models.iter().any(|model| model["owned_by"] == "llamacpp")
+        || props["default_generation_settings"].is_object();
     let key_refused = models_refused || (llama && props_refused);
     let mut findings = Findings {
         llama,
@@ -68,17 +86,31 @@ pub async fn inspect(api: &Api) -> Result<Findings> {
         models,
         ..Findings::default()
     };
-    if llama && !(router || loading || key_refused) {
-        findings.describe(api, &props, None).await;
+    if llama && !router && !loading && !key_refused {
+        findings.describe_model(api, &props, None).await;
     }
     Ok(findings)
 }
 
+fn is_unauthorised(answer: &Answer) -> bool {
+    answer.status == StatusCode::UNAUTHORIZED
+}
+
+fn is_loading(health: &Answer) -> bool {
+    health.status == StatusCode::SERVICE_UNAVAILABLE && health.error().contains("Loading")
+}
+
+fn model_entries(answer: Answer) -> Vec<Value> {
+    answer.json["data"].as_array().cloned().unwrap_or_default()
+}
+
 impl Findings {
+    /// The ids of the models that the endpoint lists.
     pub fn model_ids(&self) -> Vec<String> {
         self.models
             .iter()
-            .filter_map(|model| model["id"].as_str().map(str::to_owned))
+            .filter_map(|model| model["id"].as_str())
+            .map(str::to_owned)
             .collect()
     }
 
@@ -87,46 +119,53 @@ impl Findings {
         let query = url::form_urlencoded::Serializer::new(String::new())
             .append_pair("model", model)
             .finish();
-        let props = api
-            .fetch(&format!("/props?{query}&autoload=false"))
-            .await
-            .unwrap_or_default();
-        self.describe(api, &props, Some(model)).await;
+        let route = format!("/props?{query}&autoload=false");
+        let props = api.fetch(&route).await.unwrap_or_default();
+        self.describe_model(api, &props, Some(model)).await;
     }
 
-    async fn describe(&mut self, api: &Api, props: &Value, model: Option<&str>) {
-        self.context = props["default_generation_settings"]["n_ctx"]
-            .as_u64()
-            .filter(|tokens| *tokens > 0);
+    async fn describe_model(&mut self, api: &Api, props: &Value, model: Option<&str>) {
+        let context = props["default_generation_settings"]["n_ctx"].as_u64();
+        self.context = context.filter(|tokens| *tokens > 0);
         self.slots = props["total_slots"].as_u64();
         self.vision = props["modalities"]["vision"] == true;
         self.template = props["chat_template"]
             .as_str()
             .unwrap_or_default()
             .to_owned();
-        self.tools = match probe_tools(api, model).await {
-            Tools::Unknown if props["chat_template_caps"]["supports_tools"] == false => {
-                Tools::NotInTemplate
-            }
-            tools => tools,
-        };
+        self.tools = probe_tools(api, model).await;
+        let denies_tools = props["chat_template_caps"]["supports_tools"] == false;
+        if self.tools == Tools::Unknown && denies_tools {
+            self.tools = Tools::NotInTemplate;
+        }
     }
 }
 
-/// `/props` reads the same with jinja off, so render a tool and look for its name.
+/// Renders a request with a tool, and looks for the tool's name in the prompt.
+///
+/// `/props` cannot tell, because it reads the same with jinja off.
 async fn probe_tools(api: &Api, model: Option<&str>) -> Tools {
-    const NAME: &str = "preflight_probe_tool";
-    let parameters = json!({"type": "object", "properties": {"x": {"type": "string"}}});
-    let tool = json!({"type": "function", "function": {"name": NAME, "description": "A probe", "parameters": parameters}});
-    let request =
-        json!({"model": model, "messages": [{"role": "user", "content": "Hi"}], "tools": [tool]});
-    match api.post("/apply-template", &request, QUICK).await {
-        Ok(answer) if answer.error().contains("--jinja") => Tools::JinjaOff,
-        Ok(answer) => match answer.json["prompt"].as_str() {
-            Some(prompt) if prompt.contains(NAME) => Tools::Supported,
-            Some(_) => Tools::NotInTemplate,
-            None => Tools::Unknown,
-        },
-        Err(_) => Tools::Unknown,
+    let request = json!({
+        "model": model,
+        "messages": [{"role": "user", "content": "Hi"}],
+        "tools": [{
+            "type": "function",
+            "function": {
+                "name": PROBE_TOOL,
+                "description": "A probe",
+                "parameters": {"type": "object", "properties": {"x": {"type": "string"}}},
+            },
+        }],
+    });
+    let Ok(answer) = api.post("/apply-template", &request, QUICK).await else {
+        return Tools::Unknown;
+    };
+    if answer.error().contains("--jinja") {
+        return Tools::JinjaOff;
+    }
+    match answer.json["prompt"].as_str() {
+        Some(prompt) if prompt.contains(PROBE_TOOL) => Tools::Supported,
+        Some(_) => Tools::NotInTemplate,
+        None => Tools::Unknown,
     }
 }

@@ -1,116 +1,149 @@
-//! Telling a slow server from a dead one. `/health` says 200 while inference is stuck, so it never decides alone.
+//! Tells a slow server from a dead one.
+//!
+//! `/health` says 200 while inference is stuck, so it never decides alone.
 
 use std::time::Duration;
 
+use reqwest::StatusCode;
 use serde_json::{Value, json};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::api::{Api, QUICK, filler_bias};
 
+/// The least time that the server gets for any answer, however short the stall timeout is.
+const SHORTEST_TIMEOUT: Duration = Duration::from_secs(2);
+/// The most time that the server gets to generate the probe's token.
+const LONGEST_TOKEN_TIMEOUT: Duration = Duration::from_secs(30);
+/// Use of the CPU or the disk excuses a silence for this many stall timeouts, and for no less than
+/// [`SHORTEST_EXCUSED_SILENCE`].
+const EXCUSED_STALLS: u32 = 10;
+const SHORTEST_EXCUSED_SILENCE: Duration = Duration::from_secs(120);
+
+/// How long a process is watched to see whether it computes.
+const USAGE_SAMPLE: Duration = Duration::from_millis(500);
+/// The CPU time that even an idle server may use during one sample.
+const IDLE_CPU_MILLIS: u64 = 25;
+/// How many generations of processes count as the server's, itself included.
+const MAX_GENERATIONS: usize = 8;
+
+/// What a probe found.
 #[derive(Debug, PartialEq)]
 pub enum Verdict {
     /// It has nothing to do, or it made a token for us.
     Answers,
     /// It is computing.
     Busy,
+    /// It does no work. The text is the symptom.
     Dead(&'static str),
 }
 
+/// The means to examine one server.
 pub struct Probe {
+    /// Where the server listens.
     pub api: Api,
+    /// The server's process id.
     pub pid: u32,
     /// For a router, the model to ask.
     pub model: Option<String>,
+    /// How long the server may show no progress before it is in doubt.
     pub stall: Duration,
 }
 
 impl Probe {
     /// Judges a server that has shown no progress for `silence`.
     pub async fn examine(&self, silence: Duration) -> Verdict {
-        if self
-            .api
-            .get("/health", self.stall.clamp(Duration::from_secs(2), QUICK))
-            .await
-            .is_err()
-        {
+        let health_timeout = self.stall.clamp(SHORTEST_TIMEOUT, QUICK);
+        if self.api.get("/health", health_timeout).await.is_err() {
             return Verdict::Dead("it does not answer");
         }
-        // One batch can outlast the timeout on a slow CPU, but a stuck GPU driver also spins, so this has an end.
-        if silence < (self.stall * 10).max(Duration::from_secs(120)) && computes(self.pid).await {
+
+        // A server that computes is excused, because one batch can outlast the stall timeout on a
+        // slow CPU. The excuse has an end, because a stuck GPU driver also spins.
+        let excused = (self.stall * EXCUSED_STALLS).max(SHORTEST_EXCUSED_SILENCE);
+        if silence < excused && computes(self.pid).await {
             return Verdict::Busy;
         }
-        let before = self.work().await;
-        match self
-            .one_token(self.stall.clamp(Duration::from_secs(2), 6 * QUICK))
-            .await
-        {
+
+        let work_before = self.work().await;
+        let token_timeout = self.stall.clamp(SHORTEST_TIMEOUT, LONGEST_TOKEN_TIMEOUT);
+        match self.one_token(token_timeout).await {
             Some(true) => Verdict::Answers,
             Some(false) => Verdict::Dead("it fails to generate a token"),
-            None if self.work().await.is_some_and(|after| Some(after) != before) => Verdict::Busy,
-            None => Verdict::Dead("it answers /health but generates nothing"),
+            None => {
+                let work_after = self.work().await;
+                if work_after.is_some() && work_after != work_before {
+                    Verdict::Busy
+                } else {
+                    Verdict::Dead("it answers /health but generates nothing")
+                }
+            }
         }
     }
 
-    /// What the busy slots are doing, or `None` if the server does not say in time. Empty when all are idle.
+    /// What the busy slots are doing, or `None` if the server does not say in time. It is empty when
+    /// all are idle.
     pub async fn work(&self) -> Option<Vec<Value>> {
-        let slots = self
-            .api
-            .get("/slots", Duration::from_secs(2))
-            .await
-            .ok()?
-            .json;
-        Some(
-            slots
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter(|slot| slot["is_processing"] == true)
-                .cloned()
-                .collect(),
-        )
+        let answer = self.api.get("/slots", SHORTEST_TIMEOUT).await.ok()?;
+        let Value::Array(mut slots) = answer.json else {
+            return Some(Vec::new());
+        };
+        slots.retain(|slot| slot["is_processing"] == true);
+        Some(slots)
     }
 
-    /// Whether it can generate; `None` if it does not answer in time.
-    pub async fn one_token(&self, patience: Duration) -> Option<bool> {
-        let request = json!({"model": self.model, "prompt": "Hi", "n_predict": 1, "logit_bias": filler_bias()});
-        let answer = self
-            .api
-            .post("/completion", &request, patience)
-            .await
-            .ok()?;
-        Some(answer.status < 500 || answer.error().contains("parse"))
+    /// Whether the server can generate, or `None` if it does not answer in time.
+    pub async fn one_token(&self, timeout: Duration) -> Option<bool> {
+        let request = json!({
+            "model": self.model,
+            "prompt": "Hi",
+            "n_predict": 1,
+            "logit_bias": filler_bias(),
+        });
+        let answer = self.api.post("/completion", &request, timeout).await.ok()?;
+        let is_server_error = answer.status >= StatusCode::INTERNAL_SERVER_ERROR.as_u16();
+        // A server that fails to parse its own output has still generated it.
+        Some(!is_server_error || answer.error().contains("parse"))
     }
 }
 
 /// Whether a process or its descendants use the CPU or the disk right now.
 pub async fn computes(pid: u32) -> bool {
-    let (cpu, read) = effort(pid);
-    tokio::time::sleep(Duration::from_millis(500)).await;
-    let (cpu_after, read_after) = effort(pid);
-    cpu_after > cpu + 25 || read_after > read
+    let before = Usage::of_tree(pid);
+    tokio::time::sleep(USAGE_SAMPLE).await;
+    let after = Usage::of_tree(pid);
+    after.cpu_millis > before.cpu_millis + IDLE_CPU_MILLIS || after.bytes_read > before.bytes_read
 }
 
-/// Milliseconds of CPU and bytes read so far.
-fn effort(pid: u32) -> (u64, u64) {
-    let mut system = System::new();
-    let wanted = ProcessRefreshKind::nothing()
-        .with_cpu()
-        .with_disk_usage()
-        .without_tasks();
-    system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
-    let ours = |start: Pid| {
-        std::iter::successors(Some(start), |at| system.process(*at)?.parent())
-            .take(8)
-            .any(|at| at.as_u32() == pid)
-    };
-    let processes = system
-        .processes()
-        .values()
-        .filter(|process| ours(process.pid()));
-    processes.fold((0, 0), |(cpu, read), process| {
-        (
-            cpu + process.accumulated_cpu_time(),
-            read + process.disk_usage().total_read_bytes,
-        )
-    })
+/// What some processes have used so far.
+#[derive(Default)]
+struct Usage {
+    cpu_millis: u64,
+    bytes_read: u64,
+}
+
+impl Usage {
+    /// The sum over a process and its descendants.
+    fn of_tree(root: u32) -> Self {
+        let mut system = System::new();
+        let wanted = ProcessRefreshKind::nothing()
+            .with_cpu()
+            .with_disk_usage()
+            .without_tasks();
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
+        let mut usage = Self::default();
+        for process in system.processes().values() {
+            if is_in_tree(&system, process.pid(), root) {
+                usage.cpu_millis += process.accumulated_cpu_time();
+                usage.bytes_read += process.disk_usage().total_read_bytes;
+            }
+        }
+        usage
+    }
+}
+
+fn is_in_tree(system: &System, pid: Pid, root: u32) -> bool {
+    let ancestors = std::iter::successors(Some(pid), |pid| system.process(*pid)?.parent());
+    ancestors
+        .take(MAX_GENERATIONS)
+        .any(|ancestor| ancestor.as_u32() == root)
 }

@@ -1,9 +1,10 @@
-//! What agents and the supervisor say to each other: one JSON value a line over the supervisor's socket.
+//! What agents and the supervisor say to each other: one JSON value a line over the supervisor's
+//! socket.
 //!
-//! Releases meet here after an upgrade, so this only ever grows: add fields with defaults, and never change
-//! [`Reply::Hello`] or [`Request::Retire`].
+//! This only ever grows, because different releases meet here after an upgrade. Add fields with
+//! defaults, and never change [`Reply::Hello`] or [`Request::Retire`].
 
-use std::io;
+use std::{fmt, io};
 
 use futures::{SinkExt, StreamExt};
 use serde::de::DeserializeOwned;
@@ -15,8 +16,13 @@ use crate::failure::Failure;
 use crate::plan::Spec;
 use crate::unix::Stream;
 
+/// This release, which a supervisor states in its [`Hello`].
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+/// The longest line that is read from the other side.
+const MAX_LINE_BYTES: usize = 4 << 20;
+
+/// What a client says to the supervisor.
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Request {
@@ -26,35 +32,42 @@ pub enum Request {
     Acquire(Box<Need>),
     /// The request has made progress.
     Beat,
+    /// The request has finished.
     Done(Report),
-    /// Stops the server now. With `unload`, a `serve` stays.
+    /// Stops the server now.
     Stop {
+        /// Whether a `serve` stays, to wait for the next prompt.
         unload: bool,
     },
     /// Finishes the requests under way, then exits.
     Retire,
 }
 
+/// What a request needs a slot for.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Need {
+    /// The server that it needs.
     pub spec: Spec,
     /// Names the prompt's prefix: `SESSION.N`, where N changes when the prefix does.
     pub thread: String,
-    /// A warm-up: it replaces no running model and gives way to any real request.
+    /// Whether it is a warm-up, which replaces no running model and gives way to any real request.
     pub background: bool,
     /// For a router, the model that will be asked.
     pub model: Option<String>,
 }
 
+/// What a finished request tells the supervisor.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Report {
+    /// The thread whose prompt the slot now holds, named as in [`Need::thread`].
     pub thread: String,
     /// Tokens that the server took from its cache, if it says.
     pub cached: Option<u64>,
 }
 
+/// What the supervisor says to a client.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Reply {
@@ -62,16 +75,21 @@ pub enum Reply {
     Hello(Box<Hello>),
     /// What the client is waiting for.
     Progress {
+        /// A line to show in place of the last one.
         text: String,
     },
     /// Something that the user should know.
     Note {
+        /// A whole sentence for the user.
         text: String,
     },
+    /// The client may send its request.
     Granted(Slot),
+    /// The server that the client needs does not run.
     Failed(Failure),
     /// The slot is taken back; ask again.
     Lost {
+        /// Why, in words for the user.
         reason: String,
     },
     /// A warm-up is not wanted now.
@@ -80,50 +98,85 @@ pub enum Reply {
     Stopped,
 }
 
+/// The supervisor's greeting.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Hello {
+    /// The supervisor's release.
     pub version: String,
-    /// The supervisor is a `serve`.
+    /// Whether the supervisor is a `serve`.
     pub foreground: bool,
+    /// The server's status when the connection was made.
     pub status: Status,
+    /// What runs, is being loaded, or has just failed.
     pub spec: Option<Spec>,
 }
 
+/// Where to send one request.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Slot {
+    /// The server's address and key.
     pub api: Api,
+    /// The server's process id.
     pub pid: u32,
-    /// The slot still holds this thread's prompt, so naming it saves a copy of its cache.
+    /// The slot to name in the request. It is set when that slot still holds this thread's prompt,
+    /// because naming it then spares the server a copy of its cache.
     pub pin: Option<u32>,
-    /// The thread's prompt needs no warm-up.
+    /// Whether the thread's prompt is cached, and so needs no warm-up.
     pub warm: bool,
 }
 
+/// What the managed server is doing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
+    /// No server runs.
     #[default]
     Stopped,
+    /// The server is starting for the first time.
     Loading,
+    /// The server takes requests.
     Ready,
+    /// The server is starting again after a fault.
     Restarting,
+    /// The supervisor has given up. The next prompt tries again.
     Failed,
+}
+
+impl State {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Stopped => "stopped",
+            Self::Loading => "loading",
+            Self::Ready => "ready",
+            Self::Restarting => "restarting",
+            Self::Failed => "failed",
+        }
+    }
 }
 
 /// The output of `status --json`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Status {
+    /// What the server is doing.
     pub state: State,
+    /// The server's `/v1` root.
     pub url: Option<String>,
+    /// The model's name.
     pub model: Option<String>,
+    /// The server's process id.
     pub pid: Option<u32>,
+    /// The supervisor's process id.
     pub supervisor_pid: Option<u32>,
+    /// How often the server has been restarted for this model.
     pub restarts: u32,
+    /// How many agents are attached.
     pub clients: usize,
+    /// Tokens for each slot.
     pub context: Option<u64>,
+    /// How many requests the server runs at once.
     pub slots: Option<u64>,
     /// Requests under way or waiting.
     pub requests: usize,
@@ -132,21 +185,26 @@ pub struct Status {
 }
 
 impl Status {
+    /// Whether a server runs or is on its way.
     pub fn is_running(&self) -> bool {
         !matches!(self.state, State::Stopped | State::Failed)
     }
 }
 
-impl std::fmt::Display for Status {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}", format!("{:?}", self.state).to_lowercase())?;
-        self.model
-            .iter()
-            .try_for_each(|model| write!(f, ": {model}"))?;
-        if let (Some(url), Some(pid)) = (&self.url, self.pid) {
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.state.name())?;
+        if let Some(model) = &self.model {
+            write!(f, ": {model}")?;
+        }
+        if let Some(url) = &self.url
+            && let Some(pid) = self.pid
+        {
             write!(f, " at {url} (pid {pid})")?;
         }
-        if let (Some(context), Some(slots)) = (self.context, self.slots) {
+        if let Some(context) = self.context
+            && let Some(slots) = self.slots
+        {
             write!(f, ", context {context}, slots {slots}")?;
         }
         if self.is_running() {
@@ -156,33 +214,35 @@ impl std::fmt::Display for Status {
                 self.clients, self.requests, self.restarts
             )?;
         }
-        self.reason
-            .iter()
-            .try_for_each(|reason| write!(f, "\nLast fault: {reason}"))
+        if let Some(reason) = &self.reason {
+            write!(f, "\nLast fault: {reason}")?;
+        }
+        Ok(())
     }
 }
 
+/// One connection over the supervisor's socket, from either side.
 pub struct Wire(Framed<Stream, LinesCodec>);
 
 impl Wire {
+    /// Wraps a connected socket.
     pub fn new(stream: Stream) -> Self {
-        Self(Framed::new(
-            stream,
-            LinesCodec::new_with_max_length(4 << 20),
-        ))
+        let codec = LinesCodec::new_with_max_length(MAX_LINE_BYTES);
+        Self(Framed::new(stream, codec))
     }
 
+    /// Sends one message.
     pub async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
-        self.0
-            .send(serde_json::to_string(message)?)
-            .await
-            .map_err(io::Error::other)
+        let line = serde_json::to_string(message)?;
+        self.0.send(line).await.map_err(io::Error::other)
     }
 
-    /// The next message that this release understands, or `None` once the other side is gone. Safe to cancel.
+    /// The next message that this release understands, or `None` once the other side is gone. It
+    /// is safe to cancel.
     pub async fn receive<T: DeserializeOwned>(&mut self) -> Option<T> {
         loop {
-            if let Ok(message) = serde_json::from_str(&self.0.next().await?.ok()?) {
+            let line = self.0.next().await?.ok()?;
+            if let Ok(message) = serde_json::from_str(&line) {
                 return Some(message);
             }
         }

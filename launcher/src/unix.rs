@@ -15,17 +15,28 @@ pub use tokio::net::{UnixListener as Listener, UnixStream as Stream};
 use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};
 
-/// A child and all that it starts, which die when this is dropped or when our own process does, by SIGKILL too.
+/// The mode of a folder that only its owner can enter.
+const PRIVATE_FOLDER_MODE: u32 = 0o700;
+/// The mode of a file that only its owner can read.
+const PRIVATE_FILE_MODE: u32 = 0o600;
+/// The state of a listening socket in the kernel's TCP tables.
+const TCP_LISTEN: &str = "0A";
+
+/// A child and all that it starts. They die when this is dropped or when our own process does, by
+/// SIGKILL too.
 ///
-/// The group's leader is a shell that waits on a pipe from us and kills the group when the pipe closes. It also
-/// keeps the group's id from being reused, so a signal can reach only processes that we started.
+/// The group's leader is a shell that waits on a pipe from us and kills the group when the pipe
+/// closes. It also keeps the group's id from being reused, so a signal can reach only processes
+/// that we started.
 pub struct Group {
+    /// The process that was asked for.
     pub child: Child,
     id: Pid,
     _guard: Child,
 }
 
 impl Group {
+    /// Spawns a command in a new group.
     pub fn spawn(mut command: Command) -> io::Result<Self> {
         let guard = Command::new("/bin/sh")
             .args(["-c", "trap '' TERM INT HUP; read _; kill -s KILL 0"])
@@ -49,17 +60,17 @@ impl Group {
     ) -> io::Result<(Self, impl AsyncRead + Send + Unpin + use<>)> {
         let (reader, writer) = io::pipe()?;
         command.stdout(writer.try_clone()?).stderr(writer);
-        Ok((
-            Self::spawn(command)?,
-            tokio::net::unix::pipe::Receiver::from_owned_fd(reader.into())?,
-        ))
+        let group = Self::spawn(command)?;
+        let pipe = tokio::net::unix::pipe::Receiver::from_owned_fd(reader.into())?;
+        Ok((group, pipe))
     }
 
+    /// Sends SIGKILL to every process in the group.
     pub fn kill(&self) {
         let _ = killpg(self.id, Signal::SIGKILL);
     }
 
-    /// SIGTERM, then SIGKILL after `grace`.
+    /// Sends SIGTERM and then, after `grace`, SIGKILL. Returns once the child has exited.
     pub async fn stop(&mut self, grace: Duration) {
         let _ = killpg(self.id, Signal::SIGTERM);
         let _ = tokio::time::timeout(grace, self.child.wait()).await;
@@ -81,41 +92,49 @@ pub fn detach() {
 
 /// The name of the signal that ended a process, such as `SIGKILL`.
 pub fn signal_name(status: ExitStatus) -> Option<&'static str> {
-    Signal::try_from(status.signal()?).ok().map(Signal::as_str)
+    let signal = Signal::try_from(status.signal()?).ok()?;
+    Some(signal.as_str())
 }
 
-/// Listens from now on; the future ends at SIGINT, SIGTERM or SIGHUP.
+/// Listens for SIGINT, SIGTERM and SIGHUP from now on. The future ends at the first of them.
 pub fn interrupted() -> io::Result<impl Future<Output = ()> + Send> {
-    let mut int = signal(SignalKind::interrupt())?;
-    let mut term = signal(SignalKind::terminate())?;
-    let mut hup = signal(SignalKind::hangup())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hangup = signal(SignalKind::hangup())?;
     Ok(async move {
-        tokio::select! { _ = int.recv() => {}, _ = term.recv() => {}, _ = hup.recv() => {} }
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+        }
     })
 }
 
+/// Whether stdin is a pipe, or a file with something in it.
 pub fn is_stdin_piped() -> bool {
     fs::metadata("/dev/stdin").is_ok_and(|stdin| stdin.file_type().is_fifo() || stdin.len() > 0)
 }
 
-/// A short path for this user alone. Not `TMPDIR`, which differs between an editor and a terminal.
+/// A short path for this user alone. It is not under `TMPDIR`, which differs between an editor and
+/// a terminal.
 pub fn private_temp() -> PathBuf {
     PathBuf::from(format!("/tmp/do-something-{}", Uid::effective()))
 }
 
 /// Creates a folder that only this user can enter, and refuses one that someone else made.
 pub fn private_dir(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)?;
-    if is_ours(path)? {
-        Ok(())
-    } else {
-        Err(io::Error::other(format!(
-            "{} belongs to another user",
-            path.display()
-        )))
+    DirBuilder::new()
+        .recursive(true)
+        .mode(PRIVATE_FOLDER_MODE)
+        .create(path)?;
+    if !is_ours(path)? {
+        let message = format!("{} belongs to another user", path.display());
+        return Err(io::Error::other(message));
     }
+    Ok(())
 }
 
+/// Whether this user owns a path. A link is not followed.
 pub fn is_ours(path: &Path) -> io::Result<bool> {
     Ok(fs::symlink_metadata(path)?.uid() == Uid::effective().as_raw())
 }
@@ -123,14 +142,16 @@ pub fn is_ours(path: &Path) -> io::Result<bool> {
 /// Options that create a file only this user can read.
 pub fn private_file() -> OpenOptions {
     let mut options = OpenOptions::new();
-    options.mode(0o600);
+    options.mode(PRIVATE_FILE_MODE);
     options
 }
 
+/// Lets only this user read a file.
 pub fn make_private(file: &Path) -> io::Result<()> {
-    fs::set_permissions(file, fs::Permissions::from_mode(0o600))
+    fs::set_permissions(file, fs::Permissions::from_mode(PRIVATE_FILE_MODE))
 }
 
+/// Creates `link`, which points to `target`.
 pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, link)
 }
@@ -147,41 +168,68 @@ pub fn free_space(path: &Path) -> Option<u64> {
     Some(u64::from(stats.blocks_available()) * stats.fragment_size())
 }
 
-/// The process that listens on a TCP port, where `/proc` tells.
+/// The name and pid of the process that listens on a TCP port, where `/proc` tells.
 pub fn port_holder(port: u16) -> Option<String> {
-    let tables = ["/proc/net/tcp", "/proc/net/tcp6"]
-        .map(|table| fs::read_to_string(table).unwrap_or_default());
-    let socket = listeners(&tables, port)
-        .next()
-        .map(|(_, inode)| PathBuf::from(format!("socket:[{inode}]")))?;
-    fs::read_dir("/proc").ok()?.flatten().find_map(|process| {
-        let mut open = fs::read_dir(process.path().join("fd")).ok()?.flatten();
-        open.find(|fd| fs::read_link(fd.path()).is_ok_and(|target| target == socket))?;
-        let name = fs::read_to_string(process.path().join("comm")).ok()?;
-        Some(format!(
-            "{} (pid {})",
-            name.trim(),
-            process.file_name().display()
-        ))
-    })
+    let socket = listening_sockets(port).into_iter().next()?;
+    let link_target = PathBuf::from(format!("socket:[{}]", socket.inode));
+    for process in fs::read_dir("/proc").ok()?.flatten() {
+        if has_open(&process.path(), &link_target)
+            && let Ok(name) = fs::read_to_string(process.path().join("comm"))
+        {
+            let pid = process.file_name();
+            return Some(format!("{} (pid {})", name.trim(), pid.display()));
+        }
+    }
+    None
+}
+
+/// Whether the process with this folder in `/proc` has a descriptor that links to `target`.
+fn has_open(process: &Path, target: &Path) -> bool {
+    let Ok(descriptors) = fs::read_dir(process.join("fd")) else {
+        return false;
+    };
+    descriptors
+        .flatten()
+        .filter_map(|descriptor| fs::read_link(descriptor.path()).ok())
+        .any(|link| link == target)
 }
 
 /// Whether a port is bound to every interface, where `/proc` tells.
 pub fn listens_everywhere(port: u16) -> bool {
-    let tables = ["/proc/net/tcp", "/proc/net/tcp6"]
-        .map(|table| fs::read_to_string(table).unwrap_or_default());
-    listeners(&tables, port).any(|(address, _)| address.bytes().all(|digit| digit == b'0'))
+    listening_sockets(port)
+        .iter()
+        .any(|socket| socket.on_every_interface)
 }
 
-fn listeners(tables: &[String], port: u16) -> impl Iterator<Item = (&str, &str)> {
-    const LISTENING: &str = "0A";
-    tables
-        .iter()
-        .flat_map(|table| table.lines())
-        .filter_map(move |line| {
-            let fields: Vec<&str> = line.split_whitespace().collect();
-            let (address, bound) = fields.get(1)?.split_once(':')?;
-            (u16::from_str_radix(bound, 16) == Ok(port) && *fields.get(3)? == LISTENING)
-                .then_some((address, *fields.get(9)?))
+/// A listening socket in the kernel's TCP tables.
+struct ListeningSocket {
+    port: u16,
+    on_every_interface: bool,
+    inode: String,
+}
+
+impl ListeningSocket {
+    /// Reads a line of `/proc/net/tcp`. It gives `None` unless the socket listens.
+    fn parse(line: &str) -> Option<Self> {
+        let fields: Vec<&str> = line.split_whitespace().collect();
+        let [_, local, _, TCP_LISTEN, _, _, _, _, _, inode, ..] = fields[..] else {
+            return None;
+        };
+        let (address, port) = local.split_once(':')?;
+        Some(Self {
+            port: u16::from_str_radix(port, 16).ok()?,
+            on_every_interface: address.bytes().all(|digit| digit == b'0'),
+            inode: inode.to_owned(),
         })
+    }
+}
+
+fn listening_sockets(port: u16) -> Vec<ListeningSocket> {
+    let mut sockets = Vec::new();
+    for path in ["/proc/net/tcp", "/proc/net/tcp6"] {
+        let table = fs::read_to_string(path).unwrap_or_default();
+        sockets.extend(table.lines().filter_map(ListeningSocket::parse));
+    }
+    sockets.retain(|socket| socket.port == port);
+    sockets
 }

@@ -8,19 +8,35 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use gguf_rs_lib::format::{GGUFHeader, GGUFTensorType, GGUFValueType, MetadataValue, TensorInfo};
 
+use super::files;
 use crate::failure::{Failure, Kind};
 use crate::fit::Shape;
+use crate::units::MIB;
 
-const MAX_HEADER: u64 = 128 << 20;
-const MAX_STRING: u64 = 1 << 20;
+const MAGIC: [u8; 4] = *b"GGUF";
+/// The bytes in one f16 value.
+const F16_BYTES: u64 = 2;
+
+// These bound what a damaged header can make us read or allocate.
+const MAX_HEADER_BYTES: u64 = 128 * MIB;
+const MAX_STRING_BYTES: u64 = MIB;
+const MAX_KEY_BYTES: u64 = 1024;
 const MAX_KEYS: u64 = 4096;
 const MAX_LAYERS: u64 = 1024;
 
+const FIX_DOWNLOAD: &str = "Delete it and download it again.";
+const FIX_PATH: &str = "Check `--model`, DO_SOMETHING_MODEL or `server.model`; \
+                        `do-something models` lists what is here.";
+const FIX_FORMAT: &str = "Check the path; if it is a download, fetch it again.";
+
+/// What we take from a model's header.
 #[derive(Debug, Default)]
 pub struct Header {
+    /// llama.cpp's name for the model's architecture.
     pub architecture: String,
-    /// False for projectors, adapters and embedding models.
+    /// Whether it can chat, which projectors, adapters and embedding models cannot.
     pub chat: bool,
+    /// What decides its memory.
     pub shape: Shape,
     /// The least size that the file must have to hold its tensors.
     pub length: u64,
@@ -28,7 +44,7 @@ pub struct Header {
 
 /// Reads the header of a model, and checks that each of its parts is whole.
 pub fn read(path: &Path) -> Result<Header, Failure> {
-    let parts = super::parts(path);
+    let parts = files::parts(path);
     let mut header = read_part(&parts[0])?;
     for part in &parts[1..] {
         header.shape.weights += read_part(part)?.shape.weights;
@@ -37,134 +53,131 @@ pub fn read(path: &Path) -> Result<Header, Failure> {
 }
 
 fn read_part(path: &Path) -> Result<Header, Failure> {
-    let bad = |what: String, fix| {
-        Failure::new(
-            Kind::Model,
-            format!("The model file `{}` {what}", path.display()),
-            fix,
-        )
-    };
-    let again = "Delete it and download it again.";
-    let check_path = "Check `--model`, DO_SOMETHING_MODEL or `server.model`; `do-something models` lists what is here.";
     if !path.is_file() {
-        return Err(bad("does not exist".into(), check_path));
+        return Err(bad_file(path, "does not exist", FIX_PATH));
     }
-    let mut file =
-        File::open(path).map_err(|error| bad(format!("cannot be opened: {error}"), check_path))?;
-    let mut magic = [0; 4];
-    if file.read_exact(&mut magic).is_err() || magic != *b"GGUF" {
-        return Err(bad(
-            "is not a GGUF file".into(),
-            "Check the path; if it is a download, fetch it again.",
-        ));
+    let mut file = File::open(path)
+        .map_err(|error| bad_file(path, &format!("cannot be opened: {error}"), FIX_PATH))?;
+    let mut magic = [0; MAGIC.len()];
+    if file.read_exact(&mut magic).is_err() || magic != MAGIC {
+        return Err(bad_file(path, "is not a GGUF file", FIX_FORMAT));
     }
     let size = file.metadata().map_or(0, |metadata| metadata.len());
     let mut header = parse(magic.chain(BufReader::new(file))).map_err(|error| {
-        bad(
-            format!("has a truncated or damaged header ({error})"),
-            again,
-        )
+        let problem = format!("has a truncated or damaged header ({error})");
+        bad_file(path, &problem, FIX_DOWNLOAD)
     })?;
     if size < header.length {
-        return Err(bad(
-            format!("is truncated: it has {size} of {} bytes", header.length),
-            again,
-        ));
+        let problem = format!("is truncated: it has {size} of {} bytes", header.length);
+        return Err(bad_file(path, &problem, FIX_DOWNLOAD));
     }
     header.shape.weights = size;
     Ok(header)
 }
 
+fn bad_file(path: &Path, problem: &str, fix: &str) -> Failure {
+    let cause = format!("The model file `{}` {problem}", path.display());
+    Failure::new(Kind::Model, cause, fix)
+}
+
+/// Reads a header from the start of a GGUF file. The size of the weights is left at 0.
 pub fn parse(reader: impl Read) -> Result<Header> {
-    let mut reader = reader.take(MAX_HEADER);
+    let mut reader = reader.take(MAX_HEADER_BYTES);
     let counts = GGUFHeader::read_from(&mut reader)?;
-    ensure!(
-        counts.metadata_kv_count <= MAX_KEYS,
-        "it claims {} keys",
-        counts.metadata_kv_count
-    );
-    let mut keys = Keys::default();
-    for _ in 0..counts.metadata_kv_count {
-        keys.read(&mut reader)?;
+    let key_count = counts.metadata_kv_count;
+    ensure!(key_count <= MAX_KEYS, "it claims {key_count} keys");
+    let mut metadata = Metadata::default();
+    for _ in 0..key_count {
+        metadata.read_entry(&mut reader)?;
     }
-    let mut data_end: u64 = 0;
+    let mut data_bytes: u64 = 0;
     for _ in 0..counts.tensor_count {
         let tensor = TensorInfo::read_from(&mut reader)?;
-        // A tensor type newer than the reader counts as empty: the engine may well know it.
-        let kind = GGUFTensorType::from_u32(tensor.tensor_type).ok();
-        let bytes =
-            kind.and_then(|kind| kind.checked_calculate_size(tensor.checked_element_count()?));
-        data_end = data_end.max(tensor.offset.saturating_add(bytes.unwrap_or(0)));
+        // A tensor of a type newer than the reader counts as empty, since the engine may well
+        // know the type.
+        let bytes = tensor_bytes(&tensor).unwrap_or(0);
+        data_bytes = data_bytes.max(tensor.offset.saturating_add(bytes));
     }
+    let header_bytes = MAX_HEADER_BYTES - reader.limit();
     Ok(Header {
-        length: (MAX_HEADER - reader.limit()).saturating_add(data_end),
-        ..keys.describe()
+        chat: metadata.is_chat_model(),
+        shape: metadata.shape(),
+        length: header_bytes.saturating_add(data_bytes),
+        architecture: metadata.architecture,
     })
 }
 
-#[derive(Default)]
-struct Keys {
-    architecture: String,
-    kind: String,
-    /// Numbers and lists of numbers, by key without its first word.
-    numbers: HashMap<String, Vec<u64>>,
+fn tensor_bytes(tensor: &TensorInfo) -> Option<u64> {
+    let tensor_type = GGUFTensorType::from_u32(tensor.tensor_type).ok()?;
+    tensor_type.checked_calculate_size(tensor.checked_element_count()?)
 }
 
-fn integer(reader: &mut impl Read, kind: GGUFValueType) -> Result<Option<u64>> {
-    let value = MetadataValue::read_from(reader, kind)?;
-    Ok(value
-        .as_u64()
-        .or(value.as_i64().and_then(|n| n.try_into().ok()))
-        .or(value.as_bool().map(u64::from)))
+/// Reads one value, and returns it if it is a bool or a whole number that is not negative.
+fn read_integer(reader: &mut impl Read, value_type: GGUFValueType) -> Result<Option<u64>> {
+    let value = MetadataValue::read_from(reader, value_type)?;
+    let signed = value.as_i64().and_then(|number| number.try_into().ok());
+    let flag = value.as_bool().map(u64::from);
+    Ok(value.as_u64().or(signed).or(flag))
 }
 
-fn value_type(reader: &mut impl Read) -> Result<GGUFValueType> {
-    Ok(GGUFValueType::from_u32(
-        integer(reader, GGUFValueType::U32)?.context("a bad type")? as u32,
-    )?)
+fn read_type(reader: &mut impl Read) -> Result<GGUFValueType> {
+    let code = read_integer(reader, GGUFValueType::U32)?.context("a bad type")?;
+    Ok(GGUFValueType::from_u32(code as u32)?)
 }
 
-fn length(reader: &mut impl Read) -> Result<u64> {
-    integer(reader, GGUFValueType::U64)?.context("a bad length")
+fn read_length(reader: &mut impl Read) -> Result<u64> {
+    read_integer(reader, GGUFValueType::U64)?.context("a bad length")
 }
 
-fn string(reader: &mut impl Read, most: u64) -> Result<String> {
-    let length = length(reader)?;
-    ensure!(length <= most, "it claims a string of {length} bytes");
+fn read_string(reader: &mut impl Read, max_bytes: u64) -> Result<String> {
+    let length = read_length(reader)?;
+    ensure!(length <= max_bytes, "it claims a string of {length} bytes");
     let mut bytes = vec![0; length as usize];
     reader.read_exact(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn skip_string(reader: &mut impl Read) -> Result<()> {
-    let length = length(reader)?;
-    ensure!(
-        io::copy(&mut reader.take(length), &mut io::sink())? == length,
-        "it ends inside a string"
-    );
+    let length = read_length(reader)?;
+    let skipped = io::copy(&mut reader.take(length), &mut io::sink())?;
+    ensure!(skipped == length, "it ends inside a string");
     Ok(())
 }
 
-impl Keys {
-    fn read(&mut self, reader: &mut impl Read) -> Result<()> {
-        let key = string(reader, 1024)?;
-        let (mut kind, mut count) = (value_type(reader)?, 1);
-        if kind == GGUFValueType::Array {
-            (kind, count) = (value_type(reader)?, length(reader)?);
+/// The header's keys and values, as far as we need them.
+#[derive(Default)]
+struct Metadata {
+    architecture: String,
+    /// The value of `general.type`, such as `model` or `adapter`.
+    file_type: String,
+    /// Numbers and lists of numbers, by key without its first word.
+    numbers: HashMap<String, Vec<u64>>,
+}
+
+impl Metadata {
+    /// Reads one key with its value. A single value is read as a list of one.
+    fn read_entry(&mut self, reader: &mut impl Read) -> Result<()> {
+        let key = read_string(reader, MAX_KEY_BYTES)?;
+        let mut value_type = read_type(reader)?;
+        let mut count = 1;
+        if value_type == GGUFValueType::Array {
+            value_type = read_type(reader)?;
+            count = read_length(reader)?;
             ensure!(
-                kind != GGUFValueType::Array && count <= MAX_HEADER,
+                value_type != GGUFValueType::Array && count <= MAX_HEADER_BYTES,
                 "it claims a list of {count} items"
             );
         }
+        // A list with more items than a model has layers belongs to the vocabulary.
+        let worth_keeping = count <= MAX_LAYERS;
         let mut numbers = Vec::new();
         for _ in 0..count {
-            match (kind, key.as_str()) {
-                (GGUFValueType::String, "general.architecture") => {
-                    self.architecture = string(reader, MAX_STRING)?
-                }
-                (GGUFValueType::String, "general.type") => self.kind = string(reader, MAX_STRING)?,
-                (GGUFValueType::String, _) => skip_string(reader)?,
-                _ => numbers.extend(integer(reader, kind)?.filter(|_| count <= MAX_LAYERS)),
+            if value_type == GGUFValueType::String {
+                self.read_string_value(reader, &key)?;
+            } else if let Some(number) = read_integer(reader, value_type)?
+                && worth_keeping
+            {
+                numbers.push(number);
             }
         }
         if let Some((_, name)) = key.split_once('.') {
@@ -173,67 +186,77 @@ impl Keys {
         Ok(())
     }
 
+    fn read_string_value(&mut self, reader: &mut impl Read, key: &str) -> Result<()> {
+        match key {
+            "general.architecture" => self.architecture = read_string(reader, MAX_STRING_BYTES)?,
+            "general.type" => self.file_type = read_string(reader, MAX_STRING_BYTES)?,
+            _ => skip_string(reader)?,
+        }
+        Ok(())
+    }
+
+    /// A key's number, or the largest in its list.
     fn number(&self, key: &str) -> Option<u64> {
         self.numbers.get(key)?.iter().copied().max()
     }
 
     /// A value that is either the same for all layers or listed for each.
-    fn of_layer(&self, key: &str, layer: u64) -> Option<u64> {
+    fn number_of_layer(&self, key: &str, layer: u64) -> Option<u64> {
         let values = self.numbers.get(key)?;
         values.get(layer as usize).or(values.first()).copied()
     }
 
-    fn kv_per_token(&self) -> u64 {
-        let heads = self.number("attention.head_count").unwrap_or(0);
-        let head = self
-            .number("embedding_length")
-            .unwrap_or(0)
-            .checked_div(heads)
-            .unwrap_or(0);
-        let [key, value] = ["attention.key_length", "attention.value_length"]
-            .map(|key| self.number(key).unwrap_or(head));
+    /// Whether a layer's cache grows with the context, which a recurrent or sliding-window
+    /// layer's does not.
+    fn cache_grows(&self, layer: u64) -> bool {
         let interval = self.number("full_attention_interval").unwrap_or(1).max(1);
-        let listed = self
-            .numbers
-            .get("attention.sliding_window_pattern")
-            .filter(|pattern| pattern.len() > 1);
-        // Recurrent and sliding-window layers do not grow with the context.
-        let grows = |layer: &u64| {
-            (layer + 1).is_multiple_of(interval)
-                && listed.and_then(|p| p.get(*layer as usize)) != Some(&1)
+        let is_recurrent = !(layer + 1).is_multiple_of(interval);
+        let has_sliding_window = match self.numbers.get("attention.sliding_window_pattern") {
+            Some(pattern) if pattern.len() > 1 => pattern.get(layer as usize) == Some(&1),
+            _ => false,
         };
-        let layers = (0..self.number("block_count").unwrap_or(0).min(MAX_LAYERS)).filter(grows);
-        let kv_heads = layers.map(|layer| {
-            self.of_layer("attention.head_count_kv", layer)
-                .unwrap_or(heads)
-        });
-        kv_heads
-            .fold(0, u64::saturating_add)
-            .saturating_mul(key.saturating_add(value))
-            .saturating_mul(2)
+        !is_recurrent && !has_sliding_window
     }
 
-    fn describe(self) -> Header {
-        let encoder =
-            self.architecture.contains("bert") || self.number("attention.causal") == Some(0);
-        let embeds = encoder
-            || self
-                .number("pooling_type")
-                .is_some_and(|pooling| pooling > 0);
-        let shape = Shape {
+    /// The bytes of f16 KV cache for one token.
+    fn kv_per_token(&self) -> u64 {
+        let heads = self.number("attention.head_count").unwrap_or(0);
+        let embedding_length = self.number("embedding_length").unwrap_or(0);
+        let head_length = embedding_length.checked_div(heads).unwrap_or(0);
+        let key_length = self.number("attention.key_length").unwrap_or(head_length);
+        let value_length = self.number("attention.value_length").unwrap_or(head_length);
+
+        let layers = self.number("block_count").unwrap_or(0).min(MAX_LAYERS);
+        let mut kv_heads: u64 = 0;
+        for layer in 0..layers {
+            if self.cache_grows(layer) {
+                let of_layer = self.number_of_layer("attention.head_count_kv", layer);
+                kv_heads = kv_heads.saturating_add(of_layer.unwrap_or(heads));
+            }
+        }
+        kv_heads
+            .saturating_mul(key_length.saturating_add(value_length))
+            .saturating_mul(F16_BYTES)
+    }
+
+    fn shape(&self) -> Shape {
+        Shape {
+            weights: 0,
             kv_per_token: self.kv_per_token(),
             trained_context: self.number("context_length").unwrap_or(0),
             experts: self.number("expert_count").is_some_and(|count| count > 1),
             f16_only: self.architecture == "qwen4exp",
-            weights: 0,
-        };
-        let chat =
-            !embeds && self.architecture != "clip" && matches!(self.kind.as_str(), "" | "model");
-        Header {
-            architecture: self.architecture,
-            chat,
-            shape,
-            length: 0,
         }
+    }
+
+    fn is_chat_model(&self) -> bool {
+        let is_encoder =
+            self.architecture.contains("bert") || self.number("attention.causal") == Some(0);
+        let pools_embeddings = self
+            .number("pooling_type")
+            .is_some_and(|pooling| pooling > 0);
+        let is_projector = self.architecture == "clip";
+        let is_model = matches!(self.file_type.as_str(), "" | "model");
+        is_model && !is_encoder && !pools_embeddings && !is_projector
     }
 }

@@ -3,243 +3,305 @@
 use std::fmt;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
+use serde_json::Value;
 
-use super::scan;
+use super::files;
 use crate::api::{self, Api};
 use crate::download::{Download, Meter};
 use crate::{paths, unix};
 
+/// The quant that is taken when none is named, as in llama.cpp.
+const DEFAULT_QUANT: &str = "Q4_K_M";
+const HUB_TIMEOUT: Duration = Duration::from_secs(30);
+
 /// The cache's root, by llama.cpp's rules.
 pub fn cache() -> PathBuf {
-    let direct = ["LLAMA_CACHE", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"]
+    ["LLAMA_CACHE", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"]
         .into_iter()
-        .find_map(paths::from_env);
-    direct.unwrap_or_else(|| home().join("hub"))
+        .find_map(paths::from_env)
+        .unwrap_or_else(|| hugging_face_home().join("hub"))
 }
 
-fn home() -> PathBuf {
+fn hugging_face_home() -> PathBuf {
     paths::from_env("HF_HOME").unwrap_or_else(|| paths::cache_home().join("huggingface"))
 }
 
-fn hub() -> Api {
-    let set = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-    let url = set("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
-    let token = set("HF_TOKEN").or_else(|| fs::read_to_string(home().join("token")).ok());
+/// The hub's address, with the user's token if there is one.
+fn hub_api() -> Api {
+    let url = non_empty_variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
+    let token = non_empty_variable("HF_TOKEN")
+        .or_else(|| fs::read_to_string(hugging_face_home().join("token")).ok());
     Api {
         url: url.trim_end_matches('/').to_owned(),
         key: token.map(|token| token.trim().to_owned()),
     }
 }
 
+fn non_empty_variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
 /// `owner/repo`, with a quant or a file name after a colon.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reference {
+    /// `owner/repo`.
     pub repo: String,
+    /// A quant such as `Q8_0`, or a file's name.
     pub quant: Option<String>,
 }
 
+/// A file as the hub lists it.
 #[derive(Clone, Debug, Deserialize)]
-struct File {
+struct HubFile {
     path: String,
     #[serde(default)]
     size: u64,
+    /// The id of its git object.
     oid: String,
-    lfs: Option<Lfs>,
+    lfs: Option<LfsPointer>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
-struct Lfs {
+struct LfsPointer {
+    /// The SHA-256 of the file's content.
     oid: String,
+}
+
+impl HubFile {
+    /// The file's name among the cache's blobs.
+    fn blob(&self) -> &str {
+        match &self.lfs {
+            Some(pointer) => &pointer.oid,
+            None => &self.oid,
+        }
+    }
 }
 
 /// The files of one model at one commit.
 pub struct Listing {
     reference: Reference,
     commit: String,
-    files: Vec<File>,
+    files: Vec<HubFile>,
 }
 
 impl fmt::Display for Reference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.repo)?;
-        self.quant
-            .iter()
-            .try_for_each(|quant| write!(f, ":{quant}"))
+        if let Some(quant) = &self.quant {
+            write!(f, ":{quant}")?;
+        }
+        Ok(())
     }
 }
 
 impl Reference {
+    /// Reads a reference. It gives `None` for anything else, such as the path of a file.
     pub fn parse(text: &str) -> Option<Self> {
-        let (repo, quant) = text
-            .split_once(':')
-            .map_or((text, None), |(repo, quant)| (repo, Some(quant.to_owned())));
-        let word = |word: &str| {
-            word.starts_with(|c: char| c.is_ascii_alphanumeric())
-                && word
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        let (repo, quant) = match text.split_once(':') {
+            Some((repo, quant)) => (repo, Some(quant.to_owned())),
+            None => (text, None),
         };
         let (owner, name) = repo.split_once('/')?;
-        (word(owner) && word(name) && !name.ends_with(".gguf")).then(|| Self {
+        if !is_hub_name(owner) || !is_hub_name(name) || name.ends_with(".gguf") {
+            return None;
+        }
+        Some(Self {
             repo: repo.to_owned(),
             quant,
         })
     }
 
+    /// The repository's folder in the cache.
     fn folder(&self) -> PathBuf {
         cache().join(format!("models--{}", self.repo.replace('/', "--")))
     }
 
-    /// The file that the quant names. With none given, Q4_K_M is preferred, as in llama.cpp.
-    fn pick(&self, paths: Vec<PathBuf>) -> Option<PathBuf> {
-        let quant = self.quant.as_deref().unwrap_or("Q4_K_M");
-        if let Some(path) = paths.iter().find(|path| path.ends_with(quant)) {
-            return Some(path.clone());
+    /// The file that the quant names. With no quant, it is the default one or else any model.
+    fn pick<'a>(&self, paths: &'a [PathBuf]) -> Option<&'a PathBuf> {
+        let quant = self.quant.as_deref().unwrap_or(DEFAULT_QUANT);
+        if let Some(named_file) = paths.iter().find(|path| path.ends_with(quant)) {
+            return Some(named_file);
         }
-        let named = |path: &&PathBuf| {
-            let name = super::name(path).to_lowercase();
-            name.strip_suffix(&quant.to_lowercase())
-                .is_some_and(|rest| rest.is_empty() || rest.ends_with(['-', '.', '_']))
-        };
-        let mut models = paths.iter().filter(|path| scan::is_first_part(path));
-        let exact = models
+        let mut models = paths.iter().filter(|path| files::is_first_part(path));
+        let with_quant = models
             .clone()
-            .filter(named)
+            .filter(|path| has_quant(path, quant))
             .min_by_key(|path| path.as_os_str().len());
-        exact
-            .or_else(|| models.next().filter(|_| self.quant.is_none()))
-            .cloned()
+        if with_quant.is_none() && self.quant.is_none() {
+            return models.next();
+        }
+        with_quant
     }
 
-    /// The model's first file, if all of it is in the cache.
+    /// The model's first file, if all of it is in the cache. The main branch's commit is preferred.
     pub fn cached(&self) -> Option<PathBuf> {
-        let whole = |path: &PathBuf| super::parts(path).iter().all(|part| part.is_file());
         let snapshots = self.folder().join("snapshots");
-        let main = fs::read_to_string(self.folder().join("refs/main"))
-            .map(|commit| snapshots.join(commit.trim()));
-        let mut folders = main.into_iter().chain([snapshots.clone()]);
-        folders.find_map(|folder| self.pick(scan::first_parts(&folder).filter(whole).collect()))
+        if let Ok(commit) = fs::read_to_string(self.folder().join("refs/main"))
+            && let Some(path) = self.cached_under(&snapshots.join(commit.trim()))
+        {
+            return Some(path);
+        }
+        self.cached_under(&snapshots)
+    }
+
+    fn cached_under(&self, folder: &Path) -> Option<PathBuf> {
+        let models: Vec<PathBuf> = files::first_parts(folder)
+            .filter(|path| has_all_parts(path))
+            .collect();
+        self.pick(&models).cloned()
     }
 
     /// Asks the hub which files make up the model.
     pub async fn list(&self) -> Result<Listing> {
-        let hub = hub();
-        let get = async |route: String| {
-            let answer = hub
-                .get(&format!("api/models/{}/{route}", self.repo), 6 * api::QUICK)
-                .await;
-            let answer = answer.map_err(|error| {
-                anyhow::anyhow!(
-                    "Cannot reach {}: {}. Check the network or HF_ENDPOINT.",
-                    hub.url,
-                    api::cause(&error)
-                )
-            })?;
-            match answer.status {
-                200 => Ok(answer.json),
-                status @ (401 | 403 | 404) => {
-                    bail!(
-                        "The hub refuses `{}` (HTTP {status}). Check the name; a gated model needs HF_TOKEN.",
-                        self.repo
-                    )
-                }
-                status => bail!(
-                    "The hub answered HTTP {status} for `{}`. Try again later.",
-                    self.repo
-                ),
-            }
+        let hub = hub_api();
+        let revision = self.query(&hub, "revision/main").await?;
+        let commit = revision["sha"].as_str().unwrap_or_default();
+        ensure!(is_hex(commit), "The hub named no commit");
+
+        let route = format!("tree/{commit}?recursive=true");
+        let tree: Vec<HubFile> = serde_json::from_value(self.query(&hub, &route).await?)?;
+        let paths: Vec<PathBuf> = tree.iter().map(|file| PathBuf::from(&file.path)).collect();
+        let Some(first) = self.pick(&paths) else {
+            let models = model_names(&paths).join(", ");
+            bail!("`{self}` matches no file. The repository's GGUF models are: [{models}].");
         };
-        let hex =
-            |text: &str| !text.is_empty() && text.bytes().all(|digit| digit.is_ascii_hexdigit());
-        let revision = get("revision/main".into()).await?;
-        let commit = revision["sha"]
-            .as_str()
-            .filter(|sha| hex(sha))
-            .context("The hub named no commit")?
-            .to_owned();
-        let all: Vec<File> =
-            serde_json::from_value(get(format!("tree/{commit}?recursive=true")).await?)?;
-        let paths: Vec<PathBuf> = all.iter().map(|file| PathBuf::from(&file.path)).collect();
-        let Some(first) = self.pick(paths.clone()) else {
-            let there: Vec<&str> = paths
-                .iter()
-                .filter(|path| scan::is_first_part(path))
-                .map(|path| super::name(path))
-                .collect();
-            bail!(
-                "`{self}` matches no file. The repository's GGUF models are: [{}].",
-                there.join(", ")
-            );
-        };
-        let part = |path: PathBuf| {
-            let file = all
-                .iter()
-                .find(|file| Path::new(&file.path) == path)
-                .context("The hub lacks a part of the model")?;
-            let plain = path
-                .components()
-                .all(|component| matches!(component, Component::Normal(_)));
-            ensure!(
-                plain && hex(file.blob()),
-                "The hub lists an unsafe file name: {}",
-                file.path
-            );
-            Ok(file.clone())
-        };
-        let files = super::parts(&first)
-            .into_iter()
-            .map(part)
+        let files = files::parts(first)
+            .iter()
+            .map(|part| safe_file(&tree, part))
             .collect::<Result<_>>()?;
         Ok(Listing {
             reference: self.clone(),
-            commit,
+            commit: commit.to_owned(),
             files,
         })
     }
-}
 
-impl File {
-    fn blob(&self) -> &str {
-        self.lfs.as_ref().map_or(&self.oid, |lfs| &lfs.oid)
+    /// Gets one of the repository's routes in the hub's API.
+    async fn query(&self, hub: &Api, route: &str) -> Result<Value> {
+        let repo = &self.repo;
+        let route = format!("api/models/{repo}/{route}");
+        let answer = match hub.get(&route, HUB_TIMEOUT).await {
+            Ok(answer) => answer,
+            Err(error) => bail!(
+                "Cannot reach {}: {}. Check the network or HF_ENDPOINT.",
+                hub.url,
+                api::cause(&error)
+            ),
+        };
+        match answer.status {
+            200 => Ok(answer.json),
+            status @ (401 | 403 | 404) => bail!(
+                "The hub refuses `{repo}` (HTTP {status}). \
+                 Check the name; a gated model needs HF_TOKEN."
+            ),
+            status => bail!("The hub answered HTTP {status} for `{repo}`. Try again later."),
+        }
     }
 }
 
+/// Whether a word can be the name of an owner or a repository.
+fn is_hub_name(word: &str) -> bool {
+    word.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && word
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+}
+
+fn is_hex(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|digit| digit.is_ascii_hexdigit())
+}
+
+/// Whether a model's name ends with a quant, as a word of its own and in any case.
+fn has_quant(path: &Path, quant: &str) -> bool {
+    let name = files::name(path).to_lowercase();
+    match name.strip_suffix(&quant.to_lowercase()) {
+        Some(rest) => rest.is_empty() || rest.ends_with(['-', '.', '_']),
+        None => false,
+    }
+}
+
+fn has_all_parts(path: &Path) -> bool {
+    files::parts(path).iter().all(|part| part.is_file())
+}
+
+fn model_names(paths: &[PathBuf]) -> Vec<&str> {
+    paths
+        .iter()
+        .filter(|path| files::is_first_part(path))
+        .map(|path| files::name(path))
+        .collect()
+}
+
+/// The hub's entry for a path. It is refused if its name or its blob's could lead out of the cache.
+fn safe_file(tree: &[HubFile], path: &Path) -> Result<HubFile> {
+    let file = tree
+        .iter()
+        .find(|file| Path::new(&file.path) == path)
+        .context("The hub lacks a part of the model")?;
+    let stays_inside = path
+        .components()
+        .all(|component| matches!(component, Component::Normal(_)));
+    ensure!(
+        stays_inside && is_hex(file.blob()),
+        "The hub lists an unsafe file name: {}",
+        file.path
+    );
+    Ok(file.clone())
+}
+
 impl Listing {
+    /// The size of all the model's files.
     pub fn bytes(&self) -> u64 {
         self.files.iter().map(|file| file.size).sum()
     }
 
-    /// Downloads what is missing and gives the first file. `show` gets a line of progress.
+    /// Downloads what is missing and gives the first file. `show` gets each line of progress.
     pub async fn download(&self, show: &(dyn Fn(String) + Sync)) -> Result<PathBuf> {
-        let (hub, folder) = (hub(), self.reference.folder());
+        let hub = hub_api();
+        let folder = self.reference.folder();
         let snapshot = folder.join("snapshots").join(&self.commit);
         let mut meter = Meter::new(self.bytes(), show);
         for file in &self.files {
-            let download = Download {
-                url: format!(
-                    "{}/{}/resolve/{}/{}",
-                    hub.url, self.reference.repo, self.commit, file.path
-                ),
-                token: hub.key.clone(),
-                bytes: file.size,
-                sha256: file.lfs.as_ref().map(|lfs| lfs.oid.clone()),
-            };
-            download
-                .save(&folder.join("blobs").join(file.blob()), &mut meter)
-                .await?;
-            let link = snapshot.join(&file.path);
-            fs::create_dir_all(link.parent().unwrap_or(&snapshot))?;
-            let up = "../".repeat(Path::new(&file.path).components().count() + 1);
-            if !link.exists() {
-                let _ = fs::remove_file(&link);
-                unix::symlink(&Path::new(&up).join("blobs").join(file.blob()), &link)?;
-            }
+            let blob = folder.join("blobs").join(file.blob());
+            self.download_of(file, &hub).save(&blob, &mut meter).await?;
+            link_to_blob(&snapshot, file)?;
         }
         fs::create_dir_all(folder.join("refs"))?;
         fs::write(folder.join("refs/main"), &self.commit)?;
         Ok(snapshot.join(&self.files[0].path))
     }
+
+    fn download_of(&self, file: &HubFile, hub: &Api) -> Download {
+        Download {
+            url: format!(
+                "{}/{}/resolve/{}/{}",
+                hub.url, self.reference.repo, self.commit, file.path
+            ),
+            token: hub.key.clone(),
+            bytes: file.size,
+            sha256: file.lfs.as_ref().map(|pointer| pointer.oid.clone()),
+        }
+    }
+}
+
+/// Gives a blob its name in a commit's folder, by a relative link.
+fn link_to_blob(snapshot: &Path, file: &HubFile) -> Result<()> {
+    let link = snapshot.join(&file.path);
+    fs::create_dir_all(link.parent().unwrap_or(snapshot))?;
+    if link.exists() {
+        return Ok(());
+    }
+    // The way up leaves the file's own folders, the commit's folder and `snapshots`.
+    let depth = Path::new(&file.path).components().count() + 1;
+    let target = Path::new(&"../".repeat(depth))
+        .join("blobs")
+        .join(file.blob());
+    // A link whose blob is gone may be in the way.
+    let _ = fs::remove_file(&link);
+    unix::symlink(&target, &link)?;
+    Ok(())
 }

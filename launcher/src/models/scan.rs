@@ -3,62 +3,47 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use walkdir::WalkDir;
-
-use super::{gguf, hub};
+use super::{files, gguf, hub};
 use crate::fit::Shape;
 use crate::paths;
 
+/// A whole chat model on disk.
 #[derive(Clone, Debug)]
 pub struct Model {
+    /// Its first or only file.
     pub path: PathBuf,
+    /// What decides its memory.
     pub shape: Shape,
 }
 
-/// Looks in the Hugging Face cache, llama.cpp's old cache and LM Studio's folders.
+/// The models in the Hugging Face cache, llama.cpp's old cache and LM Studio's folders, each once.
 pub fn everywhere() -> Vec<Model> {
     let home = paths::home();
-    let others = [
-        "Library/Caches/llama.cpp",
-        ".lmstudio/models",
-        ".cache/lm-studio/models",
-    ]
-    .map(|path| home.join(path));
+    let folders = [
+        hub::cache(),
+        paths::cache_home().join("llama.cpp"),
+        home.join("Library/Caches/llama.cpp"),
+        home.join(".lmstudio/models"),
+        home.join(".cache/lm-studio/models"),
+    ];
+    let mut models: Vec<Model> = folders.iter().flat_map(|folder| under(folder)).collect();
     let mut seen = HashSet::new();
-    let folders = [hub::cache(), paths::cache_home().join("llama.cpp")]
-        .into_iter()
-        .chain(others);
-    folders
-        .flat_map(|folder| under(&folder))
-        .filter(|model| seen.insert(model.path.canonicalize().ok()))
-        .collect()
+    models.retain(|model| seen.insert(model.path.canonicalize().ok()));
+    models
 }
 
 /// The whole chat models in a folder, each split model once.
 pub fn under(folder: &Path) -> Vec<Model> {
-    let model = |path: PathBuf| {
-        let header = gguf::read(&path).ok().filter(|header| header.chat)?;
-        Some(Model {
-            path,
-            shape: header.shape,
-        })
-    };
-    first_parts(folder).filter_map(model).collect()
+    files::first_parts(folder).filter_map(chat_model).collect()
 }
 
-pub(super) fn first_parts(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = WalkDir::new(folder)
-        .max_depth(6)
-        .follow_links(true)
-        .sort_by_file_name()
-        .into_iter()
-        .flatten();
-    entries
-        .map(walkdir::DirEntry::into_path)
-        .filter(|path| is_first_part(path))
-}
-
-pub(super) fn is_first_part(path: &Path) -> bool {
-    let name = super::file_name(path).to_lowercase();
-    name.ends_with(".gguf") && !name.contains("mmproj") && super::parts(path)[0] == path
+fn chat_model(path: PathBuf) -> Option<Model> {
+    let header = gguf::read(&path).ok()?;
+    if !header.chat {
+        return None;
+    }
+    Some(Model {
+        path,
+        shape: header.shape,
+    })
 }

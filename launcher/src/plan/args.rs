@@ -1,0 +1,162 @@
+//! The flags that a plan gives llama-server. Pure.
+
+use super::{Plan, SMALL_BATCH};
+use crate::units::MIB;
+
+/// The tokens in a logical batch (`-b`).
+const BATCH: u32 = 512;
+/// More layers than any model has.
+const ALL_LAYERS: u32 = 999;
+const SMALLEST_RAM_CACHE_MIB: u64 = 256;
+/// The size of the engine's RAM cache when no flag sets it.
+const DEFAULT_RAM_CACHE_MIB: u64 = 8192;
+
+impl Plan {
+    /// Every argument after the program. The user's flags come last, and replace ours of the same
+    /// meaning.
+    pub fn args(&self) -> Vec<String> {
+        let mut builder = ArgsBuilder {
+            plan: self,
+            args: Vec::new(),
+        };
+        builder.add_subcommand();
+        builder.add_model();
+        builder.add_address();
+        builder.add_slots();
+        builder.add_memory_use();
+        builder.add_features();
+        builder.args.extend_from_slice(&self.spec.args);
+        builder.args
+    }
+
+    /// The command as a shell would take it. The key travels in the environment and is not shown.
+    pub fn command_line(&self) -> String {
+        let mut words = vec![self.engine.program.display().to_string()];
+        words.extend(self.args());
+        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" "))
+    }
+}
+
+/// Collects our own flags, and leaves out each one that the user sets.
+struct ArgsBuilder<'a> {
+    plan: &'a Plan,
+    args: Vec<String>,
+}
+
+impl ArgsBuilder<'_> {
+    fn engine_has(&self, flag: &str) -> bool {
+        self.plan.flags.has(flag)
+    }
+
+    /// Adds a flag that takes no value.
+    fn switch(&mut self, flag: &str) {
+        self.option(flag, "");
+    }
+
+    /// Adds a flag with its value.
+    fn option(&mut self, flag: &str, value: impl ToString) {
+        if self.plan.user_sets(flag) {
+            return;
+        }
+        self.args.push(flag.to_owned());
+        let value = value.to_string();
+        if !value.is_empty() {
+            self.args.push(value);
+        }
+    }
+
+    fn switch_if_supported(&mut self, flag: &str) {
+        self.option_if_supported(flag, "");
+    }
+
+    fn option_if_supported(&mut self, flag: &str, value: impl ToString) {
+        if self.engine_has(flag) {
+            self.option(flag, value);
+        }
+    }
+
+    fn add_subcommand(&mut self) {
+        if let Some(subcommand) = self.plan.engine.subcommand() {
+            self.args.push(subcommand.to_owned());
+        }
+    }
+
+    fn add_model(&mut self) {
+        let spec = &self.plan.spec;
+        if self.plan.router {
+            self.option("--models-dir", spec.model.display());
+            self.option_if_supported("--models-max", 1);
+        } else {
+            self.option("-m", spec.model.display());
+        }
+        if let Some(projector) = &spec.mmproj {
+            self.option("--mmproj", projector.display());
+        }
+        self.switch("--jinja");
+    }
+
+    fn add_address(&mut self) {
+        self.option("--host", self.plan.host());
+        self.option("--port", self.plan.port);
+    }
+
+    fn add_slots(&mut self) {
+        let slots = self.plan.spec.slots.unwrap_or(1);
+        self.option("-c", self.plan.fit.context.saturating_mul(slots));
+        self.option_if_supported("-np", slots);
+        // With this, every change of thread goes through the RAM cache, so threads do not
+        // overwrite each other's prompts.
+        if slots == 1 || self.engine_has("--cache-ram") {
+            self.option_if_supported("-sps", 0);
+        }
+        if slots > 1 {
+            self.switch_if_supported("--no-cache-idle-slots");
+        }
+    }
+
+    fn add_memory_use(&mut self) {
+        let plan = self.plan;
+        let ram_cache_mib = (plan.fit.spare_ram / MIB).max(SMALLEST_RAM_CACHE_MIB);
+        if ram_cache_mib < DEFAULT_RAM_CACHE_MIB {
+            self.option_if_supported("--cache-ram", ram_cache_mib);
+        }
+        // Batches are kept short, since a cancel and a progress report both wait for one to end.
+        if !plan.user_sets("-ub") {
+            self.option_if_supported("-b", BATCH);
+        }
+        if plan.small_batches {
+            self.option("-ub", SMALL_BATCH);
+        }
+        if plan.fit.q8 {
+            self.option("-ctk", "q8_0");
+            // A quantised V cache needs flash attention, which builds from before `--fit` leave off.
+            if self.engine_has("--fit") {
+                self.option("-ctv", "q8_0");
+            }
+        }
+        let fits_on_gpu = plan.gpu && plan.fit.fast && !plan.shape.experts;
+        if fits_on_gpu && !self.engine_has("--fit") {
+            self.option("-ngl", ALL_LAYERS);
+        }
+    }
+
+    fn add_features(&mut self) {
+        let plan = self.plan;
+        // Without this, old builds silently drop the middle of a long prompt.
+        self.switch_if_supported("--no-context-shift");
+        if !plan.spec.open {
+            if self.engine_has("--no-ui") {
+                self.switch("--no-ui");
+            } else {
+                self.switch_if_supported("--no-webui");
+            }
+        }
+        let user_speculates = plan.user_sets("-md") || plan.user_sets("--spec-default");
+        if plan.flags.mentions("ngram-mod") && !user_speculates {
+            self.option_if_supported("--spec-type", "ngram-mod");
+        }
+        if let Some(folder) = &plan.snapshots {
+            self.option("--slot-save-path", folder.display());
+        }
+    }
+}

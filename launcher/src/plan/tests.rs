@@ -1,0 +1,240 @@
+//! Plans for a made-up engine, model and machine.
+
+use super::*;
+use crate::machine::Device;
+use crate::units::GIB;
+
+const OLD_HELP: &str = "\
+-c, --ctx-size N
+-np, --parallel N
+-b, --batch-size N
+-ub, --ubatch-size N
+-ctk, --cache-type-k TYPE
+-ctv, --cache-type-v TYPE
+-md, --model-draft FILE
+--no-context-shift
+--no-webui
+";
+
+const NEW_OPTIONS: &str = "\
+-sps, --slot-prompt-similarity N
+--cache-ram N
+--fit
+--ui, --no-ui
+--spec-type none,ngram-mod
+--slot-save-path PATH
+--models-dir PATH
+--models-max N
+";
+
+fn old_engine() -> Survey {
+    Survey {
+        engine: Engine::find(Some(Path::new("/bin/sh")), &Default::default()).unwrap(),
+        flags: Flags::parse(OLD_HELP),
+        shape: Shape {
+            weights: GIB,
+            kv_per_token: 1024,
+            ..Shape::default()
+        },
+        machine: Machine {
+            ram: 64 * GIB,
+            devices: Vec::new(),
+        },
+        router: false,
+    }
+}
+
+fn new_engine() -> Survey {
+    Survey {
+        flags: Flags::parse(&format!("{OLD_HELP}{NEW_OPTIONS}")),
+        ..old_engine()
+    }
+}
+
+fn spec(args: &str) -> Spec {
+    let args = args.split_whitespace().map(str::to_owned).collect();
+    Spec {
+        model: "m.gguf".into(),
+        args,
+        ..Spec::default()
+    }
+}
+
+fn plan(spec: Spec) -> Plan {
+    Plan::settle(spec, new_engine()).unwrap()
+}
+
+fn line(spec: Spec, survey: Survey) -> String {
+    let mut plan = Plan::settle(spec, survey).unwrap();
+    plan.snapshots = None;
+    plan.args().join(" ")
+}
+
+fn all_steps_down(mut plan: Plan, kind: Kind) -> Vec<String> {
+    std::iter::from_fn(|| plan.step_down(kind)).collect()
+}
+
+#[test]
+fn a_new_engine_gets_every_default() {
+    assert_eq!(
+        line(spec(""), new_engine()),
+        "-m m.gguf --jinja --host 127.0.0.1 --port 0 -c 65536 -np 1 -sps 0 -b 512 \
+         --no-context-shift --no-ui --spec-type ngram-mod"
+    );
+}
+
+#[test]
+fn an_old_engine_gets_only_flags_that_it_has() {
+    assert_eq!(
+        line(spec(""), old_engine()),
+        "-m m.gguf --jinja --host 127.0.0.1 --port 0 -c 65536 -np 1 -b 512 \
+         --no-context-shift --no-webui"
+    );
+}
+
+#[test]
+fn a_users_flag_replaces_ours_under_any_spelling() {
+    let line = line(spec("--batch-size 64"), new_engine());
+    assert!(line.ends_with(" --batch-size 64"), "{line}");
+    assert!(!line.contains(" -b "), "{line}");
+}
+
+#[test]
+fn a_draft_model_turns_our_speculation_off() {
+    assert!(!line(spec("-md d.gguf"), new_engine()).contains("--spec-type"));
+}
+
+#[test]
+fn only_an_old_engine_is_told_to_use_the_gpu() {
+    for (mut survey, expected) in [(old_engine(), true), (new_engine(), false)] {
+        survey.machine.devices.push(Device {
+            name: "CUDA0".into(),
+            bytes: 24 * GIB,
+        });
+        assert_eq!(line(spec(""), survey).contains("-ngl 999"), expected);
+    }
+}
+
+#[test]
+fn each_slot_gets_the_whole_context() {
+    let spec = Spec {
+        slots: Some(2),
+        context: Some(8192),
+        ..spec("")
+    };
+    assert!(line(spec, new_engine()).contains("-c 16384 -np 2"));
+}
+
+#[test]
+fn a_users_total_context_is_shared_among_the_slots() {
+    assert_eq!(plan(spec("--ctx-size 16384 -np 4")).fit.context, 4096);
+}
+
+#[test]
+fn a_router_needs_an_engine_that_has_one() {
+    let outcome = Plan::settle(
+        spec(""),
+        Survey {
+            router: true,
+            ..old_engine()
+        },
+    );
+    assert_eq!(outcome.err().unwrap().kind, Kind::Engine);
+}
+
+#[test]
+fn slots_are_not_saved_to_a_users_folder() {
+    assert!(plan(spec("")).snapshots.is_some());
+    assert!(plan(spec("--slot-save-path theirs")).snapshots.is_none());
+}
+
+#[test]
+fn a_key_is_generated_unless_the_spec_is_open() {
+    assert!(plan(spec("")).key.is_some());
+    assert!(
+        plan(Spec {
+            open: true,
+            ..spec("")
+        })
+        .key
+        .is_none()
+    );
+}
+
+#[test]
+fn a_key_among_the_flags_leaves_the_command_line() {
+    let mut spec = spec("--api-key hunter2");
+    spec.lift_address().unwrap();
+    let plan = plan(spec);
+    assert_eq!(plan.key.as_deref(), Some("hunter2"));
+    assert!(!plan.command_line().contains("hunter2"));
+}
+
+#[test]
+fn a_port_must_be_a_number() {
+    assert_eq!(
+        spec("--port x").lift_address().unwrap_err().kind,
+        Kind::Flag
+    );
+}
+
+#[test]
+fn a_wildcard_address_is_reached_through_loopback() {
+    let table = [
+        ("0.0.0.0", "http://127.0.0.1:0/v1"),
+        ("::", "http://[::1]:0/v1"),
+        ("fd00::1", "http://[fd00::1]:0/v1"),
+        ("localhost", "http://localhost:0/v1"),
+    ];
+    for (host, url) in table {
+        assert_eq!(
+            plan(Spec {
+                host: Some(host.into()),
+                ..spec("")
+            })
+            .api()
+            .url,
+            url
+        );
+    }
+}
+
+#[test]
+fn stepping_down_keeps_a_useful_context_for_as_long_as_it_can() {
+    let expected = [
+        "the context is now 32768 tokens",
+        "the KV cache is now q8_0",
+        "the batch is now 128 tokens",
+        "the context is now 16384 tokens",
+        "the context is now 8192 tokens",
+        "the context is now 4096 tokens",
+    ];
+    assert_eq!(all_steps_down(plan(spec("")), Kind::Memory), expected);
+}
+
+#[test]
+fn a_batch_that_does_not_fit_shrinks_first() {
+    assert_eq!(
+        all_steps_down(plan(spec("")), Kind::Batch)[0],
+        "the batch is now 128 tokens"
+    );
+}
+
+#[test]
+fn stepping_down_leaves_the_users_settings_alone() {
+    assert_eq!(
+        plan(spec("-c 65536 -ctk f16 -ub 512")).step_down(Kind::Memory),
+        None
+    );
+}
+
+#[test]
+fn the_environment_does_not_make_another_server() {
+    let env = [("TERM".to_owned(), "dumb".to_owned())].into();
+    assert!(spec("").same_server(&Spec { env, ..spec("") }));
+}
+
+#[test]
+fn other_flags_make_another_server() {
+    assert!(!spec("").same_server(&spec("-b 64")));
+}
