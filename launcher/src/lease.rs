@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use tokio::process::{Child, Command};
 use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout};
+use tracing::debug;
 
 use crate::protocol::{Hello, Need, Reply, Report, Request, Slot, Status, VERSION, Wire};
 use crate::{paths, unix};
@@ -91,6 +92,7 @@ pub fn resume() {
 
 /// Has a supervisor finish its requests and exit, and waits until it has.
 pub(crate) async fn retire(mut wire: Wire) {
+    debug!("asking the supervisor to retire");
     let _ = wire.send(&Request::Retire).await;
     while wire.receive::<Reply>().await.is_some() {}
 }
@@ -122,6 +124,7 @@ fn own_program() -> Result<PathBuf> {
 
 fn spawn_supervisor() -> Result<Child> {
     let program = own_program()?;
+    debug!(program = %program.display(), "spawning a supervisor");
     Command::new(&program)
         .arg(SUPERVISE)
         .current_dir("/")
@@ -150,6 +153,7 @@ impl Startup {
             sleep(STARTUP_POLL).await;
             return Ok(());
         };
+        debug!(%status, "the spawned supervisor exited");
         // It exits at once, with success, when another has won the race or a `serve` is taking over.
         if !status.success() {
             self.failures += 1;
@@ -229,6 +233,7 @@ pub struct Grant {
 pub async fn acquire(need: &Need, show: &(dyn Fn(Update) + Sync)) -> Result<Option<Grant>> {
     for _ in 0..MAX_ACQUIRE_ATTEMPTS {
         if paths::stop_marker().exists() {
+            debug!("no slot, because the user has stopped the server");
             if need.background {
                 return Ok(None);
             }
@@ -236,8 +241,16 @@ pub async fn acquire(need: &Need, show: &(dyn Fn(Update) + Sync)) -> Result<Opti
         }
         let (hello, mut wire) = connect_or_start(show).await?;
         attach(hello.status.supervisor_pid).await;
+        debug!(
+            supervisor = hello.status.supervisor_pid,
+            model = need.spec.name(),
+            thread = need.thread,
+            warm_up = need.background,
+            "asking for a slot"
+        );
         let _ = wire.send(&Request::Acquire(Box::new(need.clone()))).await;
         while let Some(reply) = wire.receive().await {
+            trace_reply(&reply);
             match reply {
                 Reply::Progress { text } => show(Update::Progress(text)),
                 Reply::Note { text } => show(Update::Note(text)),
@@ -248,12 +261,25 @@ pub async fn acquire(need: &Need, show: &(dyn Fn(Update) + Sync)) -> Result<Opti
                 Reply::Hello(_) | Reply::Lost { .. } => {}
             }
         }
-        // The supervisor has exited. Only a real request starts another.
+        debug!("the supervisor exited before it granted a slot");
+        // Only a real request starts another supervisor.
         if need.background {
             return Ok(None);
         }
     }
     bail!("The supervisor keeps exiting. See `do-something logs`.")
+}
+
+/// Traces what becomes of our request. The slot is never written whole, since it holds the key.
+fn trace_reply(reply: &Reply) {
+    match reply {
+        Reply::Granted(slot) => debug!(url = slot.api.url, warm = slot.warm, "slot granted"),
+        Reply::Lost { reason } => debug!(reason, "slot lost"),
+        Reply::Declined => debug!("warm-up declined"),
+        Reply::Failed(failure) => debug!(cause = failure.cause, "the server failed"),
+        Reply::Stopped => debug!("the server was stopped"),
+        Reply::Hello(_) | Reply::Progress { .. } | Reply::Note { .. } => {}
+    }
 }
 
 impl Grant {
@@ -282,6 +308,7 @@ impl Grant {
     /// safe to cancel.
     pub async fn news(&mut self) -> Result<Update, Loss> {
         while let Some(reply) = self.wire.receive().await {
+            trace_reply(&reply);
             match reply {
                 Reply::Progress { text } => return Ok(Update::Progress(text)),
                 Reply::Note { text } => return Ok(Update::Note(text)),
@@ -291,6 +318,7 @@ impl Grant {
                 Reply::Hello(_) | Reply::Granted(_) | Reply::Declined => {}
             }
         }
+        debug!("slot lost with its supervisor");
         Err(Loss::Passing(
             "llama-server went down with its supervisor".into(),
         ))

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::mpsc;
+use tracing::instrument::WithSubscriber;
 
 use super::dispatcher::Dispatcher;
 use super::messages::{ConnectionId, Input};
@@ -18,7 +19,8 @@ pub async fn accept(listener: unix::Listener, dispatcher: Arc<Dispatcher>) {
     for id in (0..).map(ConnectionId) {
         match listener.accept().await {
             Ok((stream, _)) => {
-                tokio::spawn(relay(id, Wire::new(stream), dispatcher.clone()));
+                let relaying = relay(id, Wire::new(stream), dispatcher.clone());
+                tokio::spawn(relaying.with_current_subscriber());
             }
             Err(_) => tokio::time::sleep(ACCEPT_RETRY).await,
         }

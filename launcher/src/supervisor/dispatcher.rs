@@ -12,6 +12,7 @@ use tokio::sync::mpsc::UnboundedSender;
 use super::log::Log;
 use super::messages::{Action, Command, ConnectionId, Input, ServerEvent};
 use super::scheduler::{QuietestRequest, Scheduler};
+use super::trace;
 use crate::plan::Spec;
 use crate::protocol::Reply;
 
@@ -46,10 +47,12 @@ impl Dispatcher {
 
     /// Has the scheduler handle an input, and carries out what it decides.
     pub fn submit(&self, input: Input) {
+        trace::input(&input);
         let mut shared = self.lock();
         let now = Instant::now();
         shared.last_input = now;
         for action in shared.scheduler.handle(input, now) {
+            trace::action(&action);
             match action {
                 Action::Reply(id, reply) => {
                     if let Some(connection) = shared.connections.get(&id) {

@@ -7,6 +7,7 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc::UnboundedReceiver;
+use tracing::debug;
 
 use super::dispatcher::Dispatcher;
 use super::locks;
@@ -59,6 +60,7 @@ impl<'a> Instance<'a> {
             Err(RunEnd::Failed(failure)) => return Err(failure),
         };
         create_snapshot_folder(&mut plan);
+        debug!(engine = %plan.engine.program.display(), fit = ?plan.fit, "server planned");
         self.announce(&plan);
         self.dispatcher.report(ServerEvent::Planned);
 
@@ -211,6 +213,7 @@ impl<'a> Instance<'a> {
         mut failure: Failure,
     ) -> Result<Duration, Failure> {
         let recovery = self.restarts.record_failure(failure.kind, &plan.spec);
+        debug!(kind = ?failure.kind, cause = failure.cause, ?recovery, "server failed");
         let change = match recovery {
             Recovery::Restart => None,
             Recovery::StepDownOrRestart => plan.step_down(failure.kind),
@@ -227,12 +230,14 @@ impl<'a> Instance<'a> {
         let cause = failure.cause;
         match change {
             Some(change) => {
+                debug!(change, "stepping down");
                 let text = format!("{cause}, so {change}.");
                 self.dispatcher.report(ServerEvent::Note(text));
             }
             None => self.log.event(&format!("{cause}; restarting")),
         }
         let back_off = self.restarts.back_off();
+        debug!(?back_off, "restarting");
         self.dispatcher.report(ServerEvent::Restarting { cause });
         Ok(back_off)
     }

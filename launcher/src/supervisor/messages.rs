@@ -2,7 +2,6 @@
 //!
 //! None of these types derives `Debug` if it holds a spec or a slot, because those hold the API key.
 
-use std::fmt;
 use std::time::{Duration, Instant};
 
 use crate::api::Api;
@@ -13,12 +12,6 @@ use crate::protocol::{Need, Reply, Report, Request};
 /// Names one connection to the supervisor. A connection asks for one slot, so it names that too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ConnectionId(pub u64);
-
-impl fmt::Display for ConnectionId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "connection {}", self.0)
-    }
-}
 
 /// Something that happened.
 pub enum Input {

@@ -15,6 +15,7 @@ mod restart;
 mod scheduler;
 mod slot_cache;
 pub mod snapshots;
+mod trace;
 mod watchdog;
 
 use std::fs;
@@ -24,6 +25,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 use tokio::time::sleep;
+use tracing::instrument::WithSubscriber;
 
 use self::dispatcher::Dispatcher;
 use self::instance::Instance;
@@ -46,7 +48,13 @@ pub async fn run_detached() -> Result<()> {
         return Ok(());
     };
     let interrupted = unix::interrupted()?;
-    run(locks, None, Log::open(), interrupted).await
+    let log = Log::open();
+    let subscriber = trace::subscriber_for(&log);
+    let supervising = run(locks, None, log, interrupted);
+    match subscriber {
+        Some(subscriber) => supervising.with_subscriber(subscriber).await,
+        None => supervising.await,
+    }
 }
 
 /// Runs in the foreground for `serve`, in place of any supervisor that an agent started.
@@ -79,7 +87,8 @@ async fn run(
     let (sender, commands) = mpsc::unbounded_channel();
     let dispatcher = Arc::new(Dispatcher::new(serve, sender, log.clone()));
     dispatcher.submit(Input::Launched);
-    tokio::spawn(connections::accept(listener, dispatcher.clone()));
+    let accepting = connections::accept(listener, dispatcher.clone());
+    tokio::spawn(accepting.with_current_subscriber());
 
     let outcome = tokio::select! {
         outcome = run_instances(commands, &dispatcher, &log) => outcome,

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use tracing::debug;
+
 use super::log::Log;
 use super::snapshots::SnapshotStore;
 use crate::api::Api;
@@ -76,6 +78,7 @@ impl SlotCache {
 
     fn forget_if_evicted(&mut self) {
         if self.eviction.take() {
+            debug!("a probe has replaced the slot's prompt");
             self.prompt = None;
         }
     }
@@ -109,6 +112,7 @@ impl SlotCache {
         }
         // A restore bypasses the server's RAM cache, so the prompt that it replaces is saved first.
         self.save().await;
+        debug!(thread, "restoring a snapshot");
         match self.snapshots.as_ref()?.restore(thread).await {
             Ok(tokens) => {
                 self.log
@@ -164,8 +168,10 @@ impl SlotCache {
             return;
         };
         if !prompt.worth_saving {
+            debug!(thread = prompt.thread, "not saving a mere warm-up");
             return;
         }
+        debug!(thread = prompt.thread, "saving a snapshot");
         match snapshots.save(&prompt.thread).await {
             Ok(0) => {}
             Ok(tokens) => self

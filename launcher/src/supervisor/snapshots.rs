@@ -13,6 +13,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result, ensure};
 use reqwest::StatusCode;
 use serde_json::{Value, json};
+use tracing::debug;
 
 use crate::api::{Api, QUICK};
 use crate::plan::Plan;
@@ -93,6 +94,7 @@ impl SnapshotStore {
             return Ok(0);
         };
         if self.useless_restores() >= MAX_USELESS_RESTORES {
+            debug!("not saving, because restores have not helped with this model");
             return Ok(0);
         }
         let needed = self.cache_bytes.min(MAX_BYTES) + DISK_MARGIN;

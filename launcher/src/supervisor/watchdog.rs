@@ -6,6 +6,7 @@
 use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::Value;
+use tracing::debug;
 
 use super::dispatcher::Dispatcher;
 use super::messages::{ServerEvent, Silence};
@@ -109,7 +110,9 @@ impl<'a> Watchdog<'a> {
             probe_started: Instant::now(),
             timeout: self.probe.stall,
         };
+        debug!(?silent_for, "probing the server");
         let verdict = self.probe.examine(silent_for).await;
+        debug!(?verdict, "probe finished");
         self.last_check = Instant::now();
         match verdict {
             Verdict::Dead(symptom) => {
@@ -117,6 +120,7 @@ impl<'a> Watchdog<'a> {
                 if !self.dispatcher.has_progress_since(silence.probe_started) {
                     return Some(symptom);
                 }
+                debug!("a request moved during the probe, so the server lives");
             }
             Verdict::Busy => self.dispatcher.report(ServerEvent::Slow(silence)),
             Verdict::Answers => {
@@ -133,7 +137,10 @@ async fn tick() -> Wake {
     let before = SystemTime::now();
     tokio::time::sleep(TICK).await;
     match before.elapsed() {
-        Ok(gap) if gap > SLEEP_GAP => Wake::AfterSleep,
+        Ok(gap) if gap > SLEEP_GAP => {
+            debug!(?gap, "the machine has slept");
+            Wake::AfterSleep
+        }
         _ => Wake::OnTime,
     }
 }
