@@ -194,7 +194,8 @@ fn not_found(binary: Option<&Path>) -> Failure {
                 "The engine `{}` does not exist or is not executable",
                 path.display()
             ),
-            "Set `server.binary` or DO_SOMETHING_LLAMA_SERVER to the absolute path of llama-server.",
+            "Set `server.binary` or DO_SOMETHING_LLAMA_SERVER \
+             to the absolute path of llama-server.",
         ),
         None => Failure::new(
             Kind::Engine,

@@ -98,7 +98,8 @@ const KNOWN_ERRORS: &[KnownError] = &[
         ],
         kind: Kind::Engine,
         cause: "llama-server cannot load a library",
-        fix: "Keep llama.cpp's folder whole, or install the library that is named and run `ldconfig`.",
+        fix: "Keep llama.cpp's folder whole, \
+              or install the library that is named and run `ldconfig`.",
     },
     KnownError {
         fragments: &[

@@ -154,7 +154,8 @@ impl Startup {
             return Ok(());
         };
         debug!(%status, "the spawned supervisor exited");
-        // It exits at once, with success, when another has won the race or a `serve` is taking over.
+        // It exits at once, with success, when another has won the race or a `serve` is taking
+        // over.
         if !status.success() {
             self.failures += 1;
         }

@@ -59,7 +59,8 @@ impl Device {
         })
     }
 
-    /// Whether its memory is the machine's own RAM. The engine does not say, so this goes by the name.
+    /// Whether its memory is the machine's own RAM. The engine does not say, so this goes by the
+    /// name.
     pub fn shares_ram(&self) -> bool {
         INTEGRATED_GPU_NAMES
             .iter()

@@ -80,8 +80,8 @@ impl Probe {
         }
     }
 
-    /// What the busy slots are doing, or `None` if the server does not say in time. It is empty when
-    /// all are idle.
+    /// What the busy slots are doing, or `None` if the server does not say in time. It is empty
+    /// when all are idle.
     pub async fn work(&self) -> Option<Vec<Value>> {
         let answer = self.api.get("/slots", SHORTEST_TIMEOUT).await.ok()?;
         let Value::Array(mut slots) = answer.json else {

@@ -110,7 +110,8 @@ impl Server {
         }
     }
 
-    /// Waits, for as long as loading goes on, until the server is healthy and has generated a token.
+    /// Waits, for as long as loading goes on, until the server is healthy and has generated a
+    /// token.
     pub async fn ready(&mut self) -> Result<(), Failure> {
         let probe = self.probe(None);
         let router = self.router;

@@ -129,7 +129,8 @@ impl ArgsBuilder<'_> {
         }
         if plan.fit.q8 {
             self.option("-ctk", "q8_0");
-            // A quantised V cache needs flash attention, which builds from before `--fit` leave off.
+            // A quantised V cache needs flash attention, which builds from before `--fit` leave
+            // off.
             if self.engine_has("--fit") {
                 self.option("-ctv", "q8_0");
             }

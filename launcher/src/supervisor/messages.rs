@@ -1,6 +1,7 @@
 //! What goes into the scheduler and what comes out of it.
 //!
-//! None of these types derives `Debug` if it holds a spec or a slot, because those hold the API key.
+//! None of these types derives `Debug` if it holds a spec or a slot, because those hold the API
+//! key.
 
 use std::time::{Duration, Instant};
 

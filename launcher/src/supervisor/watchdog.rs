@@ -73,7 +73,8 @@ impl<'a> Watchdog<'a> {
         }
     }
 
-    /// If there is a reason to probe, aims the probe and returns how long the server has been silent.
+    /// If there is a reason to probe, aims the probe and returns how long the server has been
+    /// silent.
     async fn suspicious_silence(&mut self, wake: Wake) -> Option<Duration> {
         let Some(request) = self.dispatcher.quietest_request() else {
             return self.silence_without_requests(wake).await;
