@@ -2,12 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 import gguf
 import numpy as np
 
-Json = dict[str, Any]
+from json_type import Json
 
 
 def read_json(path: Path) -> Json:

@@ -17,7 +17,7 @@ import numpy as np
 from huggingface_hub import snapshot_download
 
 import conversion
-from conversion import Json
+from json_type import Json
 
 SOURCE = "HuggingFaceTB/SmolLM3-3B"
 FILE_NAME = "SmolLM3-3B-Q4_K_M.gguf"
