@@ -1,106 +1,139 @@
-"""What llama-server's flags cost and gain, and the wait for a first token: engine.py [NAME...]. Uses smol-tools."""
+"""Measure what llama-server's flags cost and gain, and the wait for a first token. This uses smol-tools.gguf."""
 
-import json
+import colorsys
 import statistics
 import subprocess
-import sys
 import time
-import urllib.request
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import psutil
-from acp_bench import agents
-from rig import ENGINE, MODELS, RELEASE, until
 
-from editor import Editor  # isort: skip
+import testbed_path  # noqa: F401
+from acp_bench import agents
+from acp_bench.llama import LlamaClient
+from acp_bench.scratch import new_scratch
+from command_line import run_measurements
+from editor import Editor
+from sandbox import ENGINE, MODELS
+from timing import wait_for
 
 PORT = 18400
-DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+CLIENT = LlamaClient(PORT)
+ANY_SLOT = -1
+COPY_PROMPT_TOKENS = 7900
+COPY_RUNS = 9
+SPECULATION_ROUNDS = 5
+GENERATED_TOKENS = 120
+FIRST_TOKEN_RUNS = 3
+TYPING_SECONDS = 5
 
 
-def is_healthy(port: int) -> bool:
-    try:
-        return bool(DIRECT.open(f"http://127.0.0.1:{port}/health").status == 200)
-    except OSError:
-        return False
+@dataclass(frozen=True)
+class WritingTask:
+    name: str
+    prompts: list[str]
+    temperature: float
 
 
 @contextmanager
-def server(*flags: str) -> Iterator[psutil.Process]:
-    command = [ENGINE, "-m", MODELS / "smol-tools.gguf", "--port", str(PORT), "-c", "8192", "-np", "1", *flags]
-    with subprocess.Popen(list(map(str, command)), stderr=subprocess.DEVNULL) as process:
+def running_server(*flags: str) -> Iterator[psutil.Process]:
+    model = MODELS / "smol-tools.gguf"
+    command = [str(ENGINE), "-m", str(model), "--port", str(PORT), "-c", "8192", "-np", "1", *flags]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         try:
-            until(lambda: is_healthy(PORT))
+            wait_for(CLIENT.is_healthy)
             yield psutil.Process(process.pid)
         finally:
             process.kill()
 
 
-def post(route: str, **body: object) -> dict[str, Any]:
-    return dict(json.load(DIRECT.open(f"http://127.0.0.1:{PORT}{route}", json.dumps(body).encode())))
-
-
-def copy() -> None:
-    """With `-sps 0`, a request that names no slot first copies the slot's state to RAM."""
-    prompt = [1000 + number % 5000 for number in range(7900)]
-    with server("-sps", "0", "-b", "512") as process:
-        post("/completion", prompt=prompt, n_predict=0)
-        print(f"the server with a full context: {process.memory_info().rss / 1e6:.0f} MB resident")
-        for slot in (-1, 0):
+def measure_copy(_binary: Path) -> None:
+    """Measure the copy of a slot's state to RAM. With `-sps 0`, it precedes every request that names no slot."""
+    prompt = [1000 + number % 5000 for number in range(COPY_PROMPT_TOKENS)]
+    with running_server("-sps", "0", "-b", "512") as server:
+        CLIENT.post("/completion", {"prompt": prompt, "n_predict": 0})
+        print(f"the server with a full context: {server.memory_info().rss / 1e6:.0f} MB resident")
+        for slot in (ANY_SLOT, 0):
             overheads = []
-            for number in range(9):
-                prompt += [2000 + number] * 4
-                started = time.perf_counter()
-                timings = post("/completion", prompt=prompt, n_predict=0, id_slot=slot)["timings"]
-                overheads.append((time.perf_counter() - started) * 1000 - timings["prompt_ms"])
+            for run in range(COPY_RUNS):
+                prompt += [2000 + run] * 4
+                overheads.append(ms_beside_prefill(prompt, slot))
             print(f"id_slot {slot}: {statistics.median(overheads):.0f} ms beside the prefill")
 
 
-def speculation() -> None:
-    """Each server sees a text once, because the drafter remembers. The kinds alternate, so that drift hits both."""
-    source = Path(statistics.__file__).with_name("colorsys.py").read_text()
-    functions = ["def " + part.strip() for part in source.split("\ndef ")[1:6]]
-    topics = ["rivers", "bread", "chess", "volcanoes", "railways"]
-    tasks = {
-        "copying": [f"{code}\n\n# The same function again:\n{code[:25]}" for code in functions],
-        "fresh text": [f"Here is a short essay about {topic}.\n" for topic in topics],
-    }
-    rates: dict[str, list[float]] = {}
-    for kind in ("none", "ngram-mod") * 5:
-        with server("--spec-type", kind):
-            for task, prompts in tasks.items():
-                # Copying is greedy. Fresh text is sampled, or the toy model would repeat itself, which is copying.
-                heat = 0 if task == "copying" else 0.8
-                runs = [post("/completion", prompt=text, n_predict=120, temperature=heat, seed=1) for text in prompts]
-                rate = statistics.median(run["timings"]["predicted_per_second"] for run in runs)
-                rates.setdefault(f"{task}, {kind}", []).append(rate)
+def ms_beside_prefill(prompt: list[int], slot: int) -> float:
+    started_at = time.perf_counter()
+    answer = CLIENT.post("/completion", {"prompt": prompt, "n_predict": 0, "id_slot": slot})
+    total_ms = (time.perf_counter() - started_at) * 1000
+    return total_ms - answer["timings"]["prompt_ms"]
+
+
+def measure_speculation(_binary: Path) -> None:
+    """Measure the speed of generation with and without speculative decoding.
+
+    Each round starts a new server, because the drafter remembers texts that it has seen. The two settings alternate,
+    so that a drift in the machine's speed affects both.
+    """
+    tasks = writing_tasks()
+    rates: dict[str, list[float]] = defaultdict(list)
+    for spec_type in ("none", "ngram-mod") * SPECULATION_ROUNDS:
+        with running_server("--spec-type", spec_type):
+            for task in tasks:
+                rates[f"{task.name}, {spec_type}"].append(median_tokens_per_second(task))
     for name, rounds in sorted(rates.items()):
         print(f"{name}: {statistics.median(rounds):.0f} tokens/s ({min(rounds):.0f} to {max(rounds):.0f})")
 
 
-def first_token() -> None:
-    """From the prompt to the first token, on an empty cache, after five seconds of typing."""
-    known = agents.load(Path(__file__).with_name("agents.toml"))
-    for name in ("do-something", "pi"):
-        waits = []
-        for _ in range(3):
-            with server("-b", "512"), agents.scratch() as scratch:
-                command, env = known[name].install(scratch, PORT)
-                with Editor([str(RELEASE)] if name == "do-something" else command, scratch.root, env) as editor:
-                    editor.new_session()
-                    time.sleep(5)
-                    editor.updates.clear()
-                    started = time.perf_counter()
-                    editor.begin("What is the capital of France?")
-                    until(editor.text, 0.01)
-                    waits.append(time.perf_counter() - started)
+def writing_tasks() -> list[WritingTask]:
+    source = Path(colorsys.__file__).read_text()
+    functions = ["def " + part.strip() for part in source.split("\ndef ")[1:6]]
+    copy_prompts = [f"{code}\n\n# The same function again:\n{code[:25]}" for code in functions]
+    topics = ["rivers", "bread", "chess", "volcanoes", "railways"]
+    essay_prompts = [f"Here is a short essay about {topic}.\n" for topic in topics]
+    return [
+        WritingTask("copying", copy_prompts, temperature=0),
+        # Fresh text is sampled. At temperature 0 the toy model would repeat itself, which is copying.
+        WritingTask("fresh text", essay_prompts, temperature=0.8),
+    ]
+
+
+def median_tokens_per_second(task: WritingTask) -> float:
+    rates = []
+    for prompt in task.prompts:
+        request = {"prompt": prompt, "n_predict": GENERATED_TOKENS, "temperature": task.temperature, "seed": 1}
+        answer = CLIENT.post("/completion", request)
+        rates.append(answer["timings"]["predicted_per_second"])
+    return statistics.median(rates)
+
+
+def measure_first_token(binary: Path) -> None:
+    """Measure the time from a prompt to its first token, on an empty cache, after some seconds of typing."""
+    known = agents.load()
+    known[agents.OURS] = replace(known[agents.OURS], command=[str(binary)])
+    for name in (agents.OURS, "pi"):
+        waits = [seconds_to_first_token(known[name]) for _ in range(FIRST_TOKEN_RUNS)]
         print(f"{name}: {statistics.median(waits):.2f} s")
 
 
+def seconds_to_first_token(agent: agents.Agent) -> float:
+    with running_server("-b", "512"), new_scratch() as scratch:
+        launch = agent.configure(scratch, PORT)
+        with Editor(launch.command, scratch.project, launch.env) as editor:
+            editor.initialize()
+            editor.new_session()
+            time.sleep(TYPING_SECONDS)
+            editor.updates.clear()
+            started_at = time.perf_counter()
+            editor.start_prompt("What is the capital of France?")
+            wait_for(editor.text, pause=0.01)
+            return time.perf_counter() - started_at
+
+
 if __name__ == "__main__":
-    measures = {measure.__name__: measure for measure in (copy, speculation, first_token)}
-    for chosen in sys.argv[1:] or measures:
-        measures[chosen]()
+    run_measurements(
+        __doc__, {"copy": measure_copy, "speculation": measure_speculation, "first_token": measure_first_token}
+    )

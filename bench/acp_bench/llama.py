@@ -1,4 +1,4 @@
-"""Start a real llama-server and talk to it."""
+"""Starting a real llama-server, and talking to it."""
 
 import http.client
 import json
@@ -6,31 +6,28 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import BenchError, Json
+from json_type import Json
+from scripted_model import HOST, Response
 
-HOST = "127.0.0.1"
+from . import BenchError
+
 START_SECONDS = 60
 
 
-@dataclass(frozen=True)
-class Response:
-    status: int
-    content_type: str
-    body: bytes
-
-
 class Refused(BenchError):
+    """llama-server answered with an error."""
+
     def __init__(self, path: str, response: Response) -> None:
         super().__init__(f"llama-server refused {path}: {response.body[:300].decode()}")
         self.response = response
 
 
 @dataclass(frozen=True)
-class Llama:
+class LlamaClient:
     port: int
 
     def send(self, method: str, path: str, body: bytes | None = None) -> Response:
@@ -42,46 +39,49 @@ class Llama:
         finally:
             connection.close()
 
-    def ask(self, path: str, body: Json | None = None) -> Json:
-        if body is None:
-            response = self.send("GET", path)
-        else:
-            response = self.send("POST", path, json.dumps(body).encode())
-        if response.status != 200:
-            raise Refused(path, response)
-        answer: Json = json.loads(response.body)
-        return answer
+    def get(self, path: str) -> Json:
+        return _parse(path, self.send("GET", path))
 
-    def render(self, request: Json) -> str:
-        return str(self.ask("/apply-template", request)["prompt"])
+    def post(self, path: str, body: Json) -> Json:
+        return _parse(path, self.send("POST", path, json.dumps(body).encode()))
+
+    def is_healthy(self) -> bool:
+        try:
+            return self.send("GET", "/health").status == 200
+        except OSError:
+            return False
+
+    def render(self, chat_request: Json) -> str:
+        """Return the prompt that the model's chat template makes of a request."""
+        return self.post("/apply-template", chat_request)["prompt"]
 
     def tokenize(self, text: str) -> list[int]:
-        return list(self.ask("/tokenize", {"content": text, "add_special": True})["tokens"])
+        return self.post("/tokenize", {"content": text, "add_special": True})["tokens"]
 
 
 @contextmanager
-def serve(command: list[str], model: Path, port: int, log: Path) -> Iterator[Llama]:
-    """Run a server with an empty cache and the default slot and cache settings."""
+def serve(command: list[str], model: Path, port: int, log: Path) -> Iterator[LlamaClient]:
+    """Run a server with an empty cache, and with the default settings for slots and caching."""
     with socket.socket() as probe:
         if probe.connect_ex((HOST, port)) == 0:
             raise BenchError(f"port {port} is in use")
-    options = ["-m", str(model), "--jinja", "-t", "1", "--host", HOST, "--port", str(port)]
+    flags = ["-m", str(model), "--jinja", "-t", "1", "--host", HOST, "--port", str(port)]
     with log.open("w") as output:
-        process = subprocess.Popen([*command, *options], stdout=output, stderr=output)
+        process = subprocess.Popen([*command, *flags], stdout=output, stderr=output)
     try:
-        llama = Llama(port)
+        client = LlamaClient(port)
         deadline = time.monotonic() + START_SECONDS
-        while not _healthy(llama):
+        while not client.is_healthy():
             if process.poll() is not None or time.monotonic() > deadline:
                 raise BenchError(f"llama-server did not start: {log.read_text()[-300:]}")
             time.sleep(0.1)
-        yield llama
+        yield client
     finally:
         process.kill()
         process.wait()
 
 
-def _healthy(llama: Llama) -> bool:
-    with suppress(OSError):
-        return llama.send("GET", "/health").status == 200
-    return False
+def _parse(path: str, response: Response) -> Json:
+    if response.status != 200:
+        raise Refused(path, response)
+    return json.loads(response.body)

@@ -1,10 +1,11 @@
-"""The scratch project: a small Python package with one bug and noisy tests."""
+"""The project that the agent works on: a small Python package with one bug and noisy tests."""
 
 import subprocess
 from pathlib import Path
 
 PRICING = "shop/pricing.py"
 PRICING_LINES = 400
+FEES_BEFORE_BUG = 24
 BUG = "    if quantity > BULK_MINIMUM:"
 FIX = "    if quantity >= BULK_MINIMUM:"
 CHANGELOG = "CHANGELOG.md"
@@ -15,7 +16,7 @@ GOODS = ("books", "tools", "paint", "glass", "seeds", "cable", "tiles", "paper")
 SERVICES = ("packing", "storage", "freight", "customs")
 FEES = [f"{goods}_{service}_fee" for goods in GOODS for service in SERVICES]
 
-FEE = '''\
+FEE_FUNCTION = '''\
 def {name}(weight: int, express: bool = False) -> int:
     """Return the {words} in cents for a weight in kilograms."""
     if weight < 0:
@@ -87,14 +88,16 @@ FEE_TEST = """
 
 
 def pricing_source() -> str:
-    parts = [
-        FEE.format(name=name, words=name.replace("_", " "), base=120 + 15 * i, rate=7 + i)
-        for i, name in enumerate(FEES)
-    ]
-    parts.insert(24, DISCOUNT)
-    text = HEADER + "".join(parts) + "FEES = (\n"
-    listed = FEES[: PRICING_LINES - text.count("\n") - 1]
-    return text + "".join(f"    {name},\n" for name in listed) + ")\n"
+    """Return the module with the bug. The list of fees at its end pads it to PRICING_LINES lines."""
+    functions = []
+    for number, name in enumerate(FEES):
+        words = name.replace("_", " ")
+        functions.append(FEE_FUNCTION.format(name=name, words=words, base=120 + 15 * number, rate=7 + number))
+    functions.insert(FEES_BEFORE_BUG, DISCOUNT)
+    start = HEADER + "".join(functions) + "FEES = (\n"
+    lines_left = PRICING_LINES - start.count("\n") - 1
+    listed_fees = "".join(f"    {name},\n" for name in FEES[:lines_left])
+    return start + listed_fees + ")\n"
 
 
 def bug_line() -> int:
@@ -102,7 +105,7 @@ def bug_line() -> int:
 
 
 def create(root: Path, env: dict[str, str]) -> None:
-    """Write the project as a git repository with one commit, the same every time."""
+    """Write the project as a git repository with one commit, which is the same every time."""
     files = {
         "README.md": f"# shop\n\nPrices and invoices. Test with `{TEST_COMMAND}`.\n",
         CHANGELOG: f"# Changelog\n\n## Unreleased\n\n{CHANGELOG_ENTRY}\n",
@@ -113,15 +116,23 @@ def create(root: Path, env: dict[str, str]) -> None:
         "tests/test_shop.py": TESTS + "".join(FEE_TEST.format(name=name) for name in FEES),
     }
     for name, text in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(text)
-    identity = {"NAME": "Shop", "EMAIL": "shop@example.invalid", "DATE": "2024-01-01T00:00:00Z"}
-    git_env = env | {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in identity.items()}
+        path = root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    _commit_all(root, env)
+
+
+def _commit_all(root: Path, env: dict[str, str]) -> None:
+    git_env = dict(env)
+    for role in ("AUTHOR", "COMMITTER"):
+        git_env[f"GIT_{role}_NAME"] = "Shop"
+        git_env[f"GIT_{role}_EMAIL"] = "shop@example.invalid"
+        git_env[f"GIT_{role}_DATE"] = "2024-01-01T00:00:00Z"
     for args in (["init", "-qb", "main"], ["add", "."], ["commit", "-qm", "Add pricing"]):
         subprocess.run(["git", *args], cwd=root, env=git_env, check=True)
 
 
-def shell(root: Path, env: dict[str, str], command: str) -> subprocess.CompletedProcess[str]:
+def run_shell(root: Path, env: dict[str, str], command: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
         command,
         shell=True,

@@ -1,4 +1,9 @@
-"""An MCP server on the official SDK. With a port it speaks HTTP; with `--after FIFO` it starts late."""
+"""An MCP server on the official SDK.
+
+mcp_server.py               It speaks over stdio.
+mcp_server.py PORT          It speaks HTTP on that port.
+mcp_server.py --after FIFO  It speaks over stdio, but only once something has been written to the FIFO.
+"""
 
 import sys
 from typing import Annotated
@@ -9,6 +14,7 @@ from pydantic import BaseModel, Field
 server = MCPServer("shop")
 
 
+# The pattern, the long length limit and the recursion are all there for the agent to simplify.
 class Item(BaseModel):
     sku: Annotated[str, Field(pattern=r"\d+", max_length=5000)]
     parts: list["Item"] | None = None

@@ -1,34 +1,74 @@
-"""Every message that the agent sent in the Rust tests, against the protocol's JSON schema."""
+"""Every message that the agent sent in the Rust tests, checked against the protocol's JSON schema."""
 
-import functools
 import json
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 import jsonschema
+import pytest
+
+SCHEMA = "misc/lib/node_modules/@agentclientprotocol/sdk/schema/schema.json"
 
 
-def test_every_message_is_valid(testbed):
+class Payload(NamedTuple):
+    """The parameters, result or error of a message, with the name of the schema's type for it."""
+
+    type_name: str
+    value: dict
+
+
+@pytest.fixture
+def records():
+    """The distinct messages in ACP_TRAFFIC. A record of an answer names the method that it `answers`."""
     assert "ACP_TRAFFIC" in os.environ, "run `cargo test` and then this with ACP_TRAFFIC set to an empty folder"
-    path = testbed / "misc/lib/node_modules/@agentclientprotocol/sdk/schema/schema.json"
-    types = json.loads(path.read_text())["$defs"]
-    by_method = {(kind.get("x-method"), name.endswith("Response")): name for name, kind in types.items()}
+    lines = set()
+    for file in Path(os.environ["ACP_TRAFFIC"]).iterdir():
+        lines.update(file.read_bytes().splitlines())
+    return [json.loads(line) for line in lines]
 
-    @functools.cache
-    def validator(name):
-        return jsonschema.Draft202012Validator({"$defs": types, "$ref": f"#/$defs/{name}"})
 
-    lines = {line for file in Path(os.environ["ACP_TRAFFIC"]).iterdir() for line in file.read_bytes().splitlines()}
-    seen = set()
-    for record in map(json.loads, lines):
-        message = record["message"]
-        assert message["jsonrpc"] == "2.0"
-        if "method" in message:
-            name, value = by_method[message["method"], False], message["params"]
-        elif "result" in message:
-            name, value = by_method[record["answers"], True], message["result"]
+@pytest.fixture
+def types(testbed):
+    schema = json.loads((testbed / SCHEMA).read_text())
+    return schema["$defs"]
+
+
+@pytest.fixture
+def payloads(records, types):
+    params_types = {}
+    result_types = {}
+    for name, definition in types.items():
+        method = definition.get("x-method")
+        if name.endswith("Response"):
+            result_types[method] = name
         else:
-            name, value = "Error", message["error"]
-        validator(name).validate(value)
-        seen.add(value.get("update", {}).get("sessionUpdate", name))
-    assert {"InitializeResponse", "LoadSessionResponse", "RequestPermissionRequest", "usage_update", "plan"} <= seen
+            params_types[method] = name
+    return [payload_of(record, params_types, result_types) for record in records]
+
+
+def payload_of(record, params_types, result_types):
+    message = record["message"]
+    if "method" in message:
+        return Payload(params_types[message["method"]], message["params"])
+    if "result" in message:
+        return Payload(result_types[record["answers"]], message["result"])
+    return Payload("Error", message["error"])
+
+
+def test_every_message_names_the_json_rpc_version(records):
+    assert {record["message"]["jsonrpc"] for record in records} == {"2.0"}
+
+
+def test_every_message_fits_the_schema(payloads, types):
+    validators = {name: jsonschema.Draft202012Validator({"$defs": types, "$ref": f"#/$defs/{name}"}) for name in types}
+    for payload in payloads:
+        validators[payload.type_name].validate(payload.value)
+
+
+def test_the_traffic_holds_the_main_kinds_of_message(payloads):
+    kinds = set()
+    for payload in payloads:
+        update = payload.value.get("update", {})
+        kinds.add(update.get("sessionUpdate", payload.type_name))
+    assert {"InitializeResponse", "LoadSessionResponse", "RequestPermissionRequest", "usage_update", "plan"} <= kinds
