@@ -2,4 +2,5 @@
 
 pub(crate) mod approvals;
 mod command_line;
+mod filters;
 pub mod rules;

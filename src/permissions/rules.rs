@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::command_line::{Part, parse};
+use super::filters;
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -204,29 +205,9 @@ pub fn for_command(line: &str, harmless: &dyn Fn(&str) -> bool) -> Vec<Rule> {
 
 /// A step into a folder of the project, or a filter that reads only its pipe.
 fn is_free(part: &Part, harmless: &dyn Fn(&str) -> bool) -> bool {
-    let number = |word: &str| word.trim_start_matches('+').parse::<u32>().is_ok();
-    let flags = |word: &str, known: &str| {
-        word.strip_prefix('-').is_some_and(|flags| {
-            flags
-                .chars()
-                .all(|c| c.is_ascii_digit() || known.contains(c))
-        })
-    };
     match (part.words[0].as_str(), &part.words[1..]) {
         ("cd", [folder]) => !folder.starts_with('-') && harmless(folder),
-        ("head" | "tail" | "wc" | "cat" | "uniq" | "sort", args) if part.piped => {
-            args.iter().all(|arg| flags(arg, "nclwru") || number(arg))
-        }
-        ("grep", args) if part.piped => {
-            let mut others = args
-                .iter()
-                .filter(|arg| !flags(arg, "viEFcnowABCm") && !number(arg));
-            others
-                .next()
-                .is_none_or(|pattern| !pattern.starts_with('-'))
-                && others.next().is_none()
-        }
-        _ => false,
+        (program, args) => part.piped && filters::reads_only_stdin(program, args),
     }
 }
 

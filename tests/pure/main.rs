@@ -5,6 +5,7 @@ mod history;
 mod markup;
 mod output;
 mod schema;
+mod shell_rules;
 mod shield;
 mod split;
 mod stream;
