@@ -24,7 +24,8 @@ mod setup;
 mod text;
 #[doc(hidden)]
 pub mod tools;
-mod workspace;
+#[doc(hidden)]
+pub mod workspace;
 
 #[doc(hidden)]
 pub mod permissions;

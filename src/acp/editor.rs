@@ -11,7 +11,7 @@ use tokio::time::{sleep, timeout};
 
 use super::connection::Connection;
 use super::errors;
-use crate::workspace::{Editor, Ending, Job, Outcome, Sign};
+use crate::workspace::{CommandResult, Editor, Ending, Job, JobEvent};
 
 /// How much of a command's output the editor is asked to keep.
 const TERMINAL_OUTPUT_BYTES: u64 = 4 << 20;
@@ -53,7 +53,7 @@ impl Editor for AcpEditor {
         Some(response.map(|_| ()))
     }
 
-    async fn run(&self, job: &Job<'_>, folder: &Path) -> Option<Result<Outcome>> {
+    async fn run(&self, job: &Job<'_>, folder: &Path) -> Option<Result<CommandResult>> {
         if !self.client.terminal {
             return None;
         }
@@ -70,11 +70,11 @@ impl AcpEditor {
         }
     }
 
-    async fn run_in_terminal(&self, job: &Job<'_>, folder: &Path) -> Result<Outcome> {
+    async fn run_in_terminal(&self, job: &Job<'_>, folder: &Path) -> Result<CommandResult> {
         let Some(terminal) = self.create_terminal(job, folder).await? else {
-            return Outcome::of_text(Ending::Cancelled, "", None);
+            return CommandResult::of_text(Ending::Cancelled, "", None);
         };
-        (job.show)(Sign::Terminal(terminal.to_string()));
+        (job.show)(JobEvent::StartedInTerminal(terminal.to_string()));
         let outcome = match self.wait_for_ending(job, &terminal).await {
             Ok(ending) => self.collect_output(&terminal, ending).await,
             Err(error) => Err(error),
@@ -85,8 +85,9 @@ impl AcpEditor {
 
     /// Starts the command. Gives `None` if the job is cancelled before the editor answers.
     async fn create_terminal(&self, job: &Job<'_>, folder: &Path) -> Result<Option<TerminalId>> {
-        let env = Job::environment()
-            .into_iter()
+        let env = job
+            .env
+            .iter()
             .map(|(name, value)| EnvVariable::new(name, value));
         // The command goes in `args`, because Zed quotes only those. It pastes `command`
         // unquoted into an interactive shell.
@@ -123,7 +124,7 @@ impl AcpEditor {
         Ok(interruption)
     }
 
-    async fn collect_output(&self, terminal: &TerminalId, ending: Ending) -> Result<Outcome> {
+    async fn collect_output(&self, terminal: &TerminalId, ending: Ending) -> Result<CommandResult> {
         let limit = if ending == Ending::Cancelled {
             OUTPUT_TIMEOUT_AFTER_CANCEL
         } else {
@@ -131,10 +132,10 @@ impl AcpEditor {
         };
         let request = TerminalOutputRequest::new(self.session_id.clone(), terminal.clone());
         let Ok(Ok(response)) = timeout(limit, self.call(request)).await else {
-            return Outcome::of_text(ending, "", Some(OUTPUT_MISSING));
+            return CommandResult::of_text(ending, "", Some(OUTPUT_MISSING));
         };
         let remark = response.truncated.then_some(OUTPUT_TRUNCATED);
-        Outcome::of_text(ending, response.output.trim_end(), remark)
+        CommandResult::of_text(ending, response.output.trim_end(), remark)
     }
 
     fn kill(&self, terminal: &TerminalId) {

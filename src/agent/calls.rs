@@ -1,13 +1,13 @@
 //! Runs a reply's calls in order. Each gets exactly one result, also after a cancel.
 
 use super::guard::{Guard, Outcome, Verdict};
-use super::permission::Doorkeeper;
 use super::turn::Turn;
 use super::{Halt, Step, instructions};
 use crate::event::{Body, Card, Event, Kind, Status};
-use crate::history::{Entry, context};
+use crate::history::{Entry, Ledger, context, store};
 use crate::model::Call;
-use crate::tools::{self, Context, Error};
+use crate::permissions::Gate;
+use crate::tools::{self, CallCard, Context, Error};
 use crate::{secrets, text};
 
 const CANCELLED: &str = "Cancelled by the user; this did not run.";
@@ -73,21 +73,27 @@ impl Turn<'_> {
         let offered = context::prefix(self.entries())
             .map(|prefix| prefix.tools.clone())
             .unwrap_or_default();
+        let workspace = &self.session.workspace;
+        let outputs = store::outputs(&workspace.host.paths, &self.session.id);
+        let mode = self.session.choices.lock().unwrap().mode.clone();
         let mut context = Context {
             limit: self.result_limit(),
-            workspace: &self.session.workspace,
-            frontend: self.frontend,
-            gate: &Doorkeeper {
-                session: self.session,
+            workspace,
+            gate: &Gate {
+                workspace,
+                frontend: &*self.session.frontend,
                 cancel: &self.cancel,
+                mode: &mode,
+                outputs: &outputs,
             },
-            mcp: &self.state.mcp,
             cancel: &self.cancel,
-            log: &mut self.state.log,
-            card,
+            ledger: Ledger::new(&mut self.state.log),
+            card: CallCard::new(self.frontend, card),
+            outputs: &outputs,
             editor_search: self.profile.editor_search,
         };
-        (tools::run(call, &offered, &mut context).await, context.card)
+        let result = self.state.tools.run(call, &offered, &mut context).await;
+        (result, context.card.into_card())
     }
 }
 

@@ -13,6 +13,7 @@ use crate::app::App;
 use crate::config::Thinking;
 use crate::config::{Config, Mode, Profile};
 use crate::history::Settings;
+use crate::permissions::SharedMode;
 use crate::workspace::write_atomically;
 
 pub struct Choices {
@@ -20,6 +21,8 @@ pub struct Choices {
     /// Why the config could not be loaded.
     pub broken: Option<String>,
     pub settings: Settings,
+    /// The mode in force. The one in `settings` is not used.
+    pub mode: Arc<SharedMode>,
     /// The endpoint's models, and the one in use.
     pub models: (Vec<String>, String),
     pub app: Arc<App>,
@@ -96,10 +99,11 @@ impl Choices {
                 settings.model = earlier.model.clone();
             }
         }
-        let mut choices = Self {
+        let choices = Self {
             config,
             broken,
             settings,
+            mode: Arc::new(SharedMode::new(Mode::default())),
             models: Default::default(),
             app,
         };
@@ -110,12 +114,14 @@ impl Choices {
         let usual = Some(choices.profile().mode)
             .filter(|mode| *mode != Mode::Client)
             .unwrap_or(choices.config.active().mode);
-        choices.settings.mode = choices
-            .app
-            .overrides
-            .permission_mode
-            .or(kept)
-            .unwrap_or(usual);
+        choices.mode.set(
+            choices
+                .app
+                .overrides
+                .permission_mode
+                .or(kept)
+                .unwrap_or(usual),
+        );
         choices
     }
 
@@ -124,11 +130,10 @@ impl Choices {
         if self.broken.is_none() {
             return Ok(false);
         }
-        let picked =
-            std::mem::replace(self, Self::new(project, self.app.clone(), None, false)).settings;
-        self.settings.thinking = picked.thinking;
-        if picked.mode != Mode::default() {
-            self.settings.mode = picked.mode;
+        let picked = std::mem::replace(self, Self::new(project, self.app.clone(), None, false));
+        self.settings.thinking = picked.settings.thinking;
+        if picked.mode.get() != Mode::default() {
+            self.mode.set(picked.mode.get());
         }
         self.broken.clone().map_or(Ok(true), |why| bail!(why))
     }
@@ -144,7 +149,7 @@ impl Choices {
         if name != self.settings.profile {
             // A mode that the user picked outlasts a switch, unless the profiles themselves differ in theirs.
             if mode != self.profile().mode {
-                self.settings.mode = mode;
+                self.mode.set(mode);
             }
             (self.settings.profile, self.settings.model, self.models) =
                 (name.to_owned(), None, Default::default());
@@ -179,10 +184,11 @@ impl Session {
         let choices = self.choices.lock().unwrap();
         let Settings {
             profile,
-            mode,
             thinking,
             model,
+            ..
         } = &choices.settings;
+        let mode = &choices.mode.get();
         let profiles = choices
             .config
             .profiles
@@ -263,7 +269,9 @@ impl Session {
                 choices.settings.thinking = Thinking::from_str(value, false).unwrap_or_default()
             }
             _ => {
-                choices.settings.mode = Mode::from_str(value, false).unwrap_or_default();
+                choices
+                    .mode
+                    .set(Mode::from_str(value, false).unwrap_or_default());
                 return Ok(());
             }
         }
@@ -276,6 +284,6 @@ impl Session {
     }
 
     pub(super) fn mode(&self) -> Mode {
-        self.choices.lock().unwrap().settings.mode
+        self.choices.lock().unwrap().mode.get()
     }
 }

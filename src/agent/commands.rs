@@ -7,13 +7,13 @@ use do_something_launcher::lease;
 
 use super::input::Part;
 use super::turn::Turn;
-use super::{Step, instructions, review};
+use super::{Step, instructions};
 use crate::config::{self, Mode};
 use crate::event::Event;
 use crate::history::{Entry, Prompt, context};
-use crate::permissions::approvals::Approvals;
+use crate::permissions::Approvals;
 use crate::setup::Target;
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, git};
 use crate::{doctor, text};
 
 const BUILT_IN: &[(&str, &str, Option<&str>)] = &[
@@ -147,8 +147,8 @@ impl Turn<'_> {
             "init" => with_rest(instructions::INIT),
             "review" => {
                 match self
-                    .unless_cancelled(review::diff(
-                        &self.session.workspace.root,
+                    .unless_cancelled(git::working_tree_diff(
+                        &self.session.workspace,
                         self.result_limit(),
                     ))
                     .await??
@@ -199,7 +199,7 @@ impl Turn<'_> {
             "compact" => self.compact().await?,
             "clear" => self.clear()?,
             "undo" => self.undo().await?,
-            "permissions" => self.permissions(rest)?,
+            "permissions" => self.permissions(rest).await?,
             "doctor" => self.doctor().await?,
             "unload" => self.unload().await?.into(),
             _ => self
@@ -323,8 +323,8 @@ impl Turn<'_> {
         Ok("The context is cleared. The model has forgotten this conversation.".into())
     }
 
-    fn permissions(&self, rest: &str) -> Step<String> {
-        let approvals = Approvals::of(&self.session.workspace.real_root);
+    async fn permissions(&self, rest: &str) -> Step<String> {
+        let approvals = Approvals::of(&self.session.workspace);
         let number = |word: &str| {
             word.parse::<usize>()
                 .ok()
@@ -333,11 +333,11 @@ impl Turn<'_> {
         let done = match rest.split_whitespace().collect::<Vec<_>>()[..] {
             [] => "",
             ["revoke", "all"] | ["clear" | "reset"] => {
-                approvals.change(Vec::clear).map(|()| "Revoked. ")?
+                approvals.revoke_all().await.map(|()| "Revoked. ")?
             }
-            ["revoke", word] if let Some(number) = number(word) => approvals
-                .change(|rules| drop(rules.remove(number - 1)))
-                .map(|()| "Revoked. ")?,
+            ["revoke", word] if let Some(number) = number(word) => {
+                approvals.revoke(number - 1).await.map(|()| "Revoked. ")?
+            }
             _ => "That is not a number from this list, so nothing was revoked. ",
         };
         let lines: String = approvals

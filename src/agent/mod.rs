@@ -11,9 +11,7 @@ mod guard;
 mod input;
 mod instructions;
 mod link;
-mod permission;
 mod recovery;
-mod review;
 mod stats;
 mod turn;
 mod undo;
@@ -37,7 +35,7 @@ use self::warm::{Occasion, WarmUp};
 use crate::config::McpServer;
 use crate::event::{Event, Frontend, Status};
 use crate::history::{Entry, Log, context};
-use crate::tools::mcp::Mcp;
+use crate::tools::Toolbox;
 use crate::workspace::{Editor, Workspace};
 use crate::{secrets, text};
 
@@ -92,7 +90,7 @@ pub struct Session {
 struct State {
     log: Log,
     link: Link,
-    mcp: Mcp,
+    tools: Toolbox,
     gauge: Gauge,
     stats: Stats,
     /// Warnings that this session has had.
@@ -121,8 +119,8 @@ impl Session {
             remembers,
         );
         mcp_servers.extend(choices.config.mcp_servers.clone());
-        let mut mcp = Mcp::default();
-        mcp.add(mcp_servers, &workspace.root);
+        let mut tools = Toolbox::default();
+        tools.mcp.add(mcp_servers, &workspace);
         let (id, link, gauge, stats) = (
             log.id.clone(),
             Link::default(),
@@ -132,7 +130,7 @@ impl Session {
         let state = State {
             log,
             link,
-            mcp,
+            tools,
             gauge,
             stats,
             told: HashSet::new(),

@@ -12,7 +12,7 @@ use crate::config::{Mode, Profile};
 use crate::event::{Event, Frontend, Wait};
 use crate::history::{Entry, Prompt, Settings, context};
 use crate::model::Prefix;
-use crate::{text, tools};
+use crate::text;
 
 const MCP_PATIENCE: Duration = Duration::from_secs(10);
 
@@ -101,7 +101,7 @@ impl<'a> Turn<'a> {
         );
         drop(choices);
         if mended {
-            self.state.mcp.add(servers, &self.session.workspace.root);
+            self.state.tools.mcp.add(servers, &self.session.workspace);
             self.frontend.emit(Event::Settings);
         }
         warning.iter().for_each(|warning| self.warn_once(warning));
@@ -143,25 +143,28 @@ impl<'a> Turn<'a> {
     /// Gives the MCP servers their time, once, and fixes what every request begins with.
     async fn settle_prefix(&mut self) -> Step {
         let first = !std::mem::replace(&mut self.state.settled, true);
-        if first && !self.state.mcp.pending().is_empty() {
+        if first && !self.state.tools.mcp.pending().is_empty() {
             self.wait.show(format!(
                 "Waiting for MCP servers: {}",
-                text::code(&self.state.mcp.pending().join(", "))
+                text::code(&self.state.tools.mcp.pending().join(", "))
             ));
             let waited = self
-                .unless_cancelled(tokio::time::timeout(MCP_PATIENCE, self.state.mcp.settled()))
+                .unless_cancelled(tokio::time::timeout(
+                    MCP_PATIENCE,
+                    self.state.tools.mcp.settled(),
+                ))
                 .await;
             self.state.settled = waited.is_ok();
             drop(waited?);
             self.wait.finish(|| "Waited for the MCP servers".into());
-            for name in self.state.mcp.pending() {
+            for name in self.state.tools.mcp.pending() {
                 self.frontend.notice(&format!(
                     "The MCP server {} is slow. Its tools join after the next `/compact`.",
                     text::code(name)
                 ));
             }
         }
-        let failures = self.state.mcp.failures().into_iter();
+        let failures = self.state.tools.mcp.failures().into_iter();
         let failures: Vec<String> = failures
             .map(|(name, why)| {
                 format!(
@@ -189,10 +192,7 @@ impl<'a> Turn<'a> {
             ),
             tools: match logged {
                 Some(logged) if !fresh_tools => logged.tools.clone(),
-                _ => tools::built_in()
-                    .into_iter()
-                    .chain(self.state.mcp.tools())
-                    .collect(),
+                _ => self.state.tools.specs(),
             },
         }
     }

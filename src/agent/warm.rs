@@ -150,11 +150,11 @@ async fn prefill(
 impl Turn<'_> {
     /// The rendered prompt up to where the user's text will begin. A hybrid model can reuse nothing less exact.
     async fn warm_up_request(&mut self, occasion: Occasion) -> Option<Value> {
-        if !self.state.settled && !self.state.mcp.pending().is_empty() {
+        if !self.state.settled && !self.state.tools.mcp.pending().is_empty() {
             // The model can load meanwhile, but the slot is not held while waiting.
             self.connect().await.ok()?;
             self.state.link.grant = None;
-            self.state.mcp.settled().await;
+            self.state.tools.mcp.settled().await;
         }
         self.connect().await.ok()?;
         let (link, backend) = (&self.state.link, self.state.link.backend());

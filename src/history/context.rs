@@ -3,7 +3,6 @@
 //! Nothing is merged into or moved within an earlier message, so each request extends the one before.
 
 use std::collections::VecDeque;
-use std::path::Path;
 
 use super::{Entry, Settings};
 use crate::event::Step;
@@ -234,42 +233,6 @@ pub fn plan(entries: &[Entry]) -> &[Step] {
             }
         })
         .unwrap_or_default()
-}
-
-/// The text of a file that was last given to the model and is still in its context, how many of its lines if not all,
-/// and the line of the log that says so.
-fn last_seen<'a>(entries: &'a [Entry], file: &Path) -> Option<(usize, (&'a str, Option<usize>))> {
-    let view = View::of(entries);
-    let recent = entries
-        .iter()
-        .enumerate()
-        .skip(view.from.max(view.pruned_before))
-        .rev();
-    recent
-        .take_while(|(_, entry)| !matches!(entry, Entry::Dropped { .. }))
-        .find_map(|(line, entry)| match entry {
-            Entry::Seen {
-                path,
-                fingerprint,
-                lines,
-            } if path == file => Some((line, (fingerprint.as_str(), *lines))),
-            _ => None,
-        })
-}
-
-pub fn seen<'a>(entries: &'a [Entry], file: &Path) -> Option<(&'a str, Option<usize>)> {
-    last_seen(entries, file).map(|(_, seen)| seen)
-}
-
-/// Like [`seen`], but a read in the reply that is being answered does not count: the model wrote that reply blind.
-pub fn known<'a>(entries: &'a [Entry], file: &Path) -> Option<(&'a str, Option<usize>)> {
-    let (line, seen) = last_seen(entries, file)?;
-    let wrote_it = matches!(entries[..line].last(), Some(Entry::Change(_)));
-    (wrote_it
-        || entries[line..]
-            .iter()
-            .any(|entry| matches!(entry, Entry::Reply(_))))
-    .then_some(seen)
 }
 
 /// Counts the times that the history was changed other than at its end.

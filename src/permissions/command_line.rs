@@ -1,85 +1,109 @@
-//! A shell command line as its simple parts, where it is nothing more. Pure.
+//! Splits a shell command line into simple commands, if it is nothing more. It does no I/O.
 
 use brush_parser::ast::{
-    AndOr, Command, CommandPrefixOrSuffixItem as Item, IoFileRedirectTarget, IoRedirect,
-    SeparatorOperator,
+    self, AndOr, AndOrList, CommandPrefixOrSuffixItem as Item, CompoundListItem,
+    IoFileRedirectTarget, IoRedirect, Pipeline, SeparatorOperator,
 };
 use brush_parser::word::{self, WordPiece};
 use brush_parser::{Parser, ParserOptions};
 
 use crate::text;
 
-pub struct Part {
-    pub words: Vec<String>,
-    /// It reads the part before it.
-    pub piped: bool,
+const MAX_LINE: usize = 2000;
+const MAX_BRACKETS: usize = 4;
+/// The most digits that always fit the parser's integers.
+const MAX_DIGITS: usize = 9;
+/// Outside quotes, each of these makes the shell expand a word.
+const EXPANDING: &[char] = &['*', '?', '[', '{', '('];
+
+/// A program with its arguments, as the program would get them.
+pub struct SimpleCommand {
+    pub program: String,
+    pub args: Vec<String>,
+    /// Its input is the output of the command before it.
+    pub is_piped: bool,
 }
 
-/// Simple commands joined by `;`, `&&`, `||` and `|`, with every word literal; `None` for anything more.
-pub fn parse(line: &str) -> Option<Vec<Part>> {
-    // None of these is literal outside quotes, and nested they can take a parser very long.
-    if line.len() > 2000
-        || line.contains(['$', '`'])
-        || line.contains("<<")
-        || line.matches(['(', '{']).count() > 4
-        || text::visible(line) != line
-    {
-        return None;
-    }
-    // The parser panics on a number that is too large, as a file descriptor or after a tilde.
-    if line.contains("\\\n")
-        || line
-            .split(|c: char| !c.is_ascii_digit())
-            .any(|digits| digits.len() > 9)
-    {
+/// Parses simple commands joined by `;`, `&&`, `||` and `|`, in which every word is literal.
+/// Gives `None` for anything more.
+pub fn parse(line: &str) -> Option<Vec<SimpleCommand>> {
+    let hides_something = text::visible(line) != line;
+    if hides_something || may_be_slow_to_parse(line) || may_panic_the_parser(line) {
         return None;
     }
     let options = ParserOptions::default();
-    let program = Parser::new(line.as_bytes(), &options)
-        .parse_program()
-        .ok()?;
-    let mut parts = Vec::new();
-    for item in program.complete_commands.iter().flat_map(|list| &list.0) {
-        let rest = item
-            .0
-            .additional
-            .iter()
-            .map(|(AndOr::And(pipeline) | AndOr::Or(pipeline))| pipeline);
-        for (at, command) in [&item.0.first]
-            .into_iter()
-            .chain(rest)
-            .flat_map(|pipeline| pipeline.seq.iter().enumerate())
-        {
-            let (Command::Simple(simple), SeparatorOperator::Sequence) = (command, &item.1) else {
-                return None;
-            };
-            let mut words = vec![literal(
-                &simple
-                    .word_or_name
-                    .as_ref()
-                    .filter(|_| simple.prefix.is_none())?
-                    .value,
-                &options,
-            )?];
-            for item in simple.suffix.iter().flat_map(|suffix| &suffix.0) {
-                match item {
-                    Item::Word(word) | Item::AssignmentWord(_, word) => {
-                        words.push(literal(&word.value, &options)?)
-                    }
-                    Item::IoRedirect(IoRedirect::File(_, _, target)) if writes_no_file(target) => {}
-                    _ => return None,
-                }
+    let mut parser = Parser::new(line.as_bytes(), &options);
+    let script = parser.parse_program().ok()?;
+
+    let mut commands = Vec::new();
+    let items = script.complete_commands.iter().flat_map(|list| &list.0);
+    for CompoundListItem(chain, separator) in items {
+        let runs_in_background = !matches!(separator, SeparatorOperator::Sequence);
+        if runs_in_background {
+            return None;
+        }
+        for pipeline in pipelines(chain) {
+            for (position, command) in pipeline.seq.iter().enumerate() {
+                let mut words = literal_words(command, &options)?.into_iter();
+                commands.push(SimpleCommand {
+                    program: words.next()?,
+                    args: words.collect(),
+                    is_piped: position > 0,
+                });
             }
-            parts.push(Part {
-                words,
-                piped: at > 0,
-            });
         }
     }
-    Some(parts)
+    Some(commands)
 }
 
-fn writes_no_file(target: &IoFileRedirectTarget) -> bool {
+/// Whether a line is long, or holds syntax that can take the parser very long when it is nested.
+/// Little is lost by not parsing it, since none of that syntax is literal outside quotes.
+fn may_be_slow_to_parse(line: &str) -> bool {
+    line.len() > MAX_LINE
+        || line.contains(['$', '`'])
+        || line.contains("<<")
+        || line.matches(['(', '{']).count() > MAX_BRACKETS
+}
+
+/// Whether a line may hold a very large number, perhaps joined from two lines.
+/// The parser panics on one as a file descriptor or after a tilde.
+fn may_panic_the_parser(line: &str) -> bool {
+    let mut numbers = line.split(|c: char| !c.is_ascii_digit());
+    line.contains("\\\n") || numbers.any(|digits| digits.len() > MAX_DIGITS)
+}
+
+/// The pipelines that `&&` and `||` join.
+fn pipelines(chain: &AndOrList) -> Vec<&Pipeline> {
+    let mut pipelines = vec![&chain.first];
+    for AndOr::And(pipeline) | AndOr::Or(pipeline) in &chain.additional {
+        pipelines.push(pipeline);
+    }
+    pipelines
+}
+
+/// The words of a simple command that sets no variable and redirects to no file.
+fn literal_words(command: &ast::Command, options: &ParserOptions) -> Option<Vec<String>> {
+    let ast::Command::Simple(command) = command else {
+        return None;
+    };
+    if command.prefix.is_some() {
+        return None;
+    }
+    let program = command.word_or_name.as_ref()?;
+    let mut words = vec![literal(&program.value, options)?];
+    for item in command.suffix.iter().flat_map(|suffix| &suffix.0) {
+        match item {
+            Item::Word(word) | Item::AssignmentWord(_, word) => {
+                words.push(literal(&word.value, options)?);
+            }
+            Item::IoRedirect(IoRedirect::File(_, _, target)) if names_no_file(target) => {}
+            _ => return None,
+        }
+    }
+    Some(words)
+}
+
+fn names_no_file(target: &IoFileRedirectTarget) -> bool {
     match target {
         IoFileRedirectTarget::Filename(word) => word.value == "/dev/null",
         IoFileRedirectTarget::Duplicate(word) => word.value == "1" || word.value == "2",
@@ -90,24 +114,21 @@ fn writes_no_file(target: &IoFileRedirectTarget) -> bool {
 
 /// A word without its quotes, if the shell would expand nothing in it.
 fn literal(raw: &str, options: &ParserOptions) -> Option<String> {
-    let piece = |piece: &WordPiece| match piece {
-        WordPiece::Text(text) => (!text.contains(['*', '?', '[', '{', '('])).then(|| text.clone()),
-        WordPiece::SingleQuotedText(text) => Some(text.clone()),
-        WordPiece::DoubleQuotedSequence(inner) => inner
-            .iter()
-            .map(|inner| {
-                if let WordPiece::Text(text) = &inner.piece {
-                    Some(text.as_str())
-                } else {
-                    None
+    let mut unquoted = String::new();
+    for part in word::parse(raw, options).ok()? {
+        match part.piece {
+            WordPiece::Text(text) if !text.contains(EXPANDING) => unquoted += &text,
+            WordPiece::SingleQuotedText(text) => unquoted += &text,
+            WordPiece::DoubleQuotedSequence(quoted) => {
+                for inner in quoted {
+                    let WordPiece::Text(text) = inner.piece else {
+                        return None;
+                    };
+                    unquoted += &text;
                 }
-            })
-            .collect(),
-        _ => None,
-    };
-    word::parse(raw, options)
-        .ok()?
-        .iter()
-        .map(|part| piece(&part.piece))
-        .collect()
+            }
+            _ => return None,
+        }
+    }
+    Some(unquoted)
 }

@@ -1,6 +1,20 @@
-//! What the agent may do without asking.
+//! What the agent may do without asking, what it must ask about, and what it is refused.
+//!
+//! A tool states a [`Need`]. The [`Gate`] gathers the facts, lets the pure [`policy`] decide, and
+//! asks the user if that is the decision. Nothing here knows of any tool.
 
-pub(crate) mod approvals;
+mod approvals;
 mod command_line;
 mod filters;
+mod gate;
+mod mode;
+mod need;
+pub mod policy;
+mod programs;
 pub mod rules;
+
+pub use self::approvals::Approvals;
+pub use self::gate::{Denial, Gate, Permit};
+pub use self::mode::SharedMode;
+pub use self::need::Need;
+pub use self::rules::Rule;

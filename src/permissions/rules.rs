@@ -1,28 +1,34 @@
-//! What "always allow" means, and which approvals a command line needs. Pure.
+//! What "always allow" means, and which approvals a command line needs. It does no I/O.
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::command_line::{Part, parse};
-use super::filters;
+use super::command_line::{self, SimpleCommand};
+use super::{filters, programs};
 use crate::text;
 
+/// Each `cd` doubles the folders that the shell may be in. Beyond this many we stop following.
+const MAX_FOLDERS: usize = 8;
+
+/// Something that the user can allow for good. The names and fields are a released format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", content = "value", rename_all = "snake_case")]
 pub enum Rule {
-    /// Ordinary files in the project.
+    /// Writing ordinary files in the project.
     Edits,
     Read(PathBuf),
     Write(PathBuf),
     /// A program with its subcommand, and any harmless arguments.
     Program(String),
+    /// Exactly this command line.
     Line(String),
+    /// The MCP tool of this name.
     Mcp(String),
 }
 
 impl Rule {
-    /// For a button, beside the card that shows the rest.
+    /// Names the rule on a button, beside the card that shows the rest.
     pub fn label(&self) -> String {
         match self {
             Self::Edits => "edits in this project".into(),
@@ -33,6 +39,7 @@ impl Rule {
         }
     }
 
+    /// Says in Markdown what the rule allows, for a list of approvals.
     pub fn describe(&self) -> String {
         match self {
             Self::Edits => self.label(),
@@ -45,246 +52,74 @@ impl Rule {
     }
 }
 
-/// Programs that run or destroy whatever their arguments say.
-const BY_LINE: &[&str] = &[
-    "sh",
-    "bash",
-    "dash",
-    "zsh",
-    "ksh",
-    "fish",
-    "csh",
-    "tcsh",
-    "pwsh",
-    "busybox",
-    "python",
-    "pypy",
-    "node",
-    "nodejs",
-    "deno",
-    "bun",
-    "ruby",
-    "perl",
-    "php",
-    "lua",
-    "luajit",
-    "java",
-    "julia",
-    "rscript",
-    "tclsh",
-    "osascript",
-    "awk",
-    "gawk",
-    "mawk",
-    "sed",
-    "ed",
-    "ex",
-    "vi",
-    "vim",
-    "nvim",
-    "emacs",
-    "sqlite",
-    "psql",
-    "mysql",
-    "gdb",
-    "env",
-    "sudo",
-    "doas",
-    "su",
-    "xargs",
-    "find",
-    "fd",
-    "eval",
-    "exec",
-    "command",
-    "builtin",
-    "source",
-    "",
-    "trap",
-    "alias",
-    "export",
-    "set",
-    "time",
-    "timeout",
-    "nice",
-    "ionice",
-    "nohup",
-    "setsid",
-    "stdbuf",
-    "watch",
-    "flock",
-    "chroot",
-    "unshare",
-    "strace",
-    "script",
-    "parallel",
-    "ssh",
-    "scp",
-    "rsync",
-    "curl",
-    "wget",
-    "nc",
-    "npx",
-    "pnpx",
-    "bunx",
-    "uvx",
-    "pipx",
-    "tsx",
-    "ts-node",
-    "tar",
-    "rm",
-    "rmdir",
-    "unlink",
-    "shred",
-    "dd",
-    "mv",
-    "cp",
-    "ln",
-    "tee",
-    "truncate",
-    "chmod",
-    "chown",
-    "kill",
-    "pkill",
-    "killall",
-    "cd",
-];
-const WRAPPING_SUBCOMMANDS: &[&str] = &[
-    "run", "exec", "x", "dlx", "shell", "eval", "config", "foreach",
-];
-/// Options by which otherwise tame programs run others or write files.
-const RUNNING_OPTIONS: &[&str] = &[
-    "-exec",
-    "--exec",
-    "-toolexec",
-    "--pre",
-    "--config",
-    "--output",
-    "--eval",
-    "--upload-pack",
-    "--receive-pack",
-    "--ext-diff",
-    "--open-files",
-];
-const WITHOUT_SUBCOMMANDS: &[&str] = &[
-    "ls", "cat", "head", "tail", "wc", "grep", "rg", "diff", "echo", "pwd", "which", "mkdir",
-    "touch", "pytest", "mypy", "tsc", "jest",
-];
-
-/// The approvals that together allow a line; never none. `harmless` judges an argument as a path.
-pub fn for_command(line: &str, harmless: &dyn Fn(&str) -> bool) -> Vec<Rule> {
-    let by_part = parse(line).and_then(|parts| {
-        // A `cd` may have failed, so a path must be harmless from every folder that the shell can be in.
-        let (mut rules, mut folders) = (Vec::new(), vec![PathBuf::new()]);
-        for part in &parts {
-            let harmless = |word: &str| {
-                folders
-                    .iter()
-                    .all(|folder| harmless(&folder.join(word).to_string_lossy()))
-            };
-            if !is_free(part, &harmless) {
-                rules.extend(
-                    Some(program(&part.words, &harmless)?).filter(|rule| !rules.contains(rule)),
-                );
-            } else if part.words[0] == "cd" {
-                folders.extend(
-                    folders
-                        .iter()
-                        .map(|folder| folder.join(&part.words[1]))
-                        .collect::<Vec<_>>(),
-                );
-                (folders.len() <= 8).then_some(())?;
-            }
-        }
-        Some(rules)
-    });
-    by_part
-        .filter(|rules| !rules.is_empty())
-        .unwrap_or_else(|| vec![Rule::Line(line.to_owned())])
-}
-
-/// A step into a folder of the project, or a filter that reads only its pipe.
-fn is_free(part: &Part, harmless: &dyn Fn(&str) -> bool) -> bool {
-    match (part.words[0].as_str(), &part.words[1..]) {
-        ("cd", [folder]) => !folder.starts_with('-') && harmless(folder),
-        (program, args) => part.piped && filters::reads_only_stdin(program, args),
+/// The approvals that together allow a command line. There is always at least one.
+/// `is_harmless` judges an argument as a path from the project's folder.
+pub fn for_command(line: &str, is_harmless: &dyn Fn(&str) -> bool) -> Vec<Rule> {
+    match program_rules(line, is_harmless) {
+        Some(rules) if !rules.is_empty() => rules,
+        _ => vec![Rule::Line(line.to_owned())],
     }
 }
 
-fn program(words: &[String], harmless: &dyn Fn(&str) -> bool) -> Option<Rule> {
-    let (program, args) = words.split_first()?;
-    let name = program
-        .rsplit('/')
-        .next()?
-        .trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
-        .to_lowercase();
-    let runs = |arg: &String| {
-        RUNNING_OPTIONS.iter().any(|option| {
-            arg.split('=').next() == Some(option) || (option.len() > 6 && arg.starts_with(option))
-        })
-    };
-    // A path may stand alone, after `=`, or glued to a short option.
-    let glued = |arg: &String| {
-        arg.strip_prefix('-')
-            .and_then(|rest| rest.get(1..))
-            .is_none_or(harmless)
-    };
-    if BY_LINE.contains(&name.as_str())
-        || reaches_further(&name, args)
-        || program.contains(' ')
-        || args
-            .iter()
-            .any(|arg| runs(arg) || !glued(arg) || !arg.split(['=', ':']).all(harmless))
-    {
-        return None;
-    }
-    match args.first() {
-        _ if WITHOUT_SUBCOMMANDS.contains(&program.as_str()) => {
-            Some(Rule::Program(program.clone()))
-        }
-        _ if args
-            .iter()
-            .any(|arg| WRAPPING_SUBCOMMANDS.contains(&arg.as_str())) =>
+/// A rule for each program of a line, or `None` if any part of it cannot be approved that way.
+fn program_rules(line: &str, is_harmless: &dyn Fn(&str) -> bool) -> Option<Vec<Rule>> {
+    let mut rules = Vec::new();
+    let mut shell = Shell::new(is_harmless);
+    for command in command_line::parse(line)? {
+        if let Some(folder) = cd_target(&command)
+            && shell.is_harmless(folder)
         {
-            None
+            shell.may_enter(folder);
+            if shell.folders.len() > MAX_FOLDERS {
+                return None;
+            }
+            continue;
         }
-        Some(first) if !first.starts_with(['-', '+']) => {
-            Some(Rule::Program(format!("{program} {first}")))
+        if command.is_piped && filters::reads_only_stdin(&command.program, &command.args) {
+            continue;
         }
-        // After an option, there is no telling a subcommand from the option's value.
-        _ => args
-            .iter()
-            .all(|arg| arg.starts_with('-') && !arg.contains('='))
-            .then(|| Rule::Program(program.clone())),
+        let prefix = programs::approvable_prefix(&command, &|path| shell.is_harmless(path))?;
+        let rule = Rule::Program(prefix);
+        if !rules.contains(&rule) {
+            rules.push(rule);
+        }
+    }
+    Some(rules)
+}
+
+/// The folder of a plain `cd FOLDER`.
+fn cd_target(command: &SimpleCommand) -> Option<&str> {
+    match command.args.as_slice() {
+        [folder] if command.program == "cd" && !folder.starts_with('-') => Some(folder),
+        _ => None,
     }
 }
 
-/// Whether the arguments make a program run another, or read files that they do not name.
-fn reaches_further(program: &str, args: &[String]) -> bool {
-    let short = |letters: &[char]| {
-        args.iter()
-            .any(|arg| arg.starts_with('-') && !arg.starts_with("--") && arg.contains(letters))
-    };
-    let long = |names: &[&str]| {
-        args.iter()
-            .any(|arg| names.iter().any(|name| arg.starts_with(name)))
-    };
-    match program {
-        "git" => short(&['x', 'O']) || long(&["--no-index", "--ex"]),
-        "grep" | "diff" => short(&['r', 'R', 'd']) || long(&["--rec", "--deref", "--dir"]),
-        "rg" => {
-            short(&['u', '.', 'L', 'g'])
-                || long(&[
-                    "--hidden",
-                    "--no-ignore",
-                    "--follow",
-                    "--glob",
-                    "--iglob",
-                    "--hostname-bin",
-                ])
+/// Follows where the shell may be as it works through a line.
+struct Shell<'a> {
+    /// Every folder that the shell can be in, from the project's. Any `cd` may have failed.
+    folders: Vec<PathBuf>,
+    is_harmless_from_project: &'a dyn Fn(&str) -> bool,
+}
+
+impl<'a> Shell<'a> {
+    fn new(is_harmless_from_project: &'a dyn Fn(&str) -> bool) -> Self {
+        Self {
+            folders: vec![PathBuf::new()],
+            is_harmless_from_project,
         }
-        // Further words are more targets, or variables that end up in commands.
-        "make" | "gmake" | "just" | "rake" => args.iter().skip(1).any(|arg| !arg.starts_with("-j")),
-        _ => false,
+    }
+
+    /// Whether a path is harmless from every folder that the shell can be in.
+    fn is_harmless(&self, path: &str) -> bool {
+        self.folders.iter().all(|folder| {
+            let from_project = folder.join(path);
+            (self.is_harmless_from_project)(&from_project.to_string_lossy())
+        })
+    }
+
+    fn may_enter(&mut self, target: &str) {
+        let entered: Vec<PathBuf> = self.folders.iter().map(|from| from.join(target)).collect();
+        self.folders.extend(entered);
     }
 }

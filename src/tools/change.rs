@@ -1,171 +1,238 @@
-//! What `write_file` and `edit_file` share: the guards before a write, the record of it, and the checks after.
+//! What `write_file` and `edit_file` share: the guards before a write, its record, and the checks
+//! after it.
+//!
+//! A file's text may be megabytes long. So it is shared and not copied, and any work that grows
+//! with it leaves the runtime's thread.
 
-use super::{Context, Error, Need, Result, placeholder, read, unless_cancelled};
+use std::sync::Arc;
+
+use super::context::Context;
+use super::error::{Error, Result};
+use super::{diff, placeholder, syntax, unreadable};
 use crate::event::{Body, Kind};
-use crate::history::{Change, Entry, context};
-use crate::workspace::{Document, MAX_FILE, Place, Unreadable, fingerprint};
-use crate::{secrets, text};
+use crate::history::{Change, Extent, Ledger, SeenFile};
+use crate::host::{HIDDEN_KEY, Secrets};
+use crate::permissions::{Need, Permit};
+use crate::text;
+use crate::workspace::{Document, MAX_FILE, Place, Unreadable, blocking, fingerprint};
 
-/// Above this, a diff shows only the changed stretch.
-const WHOLE_DIFF: usize = 256 << 10;
+/// The parameters by which a model asks for something other than a real, whole write.
+pub const UNSUPPORTED_PARAMETERS: &[&str] = &["append", "mode", "dryrun", "preview"];
 
-/// The file as it is, or `None` if it does not exist.
+/// Shows the card and reads the file that is to be changed. Gives `None` if it does not exist.
 pub async fn open(
     verb: &str,
     place: &Place,
     context: &mut Context<'_>,
-) -> Result<Option<Document>> {
-    context.describe(
-        Kind::Edit,
-        format!("{verb} {}", text::code(&place.name)),
-        Some(&place.path),
-    );
-    let document = current(place, context).await;
-    let seen =
-        context::seen(context.log.entries(), &place.real).map(|(fingerprint, _)| fingerprint);
-    // An error would quote the file, or confirm a guess about it.
-    match &document {
-        Ok(None) => {}
-        Ok(Some(document)) if seen == Some(&fingerprint(&document.text)) => {}
-        _ if context.permit(Need::Read(place)).await? => return current(place, context).await,
-        _ => {}
+) -> Result<Option<Arc<Document>>> {
+    let title = format!("{verb} {}", text::code(&place.name));
+    context.card.describe(Kind::Edit, title, Some(&place.path));
+    let current = read_current(place, context).await;
+    let reveals_nothing = match &current {
+        Ok(None) => true,
+        Ok(Some(document)) => {
+            let seen = context.ledger.seen(&place.real);
+            seen.is_some_and(|seen| seen.fingerprint == document.fingerprint)
+        }
+        Err(_) => false,
+    };
+    if reveals_nothing {
+        return current;
     }
-    document
+    // The model needs leave to read, since an error would quote the file or confirm a guess.
+    match context.permit(Need::Read(place)).await? {
+        Permit::Automatic => current,
+        Permit::Confirmed => read_current(place, context).await,
+    }
 }
 
-async fn current(place: &Place, context: &Context<'_>) -> Result<Option<Document>> {
-    match unless_cancelled(context.cancel, context.workspace.read(place)).await? {
-        Ok(document) => Ok(Some(document)),
+async fn read_current(place: &Place, context: &Context<'_>) -> Result<Option<Arc<Document>>> {
+    let workspace = context.workspace;
+    match context.unless_cancelled(workspace.read(place)).await? {
+        Ok(document) => Ok(Some(Arc::new(document))),
         Err(Unreadable::Missing) => Ok(None),
-        Err(why) => Err(read::explain(why, place, context).await),
+        Err(why) => Err(unreadable::explain(why, place, workspace).await),
     }
 }
 
-/// Writes `new` once the user agrees, and gives any remarks for the model.
+/// Writes `new` once that is permitted. Gives any remarks for the model, each after a space.
 pub async fn commit(
     place: &Place,
-    mut old: Option<Document>,
-    new: &str,
+    old: Option<Arc<Document>>,
+    new: String,
     context: &mut Context<'_>,
 ) -> Result {
-    let before = old.as_ref().map(|old| old.text.clone());
-    let before = before.as_deref();
-    let refuse = |why: &str| Err(Error::Failed(format!("Error: nothing was written: {why}")));
-    if let Some(line) = before.and_then(|before| placeholder::find(before, new)) {
-        return refuse(&format!(
-            "`{line}` stands in for real code, which would be lost. Give the real code, or edit just the lines that change."
-        ));
+    let mut rewrite = Rewrite {
+        place: place.clone(),
+        old,
+        new: Arc::new(new),
+    };
+    let secrets = context.workspace.host.secrets.clone();
+    let proposal = rewrite.compute(move |it| it.propose(&secrets)).await?;
+    context.card.set_body(proposal.diff);
+    if context.permit(Need::Write(place)).await? == Permit::Confirmed {
+        rewrite.old = read_again_unchanged(&rewrite, context).await?;
     }
-    if new.matches(secrets::MARKER).count()
-        > before.map_or(0, |text| text.matches(secrets::MARKER).count())
-    {
-        return refuse(
-            "the text holds the mark of a hidden key, which would replace the key. Edit around that line.",
-        );
-    }
-    if new.len() as u64 > MAX_FILE {
-        return refuse("the file would be larger than 8 MiB.");
-    }
-    let change = Change::between(place.real.clone(), before, new);
-    context.card.body = Some(diff(before, new, &change));
-    if context.permit(Need::Write(place)).await? {
-        old = current(place, context).await?;
-        if old.as_ref().map(|old| old.text.as_str()) != before
-            || context.workspace.place(&place.path).real != place.real
-        {
-            return refuse("the file changed while the user was being asked. Read it again.");
-        }
-    }
-    let seen = context::known(context.log.entries(), &place.real);
-    let knew_it =
-        before.is_none_or(|before| before.is_empty() || seen == Some((&fingerprint(before), None)));
-    context.record(Entry::Change(change))?;
-    let written = context.workspace.write(place, old.as_ref(), new).await;
+
+    let knew_whole_file = rewrite.replaces_only_known_text(&context.ledger);
+    let ledger = &mut context.ledger;
+    ledger
+        .record_change(proposal.change)
+        .map_err(Error::Fatal)?;
+    // The write is awaited even after a cancel, so that the result says what really happened.
+    let old = rewrite.old.as_deref();
+    let written = context.workspace.write(place, old, &rewrite.new).await;
     let held = written.map_err(|error| {
-        Error::Failed(format!(
-            "Error: `{}` was not written: {error:#}.",
-            place.name
-        ))
+        let name = &place.name;
+        Error::Failed(format!("Error: `{name}` was not written: {error:#}."))
     })?;
 
-    let mut remarks = String::new();
-    if held != new {
-        context.record(Entry::Change(Change::between(
-            place.real.clone(),
-            Some(new),
-            &held,
-        )))?;
-        if !held
-            .trim_end()
-            .lines()
-            .map(str::trim_end)
-            .eq(new.trim_end().lines().map(str::trim_end))
-        {
-            remarks += " The editor then reformatted it; read it again before another edit.";
-        }
+    let review = rewrite.compute(move |it| it.review(&held)).await;
+    if let Some(change) = review.change_by_editor {
+        ledger.record_change(change).map_err(Error::Fatal)?;
     }
-    if knew_it {
-        context.record(Entry::Seen {
-            path: place.real.clone(),
-            fingerprint: fingerprint(&held),
-            lines: None,
-        })?;
-    }
-    if let Some(error) = syntax_error(place, &held)
-        .filter(|_| before.is_none_or(|text| syntax_error(place, text).is_none()))
-    {
-        remarks += &format!(" Warning: the file does not parse as {error}");
-    }
-    Ok(remarks)
-}
-
-fn diff(old: Option<&str>, new: &str, change: &Change) -> Body {
-    let shown = |text: &str| secrets::redact(&text::visible(&text::plain(text))).into_owned();
-    let Some(old) = old.filter(|old| old.len() > WHOLE_DIFF) else {
-        return Body::Diff {
-            old: old.map(shown),
-            new: shown(new),
+    if knew_whole_file {
+        let seen = SeenFile {
+            fingerprint: &review.fingerprint,
+            extent: Extent::Whole,
         };
-    };
-    let start = new[..change.at]
-        .rmatch_indices('\n')
-        .nth(3)
-        .map_or(0, |(at, _)| at + 1);
-    let rest = &new[change.at + change.inserted..];
-    let unshown = rest
-        .match_indices('\n')
-        .nth(3)
-        .map_or(0, |(at, _)| rest.len() - at);
-    Body::Diff {
-        old: Some(shown(&old[start..old.len() - unshown])),
-        new: shown(&new[start..new.len() - unshown]),
+        ledger
+            .record_seen(&place.real, seen)
+            .map_err(Error::Fatal)?;
+    }
+    Ok(review.remarks)
+}
+
+/// Reads the file after a question, and refuses the write if it is no longer the one in the diff.
+async fn read_again_unchanged(
+    rewrite: &Rewrite,
+    context: &Context<'_>,
+) -> Result<Option<Arc<Document>>> {
+    let place = &rewrite.place;
+    let current = read_current(place, context).await?;
+    let current_text = current.as_ref().map(|document| document.text.as_str());
+    let leads_elsewhere = context.workspace.place(&place.path).real != place.real;
+    if current_text != rewrite.old_text() || leads_elsewhere {
+        return Err(refusal(
+            "the file changed while the user was being asked. Read it again.",
+        ));
+    }
+    Ok(current)
+}
+
+/// The error for a write that a guard has stopped.
+pub fn refusal(why: &str) -> Error {
+    Error::Failed(format!("Error: nothing was written: {why}"))
+}
+
+/// A file's text, and the text that is to replace it. Its clones share both.
+#[derive(Clone)]
+struct Rewrite {
+    place: Place,
+    old: Option<Arc<Document>>,
+    new: Arc<String>,
+}
+
+/// A rewrite that has passed the guards, as the log and the user get it.
+struct Proposal {
+    change: Change,
+    diff: Body,
+}
+
+/// What a file turned out to hold after a write.
+struct Review {
+    fingerprint: String,
+    /// What the editor did to the text when it saved it.
+    change_by_editor: Option<Change>,
+    remarks: String,
+}
+
+impl Rewrite {
+    fn old_text(&self) -> Option<&str> {
+        self.old.as_ref().map(|document| document.text.as_str())
+    }
+
+    /// Runs work on the texts, on another thread if they are large.
+    async fn compute<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> T {
+        let bytes = self.old_text().unwrap_or_default().len() + self.new.len();
+        let shared = self.clone();
+        blocking::run_if_large(bytes, move || work(&shared)).await
+    }
+
+    fn propose(&self, secrets: &Secrets) -> Result<Proposal> {
+        self.check_guards()?;
+        let change = Change::between(self.place.real.clone(), self.old_text(), &self.new);
+        let diff = diff::body(self.old_text(), &self.new, &change, secrets);
+        Ok(Proposal { change, diff })
+    }
+
+    fn check_guards(&self) -> Result<()> {
+        if let Some(old) = self.old_text()
+            && let Some(line) = placeholder::find(old, &self.new)
+        {
+            return Err(refusal(&format!(
+                "`{line}` stands in for real code, which would be lost. \
+                 Give the real code, or edit just the lines that change."
+            )));
+        }
+        let old = self.old_text().unwrap_or_default();
+        if self.new.matches(HIDDEN_KEY).count() > old.matches(HIDDEN_KEY).count() {
+            return Err(refusal(
+                "the text holds the mark of a hidden key, which would replace the key. \
+                 Edit around that line.",
+            ));
+        }
+        if self.new.len() as u64 > MAX_FILE {
+            return Err(refusal("the file would be larger than 8 MiB."));
+        }
+        Ok(())
+    }
+
+    /// Whether the model knew all that the file held, and so will know all that it holds next.
+    fn replaces_only_known_text(&self, ledger: &Ledger<'_>) -> bool {
+        match &self.old {
+            Some(old) if !old.text.is_empty() => {
+                ledger.known(&self.place.real).is_some_and(|seen| {
+                    seen.extent == Extent::Whole && seen.fingerprint == old.fingerprint
+                })
+            }
+            _ => true,
+        }
+    }
+
+    fn review(&self, held: &str) -> Review {
+        let new = self.new.as_str();
+        let mut review = Review {
+            fingerprint: fingerprint(held),
+            change_by_editor: None,
+            remarks: String::new(),
+        };
+        if held != new {
+            let path = self.place.real.clone();
+            review.change_by_editor = Some(Change::between(path, Some(new), held));
+            if !trimmed_lines(held).eq(trimmed_lines(new)) {
+                review.remarks +=
+                    " The editor then reformatted it; read it again before another edit.";
+            }
+        }
+        if let Some(error) = syntax::error_in(&self.place, held)
+            && !self.was_broken_before()
+        {
+            review.remarks += &format!(" Warning: the file does not parse as {error}");
+        }
+        review
+    }
+
+    fn was_broken_before(&self) -> bool {
+        let old = self.old_text();
+        old.is_some_and(|old| syntax::error_in(&self.place, old).is_some())
     }
 }
 
-fn syntax_error(place: &Place, source: &str) -> Option<String> {
-    let source = text::plain(source);
-    match place.real.extension()?.to_str()? {
-        "json" => {
-            let error = serde_json::from_str::<serde::de::IgnoredAny>(&source).err()?;
-            // Editors' and compilers' settings allow comments and trailing commas.
-            let lenient = ["tsconfig", "jsconfig", ".vscode", ".zed", "devcontainer"]
-                .iter()
-                .any(|name| place.name.contains(name));
-            let options = jsonc_parser::ParseOptions {
-                allow_missing_commas: false,
-                ..Default::default()
-            };
-            let passes = lenient && jsonc_parser::parse_to_value(&source, &options).is_ok();
-            (!passes).then(|| format!("JSON: {error}."))
-        }
-        "toml" => {
-            let error = source.parse::<toml::Table>().err()?;
-            let line = super::matching::line_of(
-                &source,
-                source.floor_char_boundary(error.span().map_or(0, |span| span.start)),
-            );
-            Some(format!("TOML: {} at line {line}.", error.message().trim()))
-        }
-        _ => None,
-    }
+/// A text's lines without trailing space, which matters too little to tell the model about.
+fn trimmed_lines(text: &str) -> impl Iterator<Item = &str> {
+    text.trim_end().lines().map(str::trim_end)
 }

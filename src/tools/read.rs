@@ -1,180 +1,242 @@
-//! `read_file`. Lines carry no numbers: they cost a third more tokens, and small models copy them into edits.
+//! `read_file`: gives one page of a file.
+//!
+//! Lines carry no numbers. Those cost a third more tokens, and small models copy them into edits.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufReader};
+use std::path::Path;
 
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::arguments::Given;
-use super::{Context, Error, Need, Result, list, outline, unless_cancelled};
+use super::arguments::{Alias, PATH_ALIAS, positive};
+use super::context::Context;
+use super::error::{Error, Result};
+use super::page::{self, End, Page, Request};
+use super::tool::{Tool, object_schema};
+use super::{outline, unreadable};
 use crate::event::Kind;
-use crate::history::{Entry, context};
+use crate::history::{Extent, Ledger, SeenFile};
+use crate::model::ToolSpec;
+use crate::permissions::Need;
 use crate::text;
-use crate::workspace::{Place, Unreadable, fingerprint};
+use crate::workspace::{Document, Place, Unreadable, blocking};
 
-struct Page {
-    text: String,
-    /// The last line shown.
-    last: usize,
-    more: bool,
-    /// The page is one line, which was too long.
-    cut: bool,
+/// The outline of a long file may take one in this many of the result's bytes.
+const OUTLINE_SHARE: usize = 8;
+
+pub struct ReadFile;
+
+#[derive(Deserialize)]
+pub struct Arguments {
+    path: String,
+    #[serde(default, deserialize_with = "positive")]
+    line: Option<usize>,
+    #[serde(default, deserialize_with = "positive")]
+    limit: Option<usize>,
+    /// The schema does not offer this, but models give it in place of `limit`.
+    #[serde(default, deserialize_with = "positive")]
+    end_line: Option<usize>,
 }
 
-/// Holds no more than the page, however long the file or a line is.
-fn page(
-    mut reader: impl BufRead,
-    first: usize,
-    lines: usize,
-    bytes: usize,
+impl Arguments {
+    fn request(&self, max_bytes: usize) -> Request {
+        let first_line = self.line.unwrap_or(1);
+        let up_to_end = self.end_line.map(|end| end.saturating_sub(first_line) + 1);
+        Request {
+            first_line,
+            max_lines: self.limit.or(up_to_end).unwrap_or(usize::MAX),
+            max_bytes,
+        }
+    }
+}
+
+#[async_trait]
+impl Tool for ReadFile {
+    type Arguments = Arguments;
+
+    fn spec(&self) -> ToolSpec {
+        let description =
+            "Read a text file. For a part, give the first line (from 1) and a limit of lines.";
+        let properties = json!({
+            "path": {"type": "string"},
+            "line": {"type": "integer"},
+            "limit": {"type": "integer"},
+        });
+        ToolSpec {
+            name: "read_file".into(),
+            description: description.into(),
+            parameters: object_schema(properties, &["path"]),
+        }
+    }
+
+    fn aliases(&self) -> &[Alias] {
+        &[
+            PATH_ALIAS,
+            Alias {
+                parameter: "line",
+                names: &["offset", "start", "startline", "linestart"],
+            },
+            Alias {
+                parameter: "limit",
+                names: &["lines", "maxlines", "numlines", "count"],
+            },
+        ]
+    }
+
+    async fn run(&self, arguments: Arguments, context: &mut Context<'_>) -> Result {
+        let place = context.workspace.place(&arguments.path);
+        let request = arguments.request(context.limit);
+        if request.first_line > 1 {
+            context.card.set_line(request.first_line);
+        }
+        let title = format!("Read {}", text::code(&place.name));
+        context.card.describe(Kind::Read, title, Some(&place.path));
+        context.permit(Need::Read(&place)).await?;
+
+        let reading = read(&place, request, context).await?;
+        if reading.page.text.contains('\0') {
+            return Err(unreadable::explain(Unreadable::Binary, &place, context.workspace).await);
+        }
+        if reading.page.text.is_empty() && request.first_line > 1 {
+            return Err(Error::Failed(format!(
+                "Error: `{}` has only {} lines.",
+                place.name, reading.page.last_line
+            )));
+        }
+        reading.record_seen(&place, &mut context.ledger)?;
+        Ok(reading.into_result())
+    }
+}
+
+/// A page, with what else is known about its file.
+struct Reading {
+    first_line: usize,
+    page: Page,
+    /// This is `None` for a file that cannot be held whole, and so cannot be edited either.
+    whole: Option<WholeFile>,
+}
+
+struct WholeFile {
+    fingerprint: String,
+    line_count: usize,
+    /// This is empty unless the first page ends sooner than the model asked.
+    outline: String,
+}
+
+async fn read(place: &Place, request: Request, context: &Context<'_>) -> Result<Reading> {
+    let workspace = context.workspace;
+    let cancel = context.cancel.clone();
+    let reading = match context.unless_cancelled(workspace.read(place)).await? {
+        Ok(document) => {
+            let bytes = document.text.len();
+            blocking::run_if_large(bytes, move || read_document(document, request, &cancel)).await
+        }
+        Err(Unreadable::Large | Unreadable::Encoding) => {
+            let path = place.real.clone();
+            context
+                .off_thread(move || read_stream(&path, request, &cancel))
+                .await?
+        }
+        Err(why) => return Err(unreadable::explain(why, place, workspace).await),
+    };
+    let name = &place.name;
+    reading.map_err(|error| Error::Failed(format!("Error: `{name}` cannot be read: {error}.")))
+}
+
+fn read_document(
+    document: Document,
+    mut request: Request,
     cancel: &CancellationToken,
-) -> io::Result<Page> {
-    let mut page = Page {
-        text: String::new(),
-        last: 0,
-        more: false,
-        cut: false,
+) -> io::Result<Reading> {
+    let limit = request.max_bytes;
+    if document.text.len() > limit {
+        request.max_bytes = limit * (OUTLINE_SHARE - 1) / OUTLINE_SHARE;
+    }
+    let page = page::read(document.text.as_bytes(), request, cancel)?;
+    let ends_early = page.end == End::BetweenLines && page.last_line < request.max_lines;
+    let outline = if request.first_line == 1 && ends_early {
+        outline::of(&document.text, limit / OUTLINE_SHARE)
+    } else {
+        String::new()
     };
-    while page.last + 1 < first && !cancel.is_cancelled() && reader.skip_until(b'\n')? > 0 {
-        page.last += 1;
-    }
-    let mut line = Vec::new();
-    while (&mut reader)
-        .take(bytes as u64 + 1)
-        .read_until(b'\n', &mut line)?
-        > 0
-    {
-        let next = String::from_utf8_lossy(&line);
-        let next = text::plain(&next);
-        page.cut = line.len() > bytes && page.text.is_empty();
-        page.more =
-            page.last + 1 >= first.saturating_add(lines) || page.text.len() + line.len() > bytes;
-        if page.more && !page.cut {
-            break;
-        }
-        page.text += &text::clip(&next, bytes);
-        page.last += 1;
-        if page.cut {
-            break;
-        }
-        line.clear();
-    }
-    Ok(page)
+    Ok(Reading {
+        first_line: request.first_line,
+        page,
+        whole: Some(WholeFile {
+            line_count: document.text.lines().count(),
+            fingerprint: document.fingerprint,
+            outline,
+        }),
+    })
 }
 
-pub(super) async fn explain(why: Unreadable, place: &Place, context: &Context<'_>) -> Error {
-    let advice = match why {
-        Unreadable::Missing => list::probably_meant(place, context).await,
-        _ => String::new(),
-    };
-    Error::Failed(format!("Error: `{}` {why}.{advice}", place.name))
+/// Reads a page straight from the disk, from a file that is too large to hold or is not UTF-8.
+fn read_stream(path: &Path, request: Request, cancel: &CancellationToken) -> io::Result<Reading> {
+    let file = BufReader::new(File::open(path)?);
+    Ok(Reading {
+        first_line: request.first_line,
+        page: page::read(file, request, cancel)?,
+        whole: None,
+    })
 }
 
-pub async fn run(given: &Given, context: &mut Context<'_>) -> Result {
-    let place = context.workspace.place(given.text("path"));
-    let first = given.count("line").unwrap_or(1);
-    let up_to = given
-        .count("end_line")
-        .map(|last| last.saturating_sub(first) + 1);
-    let lines = given.count("limit").or(up_to).unwrap_or(usize::MAX);
-    context.card.line = first.try_into().ok().filter(|&line| line > 1);
-    context.describe(
-        Kind::Read,
-        format!("Read {}", text::code(&place.name)),
-        Some(&place.path),
-    );
-    context.permit(Need::Read(&place)).await?;
-
-    let (bytes, cancel) = (context.limit, context.cancel.clone());
-    let failed = |error: io::Error| {
-        Error::Failed(format!("Error: `{}` cannot be read: {error}.", place.name))
-    };
-    let (page, whole) =
-        match unless_cancelled(context.cancel, context.workspace.read(&place)).await? {
-            Ok(document) => {
-                let room = if document.text.len() > bytes {
-                    bytes * 7 / 8
-                } else {
-                    bytes
-                };
-                (
-                    page(document.text.as_bytes(), first, lines, room, &cancel).map_err(failed)?,
-                    Some(document.text),
-                )
-            }
-            Err(Unreadable::Large | Unreadable::Encoding) => {
-                let file = BufReader::new(File::open(&place.real).map_err(failed)?);
-                let reading =
-                    tokio::task::spawn_blocking(move || page(file, first, lines, bytes, &cancel));
-                (
-                    unless_cancelled(context.cancel, reading)
-                        .await?
-                        .map_err(io::Error::from)
-                        .flatten()
-                        .map_err(failed)?,
-                    None,
-                )
-            }
-            Err(why) => return Err(explain(why, &place, context).await),
+impl Reading {
+    /// Records how much of the file the model has now seen.
+    /// Pages that follow one another from the top add up to a whole read.
+    fn record_seen(&self, place: &Place, ledger: &mut Ledger<'_>) -> Result<()> {
+        let Some(WholeFile { fingerprint, .. }) = &self.whole else {
+            return Ok(());
         };
-    if page.text.contains('\0') {
-        return Err(explain(Unreadable::Binary, &place, context).await);
+        let extent_before = match ledger.seen(&place.real) {
+            Some(seen) if seen.fingerprint == fingerprint => seen.extent,
+            _ => Extent::FirstLines(0),
+        };
+        let Extent::FirstLines(lines_before) = extent_before else {
+            return Ok(());
+        };
+        let leaves_a_gap = self.first_line > lines_before + 1;
+        let extent = match self.page.end {
+            _ if leaves_a_gap => extent_before,
+            End::WithinLine => extent_before,
+            End::BetweenLines => Extent::FirstLines(lines_before.max(self.page.last_line)),
+            End::OfText => Extent::Whole,
+        };
+        let seen = SeenFile {
+            fingerprint,
+            extent,
+        };
+        ledger.record_seen(&place.real, seen).map_err(Error::Fatal)
     }
-    if page.text.is_empty() && first > 1 {
-        return Err(Error::Failed(format!(
-            "Error: `{}` has only {} lines.",
-            place.name, page.last
-        )));
-    }
-    if let Some(text) = &whole {
-        note_seen(&place, text, first, &page, context)?;
-    }
-    let Page { text, last, .. } = &page;
-    let total = whole
-        .as_ref()
-        .map(|text| format!(" of {}", text.lines().count()))
-        .unwrap_or_default();
-    Ok(match page {
-        _ if text.is_empty() => "(The file is empty.)".into(),
-        Page { cut: true, .. } => {
-            format!(
-                "{text}\n[Line {last}{total} is cut here. Use search, or run_shell with `cut`, for the rest.]"
-            )
-        }
-        Page { more: true, .. } => {
-            let unasked = first == 1 && *last < lines;
-            let outline = whole
-                .filter(|_| unasked)
-                .map(|text| outline::of(&text, bytes / 8))
-                .unwrap_or_default();
-            format!(
-                "{text}[Lines {first}-{last}{total}. Continue with line={}.]{outline}",
-                last + 1
-            )
-        }
-        Page { text, .. } => text,
-    })
-}
 
-/// Pages that follow one another from the top add up to a whole read.
-fn note_seen(
-    place: &Place,
-    text: &str,
-    first: usize,
-    page: &Page,
-    context: &mut Context<'_>,
-) -> Result<()> {
-    let fingerprint = fingerprint(text);
-    let before =
-        context::seen(context.log.entries(), &place.real).filter(|(seen, _)| *seen == fingerprint);
-    let lines = match before.map_or(Some(0), |(_, lines)| lines) {
-        None => return Ok(()),
-        Some(known) if first > known + 1 || page.cut => Some(known),
-        Some(known) => page.more.then_some(known.max(page.last)),
-    };
-    context.record(Entry::Seen {
-        path: place.real.clone(),
-        fingerprint,
-        lines,
-    })
+    /// The page, and how to get the rest if there is more.
+    fn into_result(self) -> String {
+        let Page {
+            text,
+            last_line,
+            end,
+        } = self.page;
+        if text.is_empty() {
+            return "(The file is empty.)".into();
+        }
+        let of_total = match &self.whole {
+            Some(whole) => format!(" of {}", whole.line_count),
+            None => String::new(),
+        };
+        match end {
+            End::OfText => text,
+            End::WithinLine => format!(
+                "{text}\n[Line {last_line}{of_total} is cut here. \
+                 Use search, or run_shell with `cut`, for the rest.]"
+            ),
+            End::BetweenLines => {
+                let range = format!("{}-{last_line}{of_total}", self.first_line);
+                let next_line = last_line + 1;
+                let outline = self.whole.map(|whole| whole.outline).unwrap_or_default();
+                format!("{text}[Lines {range}. Continue with line={next_line}.]{outline}")
+            }
+        }
+    }
 }

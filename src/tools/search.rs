@@ -1,195 +1,200 @@
-//! `search`, on ripgrep's own crates.
+//! `search`: finds the lines that match a pattern.
 
-use std::path::Path;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
-
-use grep_matcher::Matcher;
+use async_trait::async_trait;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
-use ignore::WalkState;
 use ignore::overrides::{Override, OverrideBuilder};
-use tokio_util::sync::CancellationToken;
+use serde::Deserialize;
+use serde_json::json;
 
-use super::arguments::Given;
-use super::{Context, Error, Result, in_terminal, list, unless_cancelled};
+use super::arguments::{Alias, PATH_ALIAS, boolean};
+use super::context::Context;
+use super::error::{Error, Result};
+use super::grep::{Found, Grep, MAX_HITS};
+use super::in_terminal::{self, PatternKind};
+use super::tool::{Tool, object_schema};
+use super::{bounded, unreadable};
+use crate::event::Kind;
+use crate::model::ToolSpec;
+use crate::permissions::Need;
 use crate::text;
-use crate::workspace::is_secret;
 
-const MAX_SHOWN: usize = 200;
-/// The search ends here, since nobody will read on.
-const MAX_FOUND: usize = 5000;
-const MAX_LINE: usize = 300;
-const LONGEST_LINE_SEARCHED: usize = 4 << 20;
+const MAX_SHOWN_HITS: usize = 200;
+const MAX_PATTERN_IN_TITLE: usize = 100;
 
-#[derive(Default)]
-struct Found {
-    hits: Mutex<Vec<(String, u64, String)>>,
-    skipped: AtomicUsize,
+pub struct Search;
+
+#[derive(Deserialize)]
+pub struct Arguments {
+    pattern: String,
+    #[serde(default)]
+    path: String,
+    #[serde(default)]
+    glob: String,
+    // The schema offers none of the rest, but models know them from other agents.
+    #[serde(default, deserialize_with = "boolean")]
+    case_sensitive: Option<bool>,
+    #[serde(default, deserialize_with = "boolean")]
+    case_insensitive: Option<bool>,
+    #[serde(default, deserialize_with = "boolean")]
+    ignore_case: Option<bool>,
+    #[serde(default, deserialize_with = "boolean", rename = "ignoreCase")]
+    ignore_case_in_camel_case: Option<bool>,
+    #[serde(default, deserialize_with = "boolean", rename = "-i")]
+    ignore_case_as_flag: Option<bool>,
 }
 
-/// A long line is shown around its match.
-fn excerpt(line: &str, matcher: &RegexMatcher) -> String {
-    let line = line.trim_end();
-    let at = matcher
-        .find(line.as_bytes())
-        .ok()
-        .flatten()
-        .map_or(0, |found| found.start());
-    let start = if at > MAX_LINE / 2 && line.len() > MAX_LINE {
-        line.floor_char_boundary(at - MAX_LINE / 4)
-    } else {
-        0
-    };
-    format!(
-        "{}{}",
-        if start > 0 { "…" } else { "" },
-        text::clip(&line[start..], MAX_LINE)
-    )
-}
-
-fn find(
-    matcher: &RegexMatcher,
-    glob: &Override,
-    start: &Path,
-    root: &Path,
-    cancel: &CancellationToken,
-) -> Found {
-    let found = Found::default();
-    list::walker(start, root).build_parallel().run(|| {
-        let mut builder = SearcherBuilder::new();
-        let mut searcher = builder
-            .binary_detection(BinaryDetection::quit(0))
-            .heap_limit(Some(LONGEST_LINE_SEARCHED))
-            .build();
-        let (found, matcher) = (&found, matcher.clone());
-        Box::new(move |entry| {
-            let Some(entry) = entry
-                .ok()
-                .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
-            else {
-                return WalkState::Continue;
-            };
-            let path = entry.path();
-            // A glob may be written from the project's folder or from the folder searched.
-            let excluded = |base: &Path| {
-                glob.matched(path.strip_prefix(base).unwrap_or(path), false)
-                    .is_ignore()
-            };
-            if !glob.is_empty() && excluded(root) && excluded(start) {
-                return WalkState::Continue;
-            }
-            let mut full = false;
-            let sink = sinks::Lossy(|number, line| {
-                if entry.depth() > 0 && is_secret(path) {
-                    return Ok(false);
-                }
-                let mut hits = found.hits.lock().unwrap();
-                hits.push((list::spell(path, root), number, excerpt(line, &matcher)));
-                full = hits.len() >= MAX_FOUND;
-                Ok(!full)
-            });
-            if searcher.search_path(&matcher, path, sink).is_err() {
-                found.skipped.fetch_add(1, Ordering::Relaxed);
-            }
-            if full || cancel.is_cancelled() {
-                WalkState::Quit
-            } else {
-                WalkState::Continue
-            }
-        })
-    });
-    found
-}
-
-pub async fn run(given: &Given, context: &mut Context<'_>) -> Result {
-    let (pattern, glob) = (given.text("pattern"), given.text("glob"));
-    let title = format!("Search for {} in", text::code(&text::clip(pattern, 100)));
-    let place = list::starting_point(given, &title, context).await?;
-    let any_case = ["case_insensitive", "ignore_case", "ignoreCase", "-i"]
-        .iter()
-        .any(|key| *given.value(key) == true)
-        || *given.value("case_sensitive") == false;
-    let build = |literal| {
-        RegexMatcherBuilder::new()
-            .case_insensitive(any_case)
-            .fixed_strings(literal)
-            .multi_line(true)
-            .crlf(true)
-            .line_terminator(Some(b'\n'))
-            .build(pattern)
-    };
-    let (matcher, literal) = match build(false) {
-        Ok(matcher) => (matcher, false),
-        Err(error) => (
-            build(true).map_err(|_| {
-                Error::Failed(format!("Error: {error}. Search for one line at a time."))
-            })?,
-            true,
-        ),
-    };
-    let mut globs = OverrideBuilder::new("");
-    let bad_glob = |error: ignore::Error| {
-        Error::Failed(format!(
-            "Error: {error}. A glob looks like *.rs or src/**/*.{{c,h}}."
-        ))
-    };
-    for glob in glob
-        .split(|c| c == ',' && !glob.contains('{'))
-        .map(|glob| glob.trim().trim_start_matches("./"))
-    {
-        globs
-            .add(&if glob.ends_with('/') {
-                format!("{glob}**")
-            } else {
-                glob.to_owned()
-            })
-            .map_err(bad_glob)?;
+impl Arguments {
+    fn ignores_case(&self) -> bool {
+        let spellings = [
+            self.case_insensitive,
+            self.ignore_case,
+            self.ignore_case_in_camel_case,
+            self.ignore_case_as_flag,
+        ];
+        spellings.contains(&Some(true)) || self.case_sensitive == Some(false)
     }
-    let globs = globs.build().map_err(bad_glob)?;
+}
 
-    let (lines, skipped) = if context.editor_search {
-        (
-            in_terminal::search(pattern, literal, glob, &place, context).await?,
-            0,
-        )
-    } else {
-        let (root, cancel) = (context.workspace.real_root.clone(), context.cancel.clone());
-        let finding = tokio::task::spawn_blocking(move || {
-            find(&matcher, &globs, &place.real, &root, &cancel)
+#[async_trait]
+impl Tool for Search {
+    type Arguments = Arguments;
+
+    fn spec(&self) -> ToolSpec {
+        let description =
+            "Find lines that match a regex, in the files under path whose names match glob.";
+        let properties = json!({
+            "pattern": {"type": "string"},
+            "path": {"type": "string"},
+            "glob": {"type": "string"},
         });
-        let found = unless_cancelled(context.cancel, finding)
-            .await?
-            .map_err(|error| Error::Failed(error.to_string()))?;
-        let mut hits = found.hits.into_inner().unwrap();
-        hits.sort();
-        (
-            hits.into_iter()
-                .map(|(path, number, line)| format!("{path}:{number}:{line}"))
-                .collect(),
-            found.skipped.into_inner(),
-        )
+        ToolSpec {
+            name: "search".into(),
+            description: description.into(),
+            parameters: object_schema(properties, &["pattern"]),
+        }
+    }
+
+    fn aliases(&self) -> &[Alias] {
+        &[
+            PATH_ALIAS,
+            Alias {
+                parameter: "pattern",
+                names: &["query", "regex"],
+            },
+            Alias {
+                parameter: "glob",
+                names: &["include", "filepattern"],
+            },
+        ]
+    }
+
+    async fn run(&self, arguments: Arguments, context: &mut Context<'_>) -> Result {
+        let Arguments { pattern, glob, .. } = &arguments;
+        let place = context.workspace.place(&arguments.path);
+        let title = format!(
+            "Search for {} in {}",
+            text::code(&text::clip(pattern, MAX_PATTERN_IN_TITLE)),
+            text::code(&place.name)
+        );
+        context
+            .card
+            .describe(Kind::Search, title, Some(&place.path));
+        context.permit(Need::Read(&place)).await?;
+        unreadable::ensure_file_or_folder(&place, context.workspace).await?;
+
+        let Pattern { matcher, kind } = compile_pattern(&arguments)?;
+        let globs = compile_globs(glob).map_err(|error| {
+            let advice = "A glob looks like *.rs or src/**/*.{c,h}.";
+            Error::Failed(format!("Error: {error}. {advice}"))
+        })?;
+        let found = if context.editor_search {
+            Found {
+                lines: in_terminal::search(pattern, kind, glob, &place, context).await?,
+                skipped_files: 0,
+            }
+        } else {
+            let grep = Grep {
+                matcher,
+                globs,
+                start: place.real,
+                root: context.workspace.real_root.clone(),
+                cancel: context.cancel.clone(),
+            };
+            context.off_thread(move || grep.run()).await?
+        };
+        Ok(report(&found, kind, glob, context.limit))
+    }
+}
+
+struct Pattern {
+    matcher: RegexMatcher,
+    kind: PatternKind,
+}
+
+/// Compiles the pattern as a regex, or as plain text if it is not a valid one.
+fn compile_pattern(arguments: &Arguments) -> Result<Pattern> {
+    let mut builder = RegexMatcherBuilder::new();
+    builder
+        .case_insensitive(arguments.ignores_case())
+        .multi_line(true)
+        .crlf(true)
+        .line_terminator(Some(b'\n'));
+    let regex_error = match builder.build(&arguments.pattern) {
+        Ok(matcher) => {
+            return Ok(Pattern {
+                matcher,
+                kind: PatternKind::Regex,
+            });
+        }
+        Err(error) => error,
     };
-    let advice = if lines.len() < MAX_FOUND {
+    match builder.fixed_strings(true).build(&arguments.pattern) {
+        Ok(matcher) => Ok(Pattern {
+            matcher,
+            kind: PatternKind::Literal,
+        }),
+        Err(_) => Err(Error::Failed(format!(
+            "Error: {regex_error}. Search for one line at a time."
+        ))),
+    }
+}
+
+/// Compiles a glob, or several with commas between them.
+fn compile_globs(list: &str) -> std::result::Result<Override, ignore::Error> {
+    // With braces, as in `*.{c,h}`, a comma belongs to the glob.
+    let has_braces = list.contains('{');
+    let mut builder = OverrideBuilder::new("");
+    for glob in list.split(|c| c == ',' && !has_braces) {
+        let mut glob = glob.trim().trim_start_matches("./").to_owned();
+        if glob.ends_with('/') {
+            glob += "**";
+        }
+        builder.add(&glob)?;
+    }
+    builder.build()
+}
+
+fn report(found: &Found, kind: PatternKind, glob: &str, max_bytes: usize) -> String {
+    let advice = if found.lines.len() < MAX_HITS {
         "Narrow the pattern, path or glob."
     } else {
         "The search stopped early; narrow it."
     };
-    let mut result = if lines.is_empty() {
+    let mut report = if !found.lines.is_empty() {
+        bounded::join(&found.lines, MAX_SHOWN_HITS, max_bytes, advice)
+    } else if glob.is_empty() {
         "No matches.".into()
     } else {
-        list::bounded(&lines, MAX_SHOWN, context.limit, advice)
+        "No matches. The glob may exclude what you are looking for.".into()
     };
-    if lines.is_empty() && !glob.is_empty() {
-        result += " The glob may exclude what you are looking for.";
+    if kind == PatternKind::Literal {
+        report += "\n[The pattern is not a valid regex, so it was taken as plain text.]";
     }
-    if literal {
-        result += "\n[The pattern is not a valid regex, so it was taken as plain text.]";
-    }
-    if skipped > 0 {
-        result += &format!(
-            "\n[{skipped} file(s) could not be searched: unreadable, or with a line over 4 MiB.]"
+    if found.skipped_files > 0 {
+        report += &format!(
+            "\n[{} file(s) could not be searched: unreadable, or with a line over 4 MiB.]",
+            found.skipped_files
         );
     }
-    Ok(result)
+    report
 }

@@ -1,162 +1,168 @@
-//! `run_shell`.
+//! `run_shell`: runs a command line in the project's folder.
 
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
-use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::time::Duration;
 
-use do_something_launcher::unix;
-use sha2::{Digest, Sha256};
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::json;
 
-use super::arguments::Given;
-use super::{Context, Error, Need, Result, output};
-use crate::event::{Body, Card, Event, Kind, Status};
-use crate::history::store;
-use crate::workspace::{Ending, Job, MAX_OUTPUT, Sign};
-use crate::{secrets, text};
+use super::arguments::{Alias, positive};
+use super::card::CallCard;
+use super::context::Context;
+use super::error::{Error, Result};
+use super::long_output::{self, Content};
+use super::output;
+use super::tool::{Tool, object_schema};
+use crate::event::{Body, Kind};
+use crate::host::HIDDEN_KEY;
+use crate::model::ToolSpec;
+use crate::permissions::Need;
+use crate::text;
+use crate::workspace::{CommandResult, Ending, Job, JobEvent, MAX_OUTPUT};
 
-const DEFAULT_TIMEOUT: usize = 300;
-const MAX_TIMEOUT: usize = 3600;
+const DEFAULT_TIMEOUT_SECONDS: usize = 300;
+const MAX_TIMEOUT_SECONDS: usize = 3600;
 
-/// Named by its content, so that the same output gives the same result.
-fn save(output: impl Read, folder: &Path) -> io::Result<PathBuf> {
-    unix::private_dir(folder)?;
-    let (mut output, mut line, mut hasher) = (BufReader::new(output), Vec::new(), Sha256::new());
-    let mut file = BufWriter::new(tempfile::NamedTempFile::new_in(folder)?);
-    while (&mut output).take(1 << 20).read_until(b'\n', &mut line)? > 0 {
-        hasher.update(&line);
-        file.write_all(
-            secrets::redact(&String::from_utf8_lossy(&line))
-                .replace('\0', "")
-                .as_bytes(),
-        )?;
-        line.clear();
-    }
-    let path = folder.join(format!("{:.6x}", hasher.finalize()));
-    file.into_inner()?.persist(&path)?;
-    Ok(path)
+pub struct RunShell;
+
+#[derive(Deserialize)]
+pub struct Arguments {
+    command: String,
+    #[serde(default, deserialize_with = "positive")]
+    timeout: Option<usize>,
 }
 
-/// Output as the model gets it. If anything is left out, all of it is saved and the result says where.
-pub(super) async fn present(
-    mut output: impl Read + Seek + Send + 'static,
-    fold: bool,
-    context: &Context<'_>,
-) -> Result {
-    let (limit, folder) = (
-        context.limit,
-        store::outputs(&context.workspace.host.paths, &context.log.id),
-    );
-    let digesting = tokio::task::spawn_blocking(move || {
-        let size = output.seek(io::SeekFrom::End(0))?;
-        output.rewind()?;
-        let digest = output::digest(
-            BufReader::new(&mut output),
-            fold && size > output::SHORT,
-            limit,
-        )?;
-        let Some(left_out) = digest.left_out else {
-            return Ok(digest.text);
-        };
-        output.rewind()?;
-        Ok(match save(output, &folder) {
-            Ok(path) => format!(
-                "{}[{left_out}. Whole output: {}]",
-                digest.text,
-                path.display()
-            ),
-            Err(error) => format!(
-                "{}[{left_out}. The whole output could not be saved: {error}]",
-                digest.text
-            ),
-        })
-    });
-    let text: io::Result<String> = digesting.await.map_err(io::Error::from).flatten();
-    text.map_err(|error| Error::Failed(format!("Error: the output was lost: {error}.")))
-}
+#[async_trait]
+impl Tool for RunShell {
+    type Arguments = Arguments;
 
-pub async fn run(given: &Given, context: &mut Context<'_>) -> Result {
-    let command = given.text("command");
-    let seconds = given
-        .count("timeout")
-        .unwrap_or(DEFAULT_TIMEOUT)
-        .min(MAX_TIMEOUT);
-    context.describe(Kind::Execute, text::one_line(command), None);
-    if command.trim().is_empty() || command.contains('\0') || command.contains(secrets::MARKER) {
-        return Err(Error::Malformed(
-            "Error: the command is empty, or holds a NUL or the mark of a hidden key.".into(),
-        ));
-    }
-    context.permit(Need::Command(command)).await?;
-
-    let card = std::sync::Mutex::new(Card {
-        status: Status::Running,
-        ..context.card.clone()
-    });
-    let frontend = context.frontend;
-    let show = |sign| {
-        let mut card = card.lock().unwrap();
-        card.body = Some(match sign {
-            Sign::Output(text) if text.is_empty() => return,
-            Sign::Output(text) => {
-                return frontend.emit(Event::Output {
-                    id: card.id.clone(),
-                    text,
-                });
-            }
-            Sign::Terminal(id) => Body::Terminal { id },
-            Sign::Local => Body::Local {
-                text: None,
-                exit_code: None,
-            },
+    fn spec(&self) -> ToolSpec {
+        let properties = json!({
+            "command": {"type": "string"},
+            "timeout": {"type": "integer"},
         });
-        frontend.emit(Event::Card(card.clone()));
-    };
+        ToolSpec {
+            name: "run_shell".into(),
+            description: format!(
+                "Run a sh command in the project folder, with no input. \
+                 timeout is in seconds (default {DEFAULT_TIMEOUT_SECONDS})."
+            ),
+            parameters: object_schema(properties, &["command"]),
+        }
+    }
+
+    fn aliases(&self) -> &[Alias] {
+        &[Alias {
+            parameter: "command",
+            names: &["cmd", "script"],
+        }]
+    }
+
+    fn unsupported_parameters(&self) -> &[&str] {
+        &["args", "cwd", "dir", "path", "folder", "dryrun"]
+    }
+
+    async fn run(&self, arguments: Arguments, context: &mut Context<'_>) -> Result {
+        let command = arguments.command.as_str();
+        let seconds = arguments.timeout.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
+        let timeout = Duration::from_secs(seconds.min(MAX_TIMEOUT_SECONDS) as u64);
+        context
+            .card
+            .describe(Kind::Execute, text::one_line(command), None);
+        if command.trim().is_empty() || command.contains('\0') || command.contains(HIDDEN_KEY) {
+            return Err(Error::Malformed(
+                "Error: the command is empty, or holds a NUL or the mark of a hidden key.".into(),
+            ));
+        }
+        context.permit(Need::Command(command)).await?;
+
+        let result = execute(command, timeout, context).await?;
+        let content = if output::shows_data(command) {
+            Content::Data
+        } else {
+            Content::Log
+        };
+        let output = long_output::present(result.output, content, context).await?;
+        let report = report(&output, result.remark, &result.ending, timeout);
+        show_ending(&report, &result.ending, context);
+        match result.ending {
+            Ending::Exited(0) => Ok(report),
+            _ => Err(Error::Failed(report)),
+        }
+    }
+}
+
+/// Runs the command, and shows on the card how it goes.
+async fn execute(
+    command: &str,
+    timeout: Duration,
+    context: &mut Context<'_>,
+) -> Result<CommandResult> {
+    let card = Mutex::new(&mut context.card);
     let job = Job {
         command,
-        timeout: Duration::from_secs(seconds as u64),
+        env: context.workspace.command_env(),
+        timeout,
         cancel: context.cancel,
-        show: &show,
+        show: &|event| show_event(event, &mut card.lock().unwrap()),
     };
-    let outcome = context.workspace.run(&job).await;
-    context.card = card.into_inner().unwrap();
-    let outcome = outcome.map_err(|error| {
-        Error::Failed(format!("Error: the command could not be run: {error:#}."))
-    })?;
+    let result = context.workspace.run(&job).await;
+    result
+        .map_err(|error| Error::Failed(format!("Error: the command could not be run: {error:#}.")))
+}
 
-    let output = present(outcome.output, !output::shows_data(command), context).await?;
-    let ending = match &outcome.ending {
-        Ending::Exited(0) if output.is_empty() => Some("Exit 0, no output.".to_owned()),
-        Ending::Exited(0) => None,
-        Ending::Exited(code) => Some(format!("Exit {code}.")),
-        Ending::Signalled(signal) => Some(format!("Killed by {signal}.")),
-        Ending::TimedOut => Some(format!(
-            "Timed out after {seconds} s and was stopped. If it needs longer, raise timeout."
-        )),
-        Ending::Cancelled => Some("Cancelled by the user while it ran.".to_owned()),
-        Ending::Flooded => Some(format!("Stopped after {} MiB of output.", MAX_OUTPUT >> 20)),
+fn show_event(event: JobEvent, card: &mut CallCard<'_>) {
+    match event {
+        JobEvent::StartedInTerminal(id) => {
+            card.set_body(Body::Terminal { id });
+            card.running();
+        }
+        JobEvent::StartedLocally => {
+            card.set_body(Body::Local {
+                text: None,
+                exit_code: None,
+            });
+            card.running();
+        }
+        JobEvent::Output(text) => card.output(text),
+    }
+}
+
+/// Puts the report on the card of a local command. An editor's terminal shows the ending by itself.
+fn show_ending(report: &str, ending: &Ending, context: &mut Context<'_>) {
+    if !matches!(context.card.as_card().body, Some(Body::Local { .. })) {
+        return;
+    }
+    let secrets = &context.workspace.host.secrets;
+    context.card.set_body(Body::Local {
+        text: Some(secrets.redact(report).into_owned()),
+        exit_code: match ending {
+            Ending::Exited(code) => Some(*code),
+            _ => None,
+        },
+    });
+}
+
+/// The output, any remark, and how the command ended unless it plainly succeeded.
+fn report(output: &str, remark: Option<&str>, ending: &Ending, timeout: Duration) -> String {
+    let last_line = match ending {
+        Ending::Exited(0) if output.is_empty() => "Exit 0, no output.".to_owned(),
+        Ending::Exited(0) => String::new(),
+        Ending::Exited(code) => format!("Exit {code}."),
+        Ending::Signalled(signal) => format!("Killed by {signal}."),
+        Ending::TimedOut => format!(
+            "Timed out after {} s and was stopped. If it needs longer, raise timeout.",
+            timeout.as_secs()
+        ),
+        Ending::Cancelled => "Cancelled by the user while it ran.".to_owned(),
+        Ending::Flooded => format!("Stopped after {} MiB of output.", MAX_OUTPUT >> 20),
     };
-    let parts = [
-        Some(output.trim_end_matches('\n')),
-        outcome.remark,
-        ending.as_deref(),
+    let mut parts = vec![
+        output.trim_end_matches('\n'),
+        remark.unwrap_or_default(),
+        &last_line,
     ];
-    let result = parts
-        .into_iter()
-        .flatten()
-        .filter(|part| !part.is_empty())
-        .collect::<Vec<_>>()
-        .join("\n");
-    if let Some(Body::Local { text, exit_code }) = &mut context.card.body {
-        *text = Some(secrets::redact(&result).into_owned());
-        *exit_code = if let Ending::Exited(code) = outcome.ending {
-            Some(code)
-        } else {
-            None
-        };
-    }
-    if outcome.ending == Ending::Exited(0) {
-        Ok(result)
-    } else {
-        Err(Error::Failed(result))
-    }
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n")
 }

@@ -1,44 +1,89 @@
-//! `write_file`.
+//! `write_file`: creates a file, or replaces one that the model has read.
 
-use super::arguments::Given;
-use super::{Context, Error, Result, change};
-use crate::history::context;
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::arguments::{Alias, PATH_ALIAS};
+use super::change;
+use super::context::Context;
+use super::error::Result;
+use super::tool::{Tool, object_schema};
+use crate::history::{Extent, Ledger};
+use crate::model::ToolSpec;
 use crate::text;
-use crate::workspace::fingerprint;
+use crate::workspace::{Document, Place, blocking};
 
-pub async fn run(given: &Given, context: &mut Context<'_>) -> Result {
-    let place = context.workspace.place(given.text("path"));
-    let document = change::open("Write", &place, context).await?;
-    let mut content = given.text("content").to_owned();
-    if let Some(old) = document
-        .as_ref()
-        .map(|old| old.text.as_str())
-        .filter(|old| !old.is_empty())
-    {
-        content = text::dress_like(&content, old);
-        let unsafe_because = match context::known(context.log.entries(), &place.real) {
-            _ if content == old => {
-                return Ok("The file already holds exactly this; nothing changed.".into());
-            }
-            None => Some("exists and you have not read it, or not lately"),
-            Some((seen, _)) if seen != fingerprint(old) => Some("has changed since you read it"),
-            Some((_, lines)) => lines.map(|_| "is longer than the part that you read"),
-        };
-        if let Some(why) = unsafe_because {
-            return Err(Error::Failed(format!(
-                "Error: nothing was written: `{}` {why}. Read it first, or use edit_file.",
-                place.name
-            )));
+pub struct WriteFile;
+
+#[derive(Deserialize)]
+pub struct Arguments {
+    path: String,
+    content: String,
+}
+
+#[async_trait]
+impl Tool for WriteFile {
+    type Arguments = Arguments;
+
+    fn spec(&self) -> ToolSpec {
+        let properties = json!({
+            "path": {"type": "string"},
+            "content": {"type": "string"},
+        });
+        ToolSpec {
+            name: "write_file".into(),
+            description: "Create a file, or replace all of one that you have read.".into(),
+            parameters: object_schema(properties, &["path", "content"]),
         }
     }
-    let verb = if document.is_some() {
-        "Replaced"
-    } else {
-        "Created"
+
+    fn aliases(&self) -> &[Alias] {
+        &[
+            PATH_ALIAS,
+            Alias {
+                parameter: "content",
+                names: &["contents", "text", "filetext", "filecontent"],
+            },
+        ]
+    }
+
+    fn unsupported_parameters(&self) -> &[&str] {
+        change::UNSUPPORTED_PARAMETERS
+    }
+
+    async fn run(&self, arguments: Arguments, context: &mut Context<'_>) -> Result {
+        let place = context.workspace.place(&arguments.path);
+        let old = change::open("Write", &place, context).await?;
+        let mut content = arguments.content;
+        if let Some(old) = &old
+            && !old.text.is_empty()
+        {
+            let shared = old.clone();
+            let bytes = old.text.len() + content.len();
+            let dress = move || text::dress_like(&content, &shared.text);
+            content = blocking::run_if_large(bytes, dress).await;
+            if content == old.text {
+                return Ok("The file already holds exactly this; nothing changed.".into());
+            }
+            ensure_known(&place, old, &context.ledger)?;
+        }
+        let verb = if old.is_some() { "Replaced" } else { "Created" };
+        let remarks = change::commit(&place, old, content, context).await?;
+        Ok(format!("{verb} `{}`.{remarks}", place.name))
+    }
+}
+
+/// Refuses to overwrite any text that the model has not seen.
+fn ensure_known(place: &Place, old: &Document, ledger: &Ledger<'_>) -> Result<()> {
+    let why = match ledger.known(&place.real) {
+        None => "exists and you have not read it, or not lately",
+        Some(seen) if seen.fingerprint != old.fingerprint => "has changed since you read it",
+        Some(seen) if seen.extent != Extent::Whole => "is longer than the part that you read",
+        Some(_) => return Ok(()),
     };
-    Ok(format!(
-        "{verb} `{}`.{}",
-        place.name,
-        change::commit(&place, document, &content, context).await?
-    ))
+    Err(change::refusal(&format!(
+        "`{}` {why}. Read it first, or use edit_file.",
+        place.name
+    )))
 }

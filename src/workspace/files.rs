@@ -1,54 +1,57 @@
-//! Reading and writing text exactly, when the editor and the disk may each know better.
+//! Reads and writes text exactly, when the editor and the disk may each know better.
+//!
+//! The editor's buffer may hold work that is not saved, so it is usually the one to believe. But
+//! after a command or a direct write has changed the disk, the buffer lags behind for a while.
 
+use std::borrow::Cow;
+use std::collections::HashMap;
 use std::fs;
-use std::io::{self, Write};
-use std::path::Path;
-use std::time::{Duration, Instant};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Context, Result, ensure};
-use atomic_write_file::AtomicWriteFile;
+use anyhow::{Context, Result};
 use do_something_launcher::units::digest;
 
-use super::{Place, Workspace};
+use super::blocking;
+use super::disk::{self, Stamp, Unreadable};
+use super::editor::Editor;
+use super::place::Place;
 use crate::text::{dress_like, plain};
 
-/// The largest file that is held whole, and so the largest that can be edited.
-pub const MAX_FILE: u64 = 8 << 20;
 /// How long an editor may take to notice that a command changed a file.
-const RELOAD: Duration = Duration::from_secs(3);
+const RELOAD_TIME: Duration = Duration::from_secs(3);
+/// How often the editor is asked in that time.
+const RELOAD_POLL: Duration = Duration::from_millis(100);
+/// File times come from a clock that runs up to this much behind.
+const CLOCK_TICK: Duration = Duration::from_millis(10);
 
+/// A file's text, with what a later write must know about where it came from.
 pub struct Document {
-    /// As it is or would be on disk, byte order mark and line endings included.
+    /// The text as it is or would be on disk, byte order mark and line endings included.
     pub text: String,
-    /// The editor holds an older text, or one that it did not show us, so a write must not go through it.
-    stale: bool,
+    /// The [`fingerprint`] of the text.
+    pub fingerprint: String,
+    /// The version on disk at the time. A buffer that was never saved has none.
+    stamp: Option<Stamp>,
+    /// The editor holds an older text, or one that it did not show us.
+    /// A write must not go through it.
+    editor_is_stale: bool,
     /// The editor gave the text with LF and no byte order mark.
-    normalised: bool,
+    editor_normalises: bool,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum Unreadable {
-    #[error("does not exist")]
-    Missing,
-    #[error("is a folder; use list_files")]
-    Folder,
-    #[error("is not a regular file")]
-    Special,
-    #[error("is binary, or text in an encoding such as UTF-16")]
-    Binary,
-    #[error("is not UTF-8, and an edit would damage it; ask the user to convert it")]
-    Encoding,
-    #[error("is larger than 8 MiB")]
-    Large,
-    #[error("cannot be read: {0}")]
-    Io(#[from] io::Error),
-}
-
-/// What the editor and the disk held when the editor was last believed.
-pub(super) struct Buffer {
-    disk: String,
-    /// The editor's text then, and each text that the disk has held since.
-    past: Vec<String>,
+impl Document {
+    async fn new(text: String, stamp: Option<Stamp>) -> Self {
+        blocking::run_if_large(text.len(), move || Self {
+            fingerprint: fingerprint(&text),
+            text,
+            stamp,
+            editor_is_stale: false,
+            editor_normalises: false,
+        })
+        .await
+    }
 }
 
 /// Identifies a text, whatever its line endings.
@@ -56,195 +59,212 @@ pub fn fingerprint(text: &str) -> String {
     digest(plain(text).as_bytes())
 }
 
-fn read_disk(path: &Path) -> Result<String, Unreadable> {
-    let metadata = match fs::metadata(path) {
-        Err(error)
-            if matches!(
-                error.kind(),
-                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
-            ) =>
-        {
-            Err(Unreadable::Missing)
-        }
-        Ok(metadata) if metadata.is_dir() => Err(Unreadable::Folder),
-        Ok(metadata) if !metadata.is_file() => Err(Unreadable::Special),
-        Ok(metadata) if metadata.len() > MAX_FILE => Err(Unreadable::Large),
-        metadata => Ok(metadata?),
-    };
-    let bytes = metadata.and_then(|_| Ok(fs::read(path)?))?;
-    if bytes.contains(&0) {
-        Err(Unreadable::Binary)
-    } else {
-        String::from_utf8(bytes).map_err(|_| Unreadable::Encoding)
-    }
+/// The fingerprints of a file from when the editor was last believed about it.
+struct LastSync {
+    on_disk: String,
+    /// The editor's text then, and each text that the disk has held since.
+    known_texts: Vec<String>,
 }
 
-/// Replaces a file in one step and keeps its mode. A symlink stays, and its target is written.
-pub fn write_atomically(path: &Path, text: &str) -> Result<()> {
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    ensure!(
-        !fs::metadata(&path).is_ok_and(|file| file.permissions().readonly()),
-        "it is read-only"
-    );
-    fs::create_dir_all(path.parent().context("it has no folder")?)?;
-    let mut file = AtomicWriteFile::open(&path)?;
-    file.write_all(text.as_bytes())?;
-    Ok(file.commit()?)
+/// One session's access to files.
+pub struct Files {
+    editor: Arc<dyn Editor>,
+    /// The keys are real paths.
+    syncs: Mutex<HashMap<PathBuf, LastSync>>,
+    last_command_start: Mutex<Option<SystemTime>>,
 }
 
-impl Workspace {
-    async fn ask_editor(&self, place: &Place) -> Option<Result<String>> {
-        if place.inside {
-            self.editor.read(&place.path).await
-        } else {
-            None
+impl Files {
+    pub fn new(editor: Arc<dyn Editor>) -> Self {
+        Self {
+            editor,
+            syncs: Mutex::default(),
+            last_command_start: Mutex::default(),
         }
     }
 
-    async fn buffer(&self, place: &Place) -> Option<String> {
-        self.ask_editor(place).await?.ok()
+    /// Notes that a command starts, which may change files without the editor knowing.
+    pub fn note_command_start(&self) {
+        *self.last_command_start.lock().unwrap() = Some(SystemTime::now());
     }
 
     pub async fn read(&self, place: &Place) -> Result<Document, Unreadable> {
         let started = Instant::now();
         loop {
-            let disk = match read_disk(&place.real) {
-                // Zed reads a missing file as empty. Any other text is a new buffer, unless we saw the file go.
-                Err(Unreadable::Missing)
-                    if !self.buffers.lock().unwrap().contains_key(&place.real) =>
-                {
-                    let text = self
-                        .buffer(place)
-                        .await
-                        .filter(|text| !text.is_empty())
-                        .ok_or(Unreadable::Missing)?;
-                    return Ok(Document {
-                        text,
-                        stale: false,
-                        normalised: false,
-                    });
+            let file = match disk::read(&place.real).await {
+                // If we saw the file go, the editor's text is a leftover and not a new buffer.
+                Err(Unreadable::Missing) if !self.was_synced(place) => {
+                    return self.read_unsaved(place).await;
                 }
-                disk => disk?,
+                file => file?,
             };
-            let buffer = match self.ask_editor(place).await {
-                Some(Ok(buffer)) => buffer,
-                failed => {
-                    return Ok(Document {
-                        text: disk,
-                        stale: failed.is_some(),
-                        normalised: false,
-                    });
+            let mut on_disk = Document::new(file.text, Some(file.stamp)).await;
+            let in_editor = match self.ask_editor(place).await {
+                Some(Ok(buffer)) => Document::new(buffer, on_disk.stamp).await,
+                Some(Err(_)) => {
+                    on_disk.editor_is_stale = true;
+                    return Ok(on_disk);
                 }
+                None => return Ok(on_disk),
             };
-            let normalised = plain(&buffer) == buffer;
-            let (in_editor, on_disk) = (fingerprint(&buffer), fingerprint(&disk));
-            if in_editor != on_disk {
-                if self.is_stale(place, &in_editor, &on_disk) {
-                    return Ok(Document {
-                        text: disk,
-                        stale: true,
-                        normalised,
-                    });
+            on_disk.editor_normalises = plain(&in_editor.text) == in_editor.text;
+
+            if in_editor.fingerprint != on_disk.fingerprint {
+                if self.editor_lags(place, &in_editor.fingerprint, &on_disk.fingerprint) {
+                    self.note_disk_text(place, on_disk.fingerprint.clone());
+                    on_disk.editor_is_stale = true;
+                    return Ok(on_disk);
                 }
-                if started.elapsed() < RELOAD && self.just_changed_by_command(place) {
-                    tokio::time::sleep(Duration::from_millis(100)).await;
+                if started.elapsed() < RELOAD_TIME && self.just_changed_by_command(place) {
+                    tokio::time::sleep(RELOAD_POLL).await;
                     continue;
                 }
             }
-            let text = match (in_editor == on_disk, normalised) {
-                (true, _) => disk,
-                (false, true) => dress_like(&buffer, &disk),
-                (false, false) => buffer,
-            };
-            self.buffers.lock().unwrap().insert(
-                place.real.clone(),
-                Buffer {
-                    disk: on_disk,
-                    past: vec![in_editor],
-                },
-            );
-            return Ok(Document {
-                text,
-                stale: false,
-                normalised,
-            });
+            self.note_sync(place, &in_editor.fingerprint, &on_disk.fingerprint);
+            return Ok(believe_editor(in_editor, on_disk));
         }
     }
 
-    /// The disk has changed, and the editor still gives a text that we knew before.
-    fn is_stale(&self, place: &Place, in_editor: &String, on_disk: &String) -> bool {
-        let mut buffers = self.buffers.lock().unwrap();
-        let known = buffers
-            .get_mut(&place.real)
-            .filter(|known| known.disk != *on_disk && known.past.contains(in_editor));
-        known
-            .map(|known| known.past.push(on_disk.clone()))
-            .is_some()
+    /// Reads a new buffer that has no file yet.
+    async fn read_unsaved(&self, place: &Place) -> Result<Document, Unreadable> {
+        match self.ask_editor(place).await {
+            // Zed reads a missing file as empty, so only some text proves that there is a buffer.
+            Some(Ok(text)) if !text.is_empty() => Ok(Document::new(text, None).await),
+            _ => Err(Unreadable::Missing),
+        }
+    }
+
+    /// The editor's text of a file. It is asked only about files in the project.
+    async fn ask_editor(&self, place: &Place) -> Option<Result<String>> {
+        if !place.inside {
+            return None;
+        }
+        self.editor.read(&place.path).await
+    }
+
+    pub async fn write(&self, place: &Place, old: Option<&Document>, text: &str) -> Result<String> {
+        let editor_is_stale = old.is_some_and(|old| old.editor_is_stale);
+        if place.inside
+            && !editor_is_stale
+            && let Some(held) = self.write_through_editor(place, old, text).await?
+        {
+            return Ok(held);
+        }
+        let read_as = old.and_then(|old| old.stamp);
+        let written = disk::replace(place.real.clone(), read_as, text.to_owned()).await?;
+        if !self.was_synced(place) {
+            return Ok(written);
+        }
+        let written = Document::new(written, None).await;
+        self.note_disk_text(place, written.fingerprint);
+        Ok(written.text)
+    }
+
+    /// Gives what the file holds afterwards, or `None` if the editor does not offer writes.
+    async fn write_through_editor(
+        &self,
+        place: &Place,
+        old: Option<&Document>,
+        text: &str,
+    ) -> Result<Option<String>> {
+        let before = text_on_disk(place).await;
+        let sent = if old.is_some_and(|old| old.editor_normalises) {
+            plain(text)
+        } else {
+            Cow::Borrowed(text)
+        };
+        let Some(answer) = self.editor.write(&place.path, &sent).await else {
+            return Ok(None);
+        };
+        answer.context("the editor refused")?;
+
+        let after = text_on_disk(place).await;
+        let held = if after == before {
+            // The editor keeps the text in an unsaved buffer, or has formatted the change away.
+            match self.ask_editor(place).await {
+                Some(Ok(buffer)) => dress_like(&buffer, text),
+                _ => text.to_owned(),
+            }
+        } else {
+            let saved = after.as_deref().unwrap_or(text);
+            keep_line_endings(place, saved, text).await?
+        };
+        let Some(saved) = after else {
+            return Ok(Some(held));
+        };
+        let on_disk = Document::new(saved, None).await;
+        let in_editor = Document::new(held, None).await;
+        self.note_sync(place, &in_editor.fingerprint, &on_disk.fingerprint);
+        Ok(Some(in_editor.text))
+    }
+
+    fn was_synced(&self, place: &Place) -> bool {
+        self.syncs.lock().unwrap().contains_key(&place.real)
+    }
+
+    /// Notes that the editor is believed now, and what each side holds.
+    fn note_sync(&self, place: &Place, in_editor: &str, on_disk: &str) {
+        let sync = LastSync {
+            on_disk: on_disk.to_owned(),
+            known_texts: vec![in_editor.to_owned()],
+        };
+        self.syncs.lock().unwrap().insert(place.real.clone(), sync);
+    }
+
+    /// Notes a text on disk, which the editor may load and still show when it is out of date.
+    fn note_disk_text(&self, place: &Place, fingerprint: String) {
+        if let Some(sync) = self.syncs.lock().unwrap().get_mut(&place.real) {
+            sync.known_texts.push(fingerprint);
+        }
+    }
+
+    /// Whether the disk has changed, while the editor still gives a text that we knew before.
+    fn editor_lags(&self, place: &Place, in_editor: &str, on_disk: &str) -> bool {
+        let syncs = self.syncs.lock().unwrap();
+        let Some(sync) = syncs.get(&place.real) else {
+            return false;
+        };
+        sync.on_disk != on_disk && sync.known_texts.iter().any(|known| known == in_editor)
     }
 
     fn just_changed_by_command(&self, place: &Place) -> bool {
-        let modified = fs::metadata(&place.real)
-            .and_then(|file| file.modified())
-            .ok();
-        // File times come from a clock that runs a tick behind.
-        let since = self
-            .commanded
-            .lock()
-            .unwrap()
-            .map(|start| start - Duration::from_millis(10));
-        modified.zip(since).is_some_and(|(modified, since)| {
-            modified >= since && modified.elapsed().is_ok_and(|age| age < RELOAD)
-        })
+        let Some(command_start) = *self.last_command_start.lock().unwrap() else {
+            return false;
+        };
+        let Ok(modified) = fs::metadata(&place.real).and_then(|file| file.modified()) else {
+            return false;
+        };
+        let is_recent = modified.elapsed().is_ok_and(|age| age < RELOAD_TIME);
+        is_recent && modified >= command_start - CLOCK_TICK
     }
+}
 
-    /// Replaces `old` by `text`, and gives what the file then holds: the editor may have formatted it.
-    pub async fn write(&self, place: &Place, old: Option<&Document>, text: &str) -> Result<String> {
-        let before = read_disk(&place.real).ok();
-        let sent = if old.is_some_and(|old| old.normalised) {
-            plain(text)
-        } else {
-            text.into()
-        };
-        let by_editor = match place.inside && !old.is_some_and(|old| old.stale) {
-            true => self.editor.write(&place.path, &sent).await,
-            false => None,
-        };
-        if by_editor
-            .transpose()
-            .context("the editor refused")?
-            .is_none()
-        {
-            write_atomically(&place.real, text)?;
-            self.buffers
-                .lock()
-                .unwrap()
-                .entry(place.real.clone())
-                .and_modify(|known| known.past.push(fingerprint(text)));
-            return Ok(text.to_owned());
-        }
-        let after = read_disk(&place.real).ok();
-        let held = match &after {
-            // The editor keeps the text in a buffer that it has not saved, or formatted the change away.
-            _ if after == before => self
-                .buffer(place)
-                .await
-                .map_or_else(|| text.to_owned(), |buffer| dress_like(&buffer, text)),
-            Some(saved) if saved != text && plain(saved) == plain(text) => {
-                write_atomically(&place.real, text)?;
-                text.to_owned()
-            }
-            saved => saved.as_deref().unwrap_or(text).to_owned(),
-        };
-        if let Some(saved) = after {
-            let known = Buffer {
-                disk: fingerprint(&saved),
-                past: vec![fingerprint(&held)],
-            };
-            self.buffers
-                .lock()
-                .unwrap()
-                .insert(place.real.clone(), known);
-        }
-        Ok(held)
+/// The editor's text, with the byte order mark and line endings that it would have on disk.
+fn believe_editor(in_editor: Document, on_disk: Document) -> Document {
+    if in_editor.fingerprint == on_disk.fingerprint {
+        return on_disk;
     }
+    if !on_disk.editor_normalises {
+        return in_editor;
+    }
+    Document {
+        text: dress_like(&in_editor.text, &on_disk.text),
+        fingerprint: in_editor.fingerprint,
+        ..on_disk
+    }
+}
+
+/// Gives what a file holds once the editor has saved it. If the editor changed only the line
+/// endings or the byte order mark, the wanted text is first written over its work.
+async fn keep_line_endings(place: &Place, saved: &str, wanted: &str) -> Result<String> {
+    if saved == wanted || plain(saved) != plain(wanted) {
+        return Ok(saved.to_owned());
+    }
+    disk::write_atomically_off_thread(place.real.clone(), wanted.to_owned()).await?;
+    Ok(wanted.to_owned())
+}
+
+async fn text_on_disk(place: &Place) -> Option<String> {
+    let file = disk::read(&place.real).await.ok()?;
+    Some(file.text)
 }

@@ -1,181 +1,77 @@
-//! Where a path really leads, and whether that calls for care.
+//! Where a path really leads.
 
 use std::path::{Component, Path, PathBuf};
 
-use do_something_launcher::paths;
+use super::sensitive;
 
-use super::Workspace;
+/// How many symlinks are followed in one path. Linux gives up at the same number.
+const MAX_LINKS: u32 = 40;
 
+/// A file or folder, which need not exist.
 #[derive(Clone, Debug)]
 pub struct Place {
-    /// With every symlink and `..` resolved.
+    /// The path with every symlink and `..` resolved.
     pub real: PathBuf,
     /// The same file as the editor knows it.
     pub path: PathBuf,
-    /// Relative inside the project, absolute outside it.
+    /// The path to show: relative inside the project, absolute outside it.
     pub name: String,
+    /// Whether the real path lies in the project.
     pub inside: bool,
     /// The path before its symlinks were followed.
-    given: PathBuf,
+    pub given: PathBuf,
 }
 
-/// Like `canonicalize`, for a file that need not exist yet, and through dangling links too.
+impl Place {
+    /// Follows an absolute path, and sees whether it ends in the project.
+    pub(super) fn locate(given: PathBuf, root: &Path, real_root: &Path) -> Self {
+        let mut links_left = MAX_LINKS;
+        let real = resolve(&given, &mut links_left);
+        let mut place = Self {
+            path: real.clone(),
+            name: real.display().to_string(),
+            inside: false,
+            real,
+            given,
+        };
+        // A path that was not followed to its end may lead anywhere.
+        if links_left > 0
+            && let Ok(relative) = place.real.strip_prefix(real_root)
+        {
+            place.inside = true;
+            if relative.as_os_str().is_empty() {
+                place.path = root.to_owned();
+                place.name = ".".into();
+            } else {
+                place.path = root.join(relative);
+                place.name = relative.display().to_string();
+            }
+        }
+        place
+    }
+
+    /// Whether the file likely holds credentials, by its own name or that of a link to it.
+    pub fn is_secret(&self) -> bool {
+        sensitive::is_secret(&self.real) || sensitive::is_secret(&self.given)
+    }
+}
+
+/// Works like `canonicalize`, but also for a file that does not exist and through dangling links.
 fn resolve(path: &Path, links_left: &mut u32) -> PathBuf {
     let mut real = PathBuf::new();
     for component in path.components() {
-        match component {
-            Component::ParentDir => drop(real.pop()),
-            component => real.push(component),
+        if component == Component::ParentDir {
+            real.pop();
+        } else {
+            real.push(component);
         }
-        if let Some(target) = real.read_link().ok().filter(|_| *links_left > 0) {
+        if *links_left > 0
+            && let Ok(target) = real.read_link()
+        {
             *links_left -= 1;
             real.pop();
             real = resolve(&real.join(target), links_left);
         }
     }
     real
-}
-
-impl Workspace {
-    pub fn place(&self, path: impl AsRef<Path>) -> Place {
-        let given = self.root.join(paths::expand(path));
-        let mut links_left = 40;
-        let real = resolve(&given, &mut links_left);
-        match real
-            .strip_prefix(&self.real_root)
-            .ok()
-            .filter(|_| links_left > 0)
-        {
-            Some(relative) if relative.as_os_str().is_empty() => Place {
-                path: self.root.clone(),
-                name: ".".into(),
-                inside: true,
-                real,
-                given,
-            },
-            Some(relative) => Place {
-                path: self.root.join(relative),
-                name: relative.display().to_string(),
-                inside: true,
-                real,
-                given,
-            },
-            None => Place {
-                path: real.clone(),
-                name: real.display().to_string(),
-                inside: false,
-                real,
-                given,
-            },
-        }
-    }
-}
-
-/// Whether a file likely holds credentials.
-pub fn is_secret(path: &Path) -> bool {
-    const NAMES: &[&str] = &[
-        ".envrc",
-        ".netrc",
-        ".npmrc",
-        ".pypirc",
-        ".pgpass",
-        ".git-credentials",
-        ".htpasswd",
-        "credentials",
-        "credentials.json",
-        "credentials.toml",
-        "secrets.json",
-        "secrets.toml",
-        "secrets.yaml",
-        "secrets.yml",
-        "id_rsa",
-        "id_dsa",
-        "id_ecdsa",
-        "id_ed25519",
-    ];
-    const ENDINGS: &[&str] = &[
-        ".env",
-        ".pem",
-        ".key",
-        ".p12",
-        ".pfx",
-        ".keystore",
-        ".tfstate",
-        ".tfvars",
-    ];
-    let name = path
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase();
-    let sample = [".example", ".sample", ".template", ".dist"]
-        .iter()
-        .any(|ending| name.ends_with(ending));
-    let vault = path.parent().is_some_and(|folder| {
-        [".ssh", ".aws", ".gnupg"]
-            .iter()
-            .any(|vault| folder.ends_with(vault))
-    });
-    vault
-        || NAMES.contains(&name.as_str())
-        || ENDINGS.iter().any(|ending| name.ends_with(ending))
-        || (name.starts_with(".env.") && !sample)
-}
-
-impl Place {
-    pub fn is_secret(&self) -> bool {
-        is_secret(&self.real) || is_secret(&self.given)
-    }
-
-    /// Whether what is written here may be run without anyone asking for it.
-    pub fn runs_by_itself(&self, root: &Path) -> bool {
-        const NAMES: &[&str] = &[
-            ".git",
-            ".hg",
-            ".githooks",
-            ".husky",
-            ".zed",
-            ".vscode",
-            ".idea",
-            ".devcontainer",
-            ".cargo",
-            ".github",
-            ".envrc",
-            ".gitlab-ci.yml",
-            ".pre-commit-config.yaml",
-            "lefthook.yml",
-            ".nvim.lua",
-            ".nvimrc",
-            ".exrc",
-            ".dir-locals.el",
-            ".mcp.json",
-            "mise.toml",
-            ".mise.toml",
-            ".gitconfig",
-            ".bashrc",
-            ".bash_profile",
-            ".profile",
-            ".zshrc",
-            ".zshenv",
-            ".config",
-            ".ssh",
-            "do-something",
-        ];
-        let listed = |path: &Path| {
-            path.iter()
-                .any(|part| NAMES.contains(&part.to_string_lossy().to_lowercase().as_str()))
-        };
-        let own = [
-            paths::from_env("DO_SOMETHING_CONFIG"),
-            Some(paths::config_home().join("do-something")),
-            Some(paths::data()),
-        ];
-        listed(Path::new(&self.name))
-            || self.given.strip_prefix(root).is_ok_and(listed)
-            || own
-                .iter()
-                .flatten()
-                .filter_map(|path| path.canonicalize().ok())
-                .any(|path| self.real.starts_with(path))
-    }
 }

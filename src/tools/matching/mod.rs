@@ -20,7 +20,7 @@ use self::indent::INDENT_CHARACTERS;
 pub use self::splice::{Splice, apply};
 use self::substring::Ignore;
 use crate::text;
-pub use crate::text::line_of;
+use crate::text::line_of;
 
 /// How many lines a quoted line number may be off.
 const MAX_LINE_DRIFT: u64 = 30;

@@ -1,0 +1,98 @@
+//! The part of the log that a tool may use: files seen, files changed, and the plan.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::change::Change;
+use super::context::View;
+use super::entry::Entry;
+use super::log::Log;
+use crate::event::Step;
+
+pub struct Ledger<'a> {
+    log: &'a mut Log,
+}
+
+/// The version of a file that the model has been shown.
+#[derive(Clone, Copy)]
+pub struct SeenFile<'a> {
+    pub fingerprint: &'a str,
+    pub extent: Extent,
+}
+
+/// How much of a file the model has been shown.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Extent {
+    Whole,
+    FirstLines(usize),
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(log: &'a mut Log) -> Self {
+        Self { log }
+    }
+
+    /// The version of a file that was last given to the model, if it is still in its context.
+    pub fn seen(&self, file: &Path) -> Option<SeenFile<'_>> {
+        let (_, seen) = self.last_seen(file)?;
+        Some(seen)
+    }
+
+    /// The version of a file that the model knew when it wrote the reply that is being answered.
+    /// A read in that same reply does not count, since the model wrote the reply blind.
+    /// A text that the model itself has just written does.
+    pub fn known(&self, file: &Path) -> Option<SeenFile<'_>> {
+        let (line, seen) = self.last_seen(file)?;
+        let (earlier, later) = self.log.entries().split_at(line);
+        let wrote_it = matches!(earlier.last(), Some(Entry::Change(_)));
+        let replied_since = later.iter().any(|entry| matches!(entry, Entry::Reply(_)));
+        (wrote_it || replied_since).then_some(seen)
+    }
+
+    /// Finds the last sighting of a file in the model's context, with its line in the log.
+    fn last_seen(&self, file: &Path) -> Option<(usize, SeenFile<'_>)> {
+        let entries = self.log.entries();
+        let view = View::of(entries);
+        let first_intact = view.from.max(view.pruned_before);
+        for (line, entry) in entries.iter().enumerate().skip(first_intact).rev() {
+            match entry {
+                // The file may have come with the prompt that was dropped.
+                Entry::Dropped { .. } => return None,
+                Entry::Seen {
+                    path,
+                    fingerprint,
+                    lines,
+                } if path == file => {
+                    let seen = SeenFile {
+                        fingerprint,
+                        extent: lines.map_or(Extent::Whole, Extent::FirstLines),
+                    };
+                    return Some((line, seen));
+                }
+                _ => {}
+            }
+        }
+        None
+    }
+
+    pub fn record_seen(&mut self, file: &Path, seen: SeenFile<'_>) -> Result<()> {
+        let lines = match seen.extent {
+            Extent::Whole => None,
+            Extent::FirstLines(count) => Some(count),
+        };
+        self.log.record(Entry::Seen {
+            path: file.to_owned(),
+            fingerprint: seen.fingerprint.to_owned(),
+            lines,
+        })
+    }
+
+    pub fn record_change(&mut self, change: Change) -> Result<()> {
+        self.log.record(Entry::Change(change))
+    }
+
+    pub fn record_plan(&mut self, steps: Vec<Step>) -> Result<()> {
+        self.log.record(Entry::Plan { steps })
+    }
+}

@@ -1,0 +1,48 @@
+//! All that one call can reach.
+
+use std::path::Path;
+
+use tokio_util::sync::CancellationToken;
+
+use super::card::CallCard;
+use super::error::{Error, Result};
+use crate::history::Ledger;
+use crate::permissions::{Gate, Need, Permit};
+use crate::workspace::Workspace;
+
+pub struct Context<'a> {
+    pub workspace: &'a Workspace,
+    pub gate: &'a Gate<'a>,
+    pub cancel: &'a CancellationToken,
+    pub card: CallCard<'a>,
+    pub ledger: Ledger<'a>,
+    /// The folder where output is saved when the result cannot hold all of it.
+    pub outputs: &'a Path,
+    /// The most bytes that the result may take.
+    pub limit: usize,
+    /// Listing and search run as commands in the editor's terminal.
+    pub editor_search: bool,
+}
+
+impl Context<'_> {
+    /// Gets leave for a need. If the user is asked, the question shows the card as it is now.
+    pub async fn permit(&self, need: Need<'_>) -> Result<Permit> {
+        Ok(self.gate.permit(need, self.card.as_card()).await?)
+    }
+
+    /// Waits for work that is safe to drop halfway, unless the turn is cancelled first.
+    pub async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        let finished = self.cancel.run_until_cancelled(work).await;
+        finished.ok_or(Error::Cancelled)
+    }
+
+    /// Runs work that changes nothing on another thread. A cancel abandons it.
+    pub async fn off_thread<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
+        let task = tokio::task::spawn_blocking(work);
+        let joined = self.unless_cancelled(task).await?;
+        joined.map_err(|panic| Error::Failed(panic.to_string()))
+    }
+}

@@ -1,0 +1,38 @@
+//! Why a call gave no result.
+
+use crate::permissions::Denial;
+use crate::permissions::policy::Refusal;
+
+/// The ways to fail, sorted by who can act on them.
+#[derive(Debug)]
+pub enum Error {
+    /// The call was sound and did not work. The text tells the model what to do next.
+    Failed(String),
+    /// The call itself is wrong. The text tells the model how to mend it.
+    Malformed(String),
+    Cancelled,
+    /// The log cannot be written.
+    Fatal(anyhow::Error),
+}
+
+pub type Result<T = String> = std::result::Result<T, Error>;
+
+impl From<Denial> for Error {
+    fn from(denial: Denial) -> Self {
+        let text = match denial {
+            Denial::Cancelled => return Self::Cancelled,
+            Denial::Refused(Refusal::OutsideProject) => {
+                "Error: the path is outside the project, which is not allowed in this mode."
+            }
+            Denial::Refused(Refusal::PlanMode) => {
+                "Error: plan mode changes nothing and runs no commands. \
+                 Submit your plan with update_plan."
+            }
+            Denial::Rejected => {
+                "This was rejected.\nDo not try it another way; ask the user what they want."
+            }
+            Denial::PlanRejected => "The user did not approve the plan. Ask what should change.",
+        };
+        Self::Failed(text.into())
+    }
+}

@@ -1,0 +1,88 @@
+//! Turns output of any length into a result. If anything is left out, all of it is saved to a file
+//! and the result says where.
+
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
+use std::path::PathBuf;
+
+use do_something_launcher::unix;
+use sha2::{Digest, Sha256};
+use tempfile::NamedTempFile;
+
+use super::context::Context;
+use super::error::{Error, Result};
+use super::output;
+use crate::host::Secrets;
+
+/// A longer line is saved in pieces of this size.
+const MAX_LINE: u64 = 1 << 20;
+
+/// What kind of text the output is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Content {
+    /// A program's report of its work, in which lines of noise may be folded.
+    Log,
+    /// A file, a diff or an answer, in which any line may matter.
+    Data,
+}
+
+pub async fn present(
+    output: impl Read + Seek + Send + 'static,
+    content: Content,
+    context: &Context<'_>,
+) -> Result {
+    let presenter = Presenter {
+        content,
+        limit: context.limit,
+        folder: context.outputs.to_owned(),
+        secrets: context.workspace.host.secrets.clone(),
+    };
+    // This goes on after a cancel, so that the model learns what a stopped command had printed.
+    let presenting = tokio::task::spawn_blocking(move || presenter.present(output));
+    let text = presenting.await.map_err(io::Error::from).flatten();
+    text.map_err(|error| Error::Failed(format!("Error: the output was lost: {error}.")))
+}
+
+struct Presenter {
+    content: Content,
+    limit: usize,
+    folder: PathBuf,
+    secrets: Secrets,
+}
+
+impl Presenter {
+    fn present(&self, mut whole: impl Read + Seek) -> io::Result<String> {
+        let size = whole.seek(SeekFrom::End(0))?;
+        whole.rewind()?;
+        let fold = self.content == Content::Log && size > output::SHORT;
+        let digest = output::digest(BufReader::new(&mut whole), fold, self.limit)?;
+        let Some(left_out) = digest.left_out else {
+            return Ok(digest.text);
+        };
+        whole.rewind()?;
+        let whereabouts = match self.save(whole) {
+            Ok(path) => format!("Whole output: {}", path.display()),
+            Err(error) => format!("The whole output could not be saved: {error}"),
+        };
+        Ok(format!("{}[{left_out}. {whereabouts}]", digest.text))
+    }
+
+    /// Saves the output as text that `read_file` accepts, with no key in it.
+    /// The file is named by its content, so that the same output gives the same result.
+    fn save(&self, whole: impl Read) -> io::Result<PathBuf> {
+        unix::private_dir(&self.folder)?;
+        let mut reader = BufReader::new(whole);
+        let mut file = BufWriter::new(NamedTempFile::new_in(&self.folder)?);
+        let mut hasher = Sha256::new();
+        let mut line = Vec::new();
+        while (&mut reader).take(MAX_LINE).read_until(b'\n', &mut line)? > 0 {
+            hasher.update(&line);
+            let text = String::from_utf8_lossy(&line);
+            let text = self.secrets.redact(&text).replace('\0', "");
+            file.write_all(text.as_bytes())?;
+            line.clear();
+        }
+        let path = self.folder.join(format!("{:.6x}", hasher.finalize()));
+        file.into_inner()?.persist(&path)?;
+        Ok(path)
+    }
+}

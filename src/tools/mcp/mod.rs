@@ -1,0 +1,10 @@
+//! Tools from MCP servers.
+//!
+//! Each server connects in the background, so a slow or dead one costs only its own tools.
+
+mod call;
+mod connection;
+mod servers;
+
+pub(super) use self::call::McpTool;
+pub use self::servers::Mcp;

@@ -1,0 +1,100 @@
+//! A session's tools, and the way from a call to the tool that it names.
+
+use super::arguments::{self, Alias};
+use super::context::Context;
+use super::error::{Error, Result};
+use super::mcp::{Mcp, McpTool};
+use super::tool::AnyTool;
+use super::{edit, list, plan, read, search, shell, write};
+use crate::model::{Call, Flaw, ToolSpec};
+use crate::text;
+
+/// The built-in tools, in the order in which the model is told of them.
+const BUILT_IN: &[&dyn AnyTool] = &[
+    &read::ReadFile,
+    &write::WriteFile,
+    &edit::EditFile,
+    &list::ListFiles,
+    &search::Search,
+    &shell::RunShell,
+    &plan::UpdatePlan,
+];
+
+/// The most bytes shown of a name that the model may have made up.
+const MAX_NAME: usize = 80;
+
+#[derive(Default)]
+pub struct Toolbox {
+    pub mcp: Mcp,
+}
+
+impl Toolbox {
+    /// The built-in tools, and then those of the MCP servers that have connected.
+    pub fn specs(&self) -> Vec<ToolSpec> {
+        let built_in = BUILT_IN.iter().map(|tool| tool.spec());
+        built_in.chain(self.mcp.specs()).collect()
+    }
+
+    /// Runs a call. `offered` holds the tools that the model was told of, and no other may run.
+    pub async fn run(
+        &self,
+        call: &Call,
+        offered: &[ToolSpec],
+        context: &mut Context<'_>,
+    ) -> Result {
+        let title = text::code(&text::clip(&call.name, MAX_NAME));
+        context.card.set_title(title);
+        if let Some(flaw) = call.flaw {
+            return Err(Error::Malformed(advice_for(flaw).into()));
+        }
+        let spec = find_offered(&call.name, offered)?;
+        let tool = match BUILT_IN.iter().find(|tool| tool.spec().name == spec.name) {
+            Some(&built_in) => built_in,
+            None => &McpTool {
+                servers: &self.mcp,
+                spec,
+                aliases: built_in_aliases(),
+            },
+        };
+        tool.call(spec, &call.arguments, context).await
+    }
+}
+
+fn advice_for(flaw: Flaw) -> &'static str {
+    match flaw {
+        Flaw::Cut => {
+            "Error: the call was cut off, so nothing was done. Send it again in smaller pieces: \
+             several short edits or files instead of one long one."
+        }
+        Flaw::Invalid => {
+            "Error: the arguments are not one valid JSON object, so nothing was done. \
+             Escape quotes in strings."
+        }
+    }
+}
+
+/// Finds a tool by its exact name, or else by one that differs only in case and separators.
+fn find_offered<'a>(name: &str, offered: &'a [ToolSpec]) -> Result<&'a ToolSpec> {
+    if let Some(spec) = offered.iter().find(|spec| spec.name == name) {
+        return Ok(spec);
+    }
+    let wanted = arguments::normalise(name);
+    if let Some(spec) = offered
+        .iter()
+        .find(|spec| arguments::normalise(&spec.name) == wanted)
+    {
+        return Ok(spec);
+    }
+    let names: Vec<&str> = offered.iter().map(|spec| spec.name.as_str()).collect();
+    Err(Error::Malformed(format!(
+        "Error: there is no tool `{}`. The tools are: {}.",
+        text::clip(name, MAX_NAME),
+        names.join(", ")
+    )))
+}
+
+/// The aliases of every built-in tool. A model misnames an MCP tool's `path` just as it does ours.
+fn built_in_aliases() -> Vec<Alias> {
+    let aliases = BUILT_IN.iter().flat_map(|tool| tool.aliases());
+    aliases.copied().collect()
+}

@@ -1,0 +1,148 @@
+//! Reads and writes whole text files on disk, whatever an editor may hold.
+
+use std::fs::{self, Metadata};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, ensure};
+use atomic_write_file::AtomicWriteFile;
+
+use super::blocking;
+
+/// The largest file that is held whole, and so the largest that can be edited.
+pub const MAX_FILE: u64 = 8 << 20;
+
+/// Why a file gives no text. Each message continues a sentence that begins with the file's name.
+#[derive(Debug, thiserror::Error)]
+pub enum Unreadable {
+    #[error("does not exist")]
+    Missing,
+    #[error("is a folder; use list_files")]
+    Folder,
+    #[error("is not a regular file")]
+    Special,
+    #[error("is binary, or text in an encoding such as UTF-16")]
+    Binary,
+    #[error("is not UTF-8, and an edit would damage it; ask the user to convert it")]
+    Encoding,
+    #[error("is larger than 8 MiB")]
+    Large,
+    #[error("cannot be read: {0}")]
+    Io(#[from] io::Error),
+}
+
+pub struct DiskFile {
+    pub text: String,
+    pub stamp: Stamp,
+}
+
+/// Tells one version of a file from the next, without reading it.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Stamp {
+    inode: u64,
+    size: u64,
+    modified: Option<SystemTime>,
+}
+
+impl Stamp {
+    fn of(metadata: Metadata) -> Self {
+        Self {
+            inode: metadata.ino(),
+            size: metadata.len(),
+            modified: metadata.modified().ok(),
+        }
+    }
+}
+
+pub async fn read(path: &Path) -> Result<DiskFile, Unreadable> {
+    let metadata = regular_file(path)?;
+    let path = path.to_owned();
+    let text = blocking::run_if_large(metadata.len() as usize, move || read_text(&path)).await?;
+    Ok(DiskFile {
+        text,
+        stamp: Stamp::of(metadata),
+    })
+}
+
+/// The metadata of a file that can be held whole.
+fn regular_file(path: &Path) -> Result<Metadata, Unreadable> {
+    let metadata = fs::metadata(path).map_err(|error| match error.kind() {
+        ErrorKind::NotFound | ErrorKind::NotADirectory => Unreadable::Missing,
+        _ => Unreadable::Io(error),
+    })?;
+    if metadata.is_dir() {
+        return Err(Unreadable::Folder);
+    }
+    if !metadata.is_file() {
+        return Err(Unreadable::Special);
+    }
+    if metadata.len() > MAX_FILE {
+        return Err(Unreadable::Large);
+    }
+    Ok(metadata)
+}
+
+fn read_text(path: &Path) -> Result<String, Unreadable> {
+    let bytes = fs::read(path)?;
+    if bytes.contains(&0) {
+        return Err(Unreadable::Binary);
+    }
+    String::from_utf8(bytes).map_err(|_| Unreadable::Encoding)
+}
+
+/// Replaces a file in one step and keeps its mode. A symlink stays, and its target is written.
+pub fn write_atomically(path: &Path, text: &str) -> Result<()> {
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let is_read_only = fs::metadata(&path).is_ok_and(|file| file.permissions().readonly());
+    ensure!(!is_read_only, "it is read-only");
+    fs::create_dir_all(path.parent().context("it has no folder")?)?;
+    let mut file = AtomicWriteFile::open(&path)?;
+    file.write_all(text.as_bytes())?;
+    Ok(file.commit()?)
+}
+
+/// Runs [`write_atomically`] on another thread, since even a small file's sync can be slow.
+/// The write finishes even if the caller stops waiting.
+pub async fn write_atomically_off_thread(path: PathBuf, text: String) -> Result<()> {
+    blocking::run(move || write_atomically(&path, &text)).await
+}
+
+/// Writes a file that is still as it was read, or still missing, and gives the text back.
+///
+/// Other sessions of this process run while an edit is worked out and written. Without the check,
+/// two of them could start from the same text, and the second would undo the first.
+pub async fn replace(path: PathBuf, read_as: Option<Stamp>, text: String) -> Result<String> {
+    /// Makes the check and the write one step. It guards no data.
+    static REPLACING: Mutex<()> = Mutex::new(());
+
+    blocking::run(move || {
+        let _guard = REPLACING.lock().unwrap_or_else(PoisonError::into_inner);
+        let now = fs::metadata(&path).ok().map(Stamp::of);
+        ensure!(now == read_as, "it has just changed; read it again");
+        write_atomically(&path, &text)?;
+        Ok(text)
+    })
+    .await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn the_second_of_two_writes_from_one_version_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("file");
+        fs::write(&path, "old").unwrap();
+        let stamp = Some(read(&path).await.unwrap().stamp);
+
+        replace(path.clone(), stamp, "one".into()).await.unwrap();
+        let second = replace(path.clone(), stamp, "two".into()).await;
+
+        assert!(second.is_err());
+        assert_eq!(fs::read_to_string(&path).unwrap(), "one");
+    }
+}

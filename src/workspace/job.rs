@@ -1,0 +1,57 @@
+//! A shell command to run and what became of it, wherever it runs.
+
+use std::io::{Seek, Write};
+use std::time::Duration;
+
+use anyhow::Result;
+use tempfile::SpooledTempFile;
+use tokio_util::sync::CancellationToken;
+
+pub struct Job<'a> {
+    pub command: &'a str,
+    /// The variables to set on top of the inherited ones, from `Workspace::command_env`.
+    pub env: Vec<(String, String)>,
+    pub timeout: Duration,
+    pub cancel: &'a CancellationToken,
+    pub show: &'a (dyn Fn(JobEvent) + Sync),
+}
+
+/// What can be shown of a command while it runs.
+pub enum JobEvent {
+    /// The command runs in the editor's terminal that has this id.
+    StartedInTerminal(String),
+    /// The command runs as a child of this process.
+    StartedLocally,
+    Output(String),
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Ending {
+    Exited(i32),
+    Signalled(String),
+    TimedOut,
+    Cancelled,
+    /// The command was stopped because it printed too much.
+    Flooded,
+}
+
+pub struct CommandResult {
+    pub ending: Ending,
+    /// All that the command printed, ready to be read from the start.
+    pub output: SpooledTempFile,
+    /// A sentence for the model about how the command was run.
+    pub remark: Option<&'static str>,
+}
+
+impl CommandResult {
+    pub fn of_text(ending: Ending, text: &str, remark: Option<&'static str>) -> Result<Self> {
+        let mut output = SpooledTempFile::new(usize::MAX);
+        output.write_all(text.as_bytes())?;
+        output.rewind()?;
+        Ok(Self {
+            ending,
+            output,
+            remark,
+        })
+    }
+}

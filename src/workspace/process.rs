@@ -1,0 +1,38 @@
+//! The environment that child processes get.
+
+use std::ffi::OsStr;
+
+use tokio::process::Command;
+
+use crate::host::Host;
+
+/// Keeps programs from waiting for a person.
+const NON_INTERACTIVE: &[(&str, &str)] = &[
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("GIT_EDITOR", "false"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+];
+
+/// A command that inherits the host's variables, except those that hold keys.
+pub fn child_command(program: impl AsRef<OsStr>, host: &Host) -> Command {
+    let mut command = Command::new(program);
+    command.env_clear().envs(host.env.iter());
+    for name in host.secrets.variables() {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// The variables to set for every command: nothing may wait for a person, and no key is passed on.
+/// A key's variable is set to nothing, since an editor's terminal cannot be told to unset one.
+pub fn command_env(host: &Host) -> Vec<(String, String)> {
+    let mut env = Vec::new();
+    for &(name, value) in NON_INTERACTIVE {
+        env.push((name.to_owned(), value.to_owned()));
+    }
+    for name in host.secrets.variables() {
+        env.push((name, String::new()));
+    }
+    env
+}

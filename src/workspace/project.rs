@@ -1,0 +1,97 @@
+//! The folder that a session works in.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+
+use super::disk::Unreadable;
+use super::editor::Editor;
+use super::files::{Document, Files};
+use super::job::{CommandResult, Job};
+use super::place::Place;
+use super::{local_shell, process, sensitive};
+use crate::host::Host;
+
+pub struct Workspace {
+    /// The session's folder as the editor spells it.
+    pub root: PathBuf,
+    /// The same folder with its symlinks resolved.
+    pub real_root: PathBuf,
+    pub host: Arc<Host>,
+    editor: Arc<dyn Editor>,
+    files: Files,
+}
+
+impl Workspace {
+    pub fn new(root: PathBuf, editor: Arc<dyn Editor>, host: Arc<Host>) -> Result<Self> {
+        let real_root = root.canonicalize().with_context(|| not_a_folder(&root))?;
+        ensure!(
+            root.is_absolute() && real_root.is_dir(),
+            not_a_folder(&root)
+        );
+        Ok(Self {
+            root,
+            real_root,
+            host,
+            files: Files::new(editor.clone()),
+            editor,
+        })
+    }
+
+    /// Finds where a path leads. A relative one starts at the project's folder.
+    pub fn place(&self, path: impl AsRef<Path>) -> Place {
+        let given = self.root.join(self.host.paths.expand(path));
+        Place::locate(given, &self.root, &self.real_root)
+    }
+
+    /// Whether what is written at a place may be run without anyone asking for it.
+    pub fn runs_by_itself(&self, place: &Place) -> bool {
+        let as_given = place.given.strip_prefix(&self.root);
+        sensitive::is_auto_run(Path::new(&place.name))
+            || as_given.is_ok_and(sensitive::is_auto_run)
+            || self.is_among_our_settings(place)
+    }
+
+    /// Whether a place belongs to our config or our data, which name programs and allow commands.
+    fn is_among_our_settings(&self, place: &Place) -> bool {
+        let paths = &self.host.paths;
+        let mut ours = vec![paths.user_config(), paths.data.clone()];
+        ours.extend(paths.named_config.clone());
+        ours.iter()
+            .filter_map(|path| path.canonicalize().ok())
+            .any(|path| place.real.starts_with(path))
+    }
+
+    /// Reads a text file as the user sees it, unsaved changes included.
+    pub async fn read(&self, place: &Place) -> Result<Document, Unreadable> {
+        self.files.read(place).await
+    }
+
+    /// Replaces `old` by `text`, or creates the file if there is no `old`.
+    /// Gives what the file then holds, since the editor may have formatted it.
+    pub async fn write(&self, place: &Place, old: Option<&Document>, text: &str) -> Result<String> {
+        self.files.write(place, old, text).await
+    }
+
+    /// The variables for [`Job::env`].
+    pub fn command_env(&self) -> Vec<(String, String)> {
+        process::command_env(&self.host)
+    }
+
+    /// Runs a command in the editor's terminal if there is one, else as our own child.
+    pub async fn run(&self, job: &Job<'_>) -> Result<CommandResult> {
+        self.files.note_command_start();
+        match self.editor.run(job, &self.root).await {
+            Some(result) => result,
+            None => local_shell::run(job, &self.root, &self.host).await,
+        }
+    }
+}
+
+fn not_a_folder(root: &Path) -> String {
+    format!(
+        "The project folder `{}` is not an absolute path to a folder",
+        root.display()
+    )
+}

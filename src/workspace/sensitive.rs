@@ -1,0 +1,151 @@
+//! Judges by a path's name alone whether a file calls for care.
+
+use std::path::Path;
+
+const SECRET_NAMES: &[&str] = &[
+    ".envrc",
+    ".netrc",
+    ".npmrc",
+    ".pypirc",
+    ".pgpass",
+    ".git-credentials",
+    ".htpasswd",
+    "credentials",
+    "credentials.json",
+    "credentials.toml",
+    "secrets.json",
+    "secrets.toml",
+    "secrets.yaml",
+    "secrets.yml",
+    "id_rsa",
+    "id_dsa",
+    "id_ecdsa",
+    "id_ed25519",
+];
+const SECRET_ENDINGS: &[&str] = &[
+    ".env",
+    ".pem",
+    ".key",
+    ".p12",
+    ".pfx",
+    ".keystore",
+    ".tfstate",
+    ".tfvars",
+];
+const SECRET_FOLDERS: &[&str] = &[".ssh", ".aws", ".gnupg"];
+/// Endings that mark a `.env.*` file as a pattern with no real values.
+const SAMPLE_ENDINGS: &[&str] = &[".example", ".sample", ".template", ".dist"];
+
+/// Files and folders whose content is run by git, an editor, a shell or CI, with nobody asking.
+const AUTO_RUN_NAMES: &[&str] = &[
+    ".git",
+    ".hg",
+    ".githooks",
+    ".husky",
+    ".zed",
+    ".vscode",
+    ".idea",
+    ".devcontainer",
+    ".cargo",
+    ".github",
+    ".envrc",
+    ".gitlab-ci.yml",
+    ".pre-commit-config.yaml",
+    "lefthook.yml",
+    ".nvim.lua",
+    ".nvimrc",
+    ".exrc",
+    ".dir-locals.el",
+    ".mcp.json",
+    "mise.toml",
+    ".mise.toml",
+    ".gitconfig",
+    ".bashrc",
+    ".bash_profile",
+    ".profile",
+    ".zshrc",
+    ".zshenv",
+    ".config",
+    ".ssh",
+    "do-something",
+];
+
+/// Whether a file likely holds credentials.
+pub fn is_secret(path: &Path) -> bool {
+    let folder = path.parent().unwrap_or(Path::new(""));
+    if SECRET_FOLDERS.iter().any(|name| folder.ends_with(name)) {
+        return true;
+    }
+    let name = path.file_name().unwrap_or_default();
+    let name = name.to_string_lossy().to_lowercase();
+    if SECRET_NAMES.contains(&name.as_str()) || ends_with_any(&name, SECRET_ENDINGS) {
+        return true;
+    }
+    name.starts_with(".env.") && !ends_with_any(&name, SAMPLE_ENDINGS)
+}
+
+/// Whether any part of a path names a file or folder whose content runs by itself.
+pub fn is_auto_run(path: &Path) -> bool {
+    path.iter().any(|part| {
+        let name = part.to_string_lossy().to_lowercase();
+        AUTO_RUN_NAMES.contains(&name.as_str())
+    })
+}
+
+fn ends_with_any(name: &str, endings: &[&str]) -> bool {
+    endings.iter().any(|ending| name.ends_with(ending))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[track_caller]
+    fn assert_secret(paths: &[&str]) {
+        for path in paths {
+            assert!(is_secret(Path::new(path)), "{path}");
+        }
+    }
+
+    #[track_caller]
+    fn assert_not_secret(paths: &[&str]) {
+        for path in paths {
+            assert!(!is_secret(Path::new(path)), "{path}");
+        }
+    }
+
+    #[test]
+    fn a_well_known_name_is_secret_in_any_folder() {
+        assert_secret(&[".netrc", "deploy/id_rsa", "/etc/app/secrets.yaml"]);
+    }
+
+    #[test]
+    fn the_ending_of_a_key_file_is_secret() {
+        assert_secret(&["tls/server.pem", "prod.env", "main.tfstate"]);
+    }
+
+    #[test]
+    fn every_variant_of_dot_env_is_secret() {
+        assert_secret(&[".env", ".env.local", "api/.env.production"]);
+    }
+
+    #[test]
+    fn case_does_not_hide_a_secret() {
+        assert_secret(&[".ENV", "Credentials.json", "SERVER.KEY"]);
+    }
+
+    #[test]
+    fn any_file_in_a_folder_of_keys_is_secret() {
+        assert_secret(&["/home/me/.ssh/config", ".aws/config"]);
+    }
+
+    #[test]
+    fn a_sample_of_dot_env_is_not_secret() {
+        assert_not_secret(&[".env.example", ".env.local.template", ".env.dist"]);
+    }
+
+    #[test]
+    fn a_lookalike_is_not_secret() {
+        assert_not_secret(&["", "src/env.rs", "keys.md", "id_rsa.pub", "credentials.py"]);
+    }
+}
