@@ -34,7 +34,7 @@ impl App {
         }
     }
 
-    /// The config for a project. Files are read at each call, so a new thread sees the user's edits.
+    /// The config for a project. Files are read at each call, so a new thread sees any edits.
     pub fn config(&self, project: &Path) -> Result<Config> {
         match &self.given_config {
             Some(config) => Ok(config.clone()),

@@ -1,6 +1,8 @@
-//! A local coding agent for editors that speak the Agent Client Protocol. `docs/architecture.md` is the map.
+//! A local coding agent for editors that speak the Agent Client Protocol.
+//! `docs/architecture.md` is the map.
 //!
-//! The command line is the supported interface. The hidden modules are public for the tests and fuzz targets only.
+//! The command line is the supported interface. The hidden modules are public only for the tests
+//! and the fuzz targets.
 
 mod acp;
 mod agent;
@@ -9,23 +11,24 @@ pub mod app;
 pub mod cli;
 #[doc(hidden)]
 pub mod config;
+mod context;
 mod doctor;
-mod event;
+#[doc(hidden)]
+pub mod event;
 #[doc(hidden)]
 pub mod history;
 #[doc(hidden)]
 pub mod host;
-#[doc(hidden)]
-pub mod json;
+mod json;
 #[doc(hidden)]
 pub mod model;
-mod secrets;
+#[doc(hidden)]
+pub mod permissions;
+#[doc(hidden)]
+pub mod session;
 mod setup;
 mod text;
 #[doc(hidden)]
 pub mod tools;
 #[doc(hidden)]
 pub mod workspace;
-
-#[doc(hidden)]
-pub mod permissions;

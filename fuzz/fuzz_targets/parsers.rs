@@ -1,7 +1,7 @@
 //! Fuzzes every parser of our own. The first byte picks the one that gets the rest.
 #![no_main]
 
-use do_something::history::{self, Change, Entry, context};
+use do_something::history::{self, Change, Entry, transcript};
 use do_something::model::chat::assemble::Assembler;
 use do_something::model::chat::sse::Framer;
 use do_something::model::mend::json;
@@ -87,7 +87,7 @@ fn fuzz_gguf(bytes: &[u8]) {
 
 fn fuzz_history(bytes: &[u8]) {
     let entries: Vec<Entry> = history::parse(bytes).collect();
-    let _ = context::to_answer(&entries);
+    let _ = transcript::to_answer(&entries);
 }
 
 /// Checks that every command line needs at least one rule to allow it.

@@ -13,12 +13,12 @@ use tokio_util::task::TaskTracker;
 
 use super::connection::Connection;
 use super::sessions::{OpenSession, SessionParams, Sessions};
-use super::settings::{self, Pickers};
+use super::settings::Pickers;
 use super::{errors, handshake, input};
-use crate::agent::{Session, Stop};
 use crate::app::App;
 use crate::history::store;
 use crate::host::Host;
+use crate::session::{PickerId, Session, Stop};
 
 /// A request, with the means to answer it.
 pub struct Incoming<R: JsonRpcRequest> {
@@ -35,8 +35,8 @@ pub struct Handlers {
     /// Our own executable.
     program: PathBuf,
     sessions: Arc<Sessions>,
-    /// The tasks that answer `session/list`.
-    listings: TaskTracker,
+    /// The tasks that respond as soon as a little work on the disk is done.
+    brief_tasks: TaskTracker,
 }
 
 impl Handlers {
@@ -45,7 +45,7 @@ impl Handlers {
             sessions: Arc::new(Sessions::new(app.clone())),
             app,
             program,
-            listings: TaskTracker::new(),
+            brief_tasks: TaskTracker::new(),
         }
     }
 
@@ -107,7 +107,7 @@ impl Handlers {
 
     pub fn list_sessions(&self, incoming: Incoming<ListSessionsRequest>) -> Handled {
         let host = self.app.host.clone();
-        self.listings.spawn(async move {
+        self.brief_tasks.spawn(async move {
             let result = list_saved_sessions(host, incoming.request.cwd).await;
             incoming.responder.respond_with_result(result)
         });
@@ -140,13 +140,13 @@ impl Handlers {
 
     pub fn set_mode(&self, incoming: Incoming<SetSessionModeRequest>) -> Handled {
         let result = self.apply_mode(&incoming.request);
-        incoming.responder.respond_with_result(result)
+        self.respond_once_saved(&incoming.request.session_id, incoming.responder, result)
     }
 
     fn apply_mode(&self, request: &SetSessionModeRequest) -> Result<SetSessionModeResponse, Error> {
         let OpenSession { session, renderer } = self.sessions.get(&request.session_id)?;
         session
-            .set(settings::PROFILE, &request.mode_id.0)
+            .pick(PickerId::Profile.key(), &request.mode_id.0)
             .map_err(errors::invalid_params)?;
         renderer.confirm_mode();
         Ok(SetSessionModeResponse::new())
@@ -154,7 +154,7 @@ impl Handlers {
 
     pub fn set_config_option(&self, incoming: Incoming<SetSessionConfigOptionRequest>) -> Handled {
         let result = self.apply_config_option(&incoming.request);
-        incoming.responder.respond_with_result(result)
+        self.respond_once_saved(&incoming.request.session_id, incoming.responder, result)
     }
 
     fn apply_config_option(
@@ -167,11 +167,28 @@ impl Handlers {
             return Err(Error::new(errors::INVALID_PARAMS, message));
         };
         session
-            .set(&request.config_id.0, &value.0)
+            .pick(&request.config_id.0, &value.0)
             .map_err(errors::invalid_params)?;
         renderer.show_settings();
         let options = Pickers::of(&session).options;
         Ok(SetSessionConfigOptionResponse::new(options))
+    }
+
+    /// Responds to a pick once it is stored, so that a thread opened next starts from it.
+    fn respond_once_saved<T: JsonRpcResponse + Send + 'static>(
+        &self,
+        id: &SessionId,
+        responder: Responder<T>,
+        result: Result<T, Error>,
+    ) -> Handled {
+        let open = self.sessions.get(id);
+        self.brief_tasks.spawn(async move {
+            if let Ok(open) = open {
+                open.session.save_picks().await;
+            }
+            responder.respond_with_result(result)
+        });
+        Ok(())
     }
 
     pub fn prompt(&self, incoming: Incoming<PromptRequest>) -> Handled {
@@ -187,6 +204,7 @@ impl Handlers {
         // The turn is made here and not in the task, so that the very next message can cancel it.
         let turn = session.prompt(parts);
         let cancellation = responder.cancellation();
+        let secrets = self.app.host.secrets.clone();
         respond_from_task(responder, async move {
             let mut turn = std::pin::pin!(turn);
             let ended = tokio::select! {
@@ -198,7 +216,10 @@ impl Handlers {
             };
             match ended {
                 Ok(stop) => Ok(PromptResponse::new(stop_reason(stop))),
-                Err(message) => Err(Error::new(errors::INTERNAL_ERROR, message)),
+                Err(error) => {
+                    let message = secrets.redact(&error.to_string()).into_owned();
+                    Err(Error::new(errors::INTERNAL_ERROR, message))
+                }
             }
         })
     }
@@ -209,11 +230,11 @@ impl Handlers {
         }
     }
 
-    /// Waits until every `session/list` is answered. A script may close our stdin as soon as it
-    /// has sent that request, and still read the response.
-    pub async fn finish_listings(&self) {
-        self.listings.close();
-        self.listings.wait().await;
+    /// Waits until every listing and pick is answered. A script may close our stdin as soon as it
+    /// has sent such a request, and still read the response.
+    pub async fn finish_brief_tasks(&self) {
+        self.brief_tasks.close();
+        self.brief_tasks.wait().await;
     }
 
     /// Ends all work once the editor is gone.

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use agent_client_protocol::v1::schema::*;
 
-use crate::agent::Part;
 use crate::config;
 use crate::model::Image;
+use crate::session::Part;
 
 const UNSUPPORTED_ATTACHMENT: &str = " [an attachment of a kind that is not supported]";
 

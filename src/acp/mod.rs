@@ -71,7 +71,7 @@ pub async fn serve(app: Arc<App>, program: PathBuf) -> anyhow::Result<()> {
     let agent = agent.on_close({
         let handlers = handlers.clone();
         async move |_| {
-            handlers.finish_listings().await;
+            handlers.finish_brief_tasks().await;
             Ok(())
         }
     });

@@ -11,8 +11,8 @@ use super::cards::Cards;
 use super::connection::Connection;
 use super::permission;
 use super::settings::Pickers;
-use crate::agent::Session;
 use crate::event::{Answer, Card, Event, Frontend, Question, Step, StepStatus};
+use crate::session::Session;
 
 pub struct Renderer {
     connection: Connection,

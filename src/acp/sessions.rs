@@ -15,10 +15,10 @@ use super::connection::Connection;
 use super::editor::AcpEditor;
 use super::render::Renderer;
 use super::{errors, input};
-use crate::agent::{Opening, Session};
 use crate::app::App;
 use crate::history::Log;
 use crate::history::store::NoSuchSession;
+use crate::session::{Opening, Session};
 
 /// How long after opening a session its commands are listed a second time.
 const COMMANDS_RESEND_DELAY: Duration = Duration::from_millis(1500);

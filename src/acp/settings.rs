@@ -1,14 +1,11 @@
-//! A session's settings as the editor's pickers.
+//! A session's pickers in the protocol's terms.
 //!
-//! Every setting is a config option. The profiles are also the session's modes, for editors
+//! Every picker is a config option. The profiles are also the session's modes, for editors
 //! that know only those.
 
 use agent_client_protocol::v1::schema::*;
 
-use crate::agent::{Session, Setting};
-
-/// The id of the setting that picks the profile.
-pub const PROFILE: &str = "profile";
+use crate::session::{Picker, PickerId, Session};
 
 pub struct Pickers {
     pub modes: SessionModeState,
@@ -17,14 +14,14 @@ pub struct Pickers {
 
 impl Pickers {
     pub fn of(session: &Session) -> Self {
-        let settings = session.settings();
-        let profile = settings
+        let pickers = session.pickers();
+        let profile = pickers
             .iter()
-            .find(|setting| setting.id == PROFILE)
+            .find(|picker| picker.id == PickerId::Profile)
             .expect("every session has a profile");
         Self {
             modes: modes(profile),
-            options: settings.into_iter().map(config_option).collect(),
+            options: pickers.into_iter().map(config_option).collect(),
         }
     }
 
@@ -33,24 +30,26 @@ impl Pickers {
     }
 }
 
-fn modes(profile: &Setting) -> SessionModeState {
+fn modes(profile: &Picker) -> SessionModeState {
     let mut modes = Vec::new();
-    for (value, label, description) in &profile.options {
-        modes.push(SessionMode::new(value.clone(), label).description(description.clone()));
+    for option in &profile.options {
+        let mode = SessionMode::new(option.value.clone(), &option.label);
+        modes.push(mode.description(option.description.clone()));
     }
     SessionModeState::new(profile.current.clone(), modes)
 }
 
-fn config_option(setting: Setting) -> SessionConfigOption {
-    let category = match setting.id {
-        "permission_mode" => SessionConfigOptionCategory::Mode,
-        "thinking" => SessionConfigOptionCategory::ThoughtLevel,
-        _ => SessionConfigOptionCategory::Model,
+fn config_option(picker: Picker) -> SessionConfigOption {
+    let category = match picker.id {
+        PickerId::PermissionMode => SessionConfigOptionCategory::Mode,
+        PickerId::Thinking => SessionConfigOptionCategory::ThoughtLevel,
+        PickerId::Profile | PickerId::Model => SessionConfigOptionCategory::Model,
     };
     let mut choices = Vec::new();
-    for (value, label, description) in setting.options {
-        choices.push(SessionConfigSelectOption::new(value, label).description(description));
+    for option in picker.options {
+        let choice = SessionConfigSelectOption::new(option.value, option.label);
+        choices.push(choice.description(option.description));
     }
-    SessionConfigOption::select(setting.id, setting.name, setting.current, choices)
+    SessionConfigOption::select(picker.id.key(), picker.id.label(), picker.current, choices)
         .category(category)
 }

@@ -1,139 +1,148 @@
-//! Runs a reply's calls in order. Each gets exactly one result, also after a cancel.
+//! Runs one tool call. It gets exactly one result in the log, also after a cancel.
 
-use super::guard::{Guard, Outcome, Verdict};
-use super::turn::Turn;
-use super::{Halt, Step, instructions};
+use std::time::Instant;
+
+use super::controls::Controls;
+use super::conversation::Conversation;
+use super::guard::{Effect, Guard};
+use super::halt::TurnResult;
+use super::instructions;
 use crate::event::{Body, Card, Event, Kind, Status};
-use crate::history::{Entry, Ledger, context, store};
-use crate::model::Call;
+use crate::history::{Entry, Ledger, store};
+use crate::model::{Call, ModelClient};
 use crate::permissions::Gate;
+use crate::text;
 use crate::tools::{self, CallCard, Context, Error};
-use crate::{secrets, text};
 
 const CANCELLED: &str = "Cancelled by the user; this did not run.";
+/// How many bytes of a result its card shows.
+const SHOWN_OF_RESULT: usize = 2000;
+/// How many bytes of each side of a diff the log keeps.
+const KEPT_OF_DIFF: usize = 16 << 10;
+/// How many unchanged lines the log keeps on each side of a change.
+const CONTEXT_LINES: usize = 3;
 
-impl Turn<'_> {
-    pub async fn answer_all(&mut self, calls: &[Call], guard: &mut Guard) -> Step<Verdict> {
-        for call in calls {
-            let (result, mut card) = self.execute(call).await;
-            card.status = if result.is_ok() {
-                Status::Done
-            } else {
-                Status::Failed
-            };
-            let acts = matches!(card.kind, Kind::Execute | Kind::Other)
-                || (card.kind == Kind::Edit && result.is_ok());
-            let (text, outcome) = match result {
-                Ok(text) | Err(Error::Failed(text)) => {
-                    (text, if acts { Outcome::Acted } else { Outcome::Other })
-                }
-                Err(Error::Malformed(text)) => (text, Outcome::Malformed),
-                Err(Error::Cancelled) => (CANCELLED.into(), Outcome::Other),
-                Err(Error::Fatal(error)) => {
-                    self.frontend.emit(Event::Card(card));
-                    return Err(error.into());
-                }
-            };
-            let text = secrets::redact(&text).into_owned();
-            let shows_output =
-                matches!(card.body, Some(Body::Terminal { .. } | Body::Local { .. }));
-            if !shows_output && (card.status == Status::Failed || card.kind == Kind::Search) {
-                card.body = Some(Body::code(&text::clip(&text, 2000)));
-            }
-            if guard.note_result(call, &text, outcome) {
-                self.record(Entry::Note {
-                    text: instructions::REPEATED.into(),
-                })?;
-            }
-            self.note_settings()?;
-            let recorded = self.record(Entry::Result {
-                id: call.id.clone(),
-                card: for_replay(&card, &text),
-                text,
-            });
-            self.frontend.emit(Event::Card(card));
-            recorded?;
+pub async fn answer(
+    call: &Call,
+    conversation: &mut Conversation,
+    model: &ModelClient,
+    controls: &Controls<'_>,
+    guard: &mut Guard,
+) -> TurnResult {
+    let started = Instant::now();
+    let (result, mut card) = run(call, conversation, model, controls).await;
+    card.status = if result.is_ok() {
+        Status::Done
+    } else {
+        Status::Failed
+    };
+    let effect = effect_of(&result, card.kind);
+    let text = match result {
+        Ok(text) | Err(Error::Failed(text) | Error::Malformed(text)) => text,
+        Err(Error::Cancelled) => CANCELLED.into(),
+        Err(Error::Fatal(error)) => {
+            controls.frontend.emit(Event::Card(card));
+            return Err(error.into());
         }
-        if self.cancel.is_cancelled() {
-            Err(Halt::Cancelled)
-        } else {
-            Ok(guard.judge_calls())
-        }
+    };
+    let text = conversation
+        .workspace
+        .host
+        .secrets
+        .redact(&text)
+        .into_owned();
+    log_call(call, &card, &text, started);
+
+    let shows_output = matches!(card.body, Some(Body::Terminal { .. } | Body::Local { .. }));
+    if !shows_output && (card.status == Status::Failed || card.kind == Kind::Search) {
+        card.body = Some(Body::code(&text::clip(&text, SHOWN_OF_RESULT)));
     }
+    guard.note_result(call, &text, effect);
+    if guard.is_going_in_circles() {
+        conversation.record_note(instructions::REPEATED)?;
+    }
+    conversation.record_settings(controls.mode.get())?;
+    let recorded = conversation.record(Entry::Result {
+        id: call.id.clone(),
+        card: card_for_replay(&card, &text),
+        text,
+    });
+    // The card is closed even if the log cannot be written.
+    controls.frontend.emit(Event::Card(card));
+    Ok(recorded?)
+}
 
-    async fn execute(&mut self, call: &Call) -> (tools::Result, Card) {
-        let card = Card {
-            id: call.id.clone(),
-            title: text::code(&call.name),
-            ..Card::default()
-        };
-        if self.cancel.is_cancelled() {
-            return (Err(Error::Cancelled), card);
-        }
-        let offered = context::prefix(self.entries())
-            .map(|prefix| prefix.tools.clone())
-            .unwrap_or_default();
-        let workspace = &self.session.workspace;
-        let outputs = store::outputs(&workspace.host.paths, &self.session.id);
-        let mode = self.session.choices.lock().unwrap().mode.clone();
-        let mut context = Context {
-            limit: self.result_limit(),
-            workspace,
-            gate: &Gate {
-                workspace,
-                frontend: &*self.session.frontend,
-                cancel: &self.cancel,
-                mode: &mode,
-                outputs: &outputs,
-            },
-            cancel: &self.cancel,
-            ledger: Ledger::new(&mut self.state.log),
-            card: CallCard::new(self.frontend, card),
-            outputs: &outputs,
-            editor_search: self.profile.editor_search,
-        };
-        let result = self.state.tools.run(call, &offered, &mut context).await;
-        (result, context.card.into_card())
+async fn run(
+    call: &Call,
+    conversation: &mut Conversation,
+    model: &ModelClient,
+    controls: &Controls<'_>,
+) -> (tools::Result, Card) {
+    let card = Card {
+        id: call.id.clone(),
+        title: text::code(&call.name),
+        ..Card::default()
+    };
+    if controls.cancel.is_cancelled() {
+        return (Err(Error::Cancelled), card);
+    }
+    let offered = conversation.prefix().tools.clone();
+    let limit = conversation.budget().result_limit(model.window());
+    let workspace = &*conversation.workspace;
+    let outputs = store::outputs(&workspace.host.paths, &conversation.log.id);
+    let gate = Gate {
+        workspace,
+        frontend: controls.frontend,
+        cancel: &controls.cancel,
+        mode: controls.mode,
+        outputs: &outputs,
+    };
+    let mut context = Context {
+        workspace,
+        gate: &gate,
+        cancel: &controls.cancel,
+        card: CallCard::new(controls.frontend, card),
+        ledger: Ledger::new(&mut conversation.log),
+        outputs: &outputs,
+        limit,
+        editor_search: model.profile().editor_search,
+    };
+    let result = conversation.tools.run(call, &offered, &mut context).await;
+    (result, context.card.into_card())
+}
+
+/// A command or an MCP tool may have changed something even if it failed.
+fn effect_of(result: &tools::Result, kind: Kind) -> Effect {
+    match (result, kind) {
+        (Err(Error::Malformed(_)), _) => Effect::Malformed,
+        (Ok(_), Kind::Edit) => Effect::MayHaveChanged,
+        (Ok(_) | Err(Error::Failed(_)), Kind::Execute | Kind::Other) => Effect::MayHaveChanged,
+        _ => Effect::Unchanged,
     }
 }
 
-/// A card that stands on its own and is small: a terminal is gone by then, and a diff needs only its changed lines.
-fn for_replay(card: &Card, result: &str) -> Card {
+/// The title names the file or command. The arguments and the result are in the session's log.
+fn log_call(call: &Call, card: &Card, result: &str, started: Instant) {
+    tracing::debug!(
+        id = call.id,
+        tool = call.name,
+        flaw = ?call.flaw,
+        title = card.title,
+        status = ?card.status,
+        result_bytes = result.len(),
+        elapsed = ?started.elapsed(),
+        "Ran a call"
+    );
+}
+
+/// A small card that stands on its own.
+/// A terminal is gone by the time of a replay, and a diff needs only its changed lines.
+fn card_for_replay(card: &Card, result: &str) -> Card {
     let body = match &card.body {
         Some(Body::Terminal { .. } | Body::Local { .. }) => {
-            Some(Body::code(&text::clip_middle(result, 2000)))
+            Some(Body::code(&text::clip_middle(result, SHOWN_OF_RESULT)))
         }
-        Some(Body::Diff { old, new }) => {
-            let (before, after): (Vec<_>, Vec<_>) = (
-                old.as_deref()
-                    .unwrap_or_default()
-                    .split_inclusive('\n')
-                    .collect(),
-                new.split_inclusive('\n').collect(),
-            );
-            let head = before
-                .iter()
-                .zip(&after)
-                .take_while(|(a, b)| a == b)
-                .count();
-            let tail = before[head..]
-                .iter()
-                .rev()
-                .zip(after[head..].iter().rev())
-                .take_while(|(a, b)| a == b)
-                .count();
-            let changed = |lines: &[&str]| {
-                text::clip_middle(
-                    &lines[head.saturating_sub(3)..lines.len() - tail.saturating_sub(3)].concat(),
-                    16 << 10,
-                )
-                .into_owned()
-            };
-            Some(Body::Diff {
-                old: old.as_ref().map(|_| changed(&before)),
-                new: changed(&after),
-            })
-        }
+        Some(Body::Diff { old, new }) => Some(changed_lines(old.as_deref(), new)),
         body => body.clone(),
     };
     Card {
@@ -143,4 +152,27 @@ fn for_replay(card: &Card, result: &str) -> Card {
         path: card.path.clone(),
         ..*card
     }
+}
+
+fn changed_lines(old: Option<&str>, new: &str) -> Body {
+    let old_lines: Vec<&str> = old.unwrap_or_default().split_inclusive('\n').collect();
+    let new_lines: Vec<&str> = new.split_inclusive('\n').collect();
+    let from_start = old_lines.iter().zip(&new_lines);
+    let head = from_start.take_while(|(old, new)| old == new).count();
+    let from_end = old_lines[head..]
+        .iter()
+        .rev()
+        .zip(new_lines[head..].iter().rev());
+    let tail = from_end.take_while(|(old, new)| old == new).count();
+    Body::Diff {
+        old: old.map(|_| middle(&old_lines, head, tail)),
+        new: middle(&new_lines, head, tail),
+    }
+}
+
+/// The lines between an unchanged head and tail, with a little of each for context.
+fn middle(lines: &[&str], head: usize, tail: usize) -> String {
+    let start = head.saturating_sub(CONTEXT_LINES);
+    let end = lines.len() - tail.saturating_sub(CONTEXT_LINES);
+    text::clip_middle(&lines[start..end].concat(), KEPT_OF_DIFF).into_owned()
 }

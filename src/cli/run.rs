@@ -13,10 +13,10 @@ use serde_json::json;
 
 use super::output;
 use super::terminal::{Consent, Terminal};
-use crate::agent::{Opening, Part, Session, Stop};
 use crate::app::App;
 use crate::history::{Log, store};
 use crate::host::Host;
+use crate::session::{Opening, Part, Session, Stop};
 use crate::text;
 use crate::workspace::NoEditor;
 
@@ -68,11 +68,12 @@ pub async fn run(args: RunArgs, app: &Arc<App>, consent: Consent) -> Result<Exit
     let ended = session.prompt(vec![Part::Text(prompt)]).await;
     terminal.end_line();
     if args.json {
+        let error = ended.as_ref().err().map(ToString::to_string);
         let end = json!({
             "type": "end",
             "session": session.id,
             "stop_reason": ended.as_ref().ok(),
-            "error": ended.as_ref().err(),
+            "error": error.as_deref().map(|text| app.host.secrets.redact(text)),
         });
         output::stdout_line(&end.to_string());
     }

@@ -7,10 +7,10 @@ use crate::config::{Profile, Thinking};
 use crate::model::backend::{Backend, Dialect};
 use crate::model::chat::assemble::Assembler;
 pub use crate::model::chat::assemble::Completion;
-use crate::model::chat::request::Request;
-use crate::model::chat::stream::{CHAT, Stream};
+use crate::model::chat::request::ChatFormat;
+use crate::model::chat::stream::{Advance, CHAT, Stream};
 use crate::model::fault::Fault;
-use crate::model::{Message, Prefix};
+use crate::model::{Message, Prefix, Request};
 
 /// What a probe asks of the model.
 pub struct ProbeRequest<'a> {
@@ -49,7 +49,7 @@ impl ProbeClient<'_> {
         let mut stream = Stream::open(&self.backend.api, CHAT, &self.body(request)).await?;
         let tool_names = self.prefix.tools.iter().map(|tool| tool.name.clone());
         let mut assembler = Assembler::new(tool_names.collect());
-        while stream.advance(&mut assembler, &mut |_| {}).await?.is_some() {}
+        while stream.advance(&mut assembler, &mut |_| {}).await? != Advance::Ended {}
         assembler.finish(&mut |_| {})
     }
 
@@ -59,22 +59,26 @@ impl ProbeClient<'_> {
     }
 
     fn body(&self, request: &ProbeRequest<'_>) -> Value {
-        let builder = Request {
-            backend: self.backend,
-            profile: self.profile,
-            thinking: request.thinking,
-            prefix: &self.prefix,
-        };
-        let mut body = builder.body(request.messages);
-        builder.limit_output(&mut body, request.max_tokens);
+        let mut profile = self.profile.clone();
         if request.reply == WantedReply::Filler && self.backend.dialect == Dialect::Llama {
-            body["logit_bias"] = api::filler_bias();
+            profile
+                .extra_body
+                .insert("logit_bias".into(), api::filler_bias());
         }
-        if request.tools == ToolOffer::Withheld
-            && let Some(fields) = body.as_object_mut()
-        {
-            fields.retain(|key, _| key != "tools" && key != "tool_choice");
+        let mut prefix = self.prefix.clone();
+        if request.tools == ToolOffer::Withheld {
+            prefix.tools.clear();
+            profile.extra_body.shift_remove("tool_choice");
         }
-        body
+        let format = ChatFormat {
+            backend: self.backend,
+            profile: &profile,
+            thinking: request.thinking,
+        };
+        let request = Request {
+            output_limit: Some(request.max_tokens),
+            ..Request::new(&prefix, request.messages)
+        };
+        format.body(&request, None)
     }
 }

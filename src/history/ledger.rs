@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::change::Change;
-use super::context::View;
 use super::entry::Entry;
 use super::log::Log;
+use super::view::View;
 use crate::event::Step;
 
 pub struct Ledger<'a> {

@@ -1,4 +1,4 @@
-//! A session's file. It is created with the first prompt, locked while in use, and only appended to.
+//! A session's file. It is made at the first prompt, locked while in use, and only appended to.
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};

@@ -26,7 +26,7 @@ impl Host {
         Self {
             paths: Paths::of_user(&env),
             env,
-            secrets: crate::secrets::SHARED.clone(),
+            secrets: Secrets::default(),
         }
     }
 

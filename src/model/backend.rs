@@ -1,12 +1,13 @@
-//! What kind of server an endpoint is, and what it can do.
+//! Finds out what kind of server an endpoint is, and what it can do.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 use do_something_launcher::api::{self, Api};
 use do_something_launcher::preflight::{self, Findings, Tools};
 use serde_json::Value;
 
 use crate::config::Profile;
 
+/// The kind of server. Each takes slightly different requests.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Dialect {
     Llama,
@@ -23,93 +24,54 @@ pub struct Backend {
     pub api: Api,
     pub dialect: Dialect,
     pub found: Findings,
-    /// The id that requests carry.
+    /// The model id that requests carry.
     pub model: String,
+    /// The context window in tokens, if it is known.
     pub window: Option<u64>,
-    /// The server has told its window.
-    told: bool,
+    /// The server itself has told its window.
+    has_told_window: bool,
     /// The server was too busy to say what it is.
     pub provisional: bool,
     /// Tools are described in the prompt, because the server or the template takes none.
     pub prompted_tools: bool,
-    /// Request fields that the server has refused.
+    /// The request fields that the server has refused.
     pub refused: Vec<String>,
     /// The server refused the tools' schemas, so they go without their inner structure.
     pub bare_schemas: bool,
 }
 
 impl Backend {
-    /// Fails only if nothing answers. `model` is the id that the user asked for, if any.
+    /// Inspects an endpoint. It fails only if nothing answers.
+    /// `model` is the id that the user asked for, if any.
     pub async fn discover(mut api: Api, profile: &Profile, model: Option<&str>) -> Result<Self> {
-        let unreachable = |api: &Api, error: anyhow::Error| {
-            anyhow!(
-                "Cannot reach {}: {}. Start the server, or correct `base_url`.",
-                api.url,
-                api::cause(&error)
-            )
-        };
         let inspected = preflight::inspect(&api).await;
         let provisional = inspected.is_err();
         let mut found = match inspected {
             Ok(found) => found,
-            // Some servers answer nothing while they work, and preflight is no reason to give up on them.
+            // Some servers answer nothing while they work, which is no reason to give up on them.
             Err(error) if api::timed_out(&error) => Findings::default(),
-            Err(error) => return Err(unreachable(&api, error)),
+            Err(error) => bail!(
+                "Cannot reach {}: {}. Start the server, or correct `base_url`.",
+                api.url,
+                api::cause(&error)
+            ),
         };
-        if found.models.is_empty() && !api.url.ends_with("/v1") {
-            let deeper = Api {
-                url: format!("{}/v1", api.url),
-                ..api.clone()
-            };
-            if let Some(better) = preflight::inspect(&deeper)
-                .await
-                .ok()
-                .filter(|found| !found.models.is_empty())
-            {
-                (api, found) = (deeper, better);
-            }
+        if found.models.is_empty()
+            && let Some(under_v1) = inspect_under_v1(&api).await
+        {
+            (api, found) = under_v1;
         }
-        let owner = found
-            .models
-            .first()
-            .and_then(|model| model["owned_by"].as_str());
-        let dialect = match owner {
-            _ if found.llama => Dialect::Llama,
-            _ if api.url.starts_with("https://api.openai.com/") => Dialect::OpenAi,
-            _ if api
-                .url
-                .starts_with("https://generativelanguage.googleapis.com/") =>
-            {
-                Dialect::Gemini
-            }
-            Some("vllm") => Dialect::Vllm,
-            _ if api
-                .fetch("/api/ps")
-                .await
-                .is_some_and(|list| list["models"].is_array()) =>
-            {
-                Dialect::Ollama
-            }
-            _ if api
-                .fetch("/info")
-                .await
-                .is_some_and(|info| info["max_total_tokens"].is_u64()) =>
-            {
-                Dialect::Tgi
-            }
-            _ => Dialect::Other,
-        };
-        let model = model.map_or_else(
-            || preferred(&found).unwrap_or_else(|| "default".into()),
-            str::to_owned,
-        );
+        let model = model
+            .map(str::to_owned)
+            .or_else(|| preferred_model(&found))
+            .unwrap_or_else(|| "default".into());
         let mut backend = Self {
+            dialect: dialect_of(&api, &found).await,
             api,
-            dialect,
             found,
             model,
             window: None,
-            told: false,
+            has_told_window: false,
             provisional,
             prompted_tools: false,
             refused: Vec::new(),
@@ -119,24 +81,22 @@ impl Backend {
         Ok(backend)
     }
 
-    /// Reads the served window and the tool support, which some servers know only once the model is loaded.
+    /// Reads the window and the tool support, which some servers know only after loading.
     pub async fn learn(&mut self, profile: &Profile) {
         if self.found.router {
             self.found.inspect_child(&self.api, &self.model).await;
         }
         self.prompted_tools |= matches!(self.found.tools, Tools::JinjaOff | Tools::NotInTemplate);
         let served = self.served_window().await.filter(|&tokens| tokens > 0);
-        self.told = served.is_some();
-        self.window = served
-            .into_iter()
-            .chain(profile.context_window)
-            .min()
-            .or(self.window);
+        self.has_told_window = served.is_some();
+        let smallest = [served, profile.context_window].into_iter().flatten().min();
+        self.window = smallest.or(self.window);
     }
 
     /// Keeps what earlier requests to the same server have taught.
     pub fn inherit(&mut self, earlier: &Self) {
-        (self.refused, self.bare_schemas) = (earlier.refused.clone(), earlier.bare_schemas);
+        self.refused = earlier.refused.clone();
+        self.bare_schemas = earlier.bare_schemas;
         if self.found.context == earlier.found.context && self.model == earlier.model {
             self.window = earlier.window.or(self.window);
         }
@@ -146,56 +106,65 @@ impl Backend {
     }
 
     async fn served_window(&self) -> Option<u64> {
-        let ours = |entry: &&Value| {
-            ["id", "name"]
-                .iter()
-                .any(|key| entry[*key].as_str().is_some_and(|id| self.is_model(id)))
-        };
-        let field = |list: &Value, key: &str| list.as_array()?.iter().find(ours)?[key].as_u64();
-        let listed = self
-            .found
-            .models
-            .iter()
-            .find(ours)
-            .and_then(|entry| entry["max_model_len"].as_u64());
+        let listed = self.number_for_model(&self.found.models, "max_model_len");
         match self.dialect {
             Dialect::Llama => self.found.context,
-            Dialect::Ollama => field(
-                &self.api.fetch("/api/ps").await?["models"],
-                "context_length",
-            ),
+            Dialect::Ollama => {
+                let running = self.api.fetch("/api/ps").await?;
+                self.number_for_model(running["models"].as_array()?, "context_length")
+            }
             Dialect::Tgi => self.api.fetch("/info").await?["max_total_tokens"].as_u64(),
-            Dialect::Other if listed.is_none() => field(
-                &self.api.fetch("/api/v0/models").await?["data"],
-                "loaded_context_length",
-            ),
+            // This route is LM Studio's.
+            Dialect::Other if listed.is_none() => {
+                let models = self.api.fetch("/api/v0/models").await?;
+                self.number_for_model(models["data"].as_array()?, "loaded_context_length")
+            }
             _ => listed,
         }
     }
 
-    fn is_model(&self, id: &str) -> bool {
+    /// A field of our model's entry in a list of models.
+    fn number_for_model(&self, models: &[Value], field: &str) -> Option<u64> {
+        let ours = models.iter().find(|entry| {
+            let names = [entry["id"].as_str(), entry["name"].as_str()];
+            names.into_iter().flatten().any(|id| self.is_our_model(id))
+        })?;
+        ours[field].as_u64()
+    }
+
+    fn is_our_model(&self, id: &str) -> bool {
         id == self.model || id.strip_suffix(":latest") == Some(&self.model)
     }
 
     pub fn lists_model(&self) -> bool {
-        self.found.model_ids().iter().any(|id| self.is_model(id))
+        self.found
+            .model_ids()
+            .iter()
+            .any(|id| self.is_our_model(id))
     }
 
-    /// Ollama and LM Studio load a model at its first request, and know its window only then.
+    /// The model with which llama-server's router can answer, if it lacks the one that we ask for.
+    pub fn substitute(&self) -> Option<String> {
+        if self.dialect == Dialect::Llama && self.found.router && !self.lists_model() {
+            preferred_model(&self.found)
+        } else {
+            None
+        }
+    }
+
+    /// Whether the window may be known after a request, though it was not before.
+    /// Ollama and LM Studio load a model only at its first request.
     pub fn learns_late(&self) -> bool {
-        let is_lm_studio = self
-            .found
-            .models
-            .iter()
-            .any(|model| model["owned_by"] == "organization_owner");
-        !self.told && (self.dialect == Dialect::Ollama || is_lm_studio)
+        let mut owners = self.found.models.iter().map(|model| &model["owned_by"]);
+        let is_lm_studio = owners.any(|owner| owner == "organization_owner");
+        !self.has_told_window && (self.dialect == Dialect::Ollama || is_lm_studio)
     }
 
     pub fn is_loaded(&self) -> bool {
         !self.found.router || self.found.context.is_some()
     }
 
-    /// Why tools are in the prompt, and the remedy.
+    /// Why the server takes no tools, and the remedy.
     pub fn tool_warning(&self) -> Option<String> {
         match self.found.tools {
             Tools::JinjaOff => Some(format!(
@@ -211,19 +180,62 @@ impl Backend {
     }
 }
 
+/// Tries the address with `/v1` added, for a user who left it out behind a path.
+async fn inspect_under_v1(api: &Api) -> Option<(Api, Findings)> {
+    if api.url.ends_with("/v1") {
+        return None;
+    }
+    let deeper = Api {
+        url: format!("{}/v1", api.url),
+        key: api.key.clone(),
+    };
+    let found = preflight::inspect(&deeper).await.ok()?;
+    (!found.models.is_empty()).then_some((deeper, found))
+}
+
+async fn dialect_of(api: &Api, found: &Findings) -> Dialect {
+    let owner = found.models.first().map(|model| &model["owned_by"]);
+    if found.llama {
+        Dialect::Llama
+    } else if api.url.starts_with("https://api.openai.com/") {
+        Dialect::OpenAi
+    } else if api
+        .url
+        .starts_with("https://generativelanguage.googleapis.com/")
+    {
+        Dialect::Gemini
+    } else if owner.is_some_and(|owner| owner == "vllm") {
+        Dialect::Vllm
+    } else if is_ollama(api).await {
+        Dialect::Ollama
+    } else if is_tgi(api).await {
+        Dialect::Tgi
+    } else {
+        Dialect::Other
+    }
+}
+
+async fn is_ollama(api: &Api) -> bool {
+    let running = api.fetch("/api/ps").await.unwrap_or_default();
+    running["models"].is_array()
+}
+
+async fn is_tgi(api: &Api) -> bool {
+    let info = api.fetch("/info").await.unwrap_or_default();
+    info["max_total_tokens"].is_u64()
+}
+
 /// The model to use when none is named: one that is loaded already, else the first that can chat.
-pub fn preferred(found: &Findings) -> Option<String> {
+fn preferred_model(found: &Findings) -> Option<String> {
     let loaded = found
         .models
         .iter()
         .find(|model| model["status"]["value"] == "loaded");
-    let loaded = loaded
-        .and_then(|model| model["id"].as_str())
-        .map(str::to_owned);
-    loaded.or_else(|| {
-        found
+    match loaded.and_then(|model| model["id"].as_str()) {
+        Some(id) => Some(id.to_owned()),
+        None => found
             .model_ids()
             .into_iter()
-            .find(|id| !id.contains("embed"))
-    })
+            .find(|id| !id.contains("embed")),
+    }
 }

@@ -1,120 +1,30 @@
-//! Talking to a model: requests, the stream, error envelopes, and recovery of malformed output.
+//! Talking to a model. [`ModelClient`] is the way in: it alone knows wire formats, retries and
+//! the supervisor's grants.
 //!
-//! Only [`backend`] and [`client`] do I/O. Nothing here knows of sessions or of what a tool does.
+//! Nothing here knows of sessions, of the log, or of what a tool does.
 
 pub(crate) mod backend;
 pub mod chat;
+mod client;
+mod connection;
+mod error;
+mod exchange;
+mod explain;
 pub mod fault;
 pub mod mend;
+mod message;
+mod retry;
 pub mod shield;
+mod stats;
+mod warm_up;
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
-
-pub type Arguments = Map<String, Value>;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ToolSpec {
-    pub name: String,
-    pub description: String,
-    pub parameters: Value,
-}
-
-/// What every request begins with.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Prefix {
-    pub instructions: String,
-    /// The folder, and the AGENTS.md files as they were when the session began.
-    pub project: String,
-    pub tools: Vec<ToolSpec>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Image {
-    pub mime: String,
-    /// Base64.
-    pub data: String,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Call {
-    pub id: String,
-    pub name: String,
-    /// Empty if the call has a flaw.
-    pub arguments: Arguments,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub flaw: Option<Flaw>,
-    /// Gemini's `extra_content`, which must go back with the call.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub extra: Option<Value>,
-}
-
-/// Why a call must not run.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Flaw {
-    Cut,
-    Invalid,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Reply {
-    pub text: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub reasoning: String,
-    /// Where the reasoning came, if not in `reasoning_content`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub reasoning_field: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub calls: Vec<Call>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Message {
-    User { text: String, images: Vec<Image> },
-    Assistant(Reply),
-    Result { id: String, text: String },
-}
-
-/// What can be shown of a reply while it arrives.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Piece {
-    Text(String),
-    Thought(String),
-    /// The name of a call whose arguments are still arriving, and their size so far.
-    Calling(String, usize),
-    Prefill(Prefill),
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct Prefill {
-    pub total: u64,
-    pub cache: u64,
-    pub processed: u64,
-    pub time_ms: f64,
-}
-
-impl Call {
-    pub fn new(name: &str, arguments: Result<Arguments, Flaw>) -> Self {
-        let name = name.split("<|").next().unwrap_or_default().trim();
-        let name = name.strip_prefix("functions.").unwrap_or(name).to_owned();
-        Self {
-            name,
-            flaw: arguments.as_ref().err().copied(),
-            arguments: arguments.unwrap_or_default(),
-            ..Self::default()
-        }
-    }
-}
-
-impl Message {
-    pub fn user(text: impl Into<String>) -> Self {
-        Self::User {
-            text: text.into(),
-            images: Vec::new(),
-        }
-    }
-}
+pub use self::chat::assemble::{Completion, Finish, Usage};
+pub(crate) use self::client::{Caller, ModelClient, ModelList, ReplySink};
+pub(crate) use self::connection::Selection;
+pub use self::error::ModelError;
+pub use self::message::{
+    Arguments, Call, Flaw, Image, Message, Piece, Prefill, Prefix, Reply, Request, ToolSpec,
+    ToolUse,
+};
+pub(crate) use self::retry::Attempts;
+pub(crate) use self::warm_up::{Occasion, WarmUpRequest};

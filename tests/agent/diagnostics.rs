@@ -36,3 +36,36 @@ fn the_debug_log_holds_no_key() {
     assert_contains(&log, "DEBUG");
     assert_lacks(&log, KEY);
 }
+
+#[test]
+fn the_debug_log_shows_each_request() {
+    let log = debug_log_of_a_turn();
+    assert_eq!(log.matches("Sending a request").count(), 3, "{log}");
+    assert_eq!(log.matches("Got a reply").count(), 2, "{log}");
+}
+
+#[test]
+fn the_debug_log_shows_a_retry_with_its_cause() {
+    let log = debug_log_of_a_turn();
+    assert_contains_all(
+        &log,
+        &["The request failed", "Too many requests", "ResendAfter"],
+    );
+}
+
+#[test]
+fn the_debug_log_shows_a_call() {
+    assert_contains_all(&debug_log_of_a_turn(), &["Ran a call", "run_shell"]);
+}
+
+#[test]
+fn the_debug_log_shows_a_compaction() {
+    let model = Model::new([read("long.txt"), read("long.txt"), read("long.txt")]).like_llama(4096);
+    let scratch = Scratch::for_model(&model).with_env("DO_SOMETHING_LOG", "debug");
+    scratch.write("long.txt", "A line of a long file.\n".repeat(1000));
+    let mut editor = Editor::bare(&scratch);
+
+    editor.turn("Go");
+
+    assert_contains_all(&editor.stderr(), &["Compacting", "trigger=NearlyFull"]);
+}

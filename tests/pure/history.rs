@@ -1,56 +1,83 @@
-use do_something::history::{Entry, context, parse};
+//! Properties of the function from any log to the messages that the model is sent.
+
+use do_something::history::{Entry, parse, transcript};
 use do_something::model::Message;
-use serde_json::json;
+use fastrand::Rng;
+use serde_json::{Value, json};
 
 use crate::for_seeds;
 
-fn any_log(rng: &mut fastrand::Rng, rewrites: bool) -> Vec<Entry> {
-    let mut line = || {
-        let (id, at) = (rng.usize(..3).to_string(), rng.usize(..40));
-        let lines = [
-            json!({"type": "user", "text": "Go"}),
-            json!({"type": "reply", "text": ""}),
-            json!({"type": "reply", "calls": [{"id": id, "name": "a"}, {"id": "1", "name": "b"}]}),
-            json!({"type": "result", "id": id, "text": "x".repeat(at * 10), "card": {}}),
-            json!({"type": "note", "text": "N"}),
-            json!({"type": "nudge", "text": "N"}),
-            json!({"type": "from a later release"}),
-            json!({"type": "pruned", "before": at}),
-            json!({"type": "summary", "text": "S", "keep_from": at}),
-            json!({"type": "dropped", "line": at}),
-            json!({"type": "cleared"}),
-        ];
-        format!("{}\n", lines[rng.usize(..if rewrites { 11 } else { 7 })])
-    };
-    parse((0..30).map(|_| line()).collect::<String>().as_bytes()).collect()
+/// A line that adds to the end of the history.
+fn appending_line(rng: &mut Rng) -> Value {
+    let id = rng.usize(..3).to_string();
+    let output = "x".repeat(rng.usize(..400));
+    let lines = [
+        json!({"type": "user", "text": "Go"}),
+        json!({"type": "reply", "text": ""}),
+        json!({"type": "reply", "calls": [{"id": id, "name": "a"}, {"id": "1", "name": "b"}]}),
+        json!({"type": "result", "id": id, "text": output, "card": {}}),
+        json!({"type": "note", "text": "N"}),
+        json!({"type": "nudge", "text": "N"}),
+        json!({"type": "from a later release"}),
+    ];
+    rng.choice(lines).unwrap()
+}
+
+/// A line that may also change the history's past.
+fn any_line(rng: &mut Rng) -> Value {
+    if rng.usize(..3) > 0 {
+        return appending_line(rng);
+    }
+    let line = rng.usize(..40);
+    let lines = [
+        json!({"type": "pruned", "before": line}),
+        json!({"type": "summary", "text": "S", "keep_from": line}),
+        json!({"type": "dropped", "line": line}),
+        json!({"type": "cleared"}),
+    ];
+    rng.choice(lines).unwrap()
+}
+
+fn log_of(rng: &mut Rng, line: fn(&mut Rng) -> Value) -> Vec<Entry> {
+    let text: String = (0..30).map(|_| format!("{}\n", line(rng))).collect();
+    parse(text.as_bytes()).collect()
 }
 
 #[test]
 fn any_log_gives_a_history_that_a_strict_template_accepts() {
     for_seeds(5000, |rng| {
-        let (mut users_turn, mut open) = (true, Vec::new());
-        for message in context::to_answer(&any_log(rng, true)) {
+        let mut is_users_turn = true;
+        let mut open_calls = Vec::new();
+        for message in transcript::to_answer(&log_of(rng, any_line)) {
             match message {
-                Message::User { .. } => assert!(std::mem::take(&mut users_turn)),
-                Message::Result { id, .. } => assert_eq!(open.pop(), Some(id)),
+                Message::User { .. } => {
+                    assert!(is_users_turn);
+                    is_users_turn = false;
+                }
+                Message::Result { id, .. } => assert_eq!(open_calls.pop(), Some(id)),
                 Message::Assistant(reply) => {
-                    assert!(!users_turn && open.is_empty() && !(reply.text.is_empty() && reply.calls.is_empty()));
-                    open = reply.calls.into_iter().rev().map(|call| call.id).collect();
-                    users_turn = open.is_empty();
+                    assert!(!is_users_turn);
+                    assert!(open_calls.is_empty());
+                    assert!(!reply.text.is_empty() || !reply.calls.is_empty());
+                    open_calls = reply.calls.into_iter().rev().map(|call| call.id).collect();
+                    is_users_turn = open_calls.is_empty();
                 }
             }
         }
-        assert!(!users_turn && open.is_empty());
+        assert!(!is_users_turn);
+        assert!(open_calls.is_empty());
     });
 }
 
 #[test]
 fn without_a_compaction_the_history_at_each_prompt_extends_the_last() {
     for_seeds(1000, |rng| {
-        let log = any_log(rng, false);
-        let whole = context::messages(&log);
-        for end in (1..log.len()).filter(|end| matches!(log[end - 1], Entry::User(_))) {
-            assert!(whole.starts_with(&context::to_answer(&log[..end])));
+        let log = log_of(rng, appending_line);
+        let whole = transcript::messages(&log);
+        for (line, entry) in log.iter().enumerate() {
+            if let Entry::User(_) = entry {
+                assert!(whole.starts_with(&transcript::to_answer(&log[..=line])));
+            }
         }
     });
 }

@@ -1,4 +1,4 @@
-//! One streamed request. Dropping the future closes the connection, which is how a server learns of a cancel.
+//! One streamed HTTP request. Dropping it closes the connection, which tells the server to stop.
 
 use std::time::{Duration, SystemTime};
 
@@ -8,9 +8,10 @@ use serde_json::Value;
 
 use super::assemble::Assembler;
 use super::sse::Framer;
-use crate::model::Piece;
 use crate::model::fault::Fault;
+use crate::model::message::Piece;
 
+/// The route of a chat request.
 pub const CHAT: &str = "chat/completions";
 
 pub struct Stream {
@@ -18,27 +19,13 @@ pub struct Stream {
     framer: Framer,
 }
 
-fn broken(error: impl Into<anyhow::Error>) -> Fault {
-    Fault::Broken(api::cause(&error.into()))
-}
-
-fn retry_after(response: &Response) -> Option<Duration> {
-    let value = response
-        .headers()
-        .get(header::RETRY_AFTER)?
-        .to_str()
-        .ok()?
-        .trim();
-    let seconds = value
-        .parse()
-        .ok()
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    seconds.or_else(|| {
-        httpdate::parse_http_date(value)
-            .ok()?
-            .duration_since(SystemTime::now())
-            .ok()
-    })
+/// What the last bytes of a stream amounted to.
+#[derive(PartialEq)]
+pub enum Advance {
+    Moved,
+    /// A comment or part of an event. It shows that the server lives, not that the request moves.
+    KeptAlive,
+    Ended,
 }
 
 impl Stream {
@@ -46,51 +33,78 @@ impl Stream {
         let request = api
             .request(Method::POST, route)
             .map_err(|error| Fault::Fatal(format!("{error:#}")))?;
-        let response =
-            request
-                .json(body)
-                .send()
-                .await
-                .map_err(|error| match error.is_builder() {
-                    true => Fault::Fatal(
-                        "The key holds a character that an HTTP header cannot carry. Correct it."
-                            .into(),
-                    ),
-                    false => broken(error),
-                })?;
-        if response.status().is_success() {
-            return Ok(Self {
-                response,
-                framer: Framer::default(),
-            });
+        let response = request.json(body).send().await.map_err(unsent)?;
+        if !response.status().is_success() {
+            return Err(fault_in(response).await);
         }
-        let (status, after) = (response.status().as_u16(), retry_after(&response));
-        let bytes = api::body(response).await.unwrap_or_default();
-        let body = serde_json::from_slice(&bytes)
-            .unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into());
-        Err(Fault::of(status, &body, after))
+        Ok(Self {
+            response,
+            framer: Framer::default(),
+        })
     }
 
-    /// Feeds the assembler what arrives next. Gives the number of frames, or `None` at the end. Safe to cancel.
+    /// Feeds the assembler what arrives next. It is safe to cancel.
     pub async fn advance(
         &mut self,
         assembler: &mut Assembler,
         show: &mut impl FnMut(Piece),
-    ) -> Result<Option<usize>, Fault> {
+    ) -> Result<Advance, Fault> {
         let chunk = match self.response.chunk().await {
+            Ok(chunk) => chunk,
+            // A connection that breaks after the last word has cost us nothing.
             Err(_) if assembler.has_finished() => None,
-            chunk => chunk.map_err(broken)?,
+            Err(error) => return Err(broken(error)),
         };
         let frames = match &chunk {
             Some(bytes) => self.framer.push(bytes)?,
             None => self.framer.finish()?,
         };
-        let count = frames.len();
+        let advance = if chunk.is_none() {
+            Advance::Ended
+        } else if frames.is_empty() {
+            Advance::KeptAlive
+        } else {
+            Advance::Moved
+        };
         for frame in frames {
-            if !assembler.push(frame, show)? {
-                return Ok(None);
+            let reads_on = assembler.push(frame, show)?;
+            if !reads_on {
+                return Ok(Advance::Ended);
             }
         }
-        Ok(chunk.map(|_| count))
+        Ok(advance)
     }
+}
+
+fn unsent(error: reqwest::Error) -> Fault {
+    if error.is_builder() {
+        let why = "The key holds a character that an HTTP header cannot carry. Correct it.";
+        Fault::Fatal(why.into())
+    } else {
+        broken(error)
+    }
+}
+
+fn broken(error: reqwest::Error) -> Fault {
+    Fault::Broken(api::cause(&error.into()))
+}
+
+async fn fault_in(response: Response) -> Fault {
+    let status = response.status().as_u16();
+    let after = retry_after(&response);
+    let bytes = api::body(response).await.unwrap_or_default();
+    let body =
+        serde_json::from_slice(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into());
+    Fault::of(status, &body, after)
+}
+
+/// The Retry-After header, which holds either seconds or a date.
+fn retry_after(response: &Response) -> Option<Duration> {
+    let value = response.headers().get(header::RETRY_AFTER)?;
+    let value = value.to_str().ok()?.trim();
+    if let Ok(seconds) = value.parse() {
+        return Duration::try_from_secs_f64(seconds).ok();
+    }
+    let date = httpdate::parse_http_date(value).ok()?;
+    date.duration_since(SystemTime::now()).ok()
 }

@@ -1,0 +1,214 @@
+//! A session's log, with what turns it into requests: the prefix, the tools and the budget.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::controls::Controls;
+use super::halt::TurnResult;
+use super::{instructions, project_text};
+use crate::config::Mode;
+use crate::context::budget::{Budget, Calibration};
+use crate::context::weight;
+use crate::history::{Entry, Log, Settings, query};
+use crate::model::{Prefix, Reply};
+use crate::text;
+use crate::tools::Toolbox;
+use crate::workspace::Workspace;
+
+/// How long the first prompt waits for MCP servers.
+const MCP_PATIENCE: Duration = Duration::from_secs(10);
+/// A server's id for a call is kept if it is unique and of a length that every backend takes.
+const USABLE_ID_LENGTHS: std::ops::RangeInclusive<usize> = 9..=256;
+
+pub struct Conversation {
+    pub log: Log,
+    pub tools: Toolbox,
+    pub workspace: Arc<Workspace>,
+    /// The user's picks when the turn began.
+    settings: Settings,
+    /// The profile's replacement for our instructions.
+    system_prompt: Option<String>,
+    calibration: Calibration,
+    /// The MCP servers have had their time. From then on the tools change only when the history
+    /// is rewritten, because a change of tools costs the whole prompt cache.
+    tools_are_fixed: bool,
+}
+
+impl Conversation {
+    pub fn new(log: Log, tools: Toolbox, workspace: Arc<Workspace>) -> Self {
+        Self {
+            log,
+            tools,
+            workspace,
+            settings: Settings::default(),
+            system_prompt: None,
+            calibration: Calibration::default(),
+            tools_are_fixed: false,
+        }
+    }
+
+    pub fn begin_turn(&mut self, settings: Settings, system_prompt: Option<String>) {
+        self.settings = settings;
+        self.system_prompt = system_prompt;
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        self.log.entries()
+    }
+
+    pub fn record(&mut self, entry: Entry) -> Result<()> {
+        self.log.record(entry)
+    }
+
+    /// Records a change to the history's past. The cache is lost anyway, so late tools join now.
+    pub fn rewrite(&mut self, entry: Entry) -> Result<()> {
+        self.record(entry)?;
+        self.record_prefix(self.prefix_with_new_tools())
+    }
+
+    /// Records a reply, unless it is empty. Each call first gets an id that no other call has.
+    pub fn record_reply(&mut self, reply: &mut Reply) -> Result<()> {
+        if *reply == Reply::default() {
+            return Ok(());
+        }
+        if !reply.calls.is_empty() {
+            let earlier = query::calls(self.entries()).map(|call| call.id.clone());
+            let mut used: HashSet<String> = earlier.collect();
+            for call in &mut reply.calls {
+                if !USABLE_ID_LENGTHS.contains(&call.id.len()) || !used.insert(call.id.clone()) {
+                    call.id = text::new_id();
+                }
+            }
+        }
+        self.record(Entry::Reply(reply.clone()))
+    }
+
+    /// Logs what the user has picked since, and tells the model when plan mode begins or ends.
+    pub fn record_settings(&mut self, mode: Mode) -> Result<()> {
+        let now = Settings {
+            mode,
+            ..self.settings.clone()
+        };
+        let logged = query::settings(self.entries());
+        if logged == Some(&now) {
+            return Ok(());
+        }
+        let was_planning = logged.is_some_and(|logged| logged.mode == Mode::Plan);
+        if mode == Mode::Plan && !was_planning {
+            self.record_note(instructions::PLAN_ON)?;
+        } else if mode != Mode::Plan && was_planning {
+            self.record_note(instructions::PLAN_OFF)?;
+        }
+        self.record(Entry::Settings(now))
+    }
+
+    /// Records words that go to the model with the next prompt or result.
+    pub fn record_note(&mut self, text: &str) -> Result<()> {
+        self.record(Entry::Note { text: text.into() })
+    }
+
+    /// Names this conversation to the supervisor. The name changes when the cache is lost.
+    pub fn thread(&self) -> String {
+        format!("{}.{}", self.log.id, query::epoch(self.entries()))
+    }
+
+    pub fn budget(&self) -> Budget<'_> {
+        let prefix_weight = match query::prefix(self.entries()) {
+            Some(logged) => weight::of_json(logged),
+            None => weight::of_json(&self.prefix_with_new_tools()),
+        };
+        Budget {
+            entries: self.entries(),
+            prefix_weight,
+            calibration: self.calibration,
+        }
+    }
+
+    /// Notes that the history, as it stands, is this many tokens.
+    pub fn calibrate(&mut self, tokens: u64) {
+        self.calibration = self.budget().calibrated(tokens);
+    }
+
+    /// What the turn's requests begin with.
+    pub fn prefix(&self) -> &Prefix {
+        query::prefix(self.entries()).expect("the prefix is settled before any request")
+    }
+
+    /// What the next turn's requests will begin with.
+    pub fn next_prefix(&self) -> Prefix {
+        let mut prefix = self.prefix_with_new_tools();
+        if self.tools_are_fixed
+            && let Some(logged) = query::prefix(self.entries())
+        {
+            prefix.tools = logged.tools.clone();
+        }
+        prefix
+    }
+
+    /// Whether the prefix still waits for an MCP server.
+    pub fn awaits_mcp(&self) -> bool {
+        !self.tools_are_fixed && !self.tools.mcp.pending().is_empty()
+    }
+
+    /// Gives the MCP servers their time, once, and fixes what every request begins with.
+    pub async fn settle_prefix(&mut self, controls: &Controls<'_>) -> TurnResult {
+        if self.awaits_mcp() {
+            self.wait_for_mcp(controls).await?;
+        }
+        for (name, why) in self.tools.mcp.failures() {
+            controls.frontend.warn_once(&format!(
+                "The MCP server {} failed, so its tools are missing: {why}.",
+                text::code(name)
+            ));
+        }
+        let prefix = self.next_prefix();
+        self.tools_are_fixed = true;
+        Ok(self.record_prefix(prefix)?)
+    }
+
+    async fn wait_for_mcp(&self, controls: &Controls<'_>) -> TurnResult {
+        let mcp = &self.tools.mcp;
+        let names = text::code(&mcp.pending().join(", "));
+        controls
+            .wait
+            .show(format!("Waiting for MCP servers: {names}"));
+        // Those that are still pending afterwards are named below.
+        let waiting = tokio::time::timeout(MCP_PATIENCE, mcp.settled());
+        let _ = controls.unless_cancelled(waiting).await?;
+        controls.wait.finish(|| "Waited for the MCP servers".into());
+        for name in mcp.pending() {
+            controls.frontend.notice(&format!(
+                "The MCP server {} is slow. Its tools join after the next `/compact`.",
+                text::code(name)
+            ));
+        }
+        Ok(())
+    }
+
+    fn prefix_with_new_tools(&self) -> Prefix {
+        // The project's text stays as it was when the session began.
+        let project = match query::prefix(self.entries()) {
+            Some(logged) => logged.project.clone(),
+            None => project_text::describe(&self.workspace),
+        };
+        let instructions = self
+            .system_prompt
+            .as_deref()
+            .unwrap_or(instructions::SYSTEM);
+        Prefix {
+            instructions: instructions.into(),
+            project,
+            tools: self.tools.specs(),
+        }
+    }
+
+    fn record_prefix(&mut self, prefix: Prefix) -> Result<()> {
+        if query::prefix(self.entries()) == Some(&prefix) {
+            return Ok(());
+        }
+        self.record(Entry::Prefix(prefix))
+    }
+}

@@ -1,0 +1,85 @@
+//! Keeps the budget in step with the server's counts, and shows the user how full the window is.
+
+use super::conversation::Conversation;
+use crate::context::weight::{self, BYTES_PER_TOKEN};
+use crate::event::{Event, Frontend};
+use crate::history::query;
+use crate::model::{Completion, Finish, ModelClient, Usage};
+
+/// No tokenizer gets more bytes than this into a token, on average.
+const MOST_BYTES_PER_TOKEN: u64 = 7;
+/// A lower count than this more likely means that the server does not count properly.
+const SMALLEST_WINDOW: u64 = 1000;
+
+const SILENTLY_CUT: &str = "The server seems to cut the prompt without saying so. For Ollama, \
+    raise `OLLAMA_CONTEXT_LENGTH`; or set `context_window` to its real size.";
+
+/// Takes in the counts for a request that weighed `sent_weight`, once its reply is recorded.
+pub fn take_in(
+    usage: &Usage,
+    sent_weight: usize,
+    conversation: &mut Conversation,
+    model: &ModelClient,
+    frontend: &dyn Frontend,
+) {
+    if let Some(prompt) = usage.prompt {
+        let is_implausible =
+            model.may_cut_silently() && prompt < sent_weight as u64 / MOST_BYTES_PER_TOKEN;
+        if !is_implausible {
+            let generated = usage.generated.unwrap_or_else(|| {
+                let budget = conversation.budget();
+                budget.to_tokens(budget.weight().saturating_sub(sent_weight))
+            });
+            conversation.calibrate(prompt + generated);
+        } else if prompt >= SMALLEST_WINDOW {
+            frontend.warn_once(SILENTLY_CUT);
+        }
+    }
+    show(conversation, model, frontend);
+    warn_of_costly_tools(conversation, model, frontend);
+}
+
+pub fn show(conversation: &Conversation, model: &ModelClient, frontend: &dyn Frontend) {
+    if let Some(size) = model.window() {
+        let used = conversation.budget().used().min(size);
+        frontend.emit(Event::Usage { used, size });
+    }
+}
+
+/// Warns if the MCP tools take more than an eighth of the window.
+pub fn warn_of_costly_tools(
+    conversation: &Conversation,
+    model: &ModelClient,
+    frontend: &dyn Frontend,
+) {
+    let (Some(prefix), Some(window)) = (query::prefix(conversation.entries()), model.window())
+    else {
+        return;
+    };
+    // An MCP tool is named SERVER__TOOL.
+    let from_mcp: Vec<_> = prefix
+        .tools
+        .iter()
+        .filter(|tool| tool.name.contains("__"))
+        .collect();
+    let tokens = (weight::of_json(&from_mcp) / BYTES_PER_TOKEN).next_multiple_of(100) as u64;
+    if !from_mcp.is_empty() && tokens > window / 8 {
+        frontend.warn_once(&format!(
+            "{} MCP tools take about {tokens} of the {window} tokens of context, in every request. \
+             Switch off the servers that you do not need.",
+            from_mcp.len()
+        ));
+    }
+}
+
+/// Whether a reply was cut by the end of the window, and not by an output limit.
+pub fn filled_window(completion: &Completion, window: Option<u64>) -> bool {
+    /// Servers stop this many tokens short of the window, at most.
+    const SLACK: u64 = 2;
+    match (completion.usage.prompt, completion.usage.generated, window) {
+        (Some(prompt), Some(generated), Some(window)) => {
+            completion.finish == Finish::Length && prompt + generated + SLACK >= window
+        }
+        _ => false,
+    }
+}

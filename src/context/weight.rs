@@ -1,0 +1,47 @@
+//! Weight: roughly the bytes that something comes to in the prompt.
+//! It is cheap to work out, and the budget turns it into tokens.
+
+use serde::Serialize;
+
+use crate::history::Entry;
+use crate::model::{Message, Reply};
+
+/// Code and JSON run to about this many bytes a token. Prose runs to more.
+pub const BYTES_PER_TOKEN: usize = 3;
+/// What a chat template adds around a message or a call.
+const FRAMING: usize = 30;
+const IMAGE: usize = 1000 * BYTES_PER_TOKEN;
+
+pub fn of_json(value: &impl Serialize) -> usize {
+    serde_json::to_string(value).map_or(0, |text| text.len())
+}
+
+pub fn of_messages(messages: &[Message]) -> usize {
+    messages.iter().map(of_message).sum()
+}
+
+pub fn of_message(message: &Message) -> usize {
+    let content = match message {
+        Message::User { text, images } => text.len() + images.len() * IMAGE,
+        Message::Assistant(reply) => of_reply(reply),
+        Message::Result { text, .. } => text.len(),
+    };
+    FRAMING + content
+}
+
+pub fn of_entry(entry: &Entry) -> usize {
+    match entry {
+        Entry::User(prompt) => prompt.for_model().len() + prompt.images.len() * IMAGE,
+        Entry::Reply(reply) => of_reply(reply),
+        Entry::Result { text, .. } | Entry::Note { text } | Entry::Nudge { text } => text.len(),
+        _ => 0,
+    }
+}
+
+fn of_reply(reply: &Reply) -> usize {
+    let mut weight = reply.text.len() + reply.reasoning.len();
+    for call in &reply.calls {
+        weight += FRAMING + call.name.len() + of_json(&call.arguments);
+    }
+    weight
+}

@@ -1,0 +1,101 @@
+//! The editor or the terminal: what it is shown, and what it is asked.
+
+use async_trait::async_trait;
+use serde::Serialize;
+
+use super::card::Card;
+use super::plan::Step;
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    /// Only when a session is replayed.
+    User {
+        text: String,
+    },
+    Text {
+        text: String,
+    },
+    Thought {
+        text: String,
+    },
+    /// The agent's own words, as opposed to the model's.
+    Notice {
+        text: String,
+    },
+    /// A card's whole state, each time it changes.
+    Card(Card),
+    /// Output of a command that runs in this process.
+    Output {
+        id: String,
+        text: String,
+    },
+    Plan {
+        steps: Vec<Step>,
+    },
+    Usage {
+        used: u64,
+        size: u64,
+    },
+    Title {
+        text: String,
+    },
+    /// The profile, a mode or the choices on offer changed.
+    Settings,
+}
+
+pub struct Question {
+    pub card: Card,
+    /// The labels of the answers.
+    pub once: String,
+    pub always: Option<String>,
+    pub no: String,
+    /// It is about a download, an install or a settings file, so `--yes` agrees to it.
+    pub consent: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Answer {
+    Once,
+    Always,
+    No,
+}
+
+#[async_trait]
+pub trait Frontend: Send + Sync {
+    fn emit(&self, event: Event);
+
+    /// Anything but an explicit yes is [`Answer::No`].
+    async fn ask(&self, question: Question) -> Answer;
+
+    /// Whether a person sees the events. Work in the background starts nothing costly.
+    fn is_attended(&self) -> bool {
+        true
+    }
+
+    fn notice(&self, text: &str) {
+        let text = text.to_owned();
+        self.emit(Event::Notice { text });
+    }
+
+    /// A notice that a session shows only the first time.
+    fn warn_once(&self, text: &str) {
+        self.notice(text);
+    }
+}
+
+/// For work in the background, which shows nothing and gets no consent.
+pub struct Unattended;
+
+#[async_trait]
+impl Frontend for Unattended {
+    fn emit(&self, _: Event) {}
+
+    async fn ask(&self, _: Question) -> Answer {
+        Answer::No
+    }
+
+    fn is_attended(&self) -> bool {
+        false
+    }
+}

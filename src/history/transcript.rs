@@ -1,0 +1,141 @@
+//! Turns the log into the messages that the model is sent. Pure.
+//!
+//! Any log gives messages that a strict chat template accepts: roles alternate, and each call has
+//! one result. Nothing is merged into an earlier message, so each request extends the one before.
+
+use std::collections::VecDeque;
+
+use super::entry::Entry;
+use super::query;
+use super::view::View;
+use crate::model::{Message, Reply};
+
+pub const NO_RESULT: &str =
+    "Interrupted. This may or may not have run; check before you repeat it.";
+/// Stands between two messages of the user's.
+const NO_REPLY: &str = "(no reply)";
+/// Stands between two replies.
+const GO_ON: &str = "Continue.";
+/// A result of at most this many bytes is not worth a stub.
+const STUB_ABOVE: usize = 300;
+
+/// The live history, which may end with a reply.
+pub fn messages(entries: &[Entry]) -> Vec<Message> {
+    messages_in(View::of(entries), entries)
+}
+
+/// The live history, ending in something for the model to answer.
+pub fn to_answer(entries: &[Entry]) -> Vec<Message> {
+    let messages = messages(entries);
+    match messages.last() {
+        None | Some(Message::Assistant(_)) => then_user(messages, GO_ON),
+        Some(_) => messages,
+    }
+}
+
+/// The history as it would be under another view.
+pub fn messages_in(view: View, entries: &[Entry]) -> Vec<Message> {
+    let mut transcript = Transcript::default();
+    if let Some(summary) = view.summary {
+        transcript.push(Message::user(summary));
+    }
+    let dropped = query::dropped_prompts(entries);
+    for (line, entry) in entries.iter().enumerate().skip(view.from) {
+        match entry {
+            Entry::User(prompt) if !dropped.contains(&line) => {
+                let text = transcript.with_notes(prompt.for_model());
+                let images = prompt.images.clone();
+                transcript.push(Message::User { text, images });
+            }
+            Entry::Nudge { text } => transcript.push(Message::user(text)),
+            Entry::Reply(reply) => transcript.push_reply(reply.clone()),
+            Entry::Result { id, text, .. } => {
+                if line < view.pruned_before && text.len() > STUB_ABOVE {
+                    transcript.push_result(id, &stub_for(text));
+                } else {
+                    transcript.push_result(id, text);
+                }
+            }
+            Entry::Note { text } => transcript.notes += &format!("\n\n[{text}]"),
+            _ => {}
+        }
+    }
+    transcript.close_open_calls();
+    transcript.messages
+}
+
+/// Adds a user's message to a history, with a reply before it if the roles need one.
+pub fn then_user(messages: Vec<Message>, text: &str) -> Vec<Message> {
+    let mut transcript = Transcript {
+        messages,
+        ..Transcript::default()
+    };
+    transcript.push(Message::user(text));
+    transcript.messages
+}
+
+fn stub_for(result: &str) -> String {
+    let lines = result.lines().count();
+    format!("[{lines} lines of old output removed to make room]")
+}
+
+#[derive(Default)]
+struct Transcript {
+    messages: Vec<Message>,
+    /// The ids of the calls that have no result yet.
+    open_calls: VecDeque<String>,
+    /// The notes that wait for the next prompt or result.
+    notes: String,
+}
+
+impl Transcript {
+    fn with_notes(&mut self, text: &str) -> String {
+        text.to_owned() + &std::mem::take(&mut self.notes)
+    }
+
+    fn close_open_calls(&mut self) {
+        for id in self.open_calls.drain(..) {
+            let text = NO_RESULT.into();
+            self.messages.push(Message::Result { id, text });
+        }
+    }
+
+    /// Adds a prompt or a reply, with a filler before it if the last message had the same role.
+    fn push(&mut self, message: Message) {
+        self.close_open_calls();
+        let awaits_reply = !matches!(self.messages.last(), None | Some(Message::Assistant(_)));
+        match message {
+            Message::Assistant(_) if !awaits_reply => self.messages.push(Message::user(GO_ON)),
+            Message::User { .. } if awaits_reply => self.messages.push(Message::Assistant(Reply {
+                text: NO_REPLY.into(),
+                ..Reply::default()
+            })),
+            _ => {}
+        }
+        self.messages.push(message);
+    }
+
+    fn push_reply(&mut self, mut reply: Reply) {
+        if reply.text.trim().is_empty() && reply.calls.is_empty() {
+            reply.text = NO_REPLY.into();
+        }
+        let ids = reply.calls.iter().map(|call| call.id.clone()).collect();
+        self.push(Message::Assistant(reply));
+        self.open_calls = ids;
+    }
+
+    /// Adds a call's result. Results keep the order of their calls, so any earlier call that is
+    /// still open was interrupted. A result with no open call is left out.
+    fn push_result(&mut self, id: &str, text: &str) {
+        let Some(position) = self.open_calls.iter().position(|open| open == id) else {
+            return;
+        };
+        let later_calls = self.open_calls.split_off(position + 1);
+        self.open_calls.pop_back();
+        self.close_open_calls();
+        let text = self.with_notes(text);
+        let id = id.to_owned();
+        self.messages.push(Message::Result { id, text });
+        self.open_calls = later_calls;
+    }
+}

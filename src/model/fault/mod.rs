@@ -1,0 +1,220 @@
+//! Sorts any backend's error by what can be done about it. Pure.
+
+mod envelope;
+mod phrases;
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use self::envelope::Envelope;
+
+/// Why one attempt at a request failed.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fault {
+    Overflow(Overflow),
+    /// It may pass by itself.
+    Busy {
+        message: String,
+        after: Option<Duration>,
+        loading: bool,
+    },
+    /// The connection failed, or the stream just ended.
+    Broken(String),
+    /// The supervisor took the slot back, and said why.
+    SlotLost(String),
+    /// The server could not parse what its own model wrote.
+    Unparsable(String),
+    /// The server does not take this request field.
+    Parameter {
+        message: String,
+        name: String,
+    },
+    /// The server or the model takes no tools. The text names the remedy.
+    NoTools(String),
+    /// The server does not take a tool's schema.
+    Schema(String),
+    UnknownModel(String),
+    /// Trying again cannot help. The text names the cause and the remedy.
+    Fatal(String),
+}
+
+/// The prompt, or the prompt and the output limit together, exceed the context window.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Overflow {
+    pub message: String,
+    /// The sizes in tokens, where the server gives them.
+    pub window: Option<u64>,
+    pub prompt: Option<u64>,
+}
+
+/// Refusals that only the user can mend, each with its fix.
+const REFUSALS: &[(&str, &str)] = &[
+    (
+        "image input is not supported",
+        "Set `supports_vision = false`, or give the server a projector.",
+    ),
+    ("failed to load image", "Send the image as PNG or JPEG."),
+    (
+        "insufficient_quota",
+        "Check the account's plan and billing.",
+    ),
+    (
+        "request too large for",
+        "It exceeds the account's rate limit. Set `context_window` below that limit.",
+    ),
+    (
+        "tools with reasoning_effort are not supported",
+        "Set thinking to off.",
+    ),
+];
+
+/// Ways of saying that tools are not available, each with its remedy.
+const NO_TOOLS: &[(&str, &str)] = &[
+    ("requires --jinja", "Restart llama-server with `--jinja`."),
+    (
+        "--enable-auto-tool-choice",
+        "Restart vLLM with `--enable-auto-tool-choice` and `--tool-call-parser`.",
+    ),
+    (
+        "does not support tools",
+        "The model does not support tools; another model would do better.",
+    ),
+];
+
+/// Refusals of a request field that do not name it, each with the field.
+const UNNAMED_PARAMETERS: &[(&str, &str)] = &[
+    (
+        "not supported for mistral tokenizers",
+        "chat_template_kwargs",
+    ),
+    ("does not support thinking", "reasoning_effort"),
+];
+
+const BAD_SCHEMA: &[&str] = &[
+    "failed to parse grammar",
+    "json schema conversion failed",
+    "function_declarations",
+];
+
+const NOT_FOUND: &[&str] = &[
+    "not found",
+    "not_found",
+    "does not exist",
+    "invalid model",
+    "name is missing",
+];
+
+impl Fault {
+    /// The fault in a chunk of a stream, if it holds one.
+    pub fn in_stream(chunk: &Value) -> Option<Self> {
+        // Gemini wraps the error in a list.
+        let chunk = chunk.get(0).unwrap_or(chunk);
+        if chunk["error"].is_null() && chunk["object"] != "error" {
+            return None;
+        }
+        let code = chunk["error"]["code"].as_u64().or(chunk["code"].as_u64());
+        let status = code.and_then(|code| code.try_into().ok()).unwrap_or(200);
+        Some(Self::of(status, chunk, None))
+    }
+
+    /// The fault in an error response. `after` is its Retry-After header.
+    pub fn of(status: u16, body: &Value, after: Option<Duration>) -> Self {
+        let envelope = Envelope::open(status, body);
+        by_wording(&envelope).unwrap_or_else(|| by_status(status, &envelope, after))
+    }
+
+    pub fn message(&self) -> &str {
+        match self {
+            Self::Overflow(Overflow { message, .. })
+            | Self::Busy { message, .. }
+            | Self::Parameter { message, .. }
+            | Self::Broken(message)
+            | Self::SlotLost(message)
+            | Self::Unparsable(message)
+            | Self::NoTools(message)
+            | Self::Schema(message)
+            | Self::UnknownModel(message)
+            | Self::Fatal(message) => message,
+        }
+    }
+}
+
+/// The faults that backends report under any status.
+fn by_wording(envelope: &Envelope) -> Option<Fault> {
+    let message = envelope.message.clone();
+    // These two come first because they quote the model's output, which may hold any other phrase.
+    if envelope.says(phrases::UNPARSABLE) {
+        return Some(Fault::Unparsable(message));
+    }
+    if envelope.says(&["unreadable_stream", "proxy error"]) {
+        return Some(Fault::Broken(message));
+    }
+    if envelope.says(&["jinja exception", "prefill is incompatible"]) {
+        let fix = "The model's chat template raised this. \
+                   Use another template (`--chat-template-file`) or model.";
+        return Some(refusal(envelope, fix));
+    }
+    if envelope.says(phrases::OVERFLOW) {
+        return Some(Fault::Overflow(Overflow {
+            message,
+            window: envelope.number(&phrases::WINDOW),
+            prompt: envelope.number(&phrases::PROMPT),
+        }));
+    }
+    if let Some(remedy) = look_up(envelope, NO_TOOLS) {
+        return Some(Fault::NoTools(remedy.into()));
+    }
+    if envelope.says(BAD_SCHEMA) {
+        return Some(Fault::Schema(message));
+    }
+    if let Some(fix) = look_up(envelope, REFUSALS) {
+        return Some(refusal(envelope, fix));
+    }
+    let name = look_up(envelope, UNNAMED_PARAMETERS).or(envelope.capture(&phrases::PARAMETER))?;
+    Some(Fault::Parameter {
+        message,
+        name: name.into(),
+    })
+}
+
+fn by_status(status: u16, envelope: &Envelope, after: Option<Duration>) -> Fault {
+    let message = envelope.message.clone();
+    let after = after.or_else(|| envelope.number(&phrases::DELAY).map(Duration::from_secs));
+    match status {
+        401 | 403 => refusal(
+            envelope,
+            "Check the key: set DO_SOMETHING_API_KEY, or the variable that `api_key_env` names.",
+        ),
+        _ if envelope.says(&["model"]) && envelope.says(NOT_FOUND) => Fault::UnknownModel(message),
+        404 | 405 => refusal(
+            envelope,
+            "Check that `base_url` is the endpoint's `/v1` root.",
+        ),
+        408 | 429 | 500 | 502..=504 | 529 => Fault::Busy {
+            message,
+            after,
+            loading: envelope.says(&["loading model"]),
+        },
+        200 if envelope.says(&["overloaded", "rate limit", "server_error"]) => Fault::Busy {
+            message,
+            after,
+            loading: false,
+        },
+        _ => refusal(
+            envelope,
+            "Run `do-something doctor`, and see the server's log.",
+        ),
+    }
+}
+
+/// The second column of the first row whose phrase the error holds.
+fn look_up(envelope: &Envelope, table: &[(&str, &'static str)]) -> Option<&'static str> {
+    let (_, found) = table.iter().find(|(phrase, _)| envelope.says(&[phrase]))?;
+    Some(found)
+}
+
+fn refusal(envelope: &Envelope, fix: &str) -> Fault {
+    let cause = envelope.message.trim_end_matches('.');
+    Fault::Fatal(format!("The server refused the request: {cause}. {fix}"))
+}

@@ -1,0 +1,93 @@
+//! The commands that change the conversation or the server, or that give the model a task.
+
+use do_something_launcher::lease;
+
+use super::invocation::{Invocation, Response, with_argument};
+use crate::agent::{Turn, TurnResult, instructions, usage};
+use crate::config::Mode;
+use crate::event::Event;
+use crate::history::{Entry, query, transcript};
+use crate::model::Occasion;
+use crate::workspace::git;
+
+pub async fn compact(invocation: Invocation<'_>) -> TurnResult<Response> {
+    invocation.choices.lock().unwrap().check()?;
+    let Invocation {
+        conversation,
+        model,
+        controls,
+        warm_up,
+        ..
+    } = invocation;
+    if transcript::messages(conversation.entries()).len() < 2 {
+        return Ok(Response::answer("There is nothing to compact yet."));
+    }
+    Turn::new(conversation, model, controls, warm_up)
+        .compact()
+        .await?;
+    *invocation.next_warm_up = Some(Occasion::Cold);
+    let tokens = conversation.budget().used();
+    Ok(Response::answer(format!(
+        "The conversation is compacted, to about {tokens} tokens."
+    )))
+}
+
+pub async fn clear(invocation: Invocation<'_>) -> TurnResult<Response> {
+    let Invocation {
+        conversation,
+        model,
+        controls,
+        ..
+    } = invocation;
+    conversation.rewrite(Entry::Cleared)?;
+    *invocation.next_warm_up = Some(Occasion::Cold);
+    let logged = query::settings(conversation.entries());
+    if logged.is_some_and(|logged| logged.mode == Mode::Plan) {
+        conversation.record_note(instructions::PLAN_ON)?;
+    }
+    controls.frontend.emit(Event::Plan { steps: Vec::new() });
+    usage::show(conversation, model, controls.frontend);
+    Ok(Response::answer(
+        "The context is cleared. The model has forgotten this conversation.",
+    ))
+}
+
+pub async fn unload(invocation: Invocation<'_>) -> TurnResult<Response> {
+    // A warm-up would load the model again.
+    *invocation.next_warm_up = None;
+    let before = invocation
+        .controls
+        .unless_cancelled(lease::stop(true))
+        .await??;
+    Ok(Response::answer(if before.is_running() {
+        "The server is stopped. The next prompt starts it again."
+    } else {
+        "No server of ours is running."
+    }))
+}
+
+pub async fn init(invocation: Invocation<'_>) -> TurnResult<Response> {
+    Ok(Response::Prompt(with_argument(
+        instructions::INIT,
+        invocation.argument,
+    )))
+}
+
+pub async fn review(invocation: Invocation<'_>) -> TurnResult<Response> {
+    let Invocation {
+        conversation,
+        model,
+        controls,
+        argument,
+        ..
+    } = invocation;
+    let bytes = conversation.budget().result_limit(model.window());
+    let diffing = git::working_tree_diff(&conversation.workspace, bytes);
+    let Some(diff) = controls.unless_cancelled(diffing).await?? else {
+        return Ok(Response::answer(
+            "The working tree has no changes to review.",
+        ));
+    };
+    let task = with_argument(instructions::REVIEW, argument);
+    Ok(Response::Prompt(format!("{task}\n\n{diff}")))
+}

@@ -1,0 +1,171 @@
+//! Slash commands. To add one, write its function and give it a row in [`BUILT_IN`].
+
+mod actions;
+mod custom;
+mod invocation;
+mod permissions;
+mod reports;
+mod undo;
+
+use futures::future::BoxFuture;
+
+use self::custom::CustomCommand;
+pub use self::invocation::{Invocation, Response};
+use crate::agent::TurnResult;
+use crate::agent::input::Part;
+use crate::workspace::Workspace;
+
+struct Command {
+    name: &'static str,
+    description: &'static str,
+    /// What the editor shows in place of the argument, if the command takes one.
+    hint: Option<&'static str>,
+    run: fn(Invocation<'_>) -> BoxFuture<'_, TurnResult<Response>>,
+}
+
+const BUILT_IN: &[Command] = &[
+    Command {
+        name: "help",
+        description: "List the commands",
+        hint: None,
+        run: |invocation| Box::pin(help(invocation)),
+    },
+    Command {
+        name: "profiles",
+        description: "List the profiles",
+        hint: None,
+        run: |invocation| Box::pin(reports::profiles(invocation)),
+    },
+    Command {
+        name: "status",
+        description: "Show the server, its speed and its cache",
+        hint: None,
+        run: |invocation| Box::pin(reports::status(invocation)),
+    },
+    Command {
+        name: "context",
+        description: "Show what fills the context window",
+        hint: None,
+        run: |invocation| Box::pin(reports::context(invocation)),
+    },
+    Command {
+        name: "compact",
+        description: "Summarise the conversation to make room",
+        hint: None,
+        run: |invocation| Box::pin(actions::compact(invocation)),
+    },
+    Command {
+        name: "clear",
+        description: "Start afresh; the model forgets this conversation",
+        hint: None,
+        run: |invocation| Box::pin(actions::clear(invocation)),
+    },
+    Command {
+        name: "undo",
+        description: "Take back the last turn's edits",
+        hint: None,
+        run: |invocation| Box::pin(undo::run(invocation)),
+    },
+    Command {
+        name: "permissions",
+        description: "List what is always allowed here, or revoke it",
+        hint: Some("revoke NUMBER, or revoke all"),
+        run: |invocation| Box::pin(permissions::run(invocation)),
+    },
+    Command {
+        name: "review",
+        description: "Review the working tree's diff",
+        hint: Some("what to look for"),
+        run: |invocation| Box::pin(actions::review(invocation)),
+    },
+    Command {
+        name: "init",
+        description: "Draft AGENTS.md for this project",
+        hint: None,
+        run: |invocation| Box::pin(actions::init(invocation)),
+    },
+    Command {
+        name: "doctor",
+        description: "Check the llama.cpp setup",
+        hint: None,
+        run: |invocation| Box::pin(reports::doctor(invocation)),
+    },
+    Command {
+        name: "unload",
+        description: "Stop the server and free its memory",
+        hint: None,
+        run: |invocation| Box::pin(actions::unload(invocation)),
+    },
+];
+
+/// A command as the editor's menu shows it.
+pub struct Listing {
+    pub name: String,
+    pub description: String,
+    pub hint: Option<String>,
+}
+
+/// A prompt that begins with `/NAME`.
+pub struct Typed<'a> {
+    pub name: &'a str,
+    pub argument: &'a str,
+}
+
+pub fn parse(parts: &[Part]) -> Option<Typed<'_>> {
+    let Part::Text(text) = parts.first()? else {
+        return None;
+    };
+    let command = text.trim().strip_prefix('/')?;
+    let (name, rest) = command
+        .split_once(char::is_whitespace)
+        .unwrap_or((command, ""));
+    let argument = rest.trim();
+    (!name.is_empty()).then_some(Typed { name, argument })
+}
+
+pub async fn run(name: &str, invocation: Invocation<'_>) -> TurnResult<Response> {
+    if let Some(command) = built_in(name) {
+        tracing::debug!(name, "Running a slash command");
+        return (command.run)(invocation).await;
+    }
+    let commands = custom_commands(&invocation.conversation.workspace);
+    Ok(match commands.iter().find(|command| command.name == name) {
+        Some(command) => Response::Prompt(command.expand(invocation.argument)),
+        None => Response::NoSuchCommand,
+    })
+}
+
+pub fn list(workspace: &Workspace) -> Vec<Listing> {
+    let built_in = BUILT_IN.iter().map(|command| Listing {
+        name: command.name.into(),
+        description: command.description.into(),
+        hint: command.hint.map(Into::into),
+    });
+    let custom = custom_commands(workspace)
+        .into_iter()
+        .map(|command| Listing {
+            hint: command.takes_argument().then(|| "arguments".into()),
+            name: command.name,
+            description: command.description,
+        });
+    built_in.chain(custom).collect()
+}
+
+fn built_in(name: &str) -> Option<&'static Command> {
+    BUILT_IN.iter().find(|command| command.name == name)
+}
+
+/// The user's and the project's commands, but for those that a built-in one hides.
+fn custom_commands(workspace: &Workspace) -> Vec<CustomCommand> {
+    let mut commands = custom::load(workspace);
+    commands.retain(|command| built_in(&command.name).is_none());
+    commands
+}
+
+async fn help(invocation: Invocation<'_>) -> TurnResult<Response> {
+    let mut text = String::new();
+    for command in list(&invocation.conversation.workspace) {
+        text += &format!("- `/{}`: {}\n", command.name, command.description);
+    }
+    Ok(Response::Answer(text))
+}

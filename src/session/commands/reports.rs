@@ -1,0 +1,90 @@
+//! The commands that only tell the user something.
+
+use do_something_launcher::lease;
+
+use super::invocation::{Invocation, Response};
+use crate::agent::TurnResult;
+use crate::context::weight;
+use crate::history::transcript;
+use crate::model::Message;
+use crate::{doctor, text};
+
+pub async fn profiles(invocation: Invocation<'_>) -> TurnResult<Response> {
+    let choices = invocation.choices.lock().unwrap();
+    choices.check()?;
+    let mut text = String::new();
+    for profile in &choices.config.profiles {
+        let is_active = profile.name == invocation.model.profile().name;
+        let mark = if is_active { " (active)" } else { "" };
+        text += &format!(
+            "- {}{mark}: {}\n",
+            text::code(&profile.name),
+            profile.summary
+        );
+    }
+    Ok(Response::Answer(text))
+}
+
+pub async fn status(invocation: Invocation<'_>) -> TurnResult<Response> {
+    invocation.choices.lock().unwrap().check()?;
+    let model = invocation.model;
+    let server = match model.foreign_url() {
+        Some(url) => format!("{url}, not managed by do-something"),
+        None => invocation
+            .controls
+            .unless_cancelled(lease::status())
+            .await??
+            .to_string(),
+    };
+    let mut text = format!(
+        "- Profile: `{}`\n- Server: {server}\n",
+        model.profile().name
+    );
+    if let Some(id) = model.model_in_use() {
+        text += &format!("- Model: {}\n", text::code(id));
+    }
+    text += &model.report();
+    Ok(Response::Answer(text))
+}
+
+pub async fn context(invocation: Invocation<'_>) -> TurnResult<Response> {
+    invocation.choices.lock().unwrap().check()?;
+    let budget = invocation.conversation.budget();
+    let used = budget.used();
+    let mut results = transcript::messages(budget.entries);
+    results.retain(|message| matches!(message, Message::Result { .. }));
+
+    // Each part gets the share of the tokens that it has of the weight.
+    let whole = budget.weight().max(1) as u64;
+    let fixed = used * budget.prefix_weight as u64 / whole;
+    let results = used * weight::of_messages(&results) as u64 / whole;
+    let rest = used.saturating_sub(fixed + results);
+
+    let model = invocation.model;
+    let of_window = match model.window().or(model.profile().context_window) {
+        Some(window) => format!(" of {window} ({}%)", used * 100 / window),
+        None => ", in a window of unknown size".into(),
+    };
+    Ok(Response::Answer(format!(
+        "About {used} tokens{of_window}.\n\n\
+         - Instructions and tools: {fixed}\n\
+         - Tool results: {results}\n\
+         - Messages: {rest}\n"
+    )))
+}
+
+pub async fn doctor(invocation: Invocation<'_>) -> TurnResult<Response> {
+    let Invocation {
+        app,
+        conversation,
+        model,
+        controls,
+        ..
+    } = invocation;
+    let config = app.config(&conversation.workspace.root);
+    let profile = config.is_ok().then(|| model.profile().clone());
+    let examining = doctor::examine(&app.host, config, profile, &controls.wait, &|_| {});
+    let checks = controls.unless_cancelled(examining).await?;
+    controls.wait.finish(|| "Checked the setup".into());
+    Ok(Response::Answer(doctor::markdown(&checks)))
+}

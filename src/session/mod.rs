@@ -1,0 +1,371 @@
+//! A session: one thread in an editor, or one `run` in the terminal.
+//!
+//! It holds what outlives a turn, and decides what a prompt is for: a slash command, or the model.
+
+mod choices;
+mod commands;
+mod pickers;
+mod remembered;
+mod replay;
+mod screen;
+mod state;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use anyhow::Result;
+use tokio_util::sync::CancellationToken;
+
+use self::choices::Choices;
+pub use self::commands::Listing;
+use self::commands::{Invocation, Response};
+pub use self::pickers::{Picker, PickerId, PickerOption};
+use self::remembered::RememberedFile;
+use self::screen::Screen;
+use self::state::{SessionState, TurnLock};
+pub use crate::agent::input::Part;
+use crate::agent::input::PromptBuilder;
+use crate::agent::{
+    BackgroundWarmUp, Controls, Conversation, Halt, Turn, TurnResult, WarmUpProgress,
+    prepare_warm_up,
+};
+pub use crate::agent::{Stop, TurnError};
+use crate::app::App;
+use crate::config::McpServer;
+use crate::event::{Event, Frontend, Unattended, Wait};
+use crate::history::{Log, Prompt, query};
+use crate::model::{ModelClient, ModelError, Occasion};
+use crate::permissions::SharedMode;
+use crate::tools::Toolbox;
+use crate::workspace::{Editor, Workspace};
+
+/// What a session is opened with.
+pub struct Opening {
+    pub app: Arc<App>,
+    pub log: Log,
+    pub cwd: PathBuf,
+    pub frontend: Arc<dyn Frontend>,
+    pub editor: Arc<dyn Editor>,
+    /// The editor's MCP servers. Those of the config join them.
+    pub mcp_servers: BTreeMap<String, McpServer>,
+    /// A new session starts from what the user last picked in an editor.
+    pub remembers: bool,
+}
+
+pub struct Session {
+    pub id: String,
+    app: Arc<App>,
+    screen: Arc<Screen>,
+    workspace: Arc<Workspace>,
+    /// The picks are apart from the state, so that the user can change them in mid-turn.
+    choices: Arc<Mutex<Choices>>,
+    mode: Arc<SharedMode>,
+    remembered: RememberedFile,
+    cancel: Mutex<CancellationToken>,
+    warm_up: BackgroundWarmUp,
+    /// It is locked for the length of a turn.
+    state: tokio::sync::Mutex<SessionState>,
+}
+
+impl Session {
+    /// Returns at once. MCP servers connect in the background.
+    pub fn open(opening: Opening) -> Result<Arc<Self>> {
+        let Opening { app, log, .. } = opening;
+        let host = &app.host;
+        let workspace = Arc::new(Workspace::new(opening.cwd, opening.editor, host.clone())?);
+        let screen = Arc::new(Screen::new(opening.frontend, host.secrets.clone()));
+
+        let remembered = RememberedFile::new(&host.paths);
+        let mut choices = Choices::load(&app, &workspace.root);
+        if let Some(logged) = query::settings(log.entries()) {
+            choices.resume(logged, &app);
+        } else if opening.remembers
+            && let Some(picks) = remembered.read()
+        {
+            choices.recall(picks, &app);
+        }
+
+        let mut mcp_servers = opening.mcp_servers;
+        mcp_servers.extend(choices.config.mcp_servers.clone());
+        let mut tools = Toolbox::default();
+        tools.mcp.add(mcp_servers, &workspace);
+
+        let selection = choices.selection();
+        let mode = choices.mode.clone();
+        let choices = Arc::new(Mutex::new(choices));
+        let listener = pickers::model_listener(choices.clone(), screen.clone());
+        let id = log.id.clone();
+        let state = SessionState {
+            model: ModelClient::new(host.clone(), selection, Box::new(listener)),
+            conversation: Conversation::new(log, tools, workspace.clone()),
+        };
+        Ok(Arc::new(Self {
+            id,
+            app,
+            screen,
+            workspace,
+            choices,
+            mode,
+            remembered,
+            cancel: Mutex::default(),
+            warm_up: BackgroundWarmUp::default(),
+            state: tokio::sync::Mutex::new(state),
+        }))
+    }
+
+    /// Answers a prompt. [`Session::cancel`] applies from this call on, even before the future is
+    /// polled. The user has been shown any failure already. Its text may hold a key.
+    pub fn prompt(
+        self: &Arc<Self>,
+        parts: Vec<Part>,
+    ) -> impl Future<Output = Result<Stop, TurnError>> + use<> {
+        let session = self.clone();
+        let cancel = self.cancel.lock().unwrap().clone();
+        async move {
+            let ending = session.take_turn(parts, cancel.clone()).await;
+            tracing::debug!(session = session.id, ?ending, "The turn ended");
+            if cancel.is_cancelled() {
+                return Ok(Stop::Cancelled);
+            }
+            session.report(ending)
+        }
+    }
+
+    async fn take_turn(
+        self: &Arc<Self>,
+        parts: Vec<Part>,
+        cancel: CancellationToken,
+    ) -> TurnResult {
+        let controls = Controls::new(&*self.screen, &self.mode, cancel);
+        let mut next_warm_up = self.warm_up.interrupt_preparation();
+        let mut state = TurnLock(controls.unless_cancelled(self.state.lock()).await?);
+        let ending = self
+            .answer(parts, &mut state, &controls, &mut next_warm_up)
+            .await;
+        let ending = self.undo_failed_switch(ending, &state).await;
+        if let Some(occasion) = next_warm_up {
+            self.start_warm_up(occasion);
+        }
+        ending
+    }
+
+    /// Obeys a slash command, or runs a turn.
+    async fn answer(
+        &self,
+        parts: Vec<Part>,
+        state: &mut SessionState,
+        controls: &Controls<'_>,
+        next_warm_up: &mut Option<Occasion>,
+    ) -> TurnResult {
+        self.check_config(state);
+        self.begin_turn(state);
+        let Some(prompt) = self.interpret(parts, state, controls, next_warm_up).await? else {
+            return Ok(());
+        };
+        self.choices.lock().unwrap().check()?;
+        let turn = Turn::new(
+            &mut state.conversation,
+            &mut state.model,
+            controls,
+            &self.warm_up,
+        );
+        let ending = turn.run(prompt).await;
+        let has_replied = ending.is_ok() && state.model.is_managed();
+        *next_warm_up = has_replied.then_some(Occasion::Replied);
+        ending
+    }
+
+    /// The prompt for the model, or `None` for a command that has now been answered.
+    async fn interpret(
+        &self,
+        parts: Vec<Part>,
+        state: &mut SessionState,
+        controls: &Controls<'_>,
+        next_warm_up: &mut Option<Occasion>,
+    ) -> TurnResult<Option<Prompt>> {
+        let mut expansion = None;
+        if let Some(typed) = commands::parse(&parts) {
+            let invocation = Invocation {
+                argument: typed.argument,
+                app: &self.app,
+                choices: &self.choices,
+                conversation: &mut state.conversation,
+                model: &mut state.model,
+                controls,
+                warm_up: &self.warm_up,
+                next_warm_up,
+            };
+            match commands::run(typed.name, invocation).await? {
+                Response::Answer(text) => {
+                    let text = self.app.host.secrets.redact(&text).into_owned();
+                    self.screen.emit(Event::Text { text });
+                    return Ok(None);
+                }
+                Response::Prompt(text) => expansion = Some(text),
+                Response::NoSuchCommand => {}
+            }
+        }
+        let builder = PromptBuilder {
+            conversation: &mut state.conversation,
+            controls,
+            window: state.model.window(),
+        };
+        Ok(Some(builder.build(parts, expansion).await?))
+    }
+
+    /// Gives a broken config another chance, since the user may have mended it.
+    fn check_config(&self, state: &mut SessionState) {
+        let mut choices = self.choices.lock().unwrap();
+        let is_mended = choices.reload_if_broken(&self.app, &self.workspace.root);
+        let warning = choices.config.warning.clone();
+        let mcp_servers = choices.config.mcp_servers.clone();
+        drop(choices);
+        if is_mended {
+            state
+                .conversation
+                .tools
+                .mcp
+                .add(mcp_servers, &self.workspace);
+            self.screen.emit(Event::Settings);
+        }
+        if let Some(warning) = warning {
+            self.screen.warn_once(&warning);
+        }
+    }
+
+    /// Hands the user's present picks to the conversation and the model.
+    fn begin_turn(&self, state: &mut SessionState) {
+        let choices = self.choices.lock().unwrap();
+        let system_prompt = choices.profile().system_prompt.clone();
+        state
+            .conversation
+            .begin_turn(choices.settings(), system_prompt);
+        state.model.begin_turn(choices.selection());
+    }
+
+    /// After a switch to a model that does not load, the profile from before is in force again.
+    async fn undo_failed_switch(&self, ending: TurnResult, state: &SessionState) -> TurnResult {
+        let Err(Halt::Failed(TurnError::Model(cause))) = ending else {
+            return ending;
+        };
+        let failed = state.model.profile();
+        if matches!(*cause, ModelError::Connect(_))
+            && failed.server.source().is_some()
+            && let Some(working) = state.model.last_working_profile()
+            && self
+                .choices
+                .lock()
+                .unwrap()
+                .switch_back(&failed.name, working)
+        {
+            self.save_picks().await;
+            self.screen.emit(Event::Settings);
+            let profile = working.to_owned();
+            return Err(TurnError::SwitchedBack { cause, profile }.into());
+        }
+        Err(TurnError::Model(cause).into())
+    }
+
+    /// Tells the user why a turn ended early. No turn ends in silence.
+    fn report(&self, ending: TurnResult) -> Result<Stop, TurnError> {
+        match ending {
+            Ok(()) => Ok(Stop::EndTurn),
+            Err(Halt::Cancelled) => Ok(Stop::Cancelled),
+            Err(Halt::Limit(limit)) => {
+                self.screen.notice(&limit.to_string());
+                Ok(limit.stop())
+            }
+            Err(Halt::Failed(error)) => {
+                self.screen.notice(&error.to_string());
+                Err(error)
+            }
+        }
+    }
+
+    /// Cancels the turn under way and any that wait for it.
+    pub fn cancel(&self) {
+        let token = std::mem::take(&mut *self.cancel.lock().unwrap());
+        token.cancel();
+    }
+
+    /// Ends all work, and waits until the log is at rest.
+    pub async fn close(&self) {
+        self.cancel();
+        self.warm_up.abort();
+        let mut state = self.state.lock().await;
+        // The turn that just ended may have started another warm-up.
+        self.warm_up.abort();
+        state.conversation.log.close();
+    }
+
+    /// Shows the session so far.
+    pub async fn replay(&self) {
+        let state = self.state.lock().await;
+        let skips_narration = self.choices.lock().unwrap().profile().skip_narration;
+        replay::show(state.conversation.entries(), skips_narration, &*self.screen);
+    }
+
+    /// The slash commands.
+    pub fn commands(&self) -> Vec<Listing> {
+        commands::list(&self.workspace)
+    }
+
+    pub fn pickers(&self) -> Vec<Picker> {
+        pickers::list(&self.choices.lock().unwrap())
+    }
+
+    /// Applies a pick: a permission mode at once, and all else from the next prompt.
+    /// Call [`Session::save_picks`] afterwards.
+    pub fn pick(self: &Arc<Self>, picker: &str, value: &str) -> Result<()> {
+        let changes_prompt = pickers::apply(&mut self.choices.lock().unwrap(), picker, value)?;
+        if changes_prompt {
+            self.warm_up();
+        }
+        Ok(())
+    }
+
+    /// Stores the picks for the next thread, if the user has made any since they were last stored.
+    pub async fn save_picks(&self) {
+        let picks = self.choices.lock().unwrap().take_unsaved();
+        if let Some(picks) = picks {
+            self.remembered.write(&picks).await;
+        }
+    }
+
+    /// Begins loading the model and warming its cache in the background.
+    /// It never downloads anything, and never replaces a running model.
+    pub fn warm_up(self: &Arc<Self>) {
+        self.start_warm_up(Occasion::Cold);
+    }
+
+    /// Waits for the warm-up, for a process that is about to exit.
+    pub async fn finish_warm_up(&self) {
+        self.warm_up.finish().await;
+    }
+
+    fn start_warm_up(self: &Arc<Self>, occasion: Occasion) {
+        if self.choices.lock().unwrap().check().is_ok() {
+            self.warm_up
+                .start(occasion, |progress| self.clone().warm(occasion, progress));
+        }
+    }
+
+    async fn warm(self: Arc<Self>, occasion: Occasion, progress: WarmUpProgress) {
+        let mut state = TurnLock(self.state.lock().await);
+        self.begin_turn(&mut state);
+        let controls = Controls::new(&Unattended, &self.mode, CancellationToken::new());
+        let SessionState {
+            conversation,
+            model,
+        } = &mut *state;
+        let Some(request) = prepare_warm_up(conversation, model, &controls, occasion).await else {
+            return;
+        };
+        let thread = conversation.thread();
+        // From here on a prompt can begin, and it waits for the prefill instead of interrupting it.
+        progress.begin_prefill();
+        drop(state);
+        request.send(&thread, &Wait::new(&progress)).await;
+    }
+}

@@ -1,0 +1,61 @@
+//! The user's last picks, stored for the next thread. The permission mode is never among them.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use do_something_launcher::unix;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
+
+use crate::config::Thinking;
+use crate::host::Paths;
+use crate::workspace::write_atomically_off_thread;
+
+/// The content of `choices.json`, which is a released format.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Remembered {
+    /// The config's own choice at the time. If the user has changed it since, that wish is newer.
+    pub default_profile: String,
+    pub profile: String,
+    pub model: Option<String>,
+    pub thinking: Thinking,
+}
+
+pub struct RememberedFile {
+    folder: PathBuf,
+    /// Keeps an older write from landing after a newer one.
+    writing: Mutex<()>,
+}
+
+impl RememberedFile {
+    pub fn new(paths: &Paths) -> Self {
+        Self {
+            folder: paths.data.clone(),
+            writing: Mutex::default(),
+        }
+    }
+
+    /// A file that is missing or damaged remembers nothing.
+    pub fn read(&self) -> Option<Remembered> {
+        let bytes = std::fs::read(self.path()).ok()?;
+        serde_json::from_slice(&bytes).ok()
+    }
+
+    /// A pick holds in its own thread even if it cannot be stored, so a failure is only logged.
+    pub async fn write(&self, picks: &Remembered) {
+        let _turn = self.writing.lock().await;
+        if let Err(error) = self.try_write(picks).await {
+            tracing::warn!("Cannot remember the choice: {error:#}");
+        }
+    }
+
+    async fn try_write(&self, picks: &Remembered) -> Result<()> {
+        unix::private_dir(&self.folder)?;
+        write_atomically_off_thread(self.path(), serde_json::to_string(picks)?).await
+    }
+
+    fn path(&self) -> PathBuf {
+        self.folder.join("choices.json")
+    }
+}
