@@ -41,6 +41,7 @@ const GREETING: &str = "do-something is a coding agent that an editor starts and
   do-something --help          all commands";
 
 pub fn main() -> ExitCode {
+    crate::host::allocator::release_large_blocks();
     let command_line = CommandLine::parse();
     let consent = command_line.consent();
     let app = Arc::new(App::new(Host::of_process(), command_line.overrides));

@@ -3,6 +3,7 @@
 //! The rest of the code gets these from a [`Host`] and never from `std::env`. So a test or a
 //! benchmark can run a session in its own process without touching the user's files.
 
+pub mod allocator;
 mod env;
 mod paths;
 mod secrets;
