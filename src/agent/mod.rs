@@ -5,6 +5,7 @@
 
 mod ask;
 mod calls;
+pub mod claims;
 mod compactor;
 mod controls;
 mod conversation;

@@ -18,7 +18,7 @@ use super::explain::{cause_of, final_error, notice_of_retry, title_of_pause};
 use super::fault::Fault;
 use super::message::{Message, Piece, Request};
 use super::retry::{self, Attempts, Recovery, ServerFacts};
-use super::stats::{CacheKey, Stats};
+use super::stats::{CacheKey, Stats, Totals};
 use super::warm_up::{Occasion, WarmUpRequest};
 use crate::config::{Profile, ServerChoice};
 use crate::event::Wait;
@@ -335,6 +335,10 @@ impl ModelClient {
 
     pub fn last_working_profile(&self) -> Option<&str> {
         self.last_working_profile.as_deref()
+    }
+
+    pub fn totals(&self) -> Totals {
+        self.stats.totals
     }
 
     /// The speed and cache figures, as lines of a Markdown list.

@@ -27,4 +27,5 @@ pub use self::message::{
     ToolUse,
 };
 pub(crate) use self::retry::Attempts;
+pub use self::stats::Totals;
 pub(crate) use self::warm_up::{Occasion, WarmUpRequest};

@@ -7,12 +7,21 @@ const UNSTABLE_TAIL: u64 = 32;
 
 #[derive(Default)]
 pub struct Stats {
+    pub totals: Totals,
     last: Option<Served>,
     total_prompt: u64,
     total_cached: u64,
     prefill_rate: Option<f64>,
     generation_rate: Option<f64>,
     last_loss: Option<String>,
+}
+
+/// What a session's steps have cost so far. The counts of tokens are the server's own.
+#[derive(Clone, Copy, Default)]
+pub struct Totals {
+    pub requests: u64,
+    pub prefilled: u64,
+    pub generated: u64,
 }
 
 /// What a cached prompt belongs to. If any of it changes, the cache is lost.
@@ -31,6 +40,10 @@ struct Served {
 
 impl Stats {
     pub fn note(&mut self, usage: &Usage, key: CacheKey) {
+        let reused = usage.cached.unwrap_or(0);
+        self.totals.requests += 1;
+        self.totals.prefilled += usage.prompt.unwrap_or(0).saturating_sub(reused);
+        self.totals.generated += usage.generated.unwrap_or(0);
         self.prefill_rate = usage.prefill_rate.or(self.prefill_rate);
         self.generation_rate = usage.generation_rate.or(self.generation_rate);
         let (Some(prompt), Some(cached)) = (usage.prompt, usage.cached) else {

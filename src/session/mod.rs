@@ -34,8 +34,8 @@ pub use crate::agent::{Stop, TurnError};
 use crate::app::App;
 use crate::config::McpServer;
 use crate::event::{Event, Frontend, Unattended, Wait};
-use crate::history::{Log, Prompt, query};
-use crate::model::{ModelClient, ModelError, Occasion};
+use crate::history::{Entry, Log, Prompt, query};
+use crate::model::{ModelClient, ModelError, Occasion, Totals};
 use crate::permissions::SharedMode;
 use crate::tools::Toolbox;
 use crate::workspace::{Editor, Workspace};
@@ -51,6 +51,14 @@ pub struct Opening {
     pub mcp_servers: BTreeMap<String, McpServer>,
     /// A new session starts from what the user last picked in an editor.
     pub remembers: bool,
+}
+
+/// A session's log and its cost.
+pub struct Record {
+    pub entries: Vec<Entry>,
+    pub totals: Totals,
+    /// The id of the model that answered, once a server has been reached.
+    pub model: Option<String>,
 }
 
 pub struct Session {
@@ -304,6 +312,16 @@ impl Session {
         let state = self.state.lock().await;
         let skips_narration = self.choices.lock().unwrap().profile().skip_narration;
         replay::show(state.conversation.entries(), skips_narration, &*self.screen);
+    }
+
+    /// What the session has done so far. It waits for a turn that is under way.
+    pub async fn record(&self) -> Record {
+        let state = self.state.lock().await;
+        Record {
+            entries: state.conversation.entries().to_vec(),
+            totals: state.model.totals(),
+            model: state.model.model_in_use().map(str::to_owned),
+        }
     }
 
     /// The slash commands.
