@@ -22,6 +22,7 @@ pub mod host;
 mod json;
 #[doc(hidden)]
 pub mod model;
+mod orient;
 #[doc(hidden)]
 pub mod permissions;
 #[doc(hidden)]

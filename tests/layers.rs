@@ -14,6 +14,7 @@ const LAYERS: &[&str] = &[
     "doctor",
     "context",
     "tools",
+    "orient",
     "permissions",
     "history",
     "model",
