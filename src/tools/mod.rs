@@ -30,7 +30,6 @@ mod long_output;
 mod page;
 mod syntax;
 mod unreadable;
-mod walk;
 
 // Pure work on text.
 pub mod matching;
@@ -45,3 +44,4 @@ pub use self::context::Context;
 pub use self::error::{Error, Result};
 pub use self::tool::Tool;
 pub use self::toolbox::Toolbox;
+use crate::workspace::walk;
