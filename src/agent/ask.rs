@@ -3,6 +3,7 @@
 use super::compactor::Compactor;
 use super::controls::Controls;
 use super::conversation::Conversation;
+use super::guard::Restriction;
 use super::halt::TurnResult;
 use super::request::{self, Purpose, Sent};
 use super::usage;
@@ -13,11 +14,12 @@ use crate::text;
 const KEPT_OF_RUNAWAY: usize = 500;
 
 pub async fn next_reply(
+    restriction: &Restriction,
     conversation: &mut Conversation,
     model: &mut ModelClient,
     controls: &Controls<'_>,
 ) -> TurnResult<Completion> {
-    let mut completion = ask_until_it_fits(conversation, model, controls).await?;
+    let mut completion = ask_until_it_fits(restriction, conversation, model, controls).await?;
     if completion.finish == Finish::Runaway {
         // The model would only copy its own repetition.
         let reply = &mut completion.reply;
@@ -43,6 +45,7 @@ pub async fn next_reply(
 }
 
 async fn ask_until_it_fits(
+    restriction: &Restriction,
     conversation: &mut Conversation,
     model: &mut ModelClient,
     controls: &Controls<'_>,
@@ -56,7 +59,15 @@ async fn ask_until_it_fits(
         Compactor::new(conversation, model, controls)
             .make_room()
             .await?;
-        match request::send(Purpose::Step, output_limit, conversation, model, controls).await? {
+        match request::send(
+            Purpose::Step(restriction),
+            output_limit,
+            conversation,
+            model,
+            controls,
+        )
+        .await?
+        {
             Sent::Answered(completion) => return Ok(completion),
             Sent::TooLarge(overflow) => {
                 overflows += 1;

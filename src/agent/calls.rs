@@ -72,7 +72,8 @@ pub async fn answer(
     Ok(recorded?)
 }
 
-async fn run(
+/// Runs a call without logging it, and gives its card as the tool left it.
+pub async fn run(
     call: &Call,
     conversation: &mut Conversation,
     model: &ModelClient,
@@ -137,7 +138,7 @@ fn log_call(call: &Call, card: &Card, result: &str, started: Instant) {
 
 /// A small card that stands on its own.
 /// A terminal is gone by the time of a replay, and a diff needs only its changed lines.
-fn card_for_replay(card: &Card, result: &str) -> Card {
+pub fn card_for_replay(card: &Card, result: &str) -> Card {
     let body = match &card.body {
         Some(Body::Terminal { .. } | Body::Local { .. }) => {
             Some(Body::code(&text::clip_middle(result, SHOWN_OF_RESULT)))

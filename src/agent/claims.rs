@@ -1,4 +1,6 @@
-//! Recognises an answer that says that files were changed. Pure.
+//! Reads prompts and answers for what they order, claim or announce. Pure.
+//!
+//! It knows only English. In any other language nothing is recognised, and nothing is questioned.
 
 /// Past participles with which a model reports a change.
 const CHANGE_VERBS: &[&str] = &[
@@ -50,7 +52,7 @@ const HEDGES: &[&str] = &[
     "previously",
 ];
 
-/// Whether the text reports a change as done. It knows only English.
+/// Whether the text reports a change as done.
 pub fn claims_a_change(text: &str) -> bool {
     let text = text.to_lowercase().replace('’', "'");
     // Every second piece lies between two fences, and is code.
@@ -82,6 +84,104 @@ fn sentence_claims_a_change(sentence: &str) -> bool {
     })
 }
 
+/// Whether a prompt tells the model to change something.
+pub fn orders_a_change(prompt: &str) -> bool {
+    const POLITE: &[&str] = &[
+        "please", "can", "could", "would", "you", "now", "then", "also", "so",
+    ];
+    const ORDERS: &[&str] = &[
+        "add",
+        "change",
+        "correct",
+        "create",
+        "delete",
+        "edit",
+        "fix",
+        "implement",
+        "make",
+        "move",
+        "refactor",
+        "remove",
+        "rename",
+        "repair",
+        "replace",
+        "set",
+        "update",
+    ];
+    let prompt = prompt.to_lowercase();
+    prompt
+        .split(['.', ',', ';', ':', '!', '?', '\n'])
+        .any(|clause| {
+            let first = clause
+                .split_whitespace()
+                .find(|word| !POLITE.contains(word));
+            first.is_some_and(|word| ORDERS.contains(&word))
+        })
+}
+
+/// Whether an answer spells out a call to one of the tools, or tells the user to make one.
+pub fn describes_a_call(answer: &str, tool: &str) -> bool {
+    // A name that is a plain word, such as `search`, may be any function of the project's.
+    if !tool.contains('_') {
+        return false;
+    }
+    let answer = answer.to_lowercase().replace(['`', '"', '\''], "");
+    let forms = [
+        format!("name: {tool}"),
+        format!("{tool}(path"),
+        format!("use the {tool} "),
+    ];
+    forms.iter().any(|form| answer.contains(form))
+}
+
+/// Whether a reply is short, and its last sentence says what the model is about to do with a tool.
+pub fn only_announces(text: &str) -> bool {
+    const LONGEST: usize = 300;
+    const OPENINGS: &[&str] = &[
+        "let me ",
+        "let's ",
+        "i'll ",
+        "i will ",
+        "i'm going to ",
+        "i need to ",
+    ];
+    const VERBS: &[&str] = &[
+        "read", "open", "look", "check", "search", "list", "run", "edit", "update", "fix",
+        "create", "write", "add", "start",
+    ];
+    const WAITS_FOR_USER: &[&str] = &["?", " if ", " once ", " when ", " after you"];
+
+    let text = text.to_lowercase().replace('’', "'");
+    let sentence = without_filler_words(last_sentence(&text));
+    if text.len() >= LONGEST || WAITS_FOR_USER.iter().any(|mark| sentence.contains(mark)) {
+        return false;
+    }
+    let Some(intent) = OPENINGS
+        .iter()
+        .find_map(|opening| sentence.strip_prefix(opening))
+    else {
+        return false;
+    };
+    intent
+        .split(' ')
+        .next()
+        .is_some_and(|verb| VERBS.contains(&verb))
+}
+
+fn last_sentence(text: &str) -> &str {
+    let line = text.rsplit('\n').next().unwrap_or_default();
+    line.rsplit(". ").next().unwrap_or_default()
+}
+
+fn without_filler_words(sentence: &str) -> String {
+    const FILLERS: &[&str] = &["now", "next", "first", "ok", "okay", "then"];
+    let words: Vec<&str> = sentence
+        .split(' ')
+        .filter(|word| !FILLERS.contains(&word.trim_end_matches(',')))
+        .collect();
+    words.join(" ")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -111,5 +211,63 @@ mod tests {
         ] {
             assert!(!claims_a_change(text), "{text}");
         }
+    }
+
+    #[test]
+    fn an_intent_to_use_a_tool_is_an_announcement() {
+        for text in ["Let me read the file.", "Found it. Now, I’ll fix the bug:"] {
+            assert!(only_announces(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn an_answer_or_an_offer_is_no_announcement() {
+        for text in [
+            "The port is 80.",
+            "Let me know more.",
+            "I'll run it if you agree.",
+        ] {
+            assert!(!only_announces(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn an_imperative_is_an_order() {
+        for text in [
+            "Rename a to b.",
+            "It crashes. Can you fix it?",
+            "In a.py, add a flag",
+        ] {
+            assert!(orders_a_change(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_question_about_a_change_is_no_order() {
+        for text in [
+            "How would I add a flag?",
+            "What does set() do?",
+            "Explain the fix.",
+        ] {
+            assert!(!orders_a_change(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_call_in_prose_is_described() {
+        for text in [
+            "{'name': 'edit_file', 'arguments': {}}",
+            "Use the `edit_file` tool on it.",
+        ] {
+            assert!(describes_a_call(text, "edit_file"), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_mention_of_a_tool_describes_no_call() {
+        assert!(!describes_a_call(
+            "edit_file refused the change.",
+            "edit_file"
+        ));
     }
 }

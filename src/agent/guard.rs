@@ -1,18 +1,21 @@
 //! Judges whether a turn is getting anywhere. The model gets a nudge first, and then the user
 //! gets an honest stop. Pure.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use do_something_launcher::units::digest;
 
 use super::halt::{Halt, Limit, TurnError};
-use super::instructions;
+use super::{claims, instructions};
 use crate::config::Mode;
-use crate::model::{Call, Completion, Finish, Flaw};
+use crate::model::{Call, Completion, Finish, Flaw, ToolSpec};
 
 /// The model is warned when a call has had the same result this often.
 const WARN_AT_REPEATS: u32 = 3;
 const STOP_AT_REPEATS: u32 = 6;
+/// The same for a round of two or three calls, each of which costs that many steps.
+const WARN_AT_ROUNDS: usize = 2;
+const STOP_AT_ROUNDS: usize = 3;
 const STOP_AT_MALFORMED: u32 = 6;
 const STOP_AT_CUT_CALLS: u32 = 3;
 /// How many nudges each kind of bad answer gets.
@@ -26,6 +29,8 @@ pub enum Verdict {
     GoOn,
     Nudge(&'static str),
     Done,
+    /// The model has answered, and claims a change that was not made.
+    FalseClaim,
     GiveUp(Halt),
 }
 
@@ -38,20 +43,42 @@ pub enum Effect {
     Unchanged,
 }
 
+/// What an answer is judged against.
+pub struct Situation<'a> {
+    /// What the user typed.
+    pub prompt: &'a str,
+    pub tools: &'a [ToolSpec],
+    pub mode: Mode,
+    /// The reply was cut by the window, which a compaction can mend.
+    pub filled_window: bool,
+    pub has_made_calls: bool,
+    pub may_have_changed_files: bool,
+}
+
+/// What the model is held to in its next step.
+#[derive(Default)]
+pub struct Restriction {
+    pub must_call: bool,
+    pub withheld_tools: Vec<String>,
+}
+
 #[derive(Default)]
 pub struct Guard {
+    next_step: Restriction,
+    /// Each pair of call and result in this turn, in order.
+    sequence: Vec<String>,
     /// How often each call has had the same result since something new last happened.
     repeats: HashMap<String, u32>,
     /// The count in `repeats` of the latest call.
     latest_repeats: u32,
-    /// Every pair of call and result in this turn.
-    ever_seen: HashSet<String>,
     malformed_in_a_row: u32,
     cut_in_a_row: u32,
     empty: Nudges,
     runaway: Nudges,
     full_window: Nudges,
     announcement: Nudges,
+    described_call: Nudges,
+    nothing_changed: Nudges,
 }
 
 /// Counts the nudges of one kind.
@@ -68,20 +95,14 @@ impl Nudges {
 
 impl Guard {
     /// Judges a reply that has no calls.
-    /// `filled_window` says that it was cut by the window, which a compaction can mend.
-    pub fn judge_answer(
-        &mut self,
-        completion: &Completion,
-        mode: Mode,
-        filled_window: bool,
-    ) -> Verdict {
+    pub fn judge_answer(&mut self, completion: &Completion, situation: &Situation) -> Verdict {
         let text = completion.reply.text.trim();
         match completion.finish {
             Finish::Filtered => give_up(TurnError::Filtered),
             Finish::Runaway => self.judge_runaway(),
-            Finish::Length => self.judge_cut_answer(text, filled_window),
+            Finish::Length => self.judge_cut_answer(text, situation.filled_window),
             Finish::Stop if text.is_empty() => self.judge_empty_answer(),
-            Finish::Stop => self.judge_whole_answer(text, mode),
+            Finish::Stop => self.judge_whole_answer(text, situation),
         }
     }
 
@@ -109,18 +130,40 @@ impl Guard {
         give_up(TurnError::EmptyReplies)
     }
 
-    fn judge_whole_answer(&mut self, text: &str, mode: Mode) -> Verdict {
+    fn judge_whole_answer(&mut self, text: &str, situation: &Situation) -> Verdict {
         // In plan mode, saying what it will do is the model's job.
-        let should_have_acted = mode != Mode::Plan && only_announces(text);
-        if should_have_acted && self.announcement.take(NUDGES_FOR_ANNOUNCEMENT) {
+        if situation.mode == Mode::Plan {
+            return Verdict::Done;
+        }
+        if claims::only_announces(text) && self.announcement.take(NUDGES_FOR_ANNOUNCEMENT) {
             return Verdict::Nudge(instructions::ANNOUNCED);
         }
-        Verdict::Done
+        if situation.may_have_changed_files {
+            return Verdict::Done;
+        }
+        let was_ordered = claims::orders_a_change(situation.prompt);
+        if was_ordered && describes_any_call(text, situation.tools) && self.described_call.take(1) {
+            self.next_step.must_call = true;
+            return Verdict::Nudge(instructions::DESCRIBED_CALL);
+        }
+        // After a question such as "What did you change?", a claim is about an earlier turn.
+        let is_question = situation.prompt.trim_end().ends_with('?') && !was_ordered;
+        let is_false_claim = !is_question && claims::claims_a_change(text);
+        let ignores_order = was_ordered && !situation.has_made_calls && !text.ends_with('?');
+        if (is_false_claim || ignores_order) && self.nothing_changed.take(1) {
+            return Verdict::Nudge(instructions::NOTHING_CHANGED);
+        }
+        if is_false_claim {
+            Verdict::FalseClaim
+        } else {
+            Verdict::Done
+        }
     }
 
     pub fn note_result(&mut self, call: &Call, result: &str, effect: Effect) {
         let signature = digest(format!("{} {:?} {result}", call.name, call.arguments));
-        let is_new = self.ever_seen.insert(signature.clone());
+        let is_new = !self.sequence.contains(&signature);
+        self.sequence.push(signature.clone());
         if is_new && effect == Effect::MayHaveChanged {
             // After a change it is fair to run the same test or read the same file again.
             self.repeats.clear();
@@ -128,14 +171,36 @@ impl Guard {
         let repeats = self.repeats.entry(signature).or_default();
         *repeats += 1;
         self.latest_repeats = *repeats;
+        if *repeats > 1 {
+            self.next_step.withheld_tools.push(call.name.clone());
+        }
         self.empty = Nudges::default();
         count_in_a_row(&mut self.malformed_in_a_row, effect == Effect::Malformed);
         count_in_a_row(&mut self.cut_in_a_row, call.flaw == Some(Flaw::Cut));
     }
 
+    /// Gives the limits for the next step. They hold for that one step only.
+    pub fn take_restriction(&mut self) -> Restriction {
+        std::mem::take(&mut self.next_step)
+    }
+
+    /// How often the same two or three calls have just followed each other, with the same results.
+    fn rounds(&self) -> usize {
+        let mut most = 0;
+        for length in [2, 3] {
+            let mut rounds = self.sequence.rchunks_exact(length);
+            if let Some(last) = rounds.next()
+                && last.iter().any(|signature| *signature != last[0])
+            {
+                most = most.max(1 + rounds.take_while(|round| *round == last).count());
+            }
+        }
+        most
+    }
+
     /// Whether the latest result should carry a warning.
     pub fn is_going_in_circles(&self) -> bool {
-        self.latest_repeats >= WARN_AT_REPEATS
+        self.latest_repeats >= WARN_AT_REPEATS || self.rounds() >= WARN_AT_ROUNDS
     }
 
     /// Judges the turn once every call of a reply has its result.
@@ -144,7 +209,9 @@ impl Guard {
             give_up(Limit::CallsCut)
         } else if self.malformed_in_a_row >= STOP_AT_MALFORMED {
             give_up(Limit::InvalidCalls)
-        } else if self.repeats.values().any(|&count| count >= STOP_AT_REPEATS) {
+        } else if self.repeats.values().any(|&count| count >= STOP_AT_REPEATS)
+            || self.rounds() >= STOP_AT_ROUNDS
+        {
             give_up(Limit::RepeatedCall)
         } else {
             Verdict::GoOn
@@ -156,56 +223,14 @@ fn give_up(why: impl Into<Halt>) -> Verdict {
     Verdict::GiveUp(why.into())
 }
 
+fn describes_any_call(text: &str, tools: &[ToolSpec]) -> bool {
+    tools
+        .iter()
+        .any(|tool| claims::describes_a_call(text, &tool.name))
+}
+
 fn count_in_a_row(count: &mut u32, happened: bool) {
     *count = if happened { *count + 1 } else { 0 };
-}
-
-/// Whether a reply is short, and its last sentence says what the model is about to do with a tool.
-fn only_announces(text: &str) -> bool {
-    const LONGEST: usize = 300;
-    const OPENINGS: &[&str] = &[
-        "let me ",
-        "let's ",
-        "i'll ",
-        "i will ",
-        "i'm going to ",
-        "i need to ",
-    ];
-    const VERBS: &[&str] = &[
-        "read", "open", "look", "check", "search", "list", "run", "edit", "update", "fix",
-        "create", "write", "add", "start",
-    ];
-    const WAITS_FOR_USER: &[&str] = &["?", " if ", " once ", " when ", " after you"];
-
-    let text = text.to_lowercase().replace('’', "'");
-    let sentence = without_filler_words(last_sentence(&text));
-    if text.len() >= LONGEST || WAITS_FOR_USER.iter().any(|mark| sentence.contains(mark)) {
-        return false;
-    }
-    let Some(intent) = OPENINGS
-        .iter()
-        .find_map(|opening| sentence.strip_prefix(opening))
-    else {
-        return false;
-    };
-    intent
-        .split(' ')
-        .next()
-        .is_some_and(|verb| VERBS.contains(&verb))
-}
-
-fn last_sentence(text: &str) -> &str {
-    let line = text.rsplit('\n').next().unwrap_or_default();
-    line.rsplit(". ").next().unwrap_or_default()
-}
-
-fn without_filler_words(sentence: &str) -> String {
-    const FILLERS: &[&str] = &["now", "next", "first", "ok", "okay", "then"];
-    let words: Vec<&str> = sentence
-        .split(' ')
-        .filter(|word| !FILLERS.contains(&word.trim_end_matches(',')))
-        .collect();
-    words.join(" ")
 }
 
 #[cfg(test)]
@@ -215,24 +240,6 @@ mod tests {
 
     fn note(guard: &mut Guard, tool: &str, result: &str, effect: Effect) {
         guard.note_result(&Call::new(tool, Ok(Arguments::new())), result, effect);
-    }
-
-    #[test]
-    fn an_intent_to_use_a_tool_is_an_announcement() {
-        for text in ["Let me read the file.", "Found it. Now, I’ll fix the bug:"] {
-            assert!(only_announces(text), "{text}");
-        }
-    }
-
-    #[test]
-    fn an_answer_or_an_offer_is_no_announcement() {
-        for text in [
-            "The port is 80.",
-            "Let me know more.",
-            "I'll run it if you agree.",
-        ] {
-            assert!(!only_announces(text), "{text}");
-        }
     }
 
     #[test]
@@ -256,6 +263,26 @@ mod tests {
             verdict,
             Verdict::GiveUp(Halt::Limit(Limit::RepeatedCall))
         ));
+    }
+
+    #[test]
+    fn the_third_round_of_two_calls_ends_the_turn() {
+        let mut guard = Guard::default();
+        for _ in 0..STOP_AT_ROUNDS {
+            assert!(matches!(guard.judge_calls(), Verdict::GoOn));
+            note(&mut guard, "edit_file", "forth", Effect::MayHaveChanged);
+            note(&mut guard, "edit_file", "back", Effect::MayHaveChanged);
+        }
+        assert!(matches!(guard.judge_calls(), Verdict::GiveUp(_)));
+    }
+
+    #[test]
+    fn a_repeated_tool_is_withheld_for_one_step() {
+        let mut guard = Guard::default();
+        note(&mut guard, "search", "No matches.", Effect::Unchanged);
+        note(&mut guard, "search", "No matches.", Effect::Unchanged);
+        assert_eq!(guard.take_restriction().withheld_tools, ["search"]);
+        assert!(guard.take_restriction().withheld_tools.is_empty());
     }
 
     #[test]

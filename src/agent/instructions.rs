@@ -12,6 +12,9 @@ pub const PLAN_OFF: &str = "Plan mode is off: you may edit and run commands.";
 
 pub const EMPTY: &str = "Your reply was empty. Call a tool, or give your answer.";
 pub const ANNOUNCED: &str = "Go ahead: make that tool call now, or give your final answer.";
+pub const DESCRIBED_CALL: &str = "You described a tool call, which does nothing. Make the call.";
+pub const NOTHING_CHANGED: &str = "No file has been changed in this turn. If the task needs a \
+    change, make it now with edit_file or write_file. If not, say that nothing was changed.";
 pub const RUNAWAY: &str =
     "You were repeating yourself and were stopped. Take the next step, or answer briefly.";
 pub const REPEATED: &str =

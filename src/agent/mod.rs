@@ -5,6 +5,7 @@
 
 mod ask;
 mod calls;
+mod check;
 pub mod claims;
 mod compactor;
 mod controls;
@@ -19,6 +20,7 @@ mod request;
 mod turn;
 pub mod usage;
 mod warm_up;
+mod work;
 
 pub use self::controls::Controls;
 pub use self::conversation::Conversation;

@@ -2,6 +2,7 @@
 
 use super::controls::Controls;
 use super::conversation::Conversation;
+use super::guard::Restriction;
 use super::halt::{Halt, TurnError, TurnResult};
 use super::instructions;
 use super::narrator::Narrator;
@@ -12,7 +13,7 @@ use crate::model::{Attempts, Completion, Message, ModelClient, ModelError, Reque
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
     /// The next step of the conversation, which the user watches.
-    Step,
+    Step(&'a Restriction),
     /// A summary of these messages, which the user does not see.
     Summary(&'a [Message]),
 }
@@ -32,22 +33,30 @@ pub async fn send(
 ) -> TurnResult<Sent> {
     let mut attempts = Attempts::default();
     let mut narrator = match purpose {
-        Purpose::Step => Narrator::new(controls.frontend, model.profile().skip_narration),
+        Purpose::Step(_) => Narrator::new(controls.frontend, model.profile().skip_narration),
         Purpose::Summary(_) => Narrator::silent(),
     };
     loop {
-        let (messages, tool_use) = match purpose {
-            Purpose::Step => (
-                &transcript::to_answer(conversation.entries())[..],
-                ToolUse::Allowed,
-            ),
-            Purpose::Summary(messages) => (messages, ToolUse::Forbidden),
-        };
-        let request = Request {
-            prefix: conversation.prefix(),
-            messages,
-            tool_use,
-            output_limit,
+        let history;
+        let request = match purpose {
+            Purpose::Step(restriction) => {
+                history = transcript::to_answer(conversation.entries());
+                Request {
+                    tool_use: if restriction.must_call {
+                        ToolUse::Required
+                    } else {
+                        ToolUse::Allowed
+                    },
+                    withheld_tools: &restriction.withheld_tools,
+                    output_limit,
+                    ..Request::new(conversation.prefix(), &history)
+                }
+            }
+            Purpose::Summary(messages) => Request {
+                tool_use: ToolUse::Forbidden,
+                output_limit,
+                ..Request::new(conversation.prefix(), messages)
+            },
         };
         let caller = controls.caller(conversation.thread());
         match model

@@ -1,15 +1,17 @@
 //! The turn: ask the model, run its calls, and ask again until it answers.
 
+use super::check::Checker;
 use super::compactor::Compactor;
 use super::controls::Controls;
 use super::conversation::Conversation;
-use super::guard::{Guard, Verdict};
+use super::guard::{Guard, Situation, Verdict};
 use super::halt::{Limit, TurnResult};
 use super::warm_up::BackgroundWarmUp;
-use super::{ask, calls, usage};
-use crate::event::Event;
-use crate::history::{Entry, Prompt};
+use super::{ask, calls, usage, work};
+use crate::event::{Card, Event, Status};
+use crate::history::{Entry, Prompt, query};
 use crate::model::ModelClient;
+use crate::text;
 
 pub struct Turn<'a> {
     conversation: &'a mut Conversation,
@@ -34,19 +36,38 @@ impl<'a> Turn<'a> {
     }
 
     pub async fn run(mut self, prompt: Prompt) -> TurnResult {
+        let typed = prompt.text.clone();
         self.begin(prompt).await?;
+        let ending = self.work_on(&typed).await;
+        self.show_changed_files();
+        ending
+    }
+
+    /// Takes steps until the model has answered and its edits are checked.
+    async fn work_on(&mut self, prompt: &str) -> TurnResult {
         let mut guard = Guard::default();
+        let mut checker = Checker::default();
         let most_requests = self.model.profile().max_turn_requests;
         for _ in 0..most_requests {
-            match self.step(&mut guard).await? {
-                Verdict::GoOn => {}
-                Verdict::Nudge(text) => {
-                    self.conversation
-                        .record(Entry::Nudge { text: text.into() })?;
+            let nudge = match self.step(prompt, &mut guard).await? {
+                Verdict::GoOn => continue,
+                Verdict::Nudge(text) => text.into(),
+                Verdict::Done => match checker
+                    .review(self.conversation, self.model, self.controls)
+                    .await?
+                {
+                    Some(failure) => failure,
+                    None => return Ok(()),
+                },
+                Verdict::FalseClaim => {
+                    self.controls
+                        .frontend
+                        .notice("No file was changed in this turn.");
+                    return Ok(());
                 }
-                Verdict::Done => return Ok(()),
                 Verdict::GiveUp(halt) => return Err(halt),
-            }
+            };
+            self.conversation.record(Entry::Nudge { text: nudge })?;
         }
         Err(Limit::Requests(most_requests).into())
     }
@@ -60,17 +81,46 @@ impl<'a> Turn<'a> {
     }
 
     /// Asks the model once, and runs the calls in its reply.
-    async fn step(&mut self, guard: &mut Guard) -> TurnResult<Verdict> {
-        let completion = ask::next_reply(self.conversation, self.model, self.controls).await?;
+    async fn step(&mut self, prompt: &str, guard: &mut Guard) -> TurnResult<Verdict> {
+        let restriction = guard.take_restriction();
+        let completion =
+            ask::next_reply(&restriction, self.conversation, self.model, self.controls).await?;
         if completion.reply.calls.is_empty() {
-            let filled_window = usage::filled_window(&completion, self.model.window());
-            return Ok(guard.judge_answer(&completion, self.controls.mode.get(), filled_window));
+            let entries = self.conversation.entries();
+            let situation = Situation {
+                prompt,
+                tools: &self.conversation.prefix().tools,
+                mode: self.controls.mode.get(),
+                filled_window: usage::filled_window(&completion, self.model.window()),
+                has_made_calls: query::calls(&entries[work::start_of_turn(entries)..])
+                    .next()
+                    .is_some(),
+                may_have_changed_files: work::may_have_changed_files(entries),
+            };
+            return Ok(guard.judge_answer(&completion, &situation));
         }
         for call in &completion.reply.calls {
             calls::answer(call, self.conversation, self.model, self.controls, guard).await?;
         }
         self.controls.check_cancel()?;
         Ok(guard.judge_calls())
+    }
+
+    /// Names the files that the turn's edits really changed, whatever the model says.
+    fn show_changed_files(&self) {
+        let workspace = &self.conversation.workspace;
+        let names: Vec<String> = work::changed_files(self.conversation.entries())
+            .into_iter()
+            .map(|path| text::code(&workspace.place(path).name))
+            .collect();
+        if !names.is_empty() {
+            self.controls.frontend.emit(Event::Card(Card {
+                id: text::new_id(),
+                title: format!("Changed {}", names.join(", ")),
+                status: Status::Done,
+                ..Card::default()
+            }));
+        }
     }
 
     /// Logs the prompt before anything can go wrong with the server, and then connects.

@@ -56,11 +56,10 @@ pub fn warn_of_costly_tools(
     else {
         return;
     };
-    // An MCP tool is named SERVER__TOOL.
     let from_mcp: Vec<_> = prefix
         .tools
         .iter()
-        .filter(|tool| tool.name.contains("__"))
+        .filter(|tool| tool.is_from_mcp())
         .collect();
     let tokens = (weight::of_json(&from_mcp) / BYTES_PER_TOKEN).next_multiple_of(100) as u64;
     if !from_mcp.is_empty() && tokens > window / 8 {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::base_url::BaseUrl;
-use super::options::Mode;
+use super::options::{Mode, ToolProtocol};
 use crate::{json, text};
 
 #[derive(Clone, Default, Deserialize)]
@@ -37,6 +37,8 @@ pub struct ProfileFile {
     pub context_window: Option<NonZeroU64>,
     pub workspace: Option<WorkspaceKind>,
     pub skip_narration: Option<bool>,
+    pub tool_protocol: Option<ToolProtocol>,
+    pub check: Option<String>,
     pub server: ServerFile,
 }
 
@@ -175,6 +177,7 @@ impl ProfileFile {
             max_turn_requests: self.max_turn_requests,
             context_window: self.context_window,
             skip_narration: self.skip_narration,
+            tool_protocol: self.tool_protocol,
             ..Self::default()
         }
     }

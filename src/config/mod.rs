@@ -12,6 +12,6 @@ mod resolve;
 pub use self::base_url::BaseUrl;
 pub use self::file::McpServer;
 pub use self::load::{from_text, load};
-pub use self::options::{Mode, Overrides, Thinking};
-pub use self::profile::{Profile, ServerChoice, Source};
+pub use self::options::{Mode, Overrides, Thinking, ToolProtocol};
+pub use self::profile::{Check, Profile, ServerChoice, Source};
 pub use self::resolve::Config;

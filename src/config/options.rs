@@ -50,3 +50,16 @@ pub enum Thinking {
     /// Reason at length
     High,
 }
+
+/// How tool calls travel between us and the model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolProtocol {
+    /// The server's own, unless calls do not survive it.
+    #[default]
+    Auto,
+    /// The server's own, always.
+    Native,
+    /// Our own, in which every reply is one step in JSON.
+    Text,
+}

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use super::base_url::BaseUrl;
 use super::catalogue;
 use super::file::{ProfileFile, ServerFile, WorkspaceKind};
-use super::options::Mode;
+use super::options::{Mode, ToolProtocol};
 use crate::host::Host;
 
 const DEFAULT_IDLE_SECONDS: u64 = 900;
@@ -39,8 +39,29 @@ pub struct Profile {
     /// Listing and search use the editor's terminal.
     pub editor_search: bool,
     pub skip_narration: bool,
+    pub tool_protocol: ToolProtocol,
+    pub check: Check,
     /// How to run the managed server. [`Profile::spec_for`] adds the model and the address.
     pub spec: Spec,
+}
+
+/// The command that checks the work before a turn with edits ends.
+#[derive(Clone)]
+pub enum Check {
+    /// The project's own test command, if it is evident.
+    Evident,
+    Command(String),
+    Off,
+}
+
+impl Check {
+    fn of(written: Option<String>) -> Self {
+        match written {
+            None => Self::Evident,
+            Some(command) if command.trim().is_empty() => Self::Off,
+            Some(command) => Self::Command(command),
+        }
+    }
 }
 
 /// Which server a profile means.
@@ -133,6 +154,8 @@ impl Profile {
             context_window: file.context_window.map(NonZero::get),
             editor_search: file.workspace == Some(WorkspaceKind::Editor),
             skip_narration: file.skip_narration.unwrap_or(false),
+            tool_protocol: file.tool_protocol.unwrap_or_default(),
+            check: Check::of(file.check),
             spec,
         })
     }

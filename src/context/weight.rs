@@ -39,7 +39,7 @@ pub fn of_entry(entry: &Entry) -> usize {
 }
 
 fn of_reply(reply: &Reply) -> usize {
-    let mut weight = reply.text.len() + reply.reasoning.len();
+    let mut weight = reply.text.len() + reply.reasoning.len() + reply.thought.len();
     for call in &reply.calls {
         weight += FRAMING + call.name.len() + of_json(&call.arguments);
     }

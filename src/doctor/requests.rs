@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use crate::config::{Profile, Thinking};
 use crate::model::backend::{Backend, Dialect};
-use crate::model::chat::assemble::Assembler;
 pub use crate::model::chat::assemble::Completion;
+use crate::model::chat::reader::ReplyReader;
 use crate::model::chat::request::ChatFormat;
 use crate::model::chat::stream::{Advance, CHAT, Stream};
 use crate::model::fault::Fault;
@@ -47,10 +47,9 @@ impl ProbeClient<'_> {
     /// Sends the request once, with no retry, and reads the reply to its end.
     pub async fn complete(&self, request: &ProbeRequest<'_>) -> Result<Completion, Fault> {
         let mut stream = Stream::open(&self.backend.api, CHAT, &self.body(request)).await?;
-        let tool_names = self.prefix.tools.iter().map(|tool| tool.name.clone());
-        let mut assembler = Assembler::new(tool_names.collect());
-        while stream.advance(&mut assembler, &mut |_| {}).await? != Advance::Ended {}
-        assembler.finish(&mut |_| {})
+        let mut reader = ReplyReader::new(&self.prefix, self.backend.uses_steps);
+        while stream.advance(&mut reader, &mut |_| {}).await? != Advance::Ended {}
+        reader.finish(&mut |_| {})
     }
 
     /// The prompt that the server's chat template makes of the request, if the server shows it.
@@ -74,6 +73,7 @@ impl ProbeClient<'_> {
             backend: self.backend,
             profile: &profile,
             thinking: request.thinking,
+            thinking_budget: None,
         };
         let request = Request {
             output_limit: Some(request.max_tokens),

@@ -5,7 +5,8 @@ use do_something_launcher::api::{self, Api};
 use do_something_launcher::preflight::{self, Findings, Tools};
 use serde_json::Value;
 
-use crate::config::Profile;
+use super::template;
+use crate::config::{Profile, ToolProtocol};
 
 /// The kind of server. Each takes slightly different requests.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,8 +33,10 @@ pub struct Backend {
     has_told_window: bool,
     /// The server was too busy to say what it is.
     pub provisional: bool,
-    /// Tools are described in the prompt, because the server or the template takes none.
-    pub prompted_tools: bool,
+    /// The template lists the tools, but leaves past calls out of the prompt.
+    pub loses_calls: bool,
+    /// Calls travel in our own protocol, and not in the server's.
+    pub uses_steps: bool,
     /// The request fields that the server has refused.
     pub refused: Vec<String>,
     /// The server refused the tools' schemas, so they go without their inner structure.
@@ -73,7 +76,8 @@ impl Backend {
             window: None,
             has_told_window: false,
             provisional,
-            prompted_tools: false,
+            loses_calls: false,
+            uses_steps: false,
             refused: Vec::new(),
             bare_schemas: false,
         };
@@ -86,7 +90,14 @@ impl Backend {
         if self.found.router {
             self.found.inspect_child(&self.api, &self.model).await;
         }
-        self.prompted_tools |= matches!(self.found.tools, Tools::JinjaOff | Tools::NotInTemplate);
+        self.loses_calls = self.found.tools == Tools::Supported
+            && template::loses_calls(&self.api, &self.model).await;
+        let takes_no_tools = matches!(self.found.tools, Tools::JinjaOff | Tools::NotInTemplate);
+        self.uses_steps |= match profile.tool_protocol {
+            ToolProtocol::Auto => takes_no_tools || self.loses_calls,
+            ToolProtocol::Native => false,
+            ToolProtocol::Text => true,
+        };
         let served = self.served_window().await.filter(|&tokens| tokens > 0);
         self.has_told_window = served.is_some();
         let smallest = [served, profile.context_window].into_iter().flatten().min();

@@ -8,7 +8,8 @@ use do_something_launcher::{lease, router};
 use tokio_util::sync::CancellationToken;
 
 use super::backend::{Backend, Dialect};
-use super::chat::assemble::{Assembler, Completion, Usage};
+use super::chat::assemble::{Completion, Usage};
+use super::chat::reader::ReplyReader;
 use super::chat::request::ChatFormat;
 use super::chat::stream::CHAT;
 use super::connection::{Connection, Selection};
@@ -19,8 +20,9 @@ use super::fault::Fault;
 use super::message::{Message, Piece, Request};
 use super::retry::{self, Attempts, Recovery, ServerFacts};
 use super::stats::{CacheKey, Stats, Totals};
+use super::thinking::{self, Speeds};
 use super::warm_up::{Occasion, WarmUpRequest};
-use crate::config::{Profile, ServerChoice};
+use crate::config::{Profile, ServerChoice, ToolProtocol};
 use crate::event::Wait;
 use crate::host::Host;
 use crate::setup::Target;
@@ -60,6 +62,9 @@ pub struct ModelClient {
     selection: Selection,
     connection: Connection,
     stats: Stats,
+    speeds: Speeds,
+    /// The most tokens of reasoning for the next reply.
+    thinking_budget: Option<u64>,
     listener: ModelListener,
     /// The last profile whose server came up.
     last_working_profile: Option<String>,
@@ -69,6 +74,8 @@ impl ModelClient {
     /// Nothing is contacted until the first request.
     pub fn new(host: Arc<Host>, selection: Selection, listener: ModelListener) -> Self {
         Self {
+            speeds: Speeds::new(&host.paths),
+            thinking_budget: None,
             host,
             selection,
             connection: Connection::default(),
@@ -110,8 +117,10 @@ impl ModelClient {
             in_use: backend.model.clone(),
         };
         (self.listener)(&self.profile().name, models);
-        if let Some(why) = backend.tool_warning() {
-            warn_of_prompted_tools(&why, caller);
+        if self.profile().tool_protocol == ToolProtocol::Auto
+            && let Some(why) = backend.tool_warning()
+        {
+            warn_of_own_protocol(&why, caller);
         }
         Ok(())
     }
@@ -150,27 +159,37 @@ impl ModelClient {
         sink: &mut dyn ReplySink,
         caller: &Caller<'_>,
     ) -> Result<Result<Completion, Fault>, ModelError> {
+        self.set_thinking_budget();
         let api = self.backend().api.clone();
         let grant = self.connection.grant.take();
         let mut exchange = Exchange::new(api, grant, caller.wait, self.profile().spec.stall());
         let body = self.format().body(request, exchange.pinned_slot());
         self.log_request(request, caller);
 
-        let tool_names = request.prefix.tools.iter().map(|tool| tool.name.clone());
-        let mut assembler = Assembler::new(tool_names.collect());
+        exchange.show_thinking(self.thinking_budget);
+        let mut reader = ReplyReader::new(request.prefix, self.format().expects_step(request));
         let mut show = |piece| sink.take(piece);
-        let streaming = exchange.run(CHAT, body, &mut assembler, &mut show);
+        let streaming = exchange.run(CHAT, body, &mut reader, &mut show);
         let Some(streamed) = caller.cancel.run_until_cancelled(streaming).await else {
-            let seen = sink.has_shown().then(|| assembler.abandon());
+            let seen = sink.has_shown().then(|| reader.abandon());
             return Err(ModelError::Cancelled(seen));
         };
-        match streamed.and_then(|()| assembler.finish(&mut show)) {
+        match streamed.and_then(|()| reader.finish(&mut show)) {
             Ok(completion) => {
                 log_reply(&completion);
                 exchange.done(&caller.thread, completion.usage.cached).await;
                 Ok(Ok(completion))
             }
             Err(fault) => Ok(Err(unless_cancelled(caller, exchange.explain(fault)).await?)),
+        }
+    }
+
+    /// Only llama-server can end a model's reasoning.
+    fn set_thinking_budget(&mut self) {
+        self.thinking_budget = None;
+        if self.is_llama() {
+            let rate = self.speeds.of(&self.backend().model.clone());
+            self.thinking_budget = thinking::budget(self.selection.thinking, rate);
         }
     }
 
@@ -197,10 +216,10 @@ impl ModelClient {
                 backend.refused.push(name);
             }
             Recovery::SimplifySchemas => backend.bare_schemas = true,
-            Recovery::DescribeToolsInPrompt => {
-                backend.prompted_tools = true;
+            Recovery::UseOwnProtocol => {
+                backend.uses_steps = true;
                 let why = format!("The server takes no tools. {}.", cause_of(&fault));
-                warn_of_prompted_tools(&why, caller);
+                warn_of_own_protocol(&why, caller);
             }
             Recovery::UseModel(other) => {
                 let asked = std::mem::replace(&mut backend.model, other.clone());
@@ -222,6 +241,9 @@ impl ModelClient {
             server_pid: self.connection.server_pid,
         };
         self.stats.note(usage, key);
+        if let Some(rate) = usage.generation_rate {
+            self.speeds.note(&backend.model, rate).await;
+        }
         if backend.learns_late() {
             backend.learn(&self.selection.profile).await;
         }
@@ -362,6 +384,7 @@ impl ModelClient {
             backend: self.backend(),
             profile: self.profile(),
             thinking: self.selection.thinking,
+            thinking_budget: self.thinking_budget,
         }
     }
 
@@ -372,7 +395,8 @@ impl ModelClient {
             is_router: backend.found.router,
             refused_fields: &backend.refused,
             has_bare_schemas: backend.bare_schemas,
-            has_prompted_tools: backend.prompted_tools,
+            cannot_change_protocol: backend.uses_steps
+                || self.profile().tool_protocol == ToolProtocol::Native,
             substitute: backend.substitute(),
         }
     }
@@ -387,6 +411,8 @@ impl ModelClient {
             tool_use = ?request.tool_use,
             thinking = ?self.selection.thinking,
             output_limit = request.output_limit,
+            thinking_budget = self.thinking_budget,
+            own_protocol = self.backend().uses_steps,
             "Sending a request"
         );
     }
@@ -418,8 +444,8 @@ async fn pause(fault: &Fault, delay: Duration, caller: &Caller<'_>) -> Result<()
     unless_cancelled(caller, tokio::time::sleep(delay)).await
 }
 
-fn warn_of_prompted_tools(why: &str, caller: &Caller) {
+fn warn_of_own_protocol(why: &str, caller: &Caller) {
     caller.wait.frontend.warn_once(&format!(
-        "{why} Until then tools are described in the prompt, which is less reliable."
+        "{why} Until then tools are described in the prompt."
     ));
 }

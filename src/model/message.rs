@@ -11,6 +11,8 @@ pub struct Request<'a> {
     pub prefix: &'a Prefix,
     pub messages: &'a [Message],
     pub tool_use: ToolUse,
+    /// Tools that the model may not call in this step. Only our own protocol can enforce that.
+    pub withheld_tools: &'a [String],
     /// The most tokens for the reply. A lower limit in the profile wins.
     pub output_limit: Option<u64>,
 }
@@ -18,6 +20,8 @@ pub struct Request<'a> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ToolUse {
     Allowed,
+    /// The reply must be a call.
+    Required,
     /// The tools stay in the prompt, so that the cache holds, but the model must answer in text.
     Forbidden,
 }
@@ -76,6 +80,9 @@ pub struct Reply {
     pub text: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub reasoning: String,
+    /// The sentence that opens a step of our own protocol.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub thought: String,
     /// Where the reasoning came, if not in `reasoning_content`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reasoning_field: Option<String>,
@@ -116,8 +123,16 @@ impl<'a> Request<'a> {
             prefix,
             messages,
             tool_use: ToolUse::Allowed,
+            withheld_tools: &[],
             output_limit: None,
         }
+    }
+}
+
+impl ToolSpec {
+    /// An MCP tool is named SERVER__TOOL.
+    pub fn is_from_mcp(&self) -> bool {
+        self.name.contains("__")
     }
 }
 

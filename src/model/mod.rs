@@ -16,6 +16,9 @@ mod message;
 mod retry;
 pub mod shield;
 mod stats;
+mod step;
+mod template;
+mod thinking;
 mod warm_up;
 
 pub use self::chat::assemble::{Completion, Finish, Usage};

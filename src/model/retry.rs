@@ -30,7 +30,8 @@ pub struct ServerFacts<'a> {
     /// The request fields that are left out already.
     pub refused_fields: &'a [String],
     pub has_bare_schemas: bool,
-    pub has_prompted_tools: bool,
+    /// Our own tool protocol is in use already, or the profile rules it out.
+    pub cannot_change_protocol: bool,
     /// A model that a router could answer with, since it lacks the one that we ask for.
     pub substitute: Option<String>,
 }
@@ -45,7 +46,7 @@ pub enum Recovery {
     Remind,
     DropField(String),
     SimplifySchemas,
-    DescribeToolsInPrompt,
+    UseOwnProtocol,
     UseModel(String),
     GiveUp,
 }
@@ -68,8 +69,8 @@ pub fn decide(fault: &Fault, attempts: &mut Attempts, server: &ServerFacts) -> R
             Recovery::DropField(name.clone())
         }
         Fault::Schema(_) if !server.has_bare_schemas => Recovery::SimplifySchemas,
-        Fault::NoTools(_) | Fault::Schema(_) if !server.has_prompted_tools => {
-            Recovery::DescribeToolsInPrompt
+        Fault::NoTools(_) | Fault::Schema(_) if !server.cannot_change_protocol => {
+            Recovery::UseOwnProtocol
         }
         Fault::UnknownModel(_) => match &server.substitute {
             Some(model) => Recovery::UseModel(model.clone()),
@@ -240,16 +241,16 @@ mod tests {
     }
 
     #[test]
-    fn a_refused_schema_steps_down_to_tools_in_the_prompt() {
+    fn a_refused_schema_steps_down_to_our_own_protocol() {
         let steps = [
             (false, false, SimplifySchemas),
-            (true, false, DescribeToolsInPrompt),
+            (true, false, UseOwnProtocol),
             (true, true, GiveUp),
         ];
-        for (has_bare_schemas, has_prompted_tools, expected) in steps {
+        for (has_bare_schemas, cannot_change_protocol, expected) in steps {
             let server = ServerFacts {
                 has_bare_schemas,
-                has_prompted_tools,
+                cannot_change_protocol,
                 ..ServerFacts::default()
             };
             check(Fault::Schema("".into()), server, &[expected]);

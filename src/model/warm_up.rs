@@ -6,9 +6,10 @@ use do_something_launcher::api::{Api, filler_bias};
 use do_something_launcher::lease::Grant;
 use serde_json::{Value, json};
 
-use super::chat::assemble::Assembler;
+use super::chat::reader::ReplyReader;
 use super::exchange::Exchange;
 use super::fault::Fault;
+use super::message::Prefix;
 use crate::event::Wait;
 
 /// Why a warm-up is wanted.
@@ -91,10 +92,10 @@ impl WarmUpRequest {
         if let Some(slot) = slot {
             body["id_slot"] = slot.into();
         }
-        let mut assembler = Assembler::new(Vec::new());
+        let mut reader = ReplyReader::new(&Prefix::default(), false);
         exchange
-            .run("/completion", body, &mut assembler, &mut |_| {})
+            .run("/completion", body, &mut reader, &mut |_| {})
             .await?;
-        Ok(assembler.slot())
+        Ok(reader.slot())
     }
 }

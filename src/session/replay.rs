@@ -36,8 +36,8 @@ pub fn show(entries: &[Entry], skips_narration: bool, frontend: &dyn Frontend) {
 }
 
 fn show_reply(reply: &Reply, skips_narration: bool, frontend: &dyn Frontend) {
-    if !reply.reasoning.is_empty() {
-        let text = reply.reasoning.clone();
+    let text = format!("{}{}", reply.reasoning, reply.thought);
+    if !text.is_empty() {
         frontend.emit(Event::Thought { text });
     }
     let is_skipped = skips_narration && !reply.calls.is_empty();

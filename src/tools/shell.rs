@@ -24,6 +24,9 @@ use crate::workspace::{CommandResult, Ending, Job, JobEvent, MAX_OUTPUT};
 const DEFAULT_TIMEOUT_SECONDS: usize = 300;
 const MAX_TIMEOUT_SECONDS: usize = 3600;
 
+/// The tool's name. The turn runs the project's check through it.
+pub const RUN_SHELL: &str = "run_shell";
+
 pub struct RunShell;
 
 #[derive(Deserialize)]
@@ -43,7 +46,7 @@ impl Tool for RunShell {
             "timeout": {"type": "integer"},
         });
         ToolSpec {
-            name: "run_shell".into(),
+            name: RUN_SHELL.into(),
             description: format!(
                 "Run a sh command in the project folder, with no input. \
                  timeout is in seconds (default {DEFAULT_TIMEOUT_SECONDS})."

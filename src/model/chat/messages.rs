@@ -1,17 +1,15 @@
 //! The `messages` of a chat request. Pure.
 //!
-//! Where the server takes no tools, they are described in the system prompt, and calls and
-//! results go as tagged text.
+//! In our own tool protocol the tools are described in the system prompt, and calls and results
+//! go as plain messages.
 
 use do_something_launcher::units::digest;
 use serde_json::{Value, json};
 
 use crate::model::backend::{Backend, Dialect};
 use crate::model::message::{Call, Image, Message, Prefix, Reply, Request};
-use crate::model::shield;
+use crate::model::{shield, step};
 
-const HOW_TO_CALL: &str = "To call one, write this and stop:\n\
-                           <tool_call>\n{\"name\": NAME, \"arguments\": OBJECT}\n</tool_call>";
 /// Mistral's templates demand that a call's id is this many letters or digits.
 const MISTRAL_ID_LENGTH: usize = 9;
 
@@ -30,7 +28,7 @@ impl MessageWriter<'_> {
                     wire.push(json!({"role": "user", "content": self.content(text, images)}));
                 }
                 Message::Assistant(reply) => wire.push(self.assistant(reply)),
-                Message::Result { text, .. } if self.backend.prompted_tools => {
+                Message::Result { text, .. } if self.backend.uses_steps => {
                     push_result_as_text(&mut wire, text);
                 }
                 Message::Result { id, text } => wire.push(json!({
@@ -43,17 +41,13 @@ impl MessageWriter<'_> {
         wire
     }
 
+    /// What is the same in every project comes first, so that it stays cached.
     fn system_prompt(&self, prefix: &Prefix) -> String {
-        let text = format!("{}\n\n{}", prefix.instructions, prefix.project);
-        let mut text = shield::raise(&text).into_owned();
-        if self.backend.prompted_tools && !prefix.tools.is_empty() {
-            text += "\n\nTools:\n";
-            for tool in &prefix.tools {
-                text += &format!("{}\n", json!(tool));
-            }
-            text += HOW_TO_CALL;
+        let mut text = prefix.instructions.clone();
+        if self.backend.uses_steps && !prefix.tools.is_empty() {
+            text += &format!("\n\n{}", step::describe_tools(&prefix.tools));
         }
-        text
+        shield::raise(&format!("{text}\n\n{}", prefix.project)).into_owned()
     }
 
     /// A user's message. A model without vision is only told that there are images.
@@ -80,11 +74,11 @@ impl MessageWriter<'_> {
             let field = reply.reasoning_field.as_deref();
             message[field.unwrap_or("reasoning_content")] = json!(reply.reasoning);
         }
-        if reply.calls.is_empty() {
+        if self.backend.uses_steps {
+            message["content"] = shield_once(&step::write_steps(reply)).into();
             return message;
         }
-        if self.backend.prompted_tools {
-            message["content"] = with_calls_as_text(reply).into();
+        if reply.calls.is_empty() {
             return message;
         }
         message["tool_calls"] = reply.calls.iter().map(|call| self.call(call)).collect();
@@ -127,26 +121,13 @@ impl MessageWriter<'_> {
     }
 }
 
-/// A call's arguments as JSON text, with each control token shielded exactly once.
-/// The model may have copied such a token out of a file with or without its mark.
 fn arguments(call: &Call) -> String {
-    let text = json!(call.arguments).to_string();
-    shield::raise(&shield::lower(&text)).into_owned()
+    shield_once(&json!(call.arguments).to_string())
 }
 
-fn with_calls_as_text(reply: &Reply) -> String {
-    let mut parts = Vec::new();
-    if !reply.text.is_empty() {
-        parts.push(reply.text.clone());
-    }
-    for call in &reply.calls {
-        parts.push(format!(
-            "<tool_call>\n{{\"name\": {}, \"arguments\": {}}}\n</tool_call>",
-            json!(call.name),
-            arguments(call)
-        ));
-    }
-    parts.join("\n")
+/// The model may have copied a control token out of a file with or without its mark.
+fn shield_once(written_by_model: &str) -> String {
+    shield::raise(&shield::lower(written_by_model)).into_owned()
 }
 
 /// The results of one reply share one user message, because roles must alternate.

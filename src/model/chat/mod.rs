@@ -2,6 +2,7 @@
 
 pub mod assemble;
 mod messages;
+pub(crate) mod reader;
 pub(crate) mod request;
 pub mod sse;
 pub(crate) mod stream;

@@ -8,6 +8,7 @@ use crate::config::{Profile, Thinking, catalogue};
 use crate::json::merge;
 use crate::model::backend::{Backend, Dialect};
 use crate::model::message::{Request, ToolSpec, ToolUse};
+use crate::model::{step, thinking};
 
 type Body = Map<String, Value>;
 
@@ -16,6 +17,8 @@ pub struct ChatFormat<'a> {
     pub backend: &'a Backend,
     pub profile: &'a Profile,
     pub thinking: Thinking,
+    /// The most tokens of reasoning, where the server can enforce that.
+    pub thinking_budget: Option<u64>,
 }
 
 impl ChatFormat<'_> {
@@ -29,13 +32,12 @@ impl ChatFormat<'_> {
         if let Some(slot) = slot {
             body.insert("id_slot".into(), slot.into());
         }
+        self.limit_thinking(&mut body);
         self.add_sampling(&mut body);
         if let Value::Object(effort) = self.effort() {
             merge(&mut body, &effort);
         }
-        if request.tool_use == ToolUse::Forbidden && body.contains_key("tools") {
-            body.insert("tool_choice".into(), "none".into());
-        }
+        self.constrain(&mut body, request);
         body.retain(|field, _| !self.backend.refused.contains(field));
         self.limit_output(&mut body, request.output_limit);
         body.into()
@@ -51,7 +53,7 @@ impl ChatFormat<'_> {
         let mut body = Body::new();
         body.insert("model".into(), json!(self.backend.model));
         body.insert("messages".into(), writer.write(request).into());
-        if !tools.is_empty() && !self.backend.prompted_tools {
+        if !tools.is_empty() && !self.backend.uses_steps {
             let tools = tools.iter().map(|tool| self.tool(tool));
             body.insert("tools".into(), tools.collect());
         }
@@ -65,6 +67,40 @@ impl ChatFormat<'_> {
             body.insert("chat_template_kwargs".into(), template_options);
         }
         body
+    }
+
+    /// Whether the reply will be a step of our own protocol.
+    pub fn expects_step(&self, request: &Request) -> bool {
+        self.backend.uses_steps && !request.prefix.tools.is_empty()
+    }
+
+    /// Holds the reply to what the request allows. None of this changes the prompt.
+    fn constrain(&self, body: &mut Body, request: &Request) {
+        if self.expects_step(request) {
+            let schema = json!({"name": "step", "schema": step::schema(request)});
+            let format = json!({"type": "json_schema", "json_schema": schema});
+            body.insert("response_format".into(), format);
+            return;
+        }
+        let choice = match request.tool_use {
+            ToolUse::Allowed => return,
+            ToolUse::Required => "required",
+            ToolUse::Forbidden => "none",
+        };
+        if body.contains_key("tools") {
+            body.insert("tool_choice".into(), choice.into());
+        }
+    }
+
+    fn limit_thinking(&self, body: &mut Body) {
+        if let Some(tokens) = self.thinking_budget {
+            // Newer servers also call this `reasoning_budget_tokens`, and take either name.
+            body.insert("thinking_budget_tokens".into(), tokens.into());
+            body.insert(
+                "reasoning_budget_message".into(),
+                thinking::CLOSING_SENTENCE.into(),
+            );
+        }
     }
 
     /// Adds the sampling that a known model's makers recommend, and the profile's over it.

@@ -6,7 +6,7 @@ use do_something_launcher::api::{self, Api};
 use reqwest::{Method, Response, header};
 use serde_json::Value;
 
-use super::assemble::Assembler;
+use super::reader::ReplyReader;
 use super::sse::Framer;
 use crate::model::fault::Fault;
 use crate::model::message::Piece;
@@ -43,16 +43,16 @@ impl Stream {
         })
     }
 
-    /// Feeds the assembler what arrives next. It is safe to cancel.
+    /// Feeds the reader what arrives next. It is safe to cancel.
     pub async fn advance(
         &mut self,
-        assembler: &mut Assembler,
+        reader: &mut ReplyReader,
         show: &mut impl FnMut(Piece),
     ) -> Result<Advance, Fault> {
         let chunk = match self.response.chunk().await {
             Ok(chunk) => chunk,
             // A connection that breaks after the last word has cost us nothing.
-            Err(_) if assembler.has_finished() => None,
+            Err(_) if reader.has_finished() => None,
             Err(error) => return Err(broken(error)),
         };
         let frames = match &chunk {
@@ -67,7 +67,7 @@ impl Stream {
             Advance::Moved
         };
         for frame in frames {
-            let reads_on = assembler.push(frame, show)?;
+            let reads_on = reader.push(frame, show)?;
             if !reads_on {
                 return Ok(Advance::Ended);
             }

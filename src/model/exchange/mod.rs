@@ -11,7 +11,7 @@ use serde_json::Value;
 use tokio::time::{Interval, MissedTickBehavior, interval_at, timeout};
 
 use self::phase::{NOTICEABLE, PhaseCard};
-use super::chat::assemble::Assembler;
+use super::chat::reader::ReplyReader;
 use super::chat::stream::{Advance, Stream};
 use super::fault::Fault;
 use super::message::Piece;
@@ -44,17 +44,22 @@ impl<'a> Exchange<'a> {
         }
     }
 
+    /// Has the card show how much of a thinking budget is spent.
+    pub fn show_thinking(&mut self, budget: Option<u64>) {
+        self.card.thinking_budget = budget;
+    }
+
     /// The slot that the supervisor wants the request to name.
     pub fn pinned_slot(&self) -> Option<u64> {
         self.grant.as_ref()?.slot.pin.map(Into::into)
     }
 
-    /// Sends the body, and streams the reply into the assembler. `show` gets each piece of it.
+    /// Sends the body, and streams the reply into the reader. `show` gets each piece of it.
     pub async fn run(
         &mut self,
         route: &str,
         body: Value,
-        assembler: &mut Assembler,
+        reader: &mut ReplyReader,
         show: &mut (impl FnMut(Piece) + Send),
     ) -> Result<(), Fault> {
         let api = self.api.clone();
@@ -64,7 +69,7 @@ impl<'a> Exchange<'a> {
         loop {
             let mut pieces = Vec::new();
             let mut collect = |piece| pieces.push(piece);
-            let advance = self.watch(stream.advance(assembler, &mut collect)).await;
+            let advance = self.watch(stream.advance(reader, &mut collect)).await;
             for piece in pieces {
                 self.card.note(&piece);
                 show(piece);

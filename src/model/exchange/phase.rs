@@ -13,6 +13,8 @@ pub const NOTICEABLE: Duration = Duration::from_secs(1);
 /// Waits that are usually short get a card only after this long.
 const UNUSUAL: Duration = Duration::from_secs(2);
 
+const LONG_THOUGHT: Duration = Duration::from_secs(8);
+
 enum Phase {
     Sent,
     /// The supervisor has said what the request waits for.
@@ -20,6 +22,10 @@ enum Phase {
     Prefill {
         progress: Prefill,
         reported: Instant,
+    },
+    /// A server sends about one token in each piece.
+    Thinking {
+        tokens: u64,
     },
     Streaming,
     Calling {
@@ -32,6 +38,7 @@ pub struct PhaseCard<'a> {
     wait: &'a Wait<'a>,
     phase: Phase,
     began: Instant,
+    pub thinking_budget: Option<u64>,
 }
 
 impl<'a> PhaseCard<'a> {
@@ -40,6 +47,7 @@ impl<'a> PhaseCard<'a> {
             wait,
             phase: Phase::Sent,
             began: Instant::now(),
+            thinking_budget: None,
         }
     }
 
@@ -63,7 +71,11 @@ impl<'a> PhaseCard<'a> {
                 tool: tool.clone(),
                 bytes: *bytes,
             }),
-            Piece::Text(_) | Piece::Thought(_) => self.enter(Phase::Streaming),
+            Piece::Thought(_) => match &mut self.phase {
+                Phase::Thinking { tokens } => *tokens += 1,
+                _ => self.enter(Phase::Thinking { tokens: 1 }),
+            },
+            Piece::Text(_) => self.enter(Phase::Streaming),
         }
     }
 
@@ -83,6 +95,7 @@ impl<'a> PhaseCard<'a> {
                 format!("Read {tokens} tokens of prompt in {}", time(waited))
             }
             Phase::Calling { .. } => format!("Wrote a tool call in {}", time(waited)),
+            Phase::Thinking { .. } => format!("Thought for {}", time(waited)),
             _ => "The model is ready".into(),
         });
         self.began = Instant::now();
@@ -96,6 +109,10 @@ impl<'a> PhaseCard<'a> {
                 prefill_title(progress, reported.elapsed())
             }
             Phase::Calling { tool, bytes } if waited >= UNUSUAL => calling_title(tool, *bytes),
+            Phase::Thinking { tokens } if waited >= LONG_THOUGHT => match self.thinking_budget {
+                Some(budget) => thinking_title(*tokens, budget),
+                None => return,
+            },
             Phase::Sent if waited >= UNUSUAL => format!(
                 "Waiting for the server, which is loading, reading or busy with another \
                  request ({})",
@@ -120,6 +137,12 @@ fn prefill_title(progress: &Prefill, age: Duration) -> String {
         title += &format!(", about {} left", time(left.saturating_sub(age)));
     }
     title
+}
+
+/// It moves in quarters, because each change interrupts the streaming text in a terminal.
+fn thinking_title(tokens: u64, budget: u64) -> String {
+    let percent = (tokens * 4 / budget).min(4) * 25;
+    format!("Thinking: {percent}% of at most {budget} tokens")
 }
 
 fn calling_title(tool: &str, bytes: usize) -> String {

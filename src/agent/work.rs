@@ -1,0 +1,73 @@
+//! What the log shows that the present turn has really done. Pure.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::event::{Kind, Status};
+use crate::history::{Change, Entry, query};
+use crate::tools::RUN_SHELL;
+
+/// The line of the prompt that began the turn.
+pub fn start_of_turn(entries: &[Entry]) -> usize {
+    let line = entries
+        .iter()
+        .rposition(|entry| matches!(entry, Entry::User(_)));
+    line.unwrap_or(0)
+}
+
+/// The turn's writes that succeeded, each with its line.
+pub fn changes(entries: &[Entry]) -> impl DoubleEndedIterator<Item = (usize, &Change)> {
+    let turn = entries.iter().enumerate().skip(start_of_turn(entries));
+    turn.filter_map(|(line, entry)| match entry {
+        // A change is logged before the write, and the call's result after it.
+        Entry::Change(change) if next_result_is_done(&entries[line..]) => Some((line, change)),
+        _ => None,
+    })
+}
+
+fn next_result_is_done(entries: &[Entry]) -> bool {
+    let status = entries.iter().find_map(|entry| match entry {
+        Entry::Result { card, .. } => Some(card.status),
+        _ => None,
+    });
+    status == Some(Status::Done)
+}
+
+/// The files that the turn's edits have left different from how it found them.
+pub fn changed_files(entries: &[Entry]) -> Vec<&Path> {
+    let mut first_and_last: BTreeMap<&Path, (&Change, &Change)> = BTreeMap::new();
+    for (_, change) in changes(entries) {
+        first_and_last
+            .entry(&change.path)
+            .or_insert((change, change))
+            .1 = change;
+    }
+    first_and_last.retain(|_, (first, last)| first.before.as_ref() != Some(&last.after));
+    first_and_last.into_keys().collect()
+}
+
+/// Whether the turn has edited a file, or run a command or an MCP tool that may have.
+pub fn may_have_changed_files(entries: &[Entry]) -> bool {
+    let has_acted = entries[start_of_turn(entries)..].iter().any(|entry| {
+        matches!(entry, Entry::Result { card, .. }
+            if card.status == Status::Done && matches!(card.kind, Kind::Execute | Kind::Other))
+    });
+    has_acted || !changed_files(entries).is_empty()
+}
+
+/// Whether, within these entries, the model ran exactly this command with success.
+pub fn has_succeeded(command: &str, entries: &[Entry]) -> bool {
+    let mut runs = query::calls(entries).filter(|call| {
+        call.name == RUN_SHELL
+            && call
+                .arguments
+                .get("command")
+                .is_some_and(|ran| ran == command)
+    });
+    runs.any(|call| {
+        entries.iter().any(|entry| {
+            matches!(entry, Entry::Result { id, card, .. }
+                if *id == call.id && card.status == Status::Done)
+        })
+    })
+}

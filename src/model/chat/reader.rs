@@ -1,0 +1,100 @@
+//! Reads a reply in either tool protocol. A step of our own is turned into the deltas that a
+//! native call would have come as, so that one assembler serves both.
+
+use serde_json::{Value, json};
+
+use super::assemble::{Assembler, Completion};
+use super::sse::Frame;
+use crate::model::fault::Fault;
+use crate::model::message::{Piece, Prefix, Reply};
+use crate::model::step::{StepDecoder, StepPart};
+
+pub struct ReplyReader {
+    assembler: Assembler,
+    /// It is there if the reply is a step of our own protocol.
+    step: Option<StepDecoder>,
+    thought: String,
+    has_named_call: bool,
+}
+
+impl ReplyReader {
+    pub fn new(prefix: &Prefix, expects_step: bool) -> Self {
+        let tool_names = prefix.tools.iter().map(|tool| tool.name.clone());
+        Self {
+            assembler: Assembler::new(tool_names.collect()),
+            step: expects_step.then(StepDecoder::default),
+            thought: String::new(),
+            has_named_call: false,
+        }
+    }
+
+    /// Takes a frame, and says whether to read on.
+    pub fn push(&mut self, mut frame: Frame, show: &mut impl FnMut(Piece)) -> Result<bool, Fault> {
+        let parts = match (&mut self.step, &mut frame) {
+            (Some(step), Frame::Json(chunk)) => step.push(&take_content(chunk)),
+            _ => Vec::new(),
+        };
+        // Reasoning in the same chunk comes before the step, and so is shown first.
+        let mut reads_on = self.assembler.push(frame, show)?;
+        for part in parts {
+            reads_on = reads_on && self.push_part(part, show)?;
+        }
+        Ok(reads_on)
+    }
+
+    fn push_part(&mut self, part: StepPart, show: &mut impl FnMut(Piece)) -> Result<bool, Fault> {
+        let delta = match part {
+            StepPart::Thought(text) => {
+                self.thought += &text;
+                show(Piece::Thought(text));
+                return Ok(true);
+            }
+            StepPart::Text(text) => json!({"content": text}),
+            StepPart::Call { name, arguments } => {
+                let mut function = json!({"arguments": arguments});
+                if !self.has_named_call {
+                    function["name"] = name.into();
+                    self.has_named_call = true;
+                }
+                json!({"tool_calls": [{"index": 0, "function": function}]})
+            }
+        };
+        self.assembler
+            .push(Frame::Json(json!({"choices": [{"delta": delta}]})), show)
+    }
+
+    pub fn slot(&self) -> Option<u64> {
+        self.assembler.slot()
+    }
+
+    pub fn has_finished(&self) -> bool {
+        self.assembler.has_finished()
+    }
+
+    /// Gives what the user has seen of a reply that will not be finished.
+    pub fn abandon(self) -> Reply {
+        Reply {
+            thought: self.thought,
+            ..self.assembler.abandon()
+        }
+    }
+
+    pub fn finish(mut self, show: &mut impl FnMut(Piece)) -> Result<Completion, Fault> {
+        if let Some(held) = self.step.as_mut().and_then(StepDecoder::finish) {
+            self.push_part(held, show)?;
+        }
+        let mut completion = self.assembler.finish(show)?;
+        completion.reply.thought = self.thought;
+        Ok(completion)
+    }
+}
+
+/// Removes the text from a chunk. A server that does not stream has it in `message`.
+fn take_content(chunk: &mut Value) -> String {
+    for pointer in ["/choices/0/delta/content", "/choices/0/message/content"] {
+        if let Some(Value::String(content)) = chunk.pointer_mut(pointer) {
+            return std::mem::take(content);
+        }
+    }
+    String::new()
+}
