@@ -7,8 +7,14 @@
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 pub fn release_large_blocks() {
     const LARGE_BLOCK: libc::c_int = 1 << 20;
+    // Setting the first option fixes this one at a value so low that the heap would shrink and
+    // grow again at every request of a long session.
+    const FREE_HEAP_KEPT: libc::c_int = 8 << 20;
     // SAFETY: `mallopt` takes two integers, and sets the option under the allocator's own lock.
-    unsafe { libc::mallopt(libc::M_MMAP_THRESHOLD, LARGE_BLOCK) };
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, LARGE_BLOCK);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, FREE_HEAP_KEPT);
+    }
 }
 
 /// Other allocators do that by themselves.
