@@ -108,7 +108,16 @@ pub fn orders_a_change(prompt: &str) -> bool {
         "set",
         "update",
     ];
+    const FORBIDS: &[&str] = &[
+        "change nothing",
+        "change anything",
+        "no changes",
+        "without changing",
+    ];
     let prompt = prompt.to_lowercase();
+    if FORBIDS.iter().any(|phrase| prompt.contains(phrase)) {
+        return false;
+    }
     prompt
         .split(['.', ',', ';', ':', '!', '?', '\n'])
         .any(|clause| {
@@ -248,6 +257,7 @@ mod tests {
             "How would I add a flag?",
             "What does set() do?",
             "Explain the fix.",
+            "Review it. Change nothing.",
         ] {
             assert!(!orders_a_change(text), "{text}");
         }

@@ -111,6 +111,7 @@ impl ModelClient {
             .await?
             .map_err(ModelError::Connect)?;
         self.last_working_profile = Some(self.profile().name.clone());
+        self.set_thinking_budget();
         let backend = self.backend();
         let models = ModelList {
             ids: backend.found.model_ids(),
@@ -159,7 +160,6 @@ impl ModelClient {
         sink: &mut dyn ReplySink,
         caller: &Caller<'_>,
     ) -> Result<Result<Completion, Fault>, ModelError> {
-        self.set_thinking_budget();
         let api = self.backend().api.clone();
         let grant = self.connection.grant.take();
         let mut exchange = Exchange::new(api, grant, caller.wait, self.profile().spec.stall());

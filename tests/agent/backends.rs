@@ -111,8 +111,9 @@ fn a_template_without_tools_gets_them_in_the_prompt() {
     assert_contains(&said, "no tool support");
     let request = model.last_request();
     assert_eq!(request.get("tools"), None);
-    assert_eq!(request["messages"][2]["content"], call_as_text);
-    assert_contains(&model.last_text(), "\"name\":\"edit_file\"");
+    let as_step = r#"{"thought": "", "name": "read_file", "arguments": {"path": "a"}}"#;
+    assert_eq!(request["messages"][2]["content"], as_step);
+    assert_contains(&model.last_text(), "edit_file(path, old_text, new_text)");
     assert_contains(&model.last_text(), "<tool_response>\nCONTENT");
 }
 

@@ -33,7 +33,7 @@ fn llama_server_is_warmed_up_with_the_exact_start_of_the_next_request() {
     let requests = model.other_requests();
     let rendered = requests
         .iter()
-        .rfind(|request| request.body["messages"][1].is_object());
+        .rfind(|request| request.body["messages"][1]["content"] == MARKER);
     assert_eq!(rendered.unwrap().body, model.last_request());
 }
 
