@@ -1,0 +1,1 @@
+"""The accounts side of the shop."""

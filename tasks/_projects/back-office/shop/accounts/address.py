@@ -1,0 +1,9 @@
+from dataclasses import dataclass
+
+
+@dataclass
+class Address:
+    id: int
+    name: str
+    reference: str
+    archived: bool = False

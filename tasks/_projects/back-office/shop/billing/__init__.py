@@ -1,0 +1,1 @@
+"""The billing side of the shop."""

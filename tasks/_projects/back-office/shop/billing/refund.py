@@ -1,0 +1,9 @@
+from dataclasses import dataclass
+
+
+@dataclass
+class Refund:
+    id: int
+    name: str
+    revision: int
+    approved: bool = False

@@ -1,0 +1,1 @@
+"""The catalog side of the shop."""

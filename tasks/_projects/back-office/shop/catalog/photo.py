@@ -1,0 +1,9 @@
+from dataclasses import dataclass
+
+
+@dataclass
+class Photo:
+    id: int
+    name: str
+    reference: str
+    archived: bool = False

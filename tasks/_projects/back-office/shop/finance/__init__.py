@@ -1,0 +1,1 @@
+"""The finance side of the shop."""

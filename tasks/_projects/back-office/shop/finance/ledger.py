@@ -1,0 +1,9 @@
+from dataclasses import dataclass
+
+
+@dataclass
+class Ledger:
+    id: int
+    name: str
+    priority: int
+    archived: bool = False

@@ -1,0 +1,9 @@
+from dataclasses import dataclass
+
+
+@dataclass
+class Van:
+    id: int
+    name: str
+    priority: int
+    closed: bool = False

@@ -1,0 +1,1 @@
+"""The marketing side of the shop."""

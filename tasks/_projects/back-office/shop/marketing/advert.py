@@ -1,0 +1,9 @@
+from dataclasses import dataclass
+
+
+@dataclass
+class Advert:
+    id: int
+    name: str
+    region: str
+    archived: bool = False

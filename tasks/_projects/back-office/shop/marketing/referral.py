@@ -1,0 +1,9 @@
+from dataclasses import dataclass
+
+
+@dataclass
+class Referral:
+    id: int
+    name: str
+    owner: str
+    approved: bool = False

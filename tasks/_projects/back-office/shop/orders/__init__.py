@@ -1,0 +1,1 @@
+"""The orders side of the shop."""

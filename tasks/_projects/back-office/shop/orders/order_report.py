@@ -1,0 +1,5 @@
+from collections import Counter
+
+
+def count_orders_by_owner(orders):
+    return Counter(item.owner for item in orders)

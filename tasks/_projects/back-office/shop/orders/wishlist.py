@@ -1,0 +1,9 @@
+from dataclasses import dataclass
+
+
+@dataclass
+class Wishlist:
+    id: int
+    name: str
+    priority: int
+    approved: bool = False

@@ -1,0 +1,9 @@
+from dataclasses import dataclass
+
+
+@dataclass
+class Incident:
+    id: int
+    name: str
+    priority: int
+    closed: bool = False

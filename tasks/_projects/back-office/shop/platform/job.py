@@ -1,0 +1,9 @@
+from dataclasses import dataclass
+
+
+@dataclass
+class Job:
+    id: int
+    name: str
+    priority: int
+    flagged: bool = False

@@ -1,0 +1,1 @@
+"""The purchasing side of the shop."""

@@ -1,0 +1,5 @@
+from collections import Counter
+
+
+def count_shipments_by_priority(shipments):
+    return Counter(item.priority for item in shipments)

@@ -1,0 +1,1 @@
+"""The shipping side of the shop."""

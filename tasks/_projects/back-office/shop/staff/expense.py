@@ -1,0 +1,9 @@
+from dataclasses import dataclass
+
+
+@dataclass
+class Expense:
+    id: int
+    name: str
+    reference: str
+    flagged: bool = False

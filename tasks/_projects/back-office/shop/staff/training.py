@@ -1,0 +1,9 @@
+from dataclasses import dataclass
+
+
+@dataclass
+class Training:
+    id: int
+    name: str
+    region: str
+    approved: bool = False

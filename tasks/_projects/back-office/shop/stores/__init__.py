@@ -1,0 +1,1 @@
+"""The stores side of the shop."""

@@ -1,0 +1,9 @@
+from dataclasses import dataclass
+
+
+@dataclass
+class Till:
+    id: int
+    name: str
+    reference: str
+    approved: bool = False

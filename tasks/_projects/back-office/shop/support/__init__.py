@@ -1,0 +1,1 @@
+"""The support side of the shop."""

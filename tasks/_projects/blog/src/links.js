@@ -1,0 +1,3 @@
+const { slugify } = require('./slug');
+
+exports.postUrl = (post) => `/posts/${slugify(post.title)}`;

@@ -1,0 +1,3 @@
+const defaults = require('./defaults');
+
+exports.readingMinutes = (post) => Math.ceil(post.body.split(/\s+/).length / defaults.wordsPerMinute);

@@ -1,0 +1,5 @@
+function escapeHtml(text) {
+  return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;');
+}
+
+module.exports = { escapeHtml };

@@ -1,0 +1,3 @@
+const { escapeHtml } = require('./markup');
+
+exports.badge = (user) => `<b>${escapeHtml(user.name)}</b>`;

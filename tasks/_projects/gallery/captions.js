@@ -1,0 +1,1 @@
+exports.caption = (photo) => photo.title || 'Untitled';

@@ -1,0 +1,5 @@
+function fitInside({ width, height }, limit) {
+  return { width: limit, height: (height * limit) / width };
+}
+
+module.exports = { fitInside };

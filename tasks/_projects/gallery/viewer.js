@@ -1,0 +1,3 @@
+const { fitInside } = require('./geometry');
+
+exports.enlarge = (photo) => fitInside(photo, 1200);

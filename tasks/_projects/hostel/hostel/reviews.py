@@ -1,0 +1,8 @@
+def average_rating(ratings):
+    if not ratings:
+        return None
+    return round(sum(ratings) / len(ratings), 1)
+
+
+def five_star_count(ratings):
+    return ratings.count(5)

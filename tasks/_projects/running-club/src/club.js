@@ -1,0 +1,1 @@
+module.exports = { name: 'River Runners', podiumSize: 3, lapMetres: 400 };

@@ -1,0 +1,3 @@
+const club = require('./club');
+
+exports.laps = (km) => (km * 1000) / club.lapMetres;

@@ -1,0 +1,1 @@
+exports.secondsPerKm = (run) => Math.round(run.seconds / run.km);

@@ -1,0 +1,5 @@
+function slugify(title) {
+  return title.trim().toLowerCase().replace(' ', '-');
+}
+
+module.exports = { slugify };

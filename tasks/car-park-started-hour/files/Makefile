@@ -1,0 +1,5 @@
+test:
+	gcc -Wall -Isrc -o run-tests tests/test.c src/*.c
+	./run-tests
+
+.PHONY: test

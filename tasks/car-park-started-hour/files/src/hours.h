@@ -1,0 +1,4 @@
+#pragma once
+
+/* The hours to charge for a stay. */
+int billed_hours(int minutes);

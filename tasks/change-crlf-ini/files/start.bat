@@ -1,0 +1,2 @@
+@echo off
+spooler.exe printer.ini

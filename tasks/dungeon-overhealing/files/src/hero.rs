@@ -1,0 +1,4 @@
+pub struct Hero {
+    pub health: u32,
+    pub max_health: u32,
+}

@@ -1,0 +1,3 @@
+pub fn level(experience: u32) -> u32 {
+    experience / 100 + 1
+}

@@ -1,0 +1,5 @@
+pub mod combat;
+pub mod hero;
+pub mod levels;
+pub mod loot;
+pub mod potions;

@@ -1,0 +1,5 @@
+#!/bin/sh
+set -eu
+cat >"$ANSWER" <<'EOF'
+geometry.js
+EOF

@@ -1,0 +1,5 @@
+pub mod clock;
+pub mod playlist;
+pub mod queue;
+pub mod track;
+pub mod volume;

@@ -1,0 +1,3 @@
+pub fn next(position: usize, length: usize) -> usize {
+    (position + 1) % length
+}

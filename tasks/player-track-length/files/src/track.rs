@@ -1,0 +1,4 @@
+pub struct Track {
+    pub title: String,
+    pub seconds: u32,
+}

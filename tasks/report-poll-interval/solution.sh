@@ -1,0 +1,5 @@
+#!/bin/sh
+set -eu
+cat >"$ANSWER" <<'EOF'
+45 seconds.
+EOF
