@@ -1,0 +1,1 @@
+"""Plays the tasks in `tasks/` with one agent against one server."""
