@@ -14,9 +14,9 @@ use crate::context::budget::{Budget, Calibration};
 use crate::context::weight;
 use crate::history::{Entry, Log, Settings, query};
 use crate::model::{Prefix, Reply};
-use crate::text;
 use crate::tools::Toolbox;
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, blocking};
+use crate::{orient, text};
 
 /// How long the first prompt waits for MCP servers.
 const MCP_PATIENCE: Duration = Duration::from_secs(10);
@@ -31,6 +31,9 @@ pub struct Conversation {
     settings: Settings,
     /// The profile's replacement for our instructions.
     system_prompt: Option<String>,
+    /// The project's map and test command. They are found once, so that the first request begins
+    /// as the warm-up did.
+    survey: Option<String>,
     calibration: Calibration,
     /// The MCP servers have had their time. From then on the tools change only when the history
     /// is rewritten, because a change of tools costs the whole prompt cache.
@@ -45,6 +48,7 @@ impl Conversation {
             workspace,
             settings: Settings::default(),
             system_prompt: None,
+            survey: None,
             calibration: Calibration::default(),
             tools_are_fixed: false,
         }
@@ -53,6 +57,14 @@ impl Conversation {
     pub fn begin_turn(&mut self, settings: Settings, system_prompt: Option<String>) {
         self.settings = settings;
         self.system_prompt = system_prompt;
+    }
+
+    /// Surveys the project for the prefix, unless that is done or the log has a prefix already.
+    pub async fn survey_project(&mut self) {
+        if self.survey.is_none() && query::prefix(self.entries()).is_none() {
+            let root = self.workspace.real_root.clone();
+            self.survey = Some(blocking::run(move || orient::survey(&root)).await);
+        }
     }
 
     pub fn entries(&self) -> &[Entry] {
@@ -192,7 +204,7 @@ impl Conversation {
         // The project's text stays as it was when the session began.
         let project = match query::prefix(self.entries()) {
             Some(logged) => logged.project.clone(),
-            None => project_text::describe(&self.workspace),
+            None => project_text::describe(&self.workspace, self.survey.as_deref()),
         };
         let instructions = self
             .system_prompt

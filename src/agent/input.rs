@@ -1,17 +1,26 @@
 //! Turns what the user sent into the prompt that is logged.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::controls::Controls;
 use super::conversation::Conversation;
 use super::halt::{TurnError, TurnResult};
-use crate::history::{Entry, Prompt};
-use crate::model::Image;
+use crate::event::{Card, Event, Kind, Status};
+use crate::history::{Entry, Extent, Ledger, Prompt, transcript};
+use crate::model::{Image, Message};
+use crate::orient::{self, Attached, Shown};
 use crate::text;
 use crate::workspace::fingerprint;
 
 /// The length of a 10 MiB image as base64, which is a third larger.
 const MAX_IMAGE: usize = (10 << 20) / 3 * 4;
+/// The excerpts that go with a prompt take about 600 tokens at most.
+const MAX_EXCERPT_BYTES: usize = 1900;
+/// They take at most one part in this many of the window.
+const EXCERPT_SHARE: u64 = 12;
+/// Parts the excerpts from the user's words.
+const REQUEST_HEADING: &str = "The request:";
 
 /// One piece of what the user sent.
 pub enum Part {
@@ -40,6 +49,7 @@ pub struct PromptBuilder<'a> {
 impl PromptBuilder<'_> {
     /// Attachments are named where they were mentioned, and their content follows the text.
     /// `expansion` is a slash command's prompt, which the model gets in place of the text.
+    /// Excerpts of the project go before the text, so that the model reads the request last.
     pub async fn build(
         mut self,
         parts: Vec<Part>,
@@ -66,11 +76,72 @@ impl PromptBuilder<'_> {
         if prompt.text.trim().is_empty() && prompt.images.is_empty() {
             return Err(TurnError::EmptyPrompt.into());
         }
-        if expansion.is_some() || !attached.is_empty() {
-            let text = expansion.unwrap_or_else(|| prompt.text.clone());
-            prompt.expanded = Some(text + &attached);
+        let request = match expansion {
+            Some(expansion) => expansion,
+            None if attached.is_empty() => self.with_excerpts(&prompt.text).await?,
+            // A user who attaches something has said what the prompt is about.
+            None => prompt.text.clone(),
+        };
+        let for_model = request + &attached;
+        if for_model != prompt.text {
+            prompt.expanded = Some(for_model);
         }
         Ok(prompt)
+    }
+
+    /// Puts the project's text that the user's words are about before them.
+    async fn with_excerpts(&mut self, words: &str) -> TurnResult<String> {
+        let request = orient::Request {
+            prompt: words,
+            shown: self.shown(),
+            bytes: self.excerpt_budget(),
+            cancel: self.controls.cancel.clone(),
+        };
+        let finding = orient::attach(&self.conversation.workspace, request);
+        let Some(excerpts) = self.controls.unless_cancelled(finding).await? else {
+            return Ok(words.to_owned());
+        };
+        self.controls
+            .frontend
+            .emit(Event::Card(card_for(&excerpts)));
+        for (path, fingerprint) in excerpts.whole_files {
+            self.conversation.record(Entry::Seen {
+                path,
+                fingerprint,
+                lines: None,
+            })?;
+        }
+        Ok(format!("{}\n\n{REQUEST_HEADING}\n{words}", excerpts.text))
+    }
+
+    fn excerpt_budget(&self) -> usize {
+        let Some(window) = self.window else {
+            return MAX_EXCERPT_BYTES;
+        };
+        let share = self.conversation.budget().to_weight(window / EXCERPT_SHARE);
+        share.min(MAX_EXCERPT_BYTES)
+    }
+
+    /// What is in the model's context, and need not be attached again.
+    fn shown(&mut self) -> Shown {
+        let mut shown = Shown::default();
+        for message in transcript::messages(self.conversation.entries()) {
+            if let Message::User { text, .. } | Message::Result { text, .. } = message {
+                shown.texts.push(text);
+            }
+        }
+        let paths = paths_seen(self.conversation.entries());
+        let ledger = Ledger::new(&mut self.conversation.log);
+        for path in paths {
+            if let Some(seen) = ledger.seen(&path)
+                && seen.extent == Extent::Whole
+                && let Ok(name) = path.strip_prefix(&self.conversation.workspace.real_root)
+            {
+                let name = name.display().to_string();
+                shown.files.insert(name, seen.fingerprint.to_owned());
+            }
+        }
+        shown
     }
 
     /// The user chose the file, so it is read without a question wherever it lies.
@@ -128,6 +199,24 @@ impl Attachment {
         let content = format!("{start}\n[This is only the start; use read_file for the rest.]");
         Self::new(name, content)
     }
+}
+
+fn card_for(excerpts: &Attached) -> Card {
+    Card {
+        id: text::new_id(),
+        title: format!("Attached {}", excerpts.labels.join(", ")),
+        kind: Kind::Read,
+        status: Status::Done,
+        ..Card::default()
+    }
+}
+
+fn paths_seen(entries: &[Entry]) -> HashSet<PathBuf> {
+    let paths = entries.iter().filter_map(|entry| match entry {
+        Entry::Seen { path, .. } => Some(path.clone()),
+        _ => None,
+    });
+    paths.collect()
 }
 
 fn mention(text: &mut String, name: &str) {

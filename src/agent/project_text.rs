@@ -10,13 +10,15 @@ use crate::workspace::Workspace;
 const MAX_BYTES: u64 = 32 << 10;
 
 /// The part of the system prompt that is about this user and this project.
-pub fn describe(workspace: &Workspace) -> String {
+/// `survey` is what is known of the project's files, once they have been listed.
+pub fn describe(workspace: &Workspace, survey: Option<&str>) -> String {
     let mut parts = Vec::new();
     // The user's part is the same in every project, so it comes first and stays cached.
     if let Some(text) = read(&workspace.host.paths.user_config().join("AGENTS.md")) {
         parts.push(format!("The user's instructions:\n{text}"));
     }
     parts.push(format!("Project folder: {}", workspace.root.display()));
+    parts.extend(survey.map(str::to_owned));
     if let Some(text) = read_in_project(workspace, Path::new("AGENTS.md")) {
         parts.push(format!("The project's AGENTS.md:\n{text}"));
     }

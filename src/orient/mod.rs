@@ -1,5 +1,31 @@
-//! Finds the way around a project for the model.
+//! Finds the way around a project for the model, which is what a small one is worst at.
+//!
+//! [`survey`] describes the project once, for the prefix. [`attach`] finds the code that a prompt
+//! is about, and [`nearest`] does so for a search that found nothing. Nothing is stored.
 
+// What the rest of the agent asks for.
+mod attach;
 mod check;
+mod nearest;
+mod survey;
 
+// Work on the disk.
+mod files;
+mod scan;
+
+// Pure work on text.
+mod corpus;
+mod definitions;
+mod map;
+mod mentions;
+mod query;
+mod rank;
+mod selection;
+mod words;
+
+pub use self::attach::{Attached, Request, attach};
 pub use self::check::check_command;
+pub use self::definitions::is_definition;
+pub use self::nearest::nearest;
+pub use self::selection::Shown;
+pub use self::survey::survey;

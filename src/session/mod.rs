@@ -168,10 +168,12 @@ impl Session {
     ) -> TurnResult {
         self.check_config(state);
         self.begin_turn(state);
+        controls
+            .unless_cancelled(state.conversation.survey_project())
+            .await?;
         let Some(prompt) = self.interpret(parts, state, controls, next_warm_up).await? else {
             return Ok(());
         };
-        self.choices.lock().unwrap().check()?;
         let turn = Turn::new(
             &mut state.conversation,
             &mut state.model,
@@ -214,6 +216,8 @@ impl Session {
                 Response::NoSuchCommand => {}
             }
         }
+        // This comes first, because building the prompt logs its files as seen.
+        self.choices.lock().unwrap().check()?;
         let builder = PromptBuilder {
             conversation: &mut state.conversation,
             controls,
@@ -377,6 +381,7 @@ impl Session {
             conversation,
             model,
         } = &mut *state;
+        conversation.survey_project().await;
         let Some(request) = prepare_warm_up(conversation, model, &controls, occasion).await else {
             return;
         };

@@ -1,33 +1,11 @@
 //! Lists the definitions in a source file, by what they look like in the common languages. Pure.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
-use regex::Regex;
-
-use crate::text;
+use crate::{orient, text};
 
 /// The most bytes that are shown of one definition.
 const MAX_TITLE_BYTES: usize = 60;
-
-static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?x-u)
-        # A keyword after any modifiers: `pub async fn run(`
-        ^[\ \t]{0,8}
-            (?:(?:pub(?:\([a-z]+\))?|export|default|async|unsafe|static|abstract|final
-                |public|private|protected)\ )*
-            (?:fn|def|class|struct|enum|trait|impl|mod|interface|type|func|fun|function
-                |module|namespace)[\ <]
-        # An arrow function: `const run = async (`
-        | ^(?:export\ )?const\ \w+\ =\ (?:async\ )?\(
-        # A method in Java or C#: `    public void run(`
-        | ^[\ \t]{1,4}(?:public|private|protected)\ [\w<>\[\],\ ]+\(
-        # A function in C or C++: `int main(void) {`
-        | ^[a-zA-Z_][\w:<>*&\ ]*[\ *&][\w:]+\([\w\ ,*&:<>\[\]]*\)\ ?\{?$
-        # A Markdown heading: `## Usage`
-        | ^\#{2,3}\ \w";
-    Regex::new(pattern).expect("the pattern is valid")
-});
 
 /// Lists the definitions with their line numbers, thinned out evenly to at most about `bytes`.
 /// The result is empty if the text has no definitions.
@@ -35,7 +13,7 @@ pub fn of(source: &str, bytes: usize) -> String {
     let entries: Vec<String> = source
         .lines()
         .enumerate()
-        .filter(|(_, line)| DEFINITION.is_match(line))
+        .filter(|(_, line)| orient::is_definition(line))
         .map(|(index, line)| format!("\n{}: {}", index + 1, title(line)))
         .collect();
     if entries.is_empty() {

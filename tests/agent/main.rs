@@ -23,6 +23,7 @@ mod listing;
 mod managed;
 mod mcp;
 mod mistakes;
+mod orientation;
 mod permissions;
 mod pickers;
 mod protocol;

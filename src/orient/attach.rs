@@ -1,0 +1,150 @@
+//! Finds the project's text that goes with a prompt, as the editor has it.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use tokio_util::sync::CancellationToken;
+
+use super::corpus::{Corpus, Source};
+use super::files;
+use super::query::Query;
+use super::scan::Scan;
+use super::selection::{Selection, Shown, select};
+use crate::text;
+use crate::workspace::{Workspace, blocking, fingerprint};
+
+pub struct Request<'a> {
+    pub prompt: &'a str,
+    pub shown: Shown,
+    /// The most that may be attached.
+    pub bytes: usize,
+    pub cancel: CancellationToken,
+}
+
+pub struct Attached {
+    /// What the model reads.
+    pub text: String,
+    /// What the user is told of it, in Markdown: one item for each excerpt.
+    pub labels: Vec<String>,
+    /// The real path and the fingerprint of each file that is attached whole.
+    pub whole_files: Vec<(PathBuf, String)>,
+}
+
+/// All that a selection is made from. It moves to another thread for each step.
+struct Job {
+    query: Query,
+    corpus: Corpus,
+    shown: Shown,
+    bytes: usize,
+}
+
+/// Gives `None` if nothing new in the project bears on the prompt. It is safe to drop halfway.
+pub async fn attach(workspace: &Workspace, request: Request<'_>) -> Option<Attached> {
+    let mut query = Query::of(request.prompt);
+    if query.is_empty() {
+        return None;
+    }
+    // The editor may spell the project's folder with a symlink in it.
+    for path in &mut query.paths {
+        if let Ok(relative) = Path::new(path).strip_prefix(&workspace.root) {
+            *path = relative.display().to_string();
+        }
+    }
+    let mut job = Job {
+        query,
+        corpus: Corpus::default(),
+        shown: request.shown,
+        bytes: request.bytes,
+    };
+    job = job.scan(workspace, request.cancel).await;
+
+    // The choice is made again until all files in it have been compared with the editor's buffers.
+    let mut compared = BTreeSet::new();
+    loop {
+        let selection;
+        (job, selection) = job.select().await;
+        let mut is_outdated = false;
+        for index in selection.sources() {
+            if compared.insert(index) {
+                is_outdated |= refresh(&mut job.corpus.sources[index], workspace).await;
+            }
+        }
+        if !is_outdated {
+            return describe(&selection, &job.corpus, &workspace.real_root);
+        }
+    }
+}
+
+impl Job {
+    async fn scan(mut self, workspace: &Workspace, cancel: CancellationToken) -> Self {
+        let root = workspace.real_root.clone();
+        // A home folder is no project, and holds much that the user would not want sent.
+        let is_home = workspace.place("~").real.starts_with(&root);
+        blocking::run(move || {
+            let scan = Scan {
+                root: &root,
+                query: &self.query,
+                cancel: &cancel,
+            };
+            self.corpus = if is_home {
+                scan.named_only()
+            } else {
+                scan.run()
+            };
+            self
+        })
+        .await
+    }
+
+    async fn select(self) -> (Self, Selection) {
+        blocking::run(move || {
+            let selection = select(&self.corpus, &self.query, &self.shown, self.bytes);
+            (self, selection)
+        })
+        .await
+    }
+}
+
+/// Replaces a file's text by what the user sees, and says whether that differs.
+/// A file that may not be shown after all is emptied.
+async fn refresh(source: &mut Source, workspace: &Workspace) -> bool {
+    let place = workspace.place(Path::new(".").join(&source.name));
+    let mut current = String::new();
+    if place.inside
+        && !place.is_secret()
+        && let Ok(document) = workspace.read(&place).await
+        && files::is_source(&document.text)
+    {
+        current = text::plain(&document.text).into_owned();
+    }
+    if current == source.text {
+        return false;
+    }
+    source.is_named &= !current.is_empty();
+    source.text = current;
+    true
+}
+
+fn describe(selection: &Selection, corpus: &Corpus, root: &Path) -> Option<Attached> {
+    let mut labels = Vec::new();
+    let mut whole_files = Vec::new();
+    for excerpt in &selection.excerpts {
+        labels.push(excerpt.label(corpus));
+        if excerpt.lines.is_none() {
+            let source = &corpus.sources[excerpt.source];
+            whole_files.push((root.join(&source.name), fingerprint(&source.text)));
+        }
+    }
+    for &index in &selection.mentioning {
+        let name = text::code(&corpus.sources[index].name);
+        labels.push(format!("lines of {name}"));
+    }
+    if labels.is_empty() {
+        return None;
+    }
+    Some(Attached {
+        text: selection.render(corpus),
+        labels,
+        whole_files,
+    })
+}
