@@ -16,10 +16,14 @@ use super::{bounded, unreadable};
 use crate::event::Kind;
 use crate::model::ToolSpec;
 use crate::permissions::Need;
-use crate::text;
+use crate::workspace::Place;
+use crate::{orient, text};
 
 const MAX_SHOWN_HITS: usize = 200;
+const MAX_SUGGESTIONS: usize = 8;
 const MAX_PATTERN_IN_TITLE: usize = 100;
+/// How grep spells "or".
+const GREP_OR: &str = r"\|";
 
 pub struct Search;
 
@@ -102,28 +106,137 @@ impl Tool for Search {
         context.permit(Need::Read(&place)).await?;
         unreadable::ensure_file_or_folder(&place, context.workspace).await?;
 
-        let Pattern { matcher, kind } = compile_pattern(&arguments)?;
+        let mut attempt = Attempt {
+            pattern: pattern.clone(),
+            ignores_case: arguments.ignores_case(),
+            glob: glob.clone(),
+            place,
+        };
+        let mut outcome = attempt.run(context).await?;
+        if outcome.is_empty() && pattern.contains(GREP_OR) {
+            attempt.pattern = from_basic_syntax(pattern);
+            outcome = attempt.run(context).await?;
+        }
+        let mut report = report(&outcome.found, outcome.kind, glob, context.limit);
+        // With the editor's terminal as the workspace, the disk is not ours to search.
+        if outcome.is_empty() && !context.editor_search {
+            report += &nearest(attempt, context).await?;
+        }
+        Ok(report)
+    }
+}
+
+/// One way of searching for what the model asked.
+struct Attempt {
+    pattern: String,
+    ignores_case: bool,
+    glob: String,
+    place: Place,
+}
+
+struct Outcome {
+    found: Found,
+    kind: PatternKind,
+}
+
+impl Outcome {
+    fn is_empty(&self) -> bool {
+        self.found.lines.is_empty()
+    }
+}
+
+impl Attempt {
+    async fn run(&self, context: &Context<'_>) -> Result<Outcome> {
+        let Self {
+            pattern,
+            glob,
+            place,
+            ..
+        } = self;
+        let Pattern { matcher, kind } = compile_pattern(pattern, self.ignores_case)?;
         let globs = compile_globs(glob).map_err(|error| {
             let advice = "A glob looks like *.rs or src/**/*.{c,h}.";
             Error::Failed(format!("Error: {error}. {advice}"))
         })?;
         let found = if context.editor_search {
             Found {
-                lines: in_terminal::search(pattern, kind, glob, &place, context).await?,
+                lines: in_terminal::search(pattern, kind, glob, place, context).await?,
                 skipped_files: 0,
             }
         } else {
             let grep = Grep {
                 matcher,
                 globs,
-                start: place.real,
+                start: place.real.clone(),
                 root: context.workspace.real_root.clone(),
                 cancel: context.cancel.clone(),
             };
             context.off_thread(move || grep.run()).await?
         };
-        Ok(report(&found, kind, glob, context.limit))
+        Ok(Outcome { found, kind })
     }
+}
+
+/// Rewrites a pattern in grep's basic syntax, where `\|` and `\(` are the operators.
+fn from_basic_syntax(pattern: &str) -> String {
+    let mut rewritten = String::new();
+    let mut characters = pattern.chars();
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' => match characters.next() {
+                Some(operator @ ('|' | '(' | ')')) => rewritten.push(operator),
+                escaped => rewritten.extend(['\\'].into_iter().chain(escaped)),
+            },
+            '(' | ')' => rewritten.extend(['\\', character]),
+            _ => rewritten.push(character),
+        }
+    }
+    // Models mix the two syntaxes, and then `\(` is a bracket after all.
+    if regex::Regex::new(&rewritten).is_err() {
+        return pattern.replace(GREP_OR, "|");
+    }
+    rewritten
+}
+
+/// Says what comes nearest to a search that found nothing. It is empty if nothing does.
+async fn nearest(mut attempt: Attempt, context: &Context<'_>) -> Result<String> {
+    let was_exact = !attempt.ignores_case && attempt.pattern.contains(char::is_alphabetic);
+    attempt.ignores_case = true;
+    if was_exact {
+        let outcome = attempt.run(context).await?;
+        if !outcome.is_empty() {
+            let heading = "These lines differ in case:";
+            return Ok(suggest(heading, &outcome.found.lines, context));
+        }
+    }
+    // The project is no stand-in for a folder outside it.
+    if !attempt.place.inside {
+        return Ok(String::new());
+    }
+    let project = context.workspace.place(".");
+    if !attempt.glob.is_empty() || attempt.place.real != project.real {
+        attempt.glob.clear();
+        attempt.place = project;
+        let outcome = attempt.run(context).await?;
+        if !outcome.is_empty() {
+            let heading = "Outside that path or glob, in any case:";
+            return Ok(suggest(heading, &outcome.found.lines, context));
+        }
+    }
+    let cancel = context.cancel.clone();
+    let ranking = move || orient::nearest(&attempt.place.real, &attempt.pattern, &cancel);
+    let definitions = context.off_thread(ranking).await?;
+    if definitions.is_empty() {
+        return Ok(String::new());
+    }
+    let heading = "These do not match, but are the nearest by their words:";
+    Ok(suggest(heading, &definitions, context))
+}
+
+fn suggest(heading: &str, lines: &[String], context: &Context<'_>) -> String {
+    let advice = "Search again for them.";
+    let list = bounded::join(lines, MAX_SUGGESTIONS, context.limit / 2, advice);
+    format!("\n{heading}\n{list}")
 }
 
 struct Pattern {
@@ -132,14 +245,14 @@ struct Pattern {
 }
 
 /// Compiles the pattern as a regex, or as plain text if it is not a valid one.
-fn compile_pattern(arguments: &Arguments) -> Result<Pattern> {
+fn compile_pattern(pattern: &str, ignores_case: bool) -> Result<Pattern> {
     let mut builder = RegexMatcherBuilder::new();
     builder
-        .case_insensitive(arguments.ignores_case())
+        .case_insensitive(ignores_case)
         .multi_line(true)
         .crlf(true)
         .line_terminator(Some(b'\n'));
-    let regex_error = match builder.build(&arguments.pattern) {
+    let regex_error = match builder.build(pattern) {
         Ok(matcher) => {
             return Ok(Pattern {
                 matcher,
@@ -148,7 +261,7 @@ fn compile_pattern(arguments: &Arguments) -> Result<Pattern> {
         }
         Err(error) => error,
     };
-    match builder.fixed_strings(true).build(&arguments.pattern) {
+    match builder.fixed_strings(true).build(pattern) {
         Ok(matcher) => Ok(Pattern {
             matcher,
             kind: PatternKind::Literal,
@@ -197,4 +310,21 @@ fn report(found: &Found, kind: PatternKind, glob: &str, max_bytes: usize) -> Str
         );
     }
     report
+}
+
+#[cfg(test)]
+mod tests {
+    use super::from_basic_syntax;
+
+    #[test]
+    fn the_operators_of_grep_are_rewritten() {
+        for (basic, expected) in [
+            (r"a\|b", "a|b"),
+            (r"\(a\|b\)\.c", r"(a|b)\.c"),
+            (r"a(\|b(", r"a\(|b\("),
+            (r"a\(\|b\(", r"a\(|b\("),
+        ] {
+            assert_eq!(from_basic_syntax(basic), expected);
+        }
+    }
 }
