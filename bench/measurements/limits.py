@@ -10,7 +10,7 @@ from sandbox import Sandbox, new_sandbox
 from scripted_model import EventStream, ScriptedModel, call
 from timing import time_ms
 
-from . import MIB
+from . import MIB, peak_memory_mib
 
 MEMORY_CAP = ("prlimit", f"--data={256 * MIB}")
 WRITE_FILES = r"""
@@ -65,14 +65,6 @@ def _run_trial(trial: Trial, sandbox: Sandbox, model: ScriptedModel) -> None:
         if trial.stdin_line:
             editor.send_line(trial.stdin_line)
         turn_ms = time_ms(lambda: editor.prompt("Go", *trial.attachments))
-        peak = _peak_memory_mib(editor.process.pid)
+        peak = peak_memory_mib(editor.process.pid)
         next_stop_reason = editor.prompt("Next")
         print(f"{trial.name}: {turn_ms} ms, peak {peak:.0f} MiB, next prompt: {next_stop_reason}")
-
-
-def _peak_memory_mib(pid: int) -> float:
-    for line in Path(f"/proc/{pid}/status").read_text().splitlines():
-        if line.startswith("VmHWM"):
-            kibibytes = int(line.split()[1])
-            return kibibytes / 1024
-    raise ProcessLookupError("the agent has exited")

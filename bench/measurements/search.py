@@ -26,14 +26,14 @@ def measure(binary: Path) -> None:
         new_sandbox(binary, f"base_url = '{model.url}'") as sandbox,
         sandbox.open_editor() as editor,
     ):
-        _write_tree(sandbox.project)
+        write_tree(sandbox.project)
         for reply, command in comparisons:
             ripgrep_ms = _command_ms(command, sandbox.project)
             our_ms = _turn_ms(editor, model, reply)
             print(f"{' '.join(command)}: {ripgrep_ms} ms; our whole turn: {our_ms} ms")
 
 
-def _write_tree(root: Path) -> None:
+def write_tree(root: Path) -> None:
     rng = random.Random(0)
     for number in range(FILES):
         folder = root / f"d{number % 50}/e{number % 2000}"
