@@ -218,10 +218,12 @@ impl Session {
         }
         // This comes first, because building the prompt logs its files as seen.
         self.choices.lock().unwrap().check()?;
+        // Before a server has been reached, only the profile can tell the window.
+        let configured_window = state.model.profile().context_window;
         let builder = PromptBuilder {
             conversation: &mut state.conversation,
             controls,
-            window: state.model.window(),
+            window: state.model.window().or(configured_window),
         };
         Ok(Some(builder.build(parts, expansion).await?))
     }
