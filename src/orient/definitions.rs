@@ -73,6 +73,8 @@ static NAME: LazyLock<Regex> = LazyLock::new(|| {
 pub struct Definition<'a> {
     /// It is empty for text that defines nothing.
     pub name: &'a str,
+    /// The name of the type that a method belongs to. It is empty at the top of a file.
+    pub owner: &'a str,
     /// Its lines, counted from 0, with the comments above it.
     pub lines: Range<usize>,
 }
@@ -82,15 +84,30 @@ pub fn is_definition(line: &str) -> bool {
     DEFINITION.is_match(line)
 }
 
+/// Whether a text only opens a type or declares a module, and so tells nothing by itself.
+pub fn is_bare_head(text: &str) -> bool {
+    let is_one_line = !text.contains('\n');
+    is_one_line && is_definition(text) && is_container(text) && !text.ends_with('}')
+}
+
 /// Cuts the lines of a file into pieces that do not overlap.
 pub fn split<'a>(lines: &[&'a str]) -> Vec<Definition<'a>> {
     let starts = find_starts(lines);
     let mut pieces = Vec::new();
+    let mut last_outer_name = "";
     for (index, start) in starts.iter().enumerate() {
+        let is_indented = lines
+            .get(start.line)
+            .is_some_and(|line| line.starts_with([' ', '\t']));
+        if !is_indented {
+            last_outer_name = start.name;
+        }
+        let owner = if is_indented { last_outer_name } else { "" };
         let end = starts.get(index + 1).map_or(lines.len(), |next| next.line);
         for range in cut_to_size(lines, start.line..end) {
             pieces.push(Definition {
                 name: start.name,
+                owner,
                 lines: range,
             });
         }

@@ -17,6 +17,8 @@ const PATH_BOOST: f64 = 0.6;
 /// What a phrase adds, times its rarity, by being in the text or by being the name.
 const PHRASE_BOOST: f64 = 2.0;
 const NAMED_BOOST: f64 = 4.0;
+/// The score for terms is multiplied by this plus the share of the terms that are held.
+const LEAST_COVERAGE_WEIGHT: f64 = 0.4;
 
 const TEST_WEIGHT: f64 = 0.5;
 const PROSE_WEIGHT: f64 = 0.6;
@@ -47,7 +49,7 @@ struct Tally {
     hit: Hit,
     /// How many words it has.
     length: usize,
-    /// For each term, how often it occurs in the text, the name and the path.
+    /// For each term, how often it occurs in the text, the name, and the path with the owner.
     in_text: Vec<usize>,
     in_name: Vec<usize>,
     in_path: Vec<usize>,
@@ -129,20 +131,22 @@ fn has_test_word(path: &str) -> bool {
 
 fn tally_source(index: usize, source: &Source, query: &Query) -> Vec<Tally> {
     let lines: Vec<&str> = source.text.lines().collect();
-    let in_path = count_terms(&source.name, query);
     let is_test_file = has_test_word(&source.name);
     // Rust keeps a file's tests at its end.
     let tests_begin = lines.iter().position(|line| *line == "#[cfg(test)]");
     let mut tallies = Vec::new();
     for definition in definitions::split(&lines) {
         let text = lines[definition.lines.clone()].join("\n");
+        if definitions::is_bare_head(&text) {
+            continue;
+        }
         let is_among_tests = tests_begin.is_some_and(|line| definition.lines.start >= line);
         let phrases = query.phrases.iter();
         tallies.push(Tally {
             length: words::split(&text).count(),
             in_text: count_terms(&text, query),
             in_name: count_terms(definition.name, query),
-            in_path: in_path.clone(),
+            in_path: count_terms(&format!("{} {}", source.name, definition.owner), query),
             has_phrase: phrases.map(|phrase| words::holds(&text, phrase)).collect(),
             hit: Hit {
                 source: index,
@@ -198,26 +202,44 @@ impl Tally {
             return false;
         }
         let terms = self.in_text.len();
-        let shared = (0..terms).filter(|&term| self.in_text[term] + self.in_path[term] > 0);
         let in_name = self.in_name.iter().filter(|&&count| count > 0);
         let demand = LEAST_SHARED + terms / TERMS_PER_DEMAND;
-        is_in_named_file || shared.count() + in_name.count() >= demand
+        is_in_named_file || self.shared_terms() + in_name.count() >= demand
+    }
+
+    fn shared_terms(&self) -> usize {
+        let counts = self.in_text.iter().zip(&self.in_path);
+        counts.filter(|&(text, path)| text + path > 0).count()
+    }
+
+    /// The share of the query's terms that the definition holds.
+    fn coverage(&self) -> f64 {
+        self.shared_terms() as f64 / self.in_text.len().max(1) as f64
+    }
+
+    /// The share of the words in the definition's name that the query holds.
+    fn share_of_name(&self) -> f64 {
+        let matching: usize = self.in_name.iter().sum();
+        matching as f64 / words::split(&self.hit.name).count().max(1) as f64
     }
 
     fn score(&self, query: &Query, statistics: &Statistics) -> f64 {
         let relative_length = self.length as f64 / statistics.mean_length;
         let damping = SATURATION * (1.0 - LENGTH_EFFECT + LENGTH_EFFECT * relative_length);
+        let name_boost = NAME_BOOST * self.share_of_name().sqrt();
         let mut score = 0.0;
         for (term, rarity) in statistics.term_rarity.iter().enumerate() {
             let count = self.in_text[term] as f64;
             score += rarity * count * (SATURATION + 1.0) / (count + damping);
             if self.in_name[term] > 0 {
-                score += rarity * NAME_BOOST;
+                score += rarity * name_boost;
             }
             if self.in_path[term] > 0 {
                 score += rarity * PATH_BOOST;
             }
         }
+        // Several of the query's words together say more than one word often does.
+        score *= LEAST_COVERAGE_WEIGHT + self.coverage();
         for (phrase, rarity) in statistics.phrase_rarity.iter().enumerate() {
             if query.phrases[phrase] == self.hit.name {
                 score += rarity * NAMED_BOOST;
@@ -262,6 +284,15 @@ mod tests {
         ] {
             assert_eq!(names_for(prompt)[0], name, "{prompt}");
         }
+    }
+
+    #[test]
+    fn a_method_ranks_by_the_name_of_its_class_too() {
+        let source = "class Hose:\n    def drain(self): pass\n\n\
+                      class Pond:\n    def drain(self): pass\n";
+        let query = Query::of("The pond does not drain");
+        let hits = rank(&Corpus::of(&[("a.py", source)]), &query);
+        assert_eq!(hits[0].lines, 4..5);
     }
 
     #[test]
