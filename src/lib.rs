@@ -13,6 +13,7 @@ pub mod cli;
 pub mod config;
 mod context;
 mod doctor;
+mod eval;
 #[doc(hidden)]
 pub mod event;
 #[doc(hidden)]

@@ -9,6 +9,7 @@ use regex::Regex;
 const LAYERS: &[&str] = &[
     "cli",
     "acp",
+    "eval",
     "session",
     "agent",
     "doctor",

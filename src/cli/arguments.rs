@@ -3,6 +3,7 @@
 use do_something_launcher::lease;
 
 use super::doctor::DoctorArgs;
+use super::eval::EvalArgs;
 use super::models::ModelsArgs;
 use super::run::RunArgs;
 use super::serve::ServeArgs;
@@ -54,6 +55,8 @@ pub enum Subcommand {
     Setup(SetupArgs),
     /// List the models that are here and those that can be downloaded
     Models(ModelsArgs),
+    /// Score the model on coding tasks, in scratch copies
+    Eval(EvalArgs),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     #[command(name = lease::SUPERVISE, hide = true)]

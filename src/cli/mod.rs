@@ -5,6 +5,7 @@
 
 mod arguments;
 mod doctor;
+mod eval;
 mod logging;
 mod models;
 mod output;
@@ -85,6 +86,7 @@ async fn dispatch(
         None | Some(Subcommand::Acp) => serve_acp(app).await?,
         Some(Subcommand::Serve(args)) => serve::run(args, app, consent).await?,
         Some(Subcommand::Models(args)) => models::run(args, app).await?,
+        Some(Subcommand::Eval(args)) => eval::run(args, app, consent).await?,
         Some(Subcommand::Status(args)) => status::status(args).await?,
         Some(Subcommand::Stop(args)) => status::stop(args).await?,
         Some(Subcommand::Logs(args)) => status::logs(args).await?,

@@ -11,10 +11,12 @@ use do_something_launcher::units::size;
 use serde::Serialize;
 use serde_json::json;
 
+use super::eval::describe_score;
 use super::terminal::{Consent, Terminal};
 use super::{output, project};
 use crate::app::App;
 use crate::config::{Config, Source, catalogue};
+use crate::eval::scores::{self, Score, Scores};
 use crate::event::Wait;
 use crate::setup::provision;
 use crate::text;
@@ -47,12 +49,14 @@ pub async fn run(args: ModelsArgs, app: &App) -> Result<()> {
     }
     let config = project::load_config(app)?;
     let machine = provision::machine(config.active()).await;
-    let rows = list(&config, &machine).await;
+    let mut rows = list(&config, &machine).await;
+    let others = add_scores(&mut rows, scores::read(&app.host.paths));
     if args.json {
-        output::stdout_line(&json!({"models": rows}).to_string());
+        output::stdout_line(&json!({"models": rows, "other_models": others}).to_string());
     } else {
         let recommended = catalogue::best_for(&machine).map(|entry| entry.name);
         output::stdout(&text::visible(&table(&rows, recommended)));
+        output::stdout(&text::visible(&table_of_others(&others)));
     }
     Ok(())
 }
@@ -83,6 +87,15 @@ struct ModelRow {
     fits: bool,
     /// The context that the model would get on this machine, if it fits.
     context: Option<u64>,
+    /// The last result of `eval`.
+    score: Option<Score>,
+}
+
+/// A model that has a score but no file here, such as an endpoint's.
+#[derive(Serialize)]
+struct OtherModel {
+    name: String,
+    score: Score,
 }
 
 impl ModelRow {
@@ -94,6 +107,7 @@ impl ModelRow {
             bytes: shape.weights,
             fits: fit.fits,
             context: fit.fits.then_some(fit.context),
+            score: None,
         }
     }
 }
@@ -116,6 +130,22 @@ async fn list(config: &Config, machine: &Machine) -> Vec<ModelRow> {
     }
     rows.sort_by_key(|row| row.path.is_none());
     rows
+}
+
+/// Gives each model on disk its score, and returns the scores that belong to none of them.
+fn add_scores(rows: &mut [ModelRow], scores: Scores) -> Vec<OtherModel> {
+    let mut unclaimed = scores.clone();
+    for row in rows {
+        if let Some(path) = &row.path {
+            let name = models::name(path);
+            row.score = scores.get(name).cloned();
+            unclaimed.remove(name);
+        }
+    }
+    unclaimed
+        .into_iter()
+        .map(|(name, score)| OtherModel { name, score })
+        .collect()
 }
 
 /// The readable model files that the profiles name.
@@ -154,6 +184,20 @@ fn table(rows: &[ModelRow], recommended: Option<&str>) -> String {
             table += "  (recommended)";
         }
         table.push('\n');
+        if let Some(score) = &row.score {
+            table += &format!("  {}\n", describe_score(score));
+        }
+    }
+    table
+}
+
+fn table_of_others(others: &[OtherModel]) -> String {
+    if others.is_empty() {
+        return String::new();
+    }
+    let mut table = String::from("\nOn an endpoint, or no longer here:\n");
+    for OtherModel { name, score } in others {
+        table += &format!("{name}\n  {}\n", describe_score(score));
     }
     table
 }

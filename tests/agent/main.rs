@@ -17,6 +17,7 @@ mod downloads;
 mod editor_setup;
 mod edits;
 mod engine;
+mod eval;
 mod instructions;
 mod limits;
 mod listing;

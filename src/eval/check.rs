@@ -1,0 +1,98 @@
+//! Runs a task's `check.sh`.
+
+use std::fs;
+use std::io::Read;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio_util::sync::CancellationToken;
+
+use crate::workspace::{Ending, Job, Workspace};
+
+pub const TIMEOUT: Duration = Duration::from_secs(120);
+/// At most this much of the output is kept.
+const MAX_OUTPUT: u64 = 1 << 20;
+
+pub struct Check<'a> {
+    pub script: &'a str,
+    /// The model's final reply.
+    pub answer: &'a str,
+    pub timeout: Duration,
+}
+
+pub struct Verdict {
+    ending: Ending,
+    pub output: String,
+}
+
+impl Check<'_> {
+    /// Runs the script in the project, and ends every process that it started.
+    /// It is on disk only during this call, so that no model can find it.
+    pub async fn run(&self, workspace: &Workspace, cancel: &CancellationToken) -> Result<Verdict> {
+        let folder = tempfile::tempdir().context("Cannot make a folder for the check")?;
+        let folder_path = folder.path().canonicalize()?;
+        let script = folder_path.join("check.sh");
+        let answer = folder_path.join("answer.md");
+        fs::write(&script, self.script)?;
+        fs::write(&answer, self.answer)?;
+
+        let mut env = workspace.command_env();
+        env.push(("ANSWER".into(), answer.display().to_string()));
+        let script = script.to_string_lossy();
+        let job = Job {
+            command: &format!("exec /bin/sh {}", shlex::try_quote(&script)?),
+            env,
+            timeout: self.timeout,
+            cancel,
+            show: &|_| {},
+        };
+        let result = workspace.run(&job).await?;
+
+        let mut bytes = Vec::new();
+        result.output.take(MAX_OUTPUT).read_to_end(&mut bytes)?;
+        let output = String::from_utf8_lossy(&bytes);
+        Ok(Verdict {
+            ending: result.ending,
+            output: workspace.host.secrets.redact(&output).into_owned(),
+        })
+    }
+}
+
+impl Verdict {
+    pub fn passed(&self) -> bool {
+        self.ending == Ending::Exited(0)
+    }
+
+    /// One line that says why the check failed, if it gave any sign.
+    pub fn complaint(&self) -> Option<String> {
+        match self.ending {
+            Ending::TimedOut => Some("The check did not end in time.".into()),
+            Ending::Flooded => Some("The check printed too much.".into()),
+            _ => self.output.trim().lines().last().map(str::to_owned),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::host::{Env, Host};
+    use crate::workspace::NoEditor;
+
+    #[tokio::test]
+    async fn a_check_that_never_ends_fails() {
+        let folder = tempfile::tempdir().unwrap();
+        let host = Arc::new(Host::under(folder.path(), Env::default()));
+        let workspace = Workspace::new(folder.path().into(), Arc::new(NoEditor), host).unwrap();
+        let check = Check {
+            script: "while :; do :; done",
+            answer: "",
+            timeout: Duration::from_millis(10),
+        };
+        let cancel = CancellationToken::new();
+        let verdict = check.run(&workspace, &cancel).await.unwrap();
+        assert_eq!(verdict.ending, Ending::TimedOut);
+    }
+}

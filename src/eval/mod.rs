@@ -1,0 +1,24 @@
+//! Measures how many tasks a model finishes. Start reading at [`Runner::run`].
+//!
+//! Each task runs in a scratch copy, through the same session that an editor gets.
+
+mod cause;
+mod check;
+mod keep;
+mod outcome;
+mod runner;
+pub mod scores;
+mod selection;
+mod server;
+mod snapshot;
+mod summary;
+mod task;
+mod tree;
+mod turn;
+
+pub use self::keep::Keep;
+pub use self::outcome::Outcome;
+pub use self::runner::{Runner, Settings};
+pub use self::selection::{Selection, Skipped, without_unrunnable};
+pub use self::summary::{Summary, Tally};
+pub use self::task::Task;
