@@ -55,13 +55,21 @@ async fn read_current(place: &Place, context: &Context<'_>) -> Result<Option<Arc
     }
 }
 
-/// Writes `new` once that is permitted. Gives any remarks for the model, each after a space.
+/// What a write left behind.
+pub struct Written {
+    /// What the file now holds, which the editor may have formatted.
+    pub text: Arc<String>,
+    /// Any remarks for the model, each after a line break.
+    pub remarks: String,
+}
+
+/// Writes `new` once that is permitted.
 pub async fn commit(
     place: &Place,
     old: Option<Arc<Document>>,
     new: String,
     context: &mut Context<'_>,
-) -> Result {
+) -> Result<Written> {
     let mut rewrite = Rewrite {
         place: place.clone(),
         old,
@@ -87,7 +95,10 @@ pub async fn commit(
         Error::Failed(format!("Error: `{name}` was not written: {error:#}."))
     })?;
 
-    let review = rewrite.compute(move |it| it.review(&held)).await;
+    let held = Arc::new(held);
+    let shared = held.clone();
+    // Even a small file may take long to parse, so the review always leaves this thread.
+    let review = blocking::run(move || rewrite.review(&shared)).await;
     if let Some(change) = review.change_by_editor {
         ledger.record_change(change).map_err(Error::Fatal)?;
     }
@@ -100,7 +111,10 @@ pub async fn commit(
             .record_seen(&place.real, seen)
             .map_err(Error::Fatal)?;
     }
-    Ok(review.remarks)
+    Ok(Written {
+        text: held,
+        remarks: review.remarks,
+    })
 }
 
 /// Reads the file after a question, and refuses the write if it is no longer the one in the diff.
@@ -113,9 +127,10 @@ async fn read_again_unchanged(
     let current_text = current.as_ref().map(|document| document.text.as_str());
     let leads_elsewhere = context.workspace.place(&place.path).real != place.real;
     if current_text != rewrite.old_text() || leads_elsewhere {
-        return Err(refusal(
-            "the file changed while the user was being asked. Read it again.",
-        ));
+        return Err(refusal(&format!(
+            "`{}` changed while the user was being asked. Read it again.",
+            place.name
+        )));
     }
     Ok(current)
 }
@@ -170,23 +185,24 @@ impl Rewrite {
     }
 
     fn check_guards(&self) -> Result<()> {
+        let name = &self.place.name;
         if let Some(old) = self.old_text()
             && let Some(line) = placeholder::find(old, &self.new)
         {
             return Err(refusal(&format!(
-                "`{line}` stands in for real code, which would be lost. \
+                "`{line}` stands in for real code of `{name}`, which would be lost. \
                  Give the real code, or edit just the lines that change."
             )));
         }
         let old = self.old_text().unwrap_or_default();
         if self.new.matches(HIDDEN_KEY).count() > old.matches(HIDDEN_KEY).count() {
-            return Err(refusal(
-                "the text holds the mark of a hidden key, which would replace the key. \
-                 Edit around that line.",
-            ));
+            return Err(refusal(&format!(
+                "the text for `{name}` holds the mark of a hidden key, which would replace the \
+                 key. Edit around that line."
+            )));
         }
         if self.new.len() as u64 > MAX_FILE {
-            return Err(refusal("the file would be larger than 8 MiB."));
+            return Err(refusal(&format!("`{name}` would be larger than 8 MiB.")));
         }
         Ok(())
     }
@@ -215,20 +231,13 @@ impl Rewrite {
             review.change_by_editor = Some(Change::between(path, Some(new), held));
             if !trimmed_lines(held).eq(trimmed_lines(new)) {
                 review.remarks +=
-                    " The editor then reformatted it; read it again before another edit.";
+                    "\nThe editor then reformatted it; read it again before another edit.";
             }
         }
-        if let Some(error) = syntax::error_in(&self.place, held)
-            && !self.was_broken_before()
-        {
-            review.remarks += &format!(" Warning: the file does not parse as {error}");
+        if let Some(warning) = syntax::warning(&self.place.name, self.old_text(), held) {
+            review.remarks += &format!("\n{warning}");
         }
         review
-    }
-
-    fn was_broken_before(&self) -> bool {
-        let old = self.old_text();
-        old.is_some_and(|old| syntax::error_in(&self.place, old).is_some())
     }
 }
 

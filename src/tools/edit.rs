@@ -10,11 +10,20 @@ use super::arguments::{Alias, PATH_ALIAS};
 use super::context::Context;
 use super::error::{Error, Result};
 use super::matching::{self, Miss};
+use super::missed_edit::MissedEdit;
+use super::snippet::{self, Bounds};
 use super::tool::{Tool, object_schema};
 use super::{change, unreadable};
 use crate::model::ToolSpec;
 use crate::text;
-use crate::workspace::{Document, Place, Unreadable, blocking};
+use crate::workspace::{Document, Place, blocking};
+
+/// How much of the edited text a result shows.
+const SHOWN: Bounds = Bounds {
+    margin: 2,
+    max_lines: 12,
+    max_bytes: 500,
+};
 
 pub struct EditFile;
 
@@ -33,7 +42,7 @@ impl Tool for EditFile {
 
     fn spec(&self) -> ToolSpec {
         let description = "Replace old_text, copied exactly from the file, with new_text. \
-                           It must occur once, unless replace_all.";
+                           It must occur once, unless replace_all. Empty old_text appends.";
         let properties = json!({
             "path": {"type": "string"},
             "old_text": {"type": "string"},
@@ -71,12 +80,17 @@ impl Tool for EditFile {
         // Replacing nothing in a file that holds nothing is a way to create it.
         let holds_nothing = old.as_ref().is_none_or(|old| old.text.is_empty());
         if holds_nothing && arguments.old_text.is_empty() {
-            let remarks = change::commit(&place, old, arguments.new_text, context).await?;
-            return Ok(format!("Created `{}`.{remarks}", place.name));
+            let written = change::commit(&place, old, arguments.new_text, context).await?;
+            return Ok(format!("Created `{}`.{}", place.name, written.remarks));
         }
         match old {
             Some(old) => edit(&place, old, arguments, context).await,
-            None => Err(unreadable::explain(Unreadable::Missing, &place, context.workspace).await),
+            None => {
+                Err(
+                    unreadable::missing(&place, context.workspace, "Use write_file to create it.")
+                        .await,
+                )
+            }
         }
     }
 }
@@ -87,27 +101,47 @@ async fn edit(
     arguments: Arguments,
     context: &mut Context<'_>,
 ) -> Result {
-    let old_text_is_empty = arguments.old_text.is_empty();
-    let shared = old.clone();
-    let replacing =
-        blocking::run_if_large(old.text.len(), move || replace(&shared.text, &arguments));
+    let name = &place.name;
+    let arguments = Arc::new(arguments);
+    let file = old.clone();
+    let asked = arguments.clone();
+    let replacing = blocking::run_if_large(old.text.len(), move || replace(&file.text, &asked));
     let edited = match replacing.await {
         Ok(edited) => edited,
-        Err(_) if old_text_is_empty => {
-            let why = "old_text is empty. To insert, give a neighbouring line in both texts.";
-            return Err(nothing_changed(why));
+        Err(miss) => {
+            let missed = MissedEdit {
+                place,
+                file: &old,
+                old_text: &arguments.old_text,
+                new_text: &arguments.new_text,
+            };
+            return Err(nothing_changed(&missed.explain(miss, context)?));
         }
-        Err(miss) => return Err(nothing_changed(&explain(miss, place, context.limit))),
     };
     if edited.text == old.text {
-        return Err(nothing_changed("old_text and new_text are the same."));
+        let why = format!("old_text and new_text are the same, so `{name}` stays as it is.");
+        return Err(nothing_changed(&why));
     }
     context.card.set_line(edited.first_line);
-    let remarks = change::commit(place, Some(old), edited.text, context).await?;
-    Ok(match edited.replacements {
-        1 => format!("Edited line {}.{remarks}", edited.first_line),
-        count => format!("Edited {count} places.{remarks}"),
-    })
+    let written = change::commit(place, Some(old.clone()), edited.text, context).await?;
+
+    let new = written.text;
+    let shown = blocking::run_if_large(new.len(), move || changed_lines(&old.text, &new)).await;
+    let done = match edited.replacements {
+        _ if arguments.old_text.is_empty() => format!("Appended to `{name}`"),
+        1 => format!("Edited `{name}` at line {}", edited.first_line),
+        count => format!("Edited `{name}` in {count} places"),
+    };
+    Ok(format!("{done}. {shown}{}", written.remarks))
+}
+
+/// Shows the lines that an edit changed, as they now stand.
+fn changed_lines(old: &str, new: &str) -> String {
+    if new.is_empty() {
+        return "It is now empty.".into();
+    }
+    let shown = snippet::of(new, snippet::changed_rows(old, new), SHOWN);
+    format!("It now reads:\n{shown}")
 }
 
 /// A file's text with the replacements made.
@@ -119,6 +153,9 @@ struct Edited {
 }
 
 fn replace(file: &str, arguments: &Arguments) -> std::result::Result<Edited, Miss> {
+    if arguments.old_text.is_empty() {
+        return Ok(append(file, &arguments.new_text));
+    }
     let splices = matching::find(
         file,
         &arguments.old_text,
@@ -133,20 +170,23 @@ fn replace(file: &str, arguments: &Arguments) -> std::result::Result<Edited, Mis
     })
 }
 
-fn explain(miss: Miss, place: &Place, limit: usize) -> String {
-    let name = &place.name;
-    match miss {
-        Miss::Ambiguous(lines) => format!(
-            "old_text matches more than once, at lines {lines:?}. \
-             Add a neighbouring line, or set replace_all."
-        ),
-        Miss::NotFound(Some((line, nearest))) => format!(
-            "old_text is not in `{name}`. The nearest text, from line {line}, is:\n{}",
-            text::clip(&nearest, limit)
-        ),
-        Miss::NotFound(None) => {
-            format!("old_text is not in `{name}`. Read the file and copy the text exactly.")
+/// Adds text on a line of its own. A file that ended in a line break still does.
+fn append(file: &str, addition: &str) -> Edited {
+    let mut added = text::plain(addition).into_owned();
+    if !added.is_empty() {
+        if file.ends_with('\n') && !added.ends_with('\n') {
+            added.push('\n');
+        } else if !file.ends_with('\n') && !added.starts_with('\n') {
+            added.insert(0, '\n');
         }
+    }
+    if text::is_crlf(file) {
+        added = added.replace('\n', "\r\n");
+    }
+    Edited {
+        text: format!("{file}{added}"),
+        replacements: 1,
+        first_line: file.lines().count() + 1,
     }
 }
 

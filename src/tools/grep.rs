@@ -11,7 +11,7 @@ use ignore::overrides::Override;
 use ignore::{DirEntry, WalkState};
 use tokio_util::sync::CancellationToken;
 
-use super::walk;
+use crate::workspace::walk;
 use crate::text;
 use crate::workspace::is_secret;
 

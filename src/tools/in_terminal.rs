@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::context::Context;
 use super::error::{Error, Result};
-use super::walk;
+use crate::workspace::walk;
 use crate::text;
 use crate::workspace::{Ending, Job, Place, is_secret};
 

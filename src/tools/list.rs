@@ -15,6 +15,7 @@ use crate::event::Kind;
 use crate::model::ToolSpec;
 use crate::permissions::Need;
 use crate::text;
+use crate::workspace::Place;
 
 const MAX_ENTRIES: usize = 300;
 const MAX_DEPTH: usize = 63;
@@ -52,22 +53,26 @@ impl Tool for ListFiles {
             .describe(Kind::Search, title, Some(&place.path));
         context.permit(Need::Read(&place)).await?;
         unreadable::ensure_file_or_folder(&place, context.workspace).await?;
-
-        let max_bytes = context.limit;
-        let listing = if context.editor_search {
-            let names = in_terminal::list(&place, context).await?;
-            bounded::join(&names, MAX_ENTRIES, max_bytes, ADVICE)
-        } else {
-            let root = context.workspace.real_root.clone();
-            context
-                .off_thread(move || list(&place.real, &root, max_bytes))
-                .await?
-        };
-        if listing.is_empty() {
-            return Ok("(No files.)".into());
-        }
-        Ok(listing)
+        listing(place, context).await
     }
+}
+
+/// Lists a place that the model has leave to read.
+pub async fn listing(place: Place, context: &mut Context<'_>) -> Result {
+    let max_bytes = context.limit;
+    let listing = if context.editor_search {
+        let names = in_terminal::list(&place, context).await?;
+        bounded::join(&names, MAX_ENTRIES, max_bytes, ADVICE)
+    } else {
+        let root = context.workspace.real_root.clone();
+        context
+            .off_thread(move || list(&place.real, &root, max_bytes))
+            .await?
+    };
+    if listing.is_empty() {
+        return Ok("(No files.)".into());
+    }
+    Ok(listing)
 }
 
 /// Lists one level deeper at a time while that still fits, so a huge tree costs only its top.

@@ -27,9 +27,11 @@ mod diff;
 mod grep;
 mod in_terminal;
 mod long_output;
+mod missed_edit;
 mod page;
 mod syntax;
 mod unreadable;
+mod whole_file;
 
 // Pure work on text.
 pub mod matching;
@@ -37,6 +39,7 @@ mod outline;
 pub mod output;
 mod placeholder;
 pub mod schema;
+mod snippet;
 
 pub use self::arguments::Alias;
 pub use self::card::CallCard;

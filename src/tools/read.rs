@@ -16,7 +16,7 @@ use super::context::Context;
 use super::error::{Error, Result};
 use super::page::{self, End, Page, Request};
 use super::tool::{Tool, object_schema};
-use super::{outline, unreadable};
+use super::{list, outline, unreadable};
 use crate::event::Kind;
 use crate::history::{Extent, Ledger, SeenFile};
 use crate::model::ToolSpec;
@@ -26,6 +26,15 @@ use crate::workspace::{Document, Place, Unreadable, blocking};
 
 /// The outline of a long file may take one in this many of the result's bytes.
 const OUTLINE_SHARE: usize = 8;
+/// A file of at most this size comes whole, whatever range is asked for. Small models fill in every
+/// parameter, and then invent the lines that they did not get.
+const TINY_BYTES: usize = 1500;
+/// The size of the first page when no range is asked for.
+const FIRST_PAGE_LINES: usize = 200;
+const FIRST_PAGE_BYTES: usize = 8000;
+/// A file within both of these comes whole, since its rest is not worth another step.
+const WHOLE_LINES: usize = 300;
+const WHOLE_BYTES: usize = 12_000;
 
 pub struct ReadFile;
 
@@ -41,7 +50,51 @@ pub struct Arguments {
     end_line: Option<usize>,
 }
 
+/// What a call asks for.
+#[derive(Clone, Copy)]
+struct Wanted {
+    request: Request,
+    has_range: bool,
+}
+
+impl Wanted {
+    /// The request that suits a file with this text.
+    fn of_text(self, text: &str) -> Request {
+        if text.len() <= TINY_BYTES.min(self.request.max_bytes) {
+            return Request {
+                first_line: 1,
+                max_lines: usize::MAX,
+                ..self.request
+            };
+        }
+        let is_short = text.len() <= WHOLE_BYTES && text.lines().count() <= WHOLE_LINES;
+        let first_line_bytes = text.find('\n').unwrap_or(text.len());
+        if is_short || first_line_bytes >= FIRST_PAGE_BYTES {
+            return self.request;
+        }
+        self.of_long_file()
+    }
+
+    fn of_long_file(self) -> Request {
+        if self.has_range {
+            return self.request;
+        }
+        Request {
+            first_line: 1,
+            max_lines: FIRST_PAGE_LINES,
+            max_bytes: FIRST_PAGE_BYTES.min(self.request.max_bytes),
+        }
+    }
+}
+
 impl Arguments {
+    fn wanted(&self, max_bytes: usize) -> Wanted {
+        Wanted {
+            request: self.request(max_bytes),
+            has_range: self.line.or(self.limit).or(self.end_line).is_some(),
+        }
+    }
+
     fn request(&self, max_bytes: usize) -> Request {
         let first_line = self.line.unwrap_or(1);
         let up_to_end = self.end_line.map(|end| end.saturating_sub(first_line) + 1);
@@ -88,19 +141,26 @@ impl Tool for ReadFile {
 
     async fn run(&self, arguments: Arguments, context: &mut Context<'_>) -> Result {
         let place = context.workspace.place(&arguments.path);
-        let request = arguments.request(context.limit);
-        if request.first_line > 1 {
-            context.card.set_line(request.first_line);
+        let wanted = arguments.wanted(context.limit);
+        if wanted.request.first_line > 1 {
+            context.card.set_line(wanted.request.first_line);
         }
         let title = format!("Read {}", text::code(&place.name));
         context.card.describe(Kind::Read, title, Some(&place.path));
         context.permit(Need::Read(&place)).await?;
+        if place.real.is_dir() {
+            let heading = format!("`{}` is a folder. It holds:", place.name);
+            return Ok(format!(
+                "{heading}\n{}",
+                list::listing(place, context).await?
+            ));
+        }
 
-        let reading = read(&place, request, context).await?;
+        let reading = read(&place, wanted, context).await?;
         if reading.page.text.contains('\0') {
             return Err(unreadable::explain(Unreadable::Binary, &place, context.workspace).await);
         }
-        if reading.page.text.is_empty() && request.first_line > 1 {
+        if reading.page.text.is_empty() && reading.first_line > 1 {
             return Err(Error::Failed(format!(
                 "Error: `{}` has only {} lines.",
                 place.name, reading.page.last_line
@@ -126,18 +186,18 @@ struct WholeFile {
     outline: String,
 }
 
-async fn read(place: &Place, request: Request, context: &Context<'_>) -> Result<Reading> {
+async fn read(place: &Place, wanted: Wanted, context: &Context<'_>) -> Result<Reading> {
     let workspace = context.workspace;
     let cancel = context.cancel.clone();
     let reading = match context.unless_cancelled(workspace.read(place)).await? {
         Ok(document) => {
             let bytes = document.text.len();
-            blocking::run_if_large(bytes, move || read_document(document, request, &cancel)).await
+            blocking::run_if_large(bytes, move || read_document(document, wanted, &cancel)).await
         }
         Err(Unreadable::Large | Unreadable::Encoding) => {
             let path = place.real.clone();
             context
-                .off_thread(move || read_stream(&path, request, &cancel))
+                .off_thread(move || read_stream(&path, wanted.of_long_file(), &cancel))
                 .await?
         }
         Err(why) => return Err(unreadable::explain(why, place, workspace).await),
@@ -148,15 +208,17 @@ async fn read(place: &Place, request: Request, context: &Context<'_>) -> Result<
 
 fn read_document(
     document: Document,
-    mut request: Request,
+    wanted: Wanted,
     cancel: &CancellationToken,
 ) -> io::Result<Reading> {
-    let limit = request.max_bytes;
+    let limit = wanted.request.max_bytes;
+    let mut request = wanted.of_text(&document.text);
     if document.text.len() > limit {
-        request.max_bytes = limit * (OUTLINE_SHARE - 1) / OUTLINE_SHARE;
+        let beside_outline = limit * (OUTLINE_SHARE - 1) / OUTLINE_SHARE;
+        request.max_bytes = request.max_bytes.min(beside_outline);
     }
     let page = page::read(document.text.as_bytes(), request, cancel)?;
-    let ends_early = page.end == End::BetweenLines && page.last_line < request.max_lines;
+    let ends_early = page.end == End::BetweenLines && page.last_line < wanted.request.max_lines;
     let outline = if request.first_line == 1 && ends_early {
         outline::of(&document.text, limit / OUTLINE_SHARE)
     } else {

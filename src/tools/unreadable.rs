@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use super::error::{Error, Result};
-use super::walk;
+use crate::workspace::walk;
 use crate::workspace::{Place, Unreadable, Workspace};
 
 /// How many of the project's files are compared with a wrong name.
@@ -14,11 +14,12 @@ const MAX_TYPOS: usize = 2;
 const MAX_SUGGESTIONS: usize = 3;
 
 pub async fn explain(why: Unreadable, place: &Place, workspace: &Workspace) -> Error {
-    let advice = match why {
-        Unreadable::Missing => advice_for_missing(place, workspace).await,
-        _ => String::new(),
-    };
-    Error::Failed(format!("Error: `{}` {why}.{advice}", place.name))
+    match why {
+        Unreadable::Missing => {
+            missing(place, workspace, "Use list_files or search to find it.").await
+        }
+        _ => Error::Failed(format!("Error: `{}` {why}.", place.name)),
+    }
 }
 
 /// Fails with an explanation unless a listing or a search can start at this place.
@@ -31,7 +32,8 @@ pub async fn ensure_file_or_folder(place: &Place, workspace: &Workspace) -> Resu
     Err(explain(why, place, workspace).await)
 }
 
-async fn advice_for_missing(place: &Place, workspace: &Workspace) -> String {
+/// The error for a missing file. It names the likely ones, or else gives the `fallback` advice.
+pub async fn missing(place: &Place, workspace: &Workspace, fallback: &str) -> Error {
     let root = workspace.real_root.clone();
     let wanted = place
         .real
@@ -40,10 +42,13 @@ async fn advice_for_missing(place: &Place, workspace: &Workspace) -> String {
         .to_ascii_lowercase();
     let looking = tokio::task::spawn_blocking(move || nearest_paths(&wanted, &root));
     let paths = looking.await.unwrap_or_default();
-    if paths.is_empty() {
-        return " Use list_files or search to find it.".into();
-    }
-    format!(" Did you mean {}?", paths.join(" or "))
+    let advice = if paths.is_empty() {
+        fallback.to_owned()
+    } else {
+        format!("Did you mean {}?", paths.join(" or "))
+    };
+    let why = Unreadable::Missing;
+    Error::Failed(format!("Error: `{}` {why}. {advice}", place.name))
 }
 
 /// The project's files whose names come nearest to the wanted one, each as a code span.

@@ -5,11 +5,11 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::arguments::{Alias, PATH_ALIAS};
-use super::change;
 use super::context::Context;
 use super::error::Result;
 use super::tool::{Tool, object_schema};
-use crate::history::{Extent, Ledger};
+use super::{change, whole_file};
+use crate::history::Extent;
 use crate::model::ToolSpec;
 use crate::text;
 use crate::workspace::{Document, Place, blocking};
@@ -64,26 +64,33 @@ impl Tool for WriteFile {
             let dress = move || text::dress_like(&content, &shared.text);
             content = blocking::run_if_large(bytes, dress).await;
             if content == old.text {
-                return Ok("The file already holds exactly this; nothing changed.".into());
+                let name = &place.name;
+                return Ok(format!(
+                    "`{name}` already holds exactly this; nothing changed."
+                ));
             }
-            ensure_known(&place, old, &context.ledger)?;
+            ensure_known(&place, old, context)?;
         }
         let verb = if old.is_some() { "Replaced" } else { "Created" };
-        let remarks = change::commit(&place, old, content, context).await?;
-        Ok(format!("{verb} `{}`.{remarks}", place.name))
+        let written = change::commit(&place, old, content, context).await?;
+        Ok(format!("{verb} `{}`.{}", place.name, written.remarks))
     }
 }
 
 /// Refuses to overwrite any text that the model has not seen.
-fn ensure_known(place: &Place, old: &Document, ledger: &Ledger<'_>) -> Result<()> {
-    let why = match ledger.known(&place.real) {
+fn ensure_known(place: &Place, old: &Document, context: &mut Context<'_>) -> Result<()> {
+    let why = match context.ledger.known(&place.real) {
         None => "exists and you have not read it, or not lately",
         Some(seen) if seen.fingerprint != old.fingerprint => "has changed since you read it",
         Some(seen) if seen.extent != Extent::Whole => "is longer than the part that you read",
         Some(_) => return Ok(()),
     };
+    let advice = match whole_file::show(place, old, context)? {
+        Some(file) => format!("Write it again with all that should stay, or use edit_file. {file}"),
+        None => "Read it first, or use edit_file.".into(),
+    };
     Err(change::refusal(&format!(
-        "`{}` {why}. Read it first, or use edit_file.",
+        "`{}` {why}. {advice}",
         place.name
     )))
 }

@@ -97,12 +97,18 @@ fn a_file_that_was_not_read_is_not_overwritten() {
     assert_eq!(overwrite_after([], "have not read"), "1\r\n2\r\n");
 }
 
+/// Reads these lines of a file of two long ones, and says whether it can then be overwritten.
+fn is_overwritten_after_reading(lines: &[usize]) -> bool {
+    let (model, scratch) = scripted(lines.iter().map(|&line| read_line("a", line)));
+    model.add_replies([write("a", "new\n")]);
+    scratch.write("a", format!("{}\n", "word ".repeat(200)).repeat(2));
+    Editor::bare(&scratch).turn("Go");
+    scratch.read("a") == "new\n"
+}
+
 #[test]
 fn a_file_that_was_read_in_part_is_not_overwritten() {
-    assert_eq!(
-        overwrite_after([read_line("a", 1)], "longer than the part"),
-        "1\r\n2\r\n"
-    );
+    assert!(!is_overwritten_after_reading(&[1]));
 }
 
 #[test]
@@ -113,10 +119,7 @@ fn a_file_that_changed_since_it_was_read_is_not_overwritten() {
 
 #[test]
 fn a_file_that_was_read_page_by_page_is_overwritten() {
-    assert_eq!(
-        overwrite_after([read_line("a", 1), read_line("a", 2)], "Replaced"),
-        "new\r\n"
-    );
+    assert!(is_overwritten_after_reading(&[1, 2]));
 }
 
 #[test]
@@ -210,7 +213,7 @@ fn an_edit_that_breaks_toml_says_where() {
 fn json_with_comments_raises_no_alarm() {
     assert_eq!(
         edit_result("tsconfig.json", "// c\n{\"a\": 1,}", "1", "2"),
-        "Edited line 2."
+        "Edited `tsconfig.json` at line 2. It now reads:\n// c\n{\"a\": 2,}"
     );
 }
 

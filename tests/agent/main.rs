@@ -31,6 +31,7 @@ mod protocol;
 mod reads;
 mod recovery;
 mod released;
+mod results;
 mod review;
 mod serve;
 mod server_faults;

@@ -108,8 +108,8 @@ fn a_wrong_path_gets_the_likely_one() {
 }
 
 #[test]
-fn reading_a_folder_points_to_list_files() {
-    check_result(read("src"), "use list_files");
+fn reading_a_folder_lists_it() {
+    check_result(read("src"), "is a folder. It holds:\nsrc/main.rs");
 }
 
 #[test]
@@ -127,16 +127,13 @@ fn an_argument_of_the_wrong_type_gets_the_right_type() {
 #[test]
 fn a_call_in_another_agents_spelling_is_understood() {
     let arguments = json!({"filePath": "src/main.rs", "start_line": 2.0, "limit": "1"});
-    check_result(
-        call("ReadFile", arguments),
-        "let total = 1;\n[Lines 2-2 of 3",
+    let (model, scratch) = scripted([call("ReadFile", arguments)]);
+    scratch.write("src/main.rs", "let total = 1;\n".repeat(200));
+    Editor::bare(&scratch).turn("Go");
+    assert_contains(
+        &model.tool_results()[0],
+        "let total = 1;\n[Lines 2-2 of 200",
     );
-}
-
-#[test]
-fn an_edit_that_misses_gets_the_nearest_text() {
-    let reply = edit("src/main.rs", "let totl = 1;", "x");
-    check_result(reply, "from line 2, is:\n    let total = 1;");
 }
 
 #[test]

@@ -59,8 +59,8 @@ fn read_in_32k_window(source: &str) -> String {
 }
 
 #[test]
-fn a_file_of_400_lines_comes_whole() {
-    let source = python_source(40);
+fn a_file_of_180_long_lines_comes_whole() {
+    let source = python_source(18);
     assert_eq!(read_in_32k_window(&source), source);
 }
 

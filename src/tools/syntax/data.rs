@@ -4,17 +4,16 @@ use jsonc_parser::ParseOptions;
 use serde::de::IgnoredAny;
 
 use crate::text;
-use crate::workspace::Place;
 
 /// Words in the paths of editors' and compilers' settings.
 /// Those files may hold comments and trailing commas.
 const LENIENT_JSON: &[&str] = &["tsconfig", "jsconfig", ".vscode", ".zed", "devcontainer"];
 
 /// The format's name and the first error, if the file is of a known format and does not parse.
-pub fn error_in(place: &Place, source: &str) -> Option<String> {
-    match place.real.extension()?.to_str()? {
-        "json" => json_error(&place.name, &text::plain(source)),
-        "toml" => toml_error(&text::plain(source)),
+pub fn error_in(name: &str, source: &str) -> Option<String> {
+    match name.rsplit_once('.')? {
+        (_, "json") => json_error(name, source),
+        (_, "toml") => toml_error(source),
         _ => None,
     }
 }
