@@ -10,7 +10,7 @@ use super::controls::Controls;
 use super::halt::TurnResult;
 use super::{instructions, project_text};
 use crate::config::Mode;
-use crate::context::budget::{Budget, Calibration};
+use crate::context::budget::{Budget, Calibration, WeightCache};
 use crate::context::weight;
 use crate::history::{Entry, Log, Settings, query};
 use crate::model::{Prefix, Reply};
@@ -35,6 +35,7 @@ pub struct Conversation {
     /// as the warm-up did.
     survey: Option<String>,
     calibration: Calibration,
+    weight_cache: WeightCache,
     /// The MCP servers have had their time. From then on the tools change only when the history
     /// is rewritten, because a change of tools costs the whole prompt cache.
     tools_are_fixed: bool,
@@ -50,6 +51,7 @@ impl Conversation {
             system_prompt: None,
             survey: None,
             calibration: Calibration::default(),
+            weight_cache: WeightCache::default(),
             tools_are_fixed: false,
         }
     }
@@ -136,6 +138,7 @@ impl Conversation {
             entries: self.entries(),
             prefix_weight,
             calibration: self.calibration,
+            cache: &self.weight_cache,
         }
     }
 

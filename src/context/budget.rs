@@ -1,5 +1,7 @@
 //! How full the window is: the server's last count, plus an estimate for what was added since.
 
+use std::sync::Mutex;
+
 use super::weight::{self, BYTES_PER_TOKEN};
 use crate::history::{Entry, View, query, transcript};
 use crate::model::Message;
@@ -54,7 +56,13 @@ pub struct Budget<'a> {
     pub entries: &'a [Entry],
     pub prefix_weight: usize,
     pub calibration: Calibration,
+    /// Keeps the weight of the messages, which takes a pass over the whole history to find.
+    pub cache: &'a WeightCache,
 }
+
+/// The length of the log when its messages were last weighed, and their weight.
+#[derive(Default)]
+pub struct WeightCache(Mutex<Option<(usize, usize)>>);
 
 impl Budget<'_> {
     pub fn to_tokens(&self, weight: usize) -> u64 {
@@ -67,7 +75,14 @@ impl Budget<'_> {
 
     /// The weight of the next request.
     pub fn weight(&self) -> usize {
-        self.weight_with(&transcript::messages(self.entries))
+        let mut cached = self.cache.0.lock().unwrap();
+        // The log only grows, so its length names its state.
+        let messages = match *cached {
+            Some((length, weight)) if length == self.entries.len() => weight,
+            _ => weight::of_messages(&transcript::messages(self.entries)),
+        };
+        *cached = Some((self.entries.len(), messages));
+        self.prefix_weight + messages
     }
 
     /// The weight of a request with these messages.
@@ -151,6 +166,7 @@ mod tests {
             entries,
             prefix_weight: 0,
             calibration,
+            cache: Box::leak(Box::default()),
         }
     }
 

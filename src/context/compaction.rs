@@ -177,6 +177,7 @@ mod tests {
             entries,
             prefix_weight: 0,
             calibration: Calibration::default(),
+            cache: &Default::default(),
         };
         start_of_recent(&budget, WINDOW)
     }

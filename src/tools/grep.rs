@@ -11,9 +11,9 @@ use ignore::overrides::Override;
 use ignore::{DirEntry, WalkState};
 use tokio_util::sync::CancellationToken;
 
-use crate::workspace::walk;
 use crate::text;
 use crate::workspace::is_secret;
+use crate::workspace::walk;
 
 /// The search ends after this many hits, since nobody will read on.
 pub const MAX_HITS: usize = 5000;

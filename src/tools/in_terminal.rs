@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use super::context::Context;
 use super::error::{Error, Result};
-use crate::workspace::walk;
 use crate::text;
+use crate::workspace::walk;
 use crate::workspace::{Ending, Job, Place, is_secret};
 
 /// Runs git so that a repository's own settings do not get to run anything.
