@@ -241,7 +241,8 @@ fn a_newer_log_is_never_overwritten() {
 
 /// Runs one good turn, and a second whose log outgrows a file size limit. Returns what that prints.
 fn run_until_the_disk_is_full(model: &Model, scratch: &Scratch) -> String {
-    model.add_replies([say("First."), read("big")]);
+    let long_read = call("read_file", json!({"path": "big", "limit": 6000}));
+    model.add_replies([say("First."), long_read]);
     scratch.write("big", "line\n".repeat(6000));
     assert_eq!(scratch.run(&["run", "One"]).code, 0);
     scratch.shell(&format!(
