@@ -68,7 +68,7 @@ fn advice_for(flaw: Flaw) -> &'static str {
         }
         Flaw::Invalid => {
             "Error: the arguments are not one valid JSON object, so nothing was done. \
-             Escape quotes in strings."
+             Escape quotes and backslashes in strings."
         }
     }
 }

@@ -16,6 +16,15 @@ pub const READ_IN_EVERY_FORMAT: &[&str] = &[
     "<|tool_call>call:read{p:<|\"|>a<|\"|>}",
     "<|channel|>commentary to=functions.read <|constrain|>json<|message|>{\"p\":\"a\"}",
     "<|start|>assistant to=functions.read<|channel|>commentary json<|message|>{\"p\":\"a\"}",
+    "<tool_call>read\n<arg_key>p</arg_key>\n<arg_value>a</arg_value>\n</tool_call>",
+    "<minimax:tool_call><invoke name=\"read\"><parameter name=\"p\">a</parameter></invoke>",
+    "<｜DSML｜function_calls>\n<｜DSML｜invoke name=\"read\">\n\
+     <｜DSML｜parameter name=\"p\" string=\"true\">a</｜DSML｜parameter>\n</｜DSML｜invoke>",
+    "<|tool_call_begin|>functions.read:0<|tool_call_argument_begin|>{\"p\": \"a\"}",
+    "<|tool_call_start|>[read(p='a')]",
+    "<|tool_call_start|>[{\"name\": \"read\", \"arguments\": {\"p\": \"a\"}}]",
+    "<|python_tag|>{\"name\": \"read\", \"parameters\": {\"p\": \"a\"}}",
+    "[TOOL_REQUEST]{\"name\": \"read\", \"arguments\": {\"p\": \"a\"}}",
 ];
 
 /// That call, as [`describe_calls`] gives it.

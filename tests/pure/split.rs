@@ -103,7 +103,7 @@ fn a_call_that_the_model_thought_better_of_never_runs() {
 #[test]
 fn a_cut_call_is_never_completed() {
     for call in READ_IN_EVERY_FORMAT {
-        for end in 0..call.len() {
+        for (end, _) in call.char_indices() {
             let cut = &call[..end];
             let (reply, _) = split(&[cut]);
             assert!(reply.calls.iter().all(|call| call.flaw.is_some()), "{cut}");
@@ -209,6 +209,68 @@ fn a_call_inside_a_parameter_is_only_text() {
 fn a_quote_that_is_not_escaped_makes_the_call_invalid() {
     let content = r#"<tool_call>{"name": "write", "arguments": {"p": "a"}} b"}}</tool_call>"#;
     check(content, "", "", "Invalid");
+}
+
+#[test]
+fn several_calls_in_one_wrapper_all_run() {
+    let invoke = r#"<invoke name="read"><parameter name="p">a</parameter></invoke>"#;
+    let kimi = r#"<|tool_call_begin|>read:0<|tool_call_argument_begin|>{"p":"a"}<|tool_call_end|>"#;
+    let bare = r#"{"name": "read", "arguments": {"p": "a"}}"#;
+    for content in [
+        format!("<minimax:tool_call>{invoke}\n{invoke}</minimax:tool_call>"),
+        format!("<|tool_calls_section_begin|>{kimi}{kimi}<|tool_calls_section_end|>"),
+        format!("{bare}\n{bare}\n"),
+        "<|tool_call_start|>[read(p='a'), read(p=\"a\")]<|tool_call_end|>".into(),
+    ] {
+        check(&content, "", "", &format!("{READ} {READ}"));
+    }
+}
+
+#[test]
+fn python_literals_keep_their_meaning() {
+    for (literal, value) in [
+        (r"'it\'s\n\d'", json!("it's\n\\d")),
+        ("'''a')\n'b'''", json!("a')\n'b")),
+        ("''", json!("")),
+        (
+            "[True, None, -1.5, {'k': 2},]",
+            json!([true, null, -1.5, {"k": 2}]),
+        ),
+    ] {
+        let content = format!("<|tool_call_start|>[write(p={literal})]");
+        check(&content, "", "", &format!("write{}", json!({"p": value})));
+    }
+}
+
+#[test]
+fn a_call_whose_meaning_is_uncertain_is_invalid() {
+    for content in [
+        "<|tool_call_start|>[read('a')]",
+        "<|tool_call_start|>[read(p='a' + b)]",
+        "<|tool_call_start|>[read(p='a', p='b')]",
+        r"<|tool_call_start|>[read(p='\bword')]",
+        "<tool_call>read<arg_key>p</arg_key><arg_value>a\
+         <arg_key>q</arg_key><arg_value>b</arg_value></tool_call>",
+    ] {
+        check(content, "", "", "Invalid");
+    }
+}
+
+#[test]
+fn a_stray_backslash_is_kept_or_refused() {
+    for (written, meant) in [
+        (r#""\d+\.\s""#, Some(r"\d+\.\s")),
+        (r#""rm old\ notes""#, Some(r"rm old\ notes")),
+        (r#""r\"\d\"""#, Some(r#"r"\d""#)),
+        (r#"'it\'s\n\"a\"'"#, Some("it's\n\"a\"")),
+        (r#""C:\dir\new""#, None),
+        (r#""\bword\s""#, None),
+        (r#""don\'t""#, None),
+    ] {
+        let read = json::arguments(format!("{{\"p\": {written}}}").into()).ok();
+        let value = read.as_ref().and_then(|arguments| arguments["p"].as_str());
+        assert_eq!(value, meant, "{written}");
+    }
 }
 
 #[test]

@@ -3,7 +3,8 @@
 //! To add a format, add a row to [`FORMATS`]. A new kind of call also needs a parser.
 
 use super::parsers::{self, CallParser};
-use super::pattern::TagPattern;
+use super::pattern::{ANY_NAME, TagPattern};
+use super::{pythonic, tagged};
 
 /// What a piece of markup stands for.
 #[derive(Clone, Copy)]
@@ -32,6 +33,49 @@ pub const FORMATS: &[Format] = &[
         Markup::Call(parsers::qwen),
     ),
     (&[&["<function="]], Markup::Call(parsers::qwen)),
+    (
+        &[
+            &["<tool_call>"],
+            &[ANY_NAME],
+            &["<arg_key>", "</tool_call>"],
+        ],
+        Markup::Call(tagged::glm),
+    ),
+    (
+        &[&["<minimax:tool_call>"], &["<invoke"]],
+        Markup::Call(tagged::minimax),
+    ),
+    (
+        &[
+            &["<｜DSML｜tool_calls>", "<｜DSML｜function_calls>"],
+            &["<｜DSML｜invoke"],
+        ],
+        Markup::Call(tagged::dsml),
+    ),
+    (
+        &[&["<|tool_calls_section_begin|>"], &["<|tool_call_begin|>"]],
+        Markup::Call(parsers::kimi),
+    ),
+    (
+        &[&["<|tool_call_begin|>"], &[ANY_NAME], &[":", "<|"]],
+        Markup::Call(parsers::kimi),
+    ),
+    (
+        &[&["<|tool_call_start|>"], &["[", ""], &[ANY_NAME], &["("]],
+        Markup::Call(pythonic::lfm2),
+    ),
+    (
+        &[&["<|tool_call_start|>"], &["[", ""], &["{"]],
+        Markup::Call(parsers::lfm2_json),
+    ),
+    (
+        &[&["<|python_tag|>"], &["{", "["]],
+        Markup::Call(parsers::python_tag),
+    ),
+    (
+        &[&["[TOOL_REQUEST]"], &["{"]],
+        Markup::Call(parsers::tool_request),
+    ),
     (&[&["[TOOL_CALLS]"]], Markup::Call(parsers::mistral)),
     (
         &[&["<|tool_call>"], &["call:"]],

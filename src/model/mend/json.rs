@@ -4,6 +4,7 @@
 use jsonc_parser::ParseOptions;
 use serde_json::Value;
 
+use super::escapes;
 use crate::model::{Arguments, Flaw};
 
 /// How deeply objects and lists may nest.
@@ -60,7 +61,8 @@ fn parse_sloppy(text: &str) -> Result<Value, Flaw> {
         allow_comments: false,
         ..ParseOptions::default()
     };
-    jsonc_parser::parse_to_serde_value(text, &options).map_err(|_| Flaw::Invalid)
+    let text = escapes::keep_stray_backslashes(text)?;
+    jsonc_parser::parse_to_serde_value(&text, &options).map_err(|_| Flaw::Invalid)
 }
 
 /// Reads a call's arguments from an object, or from a string that holds one.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::json;
+use super::{json, pattern};
 use crate::json::one_or_many;
 use crate::model::{Arguments, Call, Flaw};
 
@@ -16,7 +16,7 @@ pub struct ParsedCalls<'a> {
 }
 
 impl<'a> ParsedCalls<'a> {
-    fn one(tool: &str, arguments: Result<Arguments, Flaw>, rest: &'a str) -> Self {
+    pub fn one(tool: &str, arguments: Result<Arguments, Flaw>, rest: &'a str) -> Self {
         Self {
             calls: vec![Call::new(tool, arguments)],
             rest,
@@ -25,17 +25,22 @@ impl<'a> ParsedCalls<'a> {
 }
 
 /// Parses a reply that is nothing but JSON, bare or fenced. It counts as calls only if it names
-/// offered tools and gives their arguments.
+/// offered tools and gives their arguments. Several calls may follow one another.
 ///
 /// ```text
 /// {"name": "read_file", "arguments": {"path": "a.rs"}}
 /// ```
 pub fn bare_json(text: &str, tools: &[String]) -> Option<Vec<Call>> {
-    let (value, rest) = take_json(without_fence(text)).ok()?;
-    if !rest.trim().is_empty() || !looks_like_call(&value) {
-        return None;
+    let mut calls = Vec::new();
+    let mut rest = without_fence(text);
+    while calls.is_empty() || !rest.trim().is_empty() {
+        let (value, after) = take_json(rest).ok()?;
+        if !looks_like_call(&value) {
+            return None;
+        }
+        calls.extend(calls_from_json(&value).ok()?);
+        rest = after;
     }
-    let calls = calls_from_json(&value).ok()?;
     let all_are_offered = calls.iter().all(|call| tools.contains(&call.name));
     all_are_offered.then_some(calls)
 }
@@ -65,17 +70,71 @@ fn looks_like_call(value: &Value) -> bool {
 /// <tool_call>{"name": "read_file", "arguments": {"path": "a.rs"}}</tool_call>
 /// ```
 pub fn hermes(text: &str) -> Result<ParsedCalls<'_>, Flaw> {
-    let (value, rest) = take_json(skip_tag(text, "<tool_call>"))?;
+    json_between(text, "<tool_call>", "</tool_call>")
+}
+
+/// Parses the form that LM Studio asks for when a model's template has no tools.
+///
+/// ```text
+/// [TOOL_REQUEST]{"name": "read_file", "arguments": {"path": "a.rs"}}[END_TOOL_REQUEST]
+/// ```
+pub fn tool_request(text: &str) -> Result<ParsedCalls<'_>, Flaw> {
+    json_between(text, "[TOOL_REQUEST]", "[END_TOOL_REQUEST]")
+}
+
+/// Parses Llama 3's format.
+///
+/// ```text
+/// <|python_tag|>{"name": "read_file", "parameters": {"path": "a.rs"}}<|eom_id|>
+/// ```
+pub fn python_tag(text: &str) -> Result<ParsedCalls<'_>, Flaw> {
+    json_between(text, "<|python_tag|>", "<|eom_id|>")
+}
+
+/// Parses what LFM2 writes when it is asked for JSON.
+///
+/// ```text
+/// <|tool_call_start|>[{"name": "read_file", "arguments": {"path": "a.rs"}}]<|tool_call_end|>
+/// ```
+pub fn lfm2_json(text: &str) -> Result<ParsedCalls<'_>, Flaw> {
+    json_between(text, "<|tool_call_start|>", "<|tool_call_end|>")
+}
+
+/// Parses calls in JSON between two tags, of which the closing one may be missing.
+fn json_between<'a>(text: &'a str, opening: &str, closing: &str) -> Result<ParsedCalls<'a>, Flaw> {
+    let (value, rest) = take_json(skip_tag(text, opening))?;
     // Anything else before the closing tag means that the object ended early, at a quote that was
     // not escaped.
-    let is_at_tag = starts_with_any_tag(rest, &["</tool_call>", "<tool_call>"]);
-    if !is_at_tag && rest.contains("</tool_call>") {
+    let is_at_tag = starts_with_any_tag(rest, &[closing, opening]);
+    if !is_at_tag && rest.contains(closing) {
         return Err(Flaw::Invalid);
     }
     Ok(ParsedCalls {
         calls: calls_from_json(&value)?,
-        rest: skip_tag(rest, "</tool_call>"),
+        rest: skip_tag(rest, closing),
     })
+}
+
+/// Parses one call in Kimi's format. The tags of the section around it may be missing.
+///
+/// ```text
+/// <|tool_calls_section_begin|><|tool_call_begin|>functions.read_file:0
+/// <|tool_call_argument_begin|>{"path": "a.rs"}<|tool_call_end|><|tool_calls_section_end|>
+/// ```
+pub fn kimi(text: &str) -> Result<ParsedCalls<'_>, Flaw> {
+    const CLOSING_TAG: &str = "<|tool_call_end|>";
+
+    let call = skip_tag(text, "<|tool_calls_section_begin|>");
+    let (tool, rest) = take_name(skip_tag(call, "<|tool_call_begin|>").trim_start());
+    let numbered = rest.split_once("<|tool_call_argument_begin|>");
+    let (number, body) = numbered.ok_or(Flaw::Cut)?;
+    let (value, rest) = take_json(body)?;
+    let ended_early = !starts_with_any_tag(rest, &[CLOSING_TAG]) && rest.contains(CLOSING_TAG);
+    if ended_early || number.contains('<') {
+        return Err(Flaw::Invalid);
+    }
+    let rest = skip_tag(skip_tag(rest, CLOSING_TAG), "<|tool_calls_section_end|>");
+    Ok(ParsedCalls::one(tool, json::arguments(value), rest))
 }
 
 /// Parses Qwen's format, whose outer tag may be missing, and Llama's, which puts JSON in the same
@@ -240,20 +299,19 @@ fn call_from_json(value: &Value) -> Result<Call, Flaw> {
 }
 
 /// Skips white space and `tag`. If the tag is not there, nothing is skipped.
-fn skip_tag<'a>(text: &'a str, tag: &str) -> &'a str {
+pub fn skip_tag<'a>(text: &'a str, tag: &str) -> &'a str {
     text.trim_start().strip_prefix(tag).unwrap_or(text)
 }
 
 /// Whether one of `tags` is the first thing in `text` after white space.
-fn starts_with_any_tag(text: &str, tags: &[&str]) -> bool {
+pub fn starts_with_any_tag(text: &str, tags: &[&str]) -> bool {
     let text = text.trim_start();
     tags.iter().any(|tag| text.starts_with(tag))
 }
 
 /// Splits off a tool's name, which may be empty.
-fn take_name(text: &str) -> (&str, &str) {
-    let end = text.find(|c: char| !c.is_ascii_alphanumeric() && !"_-.".contains(c));
-    text.split_at(end.unwrap_or(text.len()))
+pub fn take_name(text: &str) -> (&str, &str) {
+    text.split_at(pattern::name_length(text))
 }
 
 /// Splits off a JSON object or list.

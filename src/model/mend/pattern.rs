@@ -6,6 +6,11 @@
 /// For example, `&[&["<tool_call>"], &["{", "["]]` matches `<tool_call> {` and `<tool_call>[`.
 pub type TagPattern = &'static [&'static [&'static str]];
 
+/// As an option of a step, this stands for any name of a tool.
+pub const ANY_NAME: &str = "\0name";
+/// A longer word is no tool's name, and is not waited for.
+const MAX_NAME_BYTES: usize = 128;
+
 /// How much of a text has arrived.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Arrival {
@@ -40,6 +45,9 @@ pub fn match_start(text: &str, pattern: TagPattern, arrival: Arrival) -> TagMatc
 /// Matches one step. The first option that fits, or that still could, decides.
 fn match_step(text: &str, options: &[&str], arrival: Arrival) -> TagMatch {
     for option in options {
+        if *option == ANY_NAME {
+            return match_name(text, arrival);
+        }
         if text.starts_with(option) {
             return TagMatch::Found(option.len());
         }
@@ -48,4 +56,23 @@ fn match_step(text: &str, options: &[&str], arrival: Arrival) -> TagMatch {
         }
     }
     TagMatch::Absent
+}
+
+fn match_name(text: &str, arrival: Arrival) -> TagMatch {
+    let length = name_length(text);
+    if length > MAX_NAME_BYTES {
+        TagMatch::Absent
+    } else if length == text.len() && arrival == Arrival::Partial {
+        TagMatch::Undecided
+    } else if length == 0 {
+        TagMatch::Absent
+    } else {
+        TagMatch::Found(length)
+    }
+}
+
+/// The length of the tool's name that `text` starts with, which may be 0.
+pub fn name_length(text: &str) -> usize {
+    let end = text.find(|c: char| !c.is_ascii_alphanumeric() && !"_-.".contains(c));
+    end.unwrap_or(text.len())
 }
