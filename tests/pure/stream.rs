@@ -103,3 +103,14 @@ fn fragments_with_no_index_or_id_go_by_their_name() {
     ];
     check(&fragments, r#"read{"p":1} read{}"#);
 }
+
+#[test]
+fn a_duplicate_call_is_dropped_unless_another_stands_between() {
+    for (names, calls) in [(["a", "a", "a"], "a{}"), (["a", "b", "a"], "a{} b{} a{}")] {
+        let mut fragments = Vec::new();
+        for (index, name) in (0..).zip(names) {
+            fragments.push(fragment(Some(index), None, Some(name), "{}"));
+        }
+        check(&fragments, calls);
+    }
+}

@@ -16,7 +16,7 @@ use crate::json::one_or_many;
 use crate::model::fault::Fault;
 use crate::model::mend::runaway::RunawayDetector;
 use crate::model::mend::split::Splitter;
-use crate::model::{Piece, Prefill, Reply};
+use crate::model::{Call, Piece, Prefill, Reply};
 
 const MAX_REPLY_BYTES: usize = 8 << 20;
 const MAX_CALLS: usize = 128;
@@ -150,6 +150,10 @@ impl Assembler {
             self.splitter.finish_without_calls(show)
         };
         reply.calls.extend(calls);
+        // A repeat after another call stays, since that call may have changed its result.
+        reply
+            .calls
+            .dedup_by(|later, earlier| is_duplicate(later, earlier));
         reply.reasoning_field = self.reasoning_field;
         reply
     }
@@ -202,6 +206,11 @@ impl Assembler {
         self.reply_bytes += fragment.arguments.len();
         self.is_repeating |= self.arguments_detector.push(&fragment.arguments);
     }
+}
+
+/// Whether two calls ask for exactly the same, whatever their ids.
+fn is_duplicate(a: &Call, b: &Call) -> bool {
+    a.name == b.name && a.arguments == b.arguments && a.flaw == b.flaw
 }
 
 /// Reads a choice's `finish_reason`, which is absent until the reply ends.
