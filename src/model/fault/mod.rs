@@ -105,6 +105,19 @@ const NOT_FOUND: &[&str] = &[
     "name is missing",
 ];
 
+/// The server knows the model, and has too little memory for it.
+const NO_MEMORY: &[&str] = &[
+    "insufficient system resources",
+    "more system memory",
+    "out of memory",
+];
+
+const NOT_LOADED: &[&str] = &[
+    "failed to load model",
+    "error loading model",
+    "unable to load model",
+];
+
 impl Fault {
     /// The fault in a chunk of a stream, if it holds one.
     pub fn in_stream(chunk: &Value) -> Option<Self> {
@@ -186,7 +199,12 @@ fn by_status(status: u16, envelope: &Envelope, after: Option<Duration>) -> Fault
             envelope,
             "Check the key: set DO_SOMETHING_API_KEY, or the variable that `api_key_env` names.",
         ),
+        400 | 404 if envelope.says(NO_MEMORY) => refusal(
+            envelope,
+            "Free some memory, or choose a smaller model or context window.",
+        ),
         _ if envelope.says(&["model"]) && envelope.says(NOT_FOUND) => Fault::UnknownModel(message),
+        404 if envelope.says(NOT_LOADED) => refusal(envelope, "See the server's log."),
         404 | 405 => refusal(
             envelope,
             "Check that `base_url` is the endpoint's `/v1` root.",
@@ -217,4 +235,27 @@ fn look_up(envelope: &Envelope, table: &[(&str, &'static str)]) -> Option<&'stat
 fn refusal(envelope: &Envelope, fix: &str) -> Fault {
     let cause = envelope.message.trim_end_matches('.');
     Fault::Fatal(format!("The server refused the request: {cause}. {fix}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::Fault;
+
+    #[test]
+    fn a_404_blames_the_address_only_if_it_gives_no_other_cause() {
+        for (said, remedy) in [
+            (
+                "Failed to load model: insufficient system resources",
+                "Free some memory",
+            ),
+            ("model requires more system memory", "Free some memory"),
+            ("Failed to load model: unknown architecture", "server's log"),
+            ("Not Found", "base_url"),
+        ] {
+            let fault = Fault::of(404, &json!({"error": said}), None);
+            assert!(fault.message().contains(remedy), "{fault:?}");
+        }
+    }
 }
