@@ -124,6 +124,54 @@ fn parts_of_lines_match_across_trailing_space() {
 }
 
 #[test]
+fn a_first_space_that_the_server_ate_shifts_no_other_line() {
+    for (file, old, new, edited) in [
+        ("    a\n", "   a", "   a\n    b", "    a\n    b\n"),
+        (
+            "    a\n",
+            "   a",
+            "   if b:\n        a",
+            "    if b:\n        a\n",
+        ),
+        ("  a: 1\n", " a: 1", " a: 1\nb: 2", "  a: 1\nb: 2\n"),
+    ] {
+        check(file, old, new, Some(edited));
+    }
+}
+
+#[test]
+fn lines_that_are_all_a_space_short_are_shifted() {
+    check("    a\n", "   a", "   a\n   b", Some("    a\n    b\n"));
+}
+
+#[test]
+fn lookalike_characters_match_without_being_changed() {
+    for (file, old, new, edited) in [
+        (
+            "“a”\r\nb\r\n",
+            "\"a\"\nb",
+            "c\n\"a\"\nb",
+            "c\r\n“a”\r\nb\r\n",
+        ),
+        (
+            "x('it’s 5 – ok')",
+            "it's 5 - ok",
+            "it's 9 - ok",
+            "x('it’s 9 – ok')",
+        ),
+        ("5\u{a0}kg", "5 kg", "6 kg", "6\u{a0}kg"),
+        ("it's a", "it’s a", "it’s b", "it's b"),
+    ] {
+        check(file, old, new, Some(edited));
+    }
+}
+
+#[test]
+fn two_matches_by_lookalikes_are_refused() {
+    check("a–b a—b", "a-b", "c", None);
+}
+
+#[test]
 fn a_port_is_not_taken_for_a_line_number() {
     check("workers: 80\n", "8080:80", "8080:443", None);
 }

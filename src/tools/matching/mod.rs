@@ -7,10 +7,12 @@
 //! 3. Whole lines, with all of their indentation shifted alike.
 //! 4. Text of several lines, ignoring white space at the ends of lines.
 //! 5. Whole lines as in 2 and 3, without the line numbers that the model copied from a listing.
+//! 6. The text, taking typographic quotes, dashes and spaces for plain ones.
 
 mod indent;
 mod line_numbers;
 mod lines;
+mod lookalikes;
 mod nearest;
 mod splice;
 mod substring;
@@ -44,6 +46,9 @@ pub fn find(file: &str, old: &str, new: &str, all: bool) -> Result<Vec<Splice>, 
     let mut splices = find_as_written(file, &old, &new);
     if splices.is_empty() {
         splices = find_without_line_numbers(file, &old, &new);
+    }
+    if splices.is_empty() {
+        splices = lookalikes::find(file, &old, &new);
     }
     if splices.is_empty() {
         return Err(Miss::NotFound(nearest::find(file, &old)));
@@ -85,7 +90,21 @@ fn is_indented_too_little(file: &str, start: usize, old: &str, new: &str) -> boo
         return false;
     }
     let before_on_line = file[..start].rsplit('\n').next().unwrap_or_default();
+    if before_on_line == " " && has_lost_first_space(new) {
+        return false;
+    }
     before_on_line.ends_with(INDENT_CHARACTERS) && before_on_line.trim().is_empty()
+}
+
+/// Whether only the first line of a text is a space short, because the server ate the first space
+/// of each argument. That line is then an odd number of columns away from the lines after it.
+fn has_lost_first_space(new: &str) -> bool {
+    let filled = new.lines().filter(|line| !line.trim().is_empty());
+    let mut indents = filled.map(|line| line.len() - line.trim_start_matches(' ').len());
+    match (indents.next(), indents.min()) {
+        (Some(first), Some(later)) => new.starts_with(' ') && first % 2 != later % 2,
+        _ => false,
+    }
 }
 
 fn find_without_line_numbers(file: &str, old: &str, new: &str) -> Vec<Splice> {
