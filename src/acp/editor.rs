@@ -11,7 +11,7 @@ use tokio::time::{sleep, timeout};
 
 use super::connection::Connection;
 use super::errors;
-use crate::workspace::{CommandResult, Editor, Ending, Job, JobEvent};
+use crate::workspace::{CommandResult, Editor, Ending, Job, JobEvent, shell};
 
 /// How much of a command's output the editor is asked to keep.
 const TERMINAL_OUTPUT_BYTES: u64 = 4 << 20;
@@ -91,7 +91,7 @@ impl AcpEditor {
             .map(|(name, value)| EnvVariable::new(name, value));
         // The command goes in `args`, because Zed quotes only those. It pastes `command`
         // unquoted into an interactive shell.
-        let request = CreateTerminalRequest::new(self.session_id.clone(), "/bin/sh")
+        let request = CreateTerminalRequest::new(self.session_id.clone(), shell())
             .args(vec!["-c".into(), job.command.into()])
             .env(env.collect())
             .cwd(folder.to_owned())

@@ -19,10 +19,11 @@ use crate::host::HIDDEN_KEY;
 use crate::model::ToolSpec;
 use crate::permissions::Need;
 use crate::text;
-use crate::workspace::{CommandResult, Ending, Job, JobEvent, MAX_OUTPUT};
+use crate::workspace::{CommandResult, Ending, Job, JobEvent, MAX_OUTPUT, shell};
 
 const DEFAULT_TIMEOUT_SECONDS: usize = 300;
 const MAX_TIMEOUT_SECONDS: usize = 3600;
+const MILLISECONDS_PER_SECOND: usize = 1000;
 
 /// The tool's name. The turn runs the project's check through it.
 pub const RUN_SHELL: &str = "run_shell";
@@ -41,6 +42,7 @@ impl Tool for RunShell {
     type Arguments = Arguments;
 
     fn spec(&self) -> ToolSpec {
+        let shell = shell().rsplit('/').next().unwrap_or_default();
         let properties = json!({
             "command": {"type": "string"},
             "timeout": {"type": "integer"},
@@ -48,7 +50,7 @@ impl Tool for RunShell {
         ToolSpec {
             name: RUN_SHELL.into(),
             description: format!(
-                "Run a sh command in the project folder, with no input. \
+                "Run a {shell} command in the project folder, with no input. \
                  timeout is in seconds (default {DEFAULT_TIMEOUT_SECONDS})."
             ),
             parameters: object_schema(properties, &["command"]),
@@ -68,8 +70,6 @@ impl Tool for RunShell {
 
     async fn run(&self, arguments: Arguments, context: &mut Context<'_>) -> Result {
         let command = arguments.command.as_str();
-        let seconds = arguments.timeout.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
-        let timeout = Duration::from_secs(seconds.min(MAX_TIMEOUT_SECONDS) as u64);
         context
             .card
             .describe(Kind::Execute, text::one_line(command), None);
@@ -78,6 +78,7 @@ impl Tool for RunShell {
                 "Error: the command is empty, or holds a NUL or the mark of a hidden key.".into(),
             ));
         }
+        let timeout = time_allowed(arguments.timeout.unwrap_or(DEFAULT_TIMEOUT_SECONDS))?;
         context.permit(Need::Command(command)).await?;
 
         let result = execute(command, timeout, context).await?;
@@ -94,6 +95,20 @@ impl Tool for RunShell {
             _ => Err(Error::Failed(report)),
         }
     }
+}
+
+/// Reads a timeout. Whole thousands above the limit are milliseconds, which other agents take.
+fn time_allowed(timeout: usize) -> Result<Duration> {
+    let seconds = if timeout <= MAX_TIMEOUT_SECONDS {
+        timeout
+    } else if timeout.is_multiple_of(MILLISECONDS_PER_SECOND) {
+        MAX_TIMEOUT_SECONDS.min(timeout / MILLISECONDS_PER_SECOND)
+    } else {
+        return Err(Error::Malformed(format!(
+            "Error: timeout is in seconds, at most {MAX_TIMEOUT_SECONDS}. Nothing was run."
+        )));
+    };
+    Ok(Duration::from_secs(seconds as u64))
 }
 
 /// Runs the command, and shows on the card how it goes.
@@ -168,4 +183,23 @@ fn report(output: &str, remark: Option<&str>, ending: &Ending, timeout: Duration
     ];
     parts.retain(|part| !part.is_empty());
     parts.join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::time_allowed;
+
+    #[test]
+    fn a_timeout_above_the_limit_is_milliseconds_or_refused() {
+        for (given, seconds) in [
+            (3600, Some(3600)),
+            (4000, Some(4)),
+            (120_000, Some(120)),
+            (9_000_000, Some(3600)),
+            (7200, None),
+        ] {
+            let allowed = time_allowed(given).ok();
+            assert_eq!(allowed.map(|time| time.as_secs()), seconds, "{given}");
+        }
+    }
 }

@@ -12,7 +12,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::time::{Instant, sleep_until};
 
 use super::job::{CommandResult, Ending, Job, JobEvent};
-use super::process::child_command;
+use super::process::{child_command, shell};
 use crate::host::{Host, Secrets};
 
 /// A command that prints more than this is stopped.
@@ -28,14 +28,15 @@ const DRAIN_TIME: Duration = Duration::from_millis(200);
 const BACKGROUND_STOPPED: &str = "Background processes were stopped when the command ended.";
 
 pub async fn run(job: &Job<'_>, folder: &Path, host: &Host) -> Result<CommandResult> {
-    let mut command = child_command("/bin/sh", host);
+    let mut command = child_command(shell(), host);
     command
         .args(["-c", job.command])
         .current_dir(folder)
         .envs(job.env.iter().cloned())
         .stdin(Stdio::null());
     // The group kills all of the command's processes when it is dropped.
-    let (mut group, pipe) = Group::spawn_piped(command).context("cannot start /bin/sh")?;
+    let (mut group, pipe) =
+        Group::spawn_piped(command).with_context(|| format!("cannot start {}", shell()))?;
     (job.show)(JobEvent::StartedLocally);
 
     let mut capture = Capture::new(job, &host.secrets);

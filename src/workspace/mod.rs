@@ -21,6 +21,6 @@ pub use self::files::{Document, fingerprint};
 pub use self::job::{CommandResult, Ending, Job, JobEvent};
 pub use self::local_shell::MAX_OUTPUT;
 pub use self::place::Place;
-pub use self::process::child_command;
+pub use self::process::{child_command, shell};
 pub use self::project::Workspace;
 pub use self::sensitive::is_secret;
