@@ -46,7 +46,7 @@ impl Tool for ListFiles {
     }
 
     async fn run(&self, arguments: Arguments, context: &mut Context<'_>) -> Result {
-        let place = context.workspace.place(&arguments.path);
+        let place = context.workspace.place_meant(&arguments.path).await;
         let title = format!("List {}", text::code(&place.name));
         context
             .card

@@ -34,6 +34,7 @@ mod unreadable;
 mod whole_file;
 
 // Pure work on text.
+mod flattened;
 pub mod matching;
 mod outline;
 pub mod output;

@@ -8,7 +8,7 @@ use super::arguments::{Alias, PATH_ALIAS};
 use super::context::Context;
 use super::error::Result;
 use super::tool::{Tool, object_schema};
-use super::{change, whole_file};
+use super::{change, flattened, whole_file};
 use crate::history::Extent;
 use crate::model::ToolSpec;
 use crate::text;
@@ -53,7 +53,7 @@ impl Tool for WriteFile {
     }
 
     async fn run(&self, arguments: Arguments, context: &mut Context<'_>) -> Result {
-        let place = context.workspace.place(&arguments.path);
+        let place = context.workspace.place_meant(&arguments.path).await;
         let old = change::open("Write", &place, context).await?;
         let mut content = arguments.content;
         if let Some(old) = &old
@@ -61,8 +61,9 @@ impl Tool for WriteFile {
         {
             let shared = old.clone();
             let bytes = old.text.len() + content.len();
-            let dress = move || text::dress_like(&content, &shared.text);
-            content = blocking::run_if_large(bytes, dress).await;
+            let name = place.name.clone();
+            let fit = move || fit_to_old(content, &shared.text, &name);
+            content = blocking::run_if_large(bytes, fit).await?;
             if content == old.text {
                 let name = &place.name;
                 return Ok(format!(
@@ -75,6 +76,21 @@ impl Tool for WriteFile {
         let written = change::commit(&place, old, content, context).await?;
         Ok(format!("{verb} `{}`.{}", place.name, written.remarks))
     }
+}
+
+/// Gives the content with the old text's line endings, byte order mark and last line break, which
+/// some servers strip from an argument.
+fn fit_to_old(mut content: String, old: &str, name: &str) -> Result {
+    if flattened::is_flattened(old, &content) {
+        return Err(change::refusal(&format!(
+            "content has a backslash and an n for each line break, so `{name}` would become one \
+             line. Send it with real line breaks."
+        )));
+    }
+    if old.ends_with('\n') && !content.is_empty() && !content.ends_with('\n') {
+        content.push('\n');
+    }
+    Ok(text::dress_like(&content, old))
 }
 
 /// Refuses to overwrite any text that the model has not seen.

@@ -10,7 +10,7 @@ use super::editor::Editor;
 use super::files::{Document, Files};
 use super::job::{CommandResult, Job};
 use super::place::Place;
-use super::{local_shell, process, sensitive};
+use super::{blocking, local_shell, process, sensitive, spelling};
 use crate::host::Host;
 
 pub struct Workspace {
@@ -43,6 +43,16 @@ impl Workspace {
     pub fn place(&self, path: impl AsRef<Path>) -> Place {
         let given = self.root.join(self.host.paths.expand(path));
         Place::locate(given, &self.root, &self.real_root)
+    }
+
+    /// Like [`Self::place`], for a path that a model wrote. If it is missing from the project, and
+    /// one name there differs only in spaces beside CJK or in how accents are stored, it means that.
+    pub async fn place_meant(&self, path: &str) -> Place {
+        let place = self.place(path);
+        if path.is_ascii() || !place.inside {
+            return place;
+        }
+        self.place(blocking::run(move || spelling::as_stored(&place.given)).await)
     }
 
     /// Whether what is written at a place may be run without anyone asking for it.
