@@ -1,4 +1,4 @@
-//! Matches an old text in which the model typed plain quotes, dashes or spaces for typographic ones.
+//! Matches an old text that has plain quotes, dashes or spaces in place of typographic ones.
 
 use regex::Regex;
 
