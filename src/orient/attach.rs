@@ -6,12 +6,15 @@ use std::path::{Path, PathBuf};
 use tokio_util::sync::CancellationToken;
 
 use super::corpus::{Corpus, Source};
-use super::files;
 use super::query::Query;
 use super::scan::Scan;
-use super::selection::{Selection, Shown, select};
+use super::selection::{MAX_DEFINITIONS, Selection, Shown, select};
+use super::{callees, files, rank};
 use crate::text;
 use crate::workspace::{Workspace, blocking, fingerprint};
+
+/// A project of more files is scanned only once, to keep a prompt within a second.
+const SECOND_SCAN_UP_TO: usize = 10_000;
 
 pub struct Request<'a> {
     pub prompt: &'a str,
@@ -91,9 +94,40 @@ impl Job {
             } else {
                 scan.run()
             };
+            if !is_home && self.corpus.files_scanned <= SECOND_SCAN_UP_TO {
+                self.add_files_of_callees(&root, &cancel);
+            }
             self
         })
         .await
+    }
+
+    /// Adds the files that may define what the best definitions use. The first scan can have
+    /// missed them, since they need not hold any word of the prompt.
+    fn add_files_of_callees(&mut self, root: &Path, cancel: &CancellationToken) {
+        let hits = rank::rank(&self.corpus, &self.query);
+        let query = Query {
+            phrases: callees::names_used_by(&rank::best(&hits, MAX_DEFINITIONS), &self.corpus),
+            ..Query::default()
+        };
+        if query.is_empty() {
+            return;
+        }
+        let scan = Scan {
+            root,
+            query: &query,
+            cancel,
+        };
+        for source in scan.run().sources {
+            if !self
+                .corpus
+                .sources
+                .iter()
+                .any(|known| known.name == source.name)
+            {
+                self.corpus.sources.push(source);
+            }
+        }
     }
 
     async fn select(self) -> (Self, Selection) {

@@ -14,6 +14,7 @@ mod files;
 mod scan;
 
 // Pure work on text.
+mod callees;
 mod corpus;
 mod definitions;
 mod map;
@@ -25,7 +26,7 @@ mod words;
 
 pub use self::attach::{Attached, Request, attach};
 pub use self::check::check_command;
-pub use self::definitions::is_definition;
+pub use self::definitions::{function_names, is_definition};
 pub use self::nearest::nearest;
 pub use self::selection::Shown;
 pub use self::survey::survey;

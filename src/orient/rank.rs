@@ -125,7 +125,7 @@ fn weight_of(hit: &Hit, source: &Source) -> f64 {
     }
 }
 
-fn has_test_word(path: &str) -> bool {
+pub fn has_test_word(path: &str) -> bool {
     words::split(path).any(|word| TEST_WORDS.contains(&word.to_lowercase().as_str()))
 }
 

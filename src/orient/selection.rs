@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
+use super::callees;
 use super::corpus::{Corpus, Source};
 use super::mentions::{self, Mention};
 use super::query::Query;
@@ -14,7 +15,9 @@ const HEADING: &str = "Project text that may bear on the request below:";
 const MENTIONS_HEADING: &str = "Other lines that hold these names:";
 const MORE_MENTIONS: &str = "[There are more. Use search.]";
 
-const MAX_DEFINITIONS: usize = 3;
+pub const MAX_DEFINITIONS: usize = 3;
+/// How many of the definitions that those use come with them.
+const MAX_CALLEES: usize = 2;
 /// A file of at most this many bytes comes whole.
 const SMALL_FILE: usize = 700;
 /// Two pieces of a file are joined if at most this many lines lie between them.
@@ -132,7 +135,8 @@ impl Selection {
     }
 }
 
-/// Chooses the named files, then the best definitions, then the lines that hold the identifiers.
+/// Chooses the named files, then the best definitions with those that they use, and then the
+/// lines that hold the identifiers.
 pub fn select(corpus: &Corpus, query: &Query, shown: &Shown, bytes: usize) -> Selection {
     let hits = rank::rank(corpus, query);
     let mentions = mentions::find(corpus, query, hits.first());
@@ -148,7 +152,19 @@ pub fn select(corpus: &Corpus, query: &Query, shown: &Shown, bytes: usize) -> Se
             selector.offer_named_file(index, &hits);
         }
     }
-    for (place, hit) in rank::best(&hits, MAX_DEFINITIONS).into_iter().enumerate() {
+    let mut chosen = rank::best(&hits, MAX_DEFINITIONS);
+    // Where the prompt names a file, the user has said where to look.
+    let is_precise = corpus.sources.iter().any(|source| source.is_named);
+    if is_precise {
+        chosen
+            .retain(|hit| corpus.sources[hit.source].is_named || query.phrases.contains(&hit.name));
+    }
+    let mut used = callees::definitions_of(&callees::names_used_by(&chosen, corpus), corpus);
+    used.retain(|hit| !is_precise && !chosen.iter().any(|other| other.name == hit.name));
+    chosen.extend(used.iter().take(MAX_CALLEES));
+    // A model tends to edit what it was shown first.
+    chosen.sort_by_key(|hit| hit.is_test);
+    for (place, hit) in chosen.into_iter().enumerate() {
         // The best definition matters more than the mentions do, and the others matter less.
         if place == 1 {
             selector.bytes -= selector.room_for(&mentions).min(bytes / MENTIONS_SHARE);
