@@ -107,6 +107,7 @@ pub async fn run(
         outputs: &outputs,
         limit,
         editor_search: model.profile().editor_search,
+        is_guided: model.is_guided(),
     };
     let result = conversation.tools.run(call, &offered, &mut context).await;
     (result, context.card.into_card())

@@ -118,6 +118,15 @@ pub fn orders_a_change(prompt: &str) -> bool {
     if FORBIDS.iter().any(|phrase| prompt.contains(phrase)) {
         return false;
     }
+    // A wish states what is to be: "It should read 3:05."
+    let is_question = prompt.trim_end().ends_with('?');
+    if !is_question
+        && [" should ", " must "]
+            .iter()
+            .any(|word| prompt.contains(word))
+    {
+        return true;
+    }
     prompt
         .split(['.', ',', ';', ':', '!', '?', '\n'])
         .any(|clause| {
@@ -246,6 +255,7 @@ mod tests {
             "Rename a to b.",
             "It crashes. Can you fix it?",
             "In a.py, add a flag",
+            "It prints 5. It should print 6.",
         ] {
             assert!(orders_a_change(text), "{text}");
         }
@@ -257,6 +267,7 @@ mod tests {
             "How would I add a flag?",
             "What does set() do?",
             "Explain the fix.",
+            "What should it print?",
             "Review it. Change nothing.",
         ] {
             assert!(!orders_a_change(text), "{text}");

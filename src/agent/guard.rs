@@ -51,6 +51,8 @@ pub struct Situation<'a> {
     pub mode: Mode,
     /// The reply was cut by the window, which a compaction can mend.
     pub filled_window: bool,
+    /// The model is led step by step, in our own protocol.
+    pub is_guided: bool,
     pub has_made_calls: bool,
     pub may_have_changed_files: bool,
 }
@@ -149,8 +151,11 @@ impl Guard {
         // After a question such as "What did you change?", a claim is about an earlier turn.
         let is_question = situation.prompt.trim_end().ends_with('?') && !was_ordered;
         let is_false_claim = !is_question && claims::claims_a_change(text);
-        let ignores_order = was_ordered && !situation.has_made_calls && !text.ends_with('?');
+        // A capable model that has looked and changes nothing has its reasons. A weak one has not.
+        let may_decline = situation.has_made_calls && !situation.is_guided;
+        let ignores_order = was_ordered && !may_decline && !text.ends_with('?');
         if (is_false_claim || ignores_order) && self.nothing_changed.take(1) {
+            self.next_step.must_call = situation.is_guided && was_ordered;
             return Verdict::Nudge(instructions::NOTHING_CHANGED);
         }
         if is_false_claim {

@@ -17,7 +17,13 @@ pub fn describe(workspace: &Workspace, survey: Option<&str>) -> String {
     if let Some(text) = read(&workspace.host.paths.user_config().join("AGENTS.md")) {
         parts.push(format!("The user's instructions:\n{text}"));
     }
-    parts.push(format!("Project folder: {}", workspace.root.display()));
+    // Shown the whole path, a small model spells it out in every call, and waits for each token.
+    let folder = workspace
+        .root
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy();
+    parts.push(format!("Project: {folder}"));
     parts.extend(survey.map(str::to_owned));
     if let Some(text) = read_in_project(workspace, Path::new("AGENTS.md")) {
         parts.push(format!("The project's AGENTS.md:\n{text}"));

@@ -91,6 +91,7 @@ impl<'a> Turn<'a> {
                 prompt,
                 tools: &self.conversation.prefix().tools,
                 mode: self.controls.mode.get(),
+                is_guided: self.model.is_guided(),
                 filled_window: usage::filled_window(&completion, self.model.window()),
                 has_made_calls: query::calls(&entries[work::start_of_turn(entries)..])
                     .next()

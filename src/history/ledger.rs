@@ -76,6 +76,29 @@ impl<'a> Ledger<'a> {
         None
     }
 
+    /// What the user typed to begin this turn.
+    pub fn prompt(&self) -> &str {
+        let prompt = self
+            .log
+            .entries()
+            .iter()
+            .rev()
+            .find_map(|entry| match entry {
+                Entry::User(prompt) => Some(prompt.text.as_str()),
+                _ => None,
+            });
+        prompt.unwrap_or_default()
+    }
+
+    /// Whether the model has had exactly this result in this turn, and has replied since.
+    pub fn has_told(&self, result: &str) -> bool {
+        let newest_first = self.log.entries().iter().rev();
+        newest_first
+            .skip_while(|entry| !matches!(entry, Entry::Reply(_)))
+            .take_while(|entry| !matches!(entry, Entry::User(_)))
+            .any(|entry| matches!(entry, Entry::Result { text, .. } if text == result))
+    }
+
     pub fn record_seen(&mut self, file: &Path, seen: SeenFile<'_>) -> Result<()> {
         let lines = match seen.extent {
             Extent::Whole => None,

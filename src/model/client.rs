@@ -329,6 +329,11 @@ impl ModelClient {
         }
     }
 
+    /// Whether the model is led step by step, in our own protocol.
+    pub fn is_guided(&self) -> bool {
+        self.backend().uses_steps
+    }
+
     pub fn sees_images(&self) -> bool {
         self.format().sees_images()
     }

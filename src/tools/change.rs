@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::context::Context;
 use super::error::{Error, Result};
-use super::{diff, placeholder, syntax, unreadable};
+use super::{diff, lost_definitions, placeholder, syntax, unreadable};
 use crate::event::{Body, Kind};
 use crate::history::{Change, Extent, Ledger, SeenFile};
 use crate::host::{HIDDEN_KEY, Secrets};
@@ -70,6 +70,9 @@ pub async fn commit(
     new: String,
     context: &mut Context<'_>,
 ) -> Result<Written> {
+    if let Some(old) = &old {
+        lost_definitions::check(place, &old.text, &new, context)?;
+    }
     let mut rewrite = Rewrite {
         place: place.clone(),
         old,

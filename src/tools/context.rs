@@ -22,6 +22,8 @@ pub struct Context<'a> {
     pub limit: usize,
     /// Listing and search run as commands in the editor's terminal.
     pub editor_search: bool,
+    /// The model is led step by step, in our own protocol, so it gets the stricter guards.
+    pub is_guided: bool,
 }
 
 impl Context<'_> {

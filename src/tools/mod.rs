@@ -27,6 +27,7 @@ mod diff;
 mod grep;
 mod in_terminal;
 mod long_output;
+mod lost_definitions;
 mod missed_edit;
 mod page;
 mod syntax;

@@ -13,8 +13,8 @@ mod place;
 mod process;
 mod project;
 mod sensitive;
-pub mod walk;
 mod spelling;
+pub mod walk;
 
 pub use self::disk::{MAX_FILE, Unreadable, write_atomically, write_atomically_off_thread};
 pub use self::editor::{Editor, NoEditor};
