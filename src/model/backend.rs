@@ -5,7 +5,7 @@ use do_something_launcher::api::{self, Api};
 use do_something_launcher::preflight::{self, Findings, Tools};
 use serde_json::Value;
 
-use super::template;
+use super::template::{self, PastCalls, Quirks};
 use crate::config::{Profile, ToolProtocol};
 
 /// The kind of server. Each takes slightly different requests.
@@ -33,8 +33,10 @@ pub struct Backend {
     has_told_window: bool,
     /// The server was too busy to say what it is.
     pub provisional: bool,
-    /// The template lists the tools, but leaves past calls out of the prompt.
-    pub loses_calls: bool,
+    /// What the chat template needs, if the server has shown that.
+    probed_quirks: Option<Quirks>,
+    /// The protocol that the profile asks for.
+    pub wanted_protocol: ToolProtocol,
     /// Calls travel in our own protocol, and not in the server's.
     pub uses_steps: bool,
     /// The request fields that the server has refused.
@@ -76,7 +78,8 @@ impl Backend {
             window: None,
             has_told_window: false,
             provisional,
-            loses_calls: false,
+            probed_quirks: None,
+            wanted_protocol: profile.tool_protocol,
             uses_steps: false,
             refused: Vec::new(),
             bare_schemas: false,
@@ -90,24 +93,75 @@ impl Backend {
         if self.found.router {
             self.found.inspect_child(&self.api, &self.model).await;
         }
-        self.loses_calls = self.found.tools == Tools::Supported
-            && template::loses_calls(&self.api, &self.model).await;
-        let takes_no_tools = matches!(self.found.tools, Tools::JinjaOff | Tools::NotInTemplate);
-        self.uses_steps |= match profile.tool_protocol {
-            ToolProtocol::Auto => takes_no_tools || self.loses_calls,
-            ToolProtocol::Native => false,
-            ToolProtocol::Text => true,
-        };
+        if self.can_render() {
+            let probed = template::probe(&self.api, &self.model, self.found.tools).await;
+            self.probed_quirks = probed.or(self.probed_quirks);
+        }
+        self.wanted_protocol = profile.tool_protocol;
+        self.choose_protocol();
         let served = self.served_window().await.filter(|&tokens| tokens > 0);
         self.has_told_window = served.is_some();
         let smallest = [served, profile.context_window].into_iter().flatten().min();
         self.window = smallest.or(self.window);
     }
 
+    /// Whether the server may be asked to render. A router would load a model in order to.
+    fn can_render(&self) -> bool {
+        let is_ready = self.is_loaded() && !self.found.loading && !self.found.key_refused;
+        self.dialect == Dialect::Llama && is_ready
+    }
+
+    fn choose_protocol(&mut self) {
+        self.uses_steps |= match self.wanted_protocol {
+            ToolProtocol::Auto => self.obstacle_to_calls().is_some(),
+            ToolProtocol::Native => false,
+            ToolProtocol::Text => true,
+        };
+    }
+
+    /// Why calls cannot travel in the server's own protocol, if they cannot.
+    pub fn obstacle_to_calls(&self) -> Option<&'static str> {
+        match (self.found.tools, self.quirks().past_calls) {
+            (Tools::JinjaOff, _) => Some(preflight::JINJA_OFF),
+            (Tools::NotInTemplate, _) => Some(preflight::NO_TOOL_TEMPLATE),
+            (_, PastCalls::Lost) => Some("The chat template leaves past calls out of the prompt"),
+            (_, PastCalls::Refused) => Some("The chat template raises an error on tool calls"),
+            (_, PastCalls::Shown | PastCalls::OneToAReply) => None,
+        }
+    }
+
+    pub(super) fn quirks(&self) -> Quirks {
+        self.probed_quirks.unwrap_or_default()
+    }
+
+    /// Whether a past reply with several calls must be sent as one reply for each.
+    /// A server that cannot be asked is taken to have gpt-oss's own template for that model.
+    pub fn takes_one_call_to_a_reply(&self) -> bool {
+        match self.probed_quirks {
+            Some(quirks) => quirks.past_calls == PastCalls::OneToAReply,
+            None => self.speaks_harmony(),
+        }
+    }
+
+    /// Whether the prompt is in gpt-oss's format, which is called Harmony.
+    /// The model's name decides only where the server does not show its template.
+    pub fn speaks_harmony(&self) -> bool {
+        if self.found.template.is_empty() {
+            self.model.to_lowercase().contains("gpt-oss")
+        } else {
+            self.found.template.contains("<|channel|>")
+        }
+    }
+
     /// Keeps what earlier requests to the same server have taught.
     pub fn inherit(&mut self, earlier: &Self) {
         self.refused = earlier.refused.clone();
         self.bare_schemas = earlier.bare_schemas;
+        // A server that was too busy for the probe must not change the form of the prompt.
+        if self.probed_quirks.is_none() && self.found.template == earlier.found.template {
+            self.probed_quirks = earlier.probed_quirks;
+            self.choose_protocol();
+        }
         if self.found.context == earlier.found.context && self.model == earlier.model {
             self.window = earlier.window.or(self.window);
         }

@@ -39,6 +39,7 @@ mod sessions;
 mod shell;
 mod steps;
 mod supervisor;
+mod templates;
 mod terminal;
 mod undo;
 mod untrusted_config;

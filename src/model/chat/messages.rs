@@ -1,7 +1,10 @@
 //! The `messages` of a chat request. Pure.
 //!
 //! In our own tool protocol the tools are described in the system prompt, and calls and results
-//! go as plain messages.
+//! go as plain messages. In either protocol the messages take a form that the chat template shows
+//! whole.
+
+use std::borrow::Cow;
 
 use do_something_launcher::units::digest;
 use serde_json::{Value, json};
@@ -21,8 +24,12 @@ pub struct MessageWriter<'a> {
 impl MessageWriter<'_> {
     pub fn write(&self, request: &Request) -> Vec<Value> {
         let system = self.system_prompt(request.prefix);
+        let mut messages = Cow::Borrowed(request.messages);
+        if self.backend.takes_one_call_to_a_reply() && !self.backend.uses_steps {
+            messages = one_call_to_a_reply(request.messages).into();
+        }
         let mut wire = vec![json!({"role": "system", "content": system})];
-        for message in request.messages {
+        for message in messages.iter() {
             match message {
                 Message::User { text, images } => {
                     wire.push(json!({"role": "user", "content": self.content(text, images)}));
@@ -37,6 +44,10 @@ impl MessageWriter<'_> {
                     "content": shield::raise(text),
                 })),
             }
+        }
+        if self.backend.quirks().misplaces_system {
+            wire.remove(0);
+            open_first_prompt_with(&system, &mut wire);
         }
         wire
     }
@@ -68,14 +79,17 @@ impl MessageWriter<'_> {
     }
 
     fn assistant(&self, reply: &Reply) -> Value {
+        let mut reply = Cow::Borrowed(reply);
+        if self.backend.speaks_harmony() {
+            self.suit_to_harmony(reply.to_mut());
+        }
         let mut message = json!({"role": "assistant", "content": reply.text});
-        let takes_reasoning = !matches!(self.backend.dialect, Dialect::OpenAi | Dialect::Gemini);
-        if takes_reasoning && !reply.reasoning.is_empty() {
+        if self.takes_reasoning() && !reply.reasoning.is_empty() {
             let field = reply.reasoning_field.as_deref();
             message[field.unwrap_or("reasoning_content")] = json!(reply.reasoning);
         }
         if self.backend.uses_steps {
-            message["content"] = shield_once(&step::write_steps(reply)).into();
+            message["content"] = shield_once(&step::write_steps(&reply)).into();
             return message;
         }
         if reply.calls.is_empty() {
@@ -89,6 +103,24 @@ impl MessageWriter<'_> {
             fields.shift_remove("content");
         }
         message
+    }
+
+    fn takes_reasoning(&self) -> bool {
+        let is_refused = matches!(self.backend.dialect, Dialect::OpenAi | Dialect::Gemini);
+        !is_refused && !self.backend.quirks().trips_on_reasoning
+    }
+
+    /// gpt-oss's template raises an error on a channel tag in a past reply, and on a call that has
+    /// both text and reasoning. It shows either of the two as reasoning, so they are joined.
+    fn suit_to_harmony(&self, reply: &mut Reply) {
+        reply.text = shield_once(&reply.text);
+        reply.reasoning = shield_once(&reply.reasoning);
+        let has_native_call = !reply.calls.is_empty() && !self.backend.uses_steps;
+        let has_both = !reply.text.is_empty() && !reply.reasoning.is_empty();
+        if has_native_call && has_both && self.takes_reasoning() {
+            let text = std::mem::take(&mut reply.text);
+            reply.reasoning += &format!("\n\n{text}");
+        }
     }
 
     fn call(&self, call: &Call) -> Value {
@@ -119,6 +151,47 @@ impl MessageWriter<'_> {
         self.backend.found.template.contains("[TOOL_CALLS]")
             || self.backend.model.to_lowercase().contains("stral")
     }
+}
+
+/// Rewrites each reply with several calls as one reply for each, followed by that call's result.
+/// The text and the reasoning stay with the first call.
+fn one_call_to_a_reply(messages: &[Message]) -> Vec<Message> {
+    let mut rewritten = Vec::new();
+    let mut later_calls = Vec::new();
+    for message in messages {
+        let mut message = message.clone();
+        match &mut message {
+            Message::Assistant(reply) if reply.calls.len() > 1 => {
+                later_calls = reply.calls.split_off(1);
+            }
+            // Results come in the order of their calls.
+            Message::Result { .. }
+                if matches!(rewritten.last(), Some(Message::Result { .. }))
+                    && !later_calls.is_empty() =>
+            {
+                rewritten.push(Message::Assistant(Reply {
+                    calls: vec![later_calls.remove(0)],
+                    ..Reply::default()
+                }));
+            }
+            _ => {}
+        }
+        rewritten.push(message);
+    }
+    rewritten
+}
+
+/// Puts the system prompt at the start of the first message, which is always the user's.
+fn open_first_prompt_with(system: &str, wire: &mut Vec<Value>) {
+    let Some(first) = wire.first_mut() else {
+        wire.push(json!({"role": "user", "content": system}));
+        return;
+    };
+    let text = match &mut first["content"] {
+        Value::Array(parts) => &mut parts[0]["text"],
+        text => text,
+    };
+    *text = format!("{system}\n\n{}", text.as_str().unwrap_or_default()).into();
 }
 
 fn arguments(call: &Call) -> String {

@@ -12,6 +12,16 @@ use crate::model::{step, thinking};
 
 type Body = Map<String, Value>;
 
+/// The options, each with its value, that make other templates than Qwen's keep earlier reasoning.
+/// They are those of GLM, Nemotron, LFM, Hunyuan and DeepSeek.
+const REASONING_KEEPERS: [(&str, bool); 5] = [
+    ("clear_thinking", false),
+    ("truncate_history_thinking", false),
+    ("keep_past_thinking", true),
+    ("preserved_thinking", true),
+    ("drop_thinking", false),
+];
+
 /// Everything beside the request itself that decides its body.
 pub struct ChatFormat<'a> {
     pub backend: &'a Backend,
@@ -61,12 +71,20 @@ impl ChatFormat<'_> {
         body.insert("stream_options".into(), json!({"include_usage": true}));
         if self.backend.dialect == Dialect::Llama {
             body.insert("return_progress".into(), true.into());
-            // Without this, Qwen's templates drop earlier reasoning at each user message,
-            // and the cache with it.
-            let template_options = json!({"preserve_thinking": true});
-            body.insert("chat_template_kwargs".into(), template_options);
+            body.insert("chat_template_kwargs".into(), self.template_options());
         }
         body
+    }
+
+    /// Without these, templates drop earlier reasoning at each user message, and the cache with it.
+    fn template_options(&self) -> Value {
+        let mut options = json!({"preserve_thinking": true});
+        for (name, value) in REASONING_KEEPERS {
+            if self.backend.found.template.contains(name) {
+                options[name] = value.into();
+            }
+        }
+        options
     }
 
     /// Whether the reply will be a step of our own protocol.
@@ -77,6 +95,10 @@ impl ChatFormat<'_> {
     /// Holds the reply to what the request allows. None of this changes the prompt.
     fn constrain(&self, body: &mut Body, request: &Request) {
         if self.expects_step(request) {
+            // llama-server takes a grammar or a schema, and the user's own grammar comes first.
+            if body.contains_key("grammar") {
+                return;
+            }
             let schema = json!({"name": "step", "schema": step::schema(request)});
             let format = json!({"type": "json_schema", "json_schema": schema});
             body.insert("response_format".into(), format);
