@@ -8,6 +8,7 @@
 //! 3. `server` asks the server about itself.
 //! 4. `probes` puts the server to work.
 
+mod cache_miss;
 mod check;
 mod environment;
 mod machine;

@@ -1,21 +1,22 @@
 //! The checks that put a server to work: generation, a tool call, the prompt cache and speed.
 //! They send what the agent would send, and each request is bounded in time.
 
-use std::time::Duration;
-
 use serde_json::json;
 
+use super::cache_miss::{Cause, Prompts};
 use super::check::CheckId;
 use super::report::Report;
-use super::requests::{Completion, ProbeClient, ProbeRequest, ToolOffer, WantedReply};
+use super::requests::{
+    Completion, ProbeClient, ProbeRequest, REQUEST_TIMEOUT, ToolOffer, WantedReply,
+};
 use crate::config::{Profile, Thinking};
 use crate::model::backend::{Backend, Dialect};
 use crate::model::fault::Fault;
 use crate::model::{Arguments, Call, Message, Prefix, Reply, ToolSpec};
 use crate::text;
 
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(90);
 const TOOL_NAME: &str = "get_door_code";
+const TOOL_DESCRIPTION: &str = "Gives the code of a door.";
 const DOOR_CODE: &str = "4711";
 
 // These are the output limits of the requests, in tokens.
@@ -58,7 +59,7 @@ pub async fn run(backend: &Backend, profile: &Profile, report: &Report<'_>) {
 fn fresh_prefix() -> Prefix {
     let tool = ToolSpec {
         name: TOOL_NAME.into(),
-        description: "Gives the code of a door.".into(),
+        description: TOOL_DESCRIPTION.into(),
         parameters: json!({
             "type": "object",
             "properties": {"door": {"type": "string", "enum": ["front"]}},
@@ -196,12 +197,10 @@ impl Probes<'_> {
         let second_messages = second_turn(&first_messages);
         let first_request = self.filler_request(&first_messages);
         let second_request = self.filler_request(&second_messages);
-        let first = self
-            .send("Testing the cache, first turn", &first_request)
-            .await;
-        let second = self
-            .send("Testing the cache, second turn", &second_request)
-            .await;
+        let first = self.client.prefill(&first_request);
+        let first = self.bounded("Testing the cache, first turn", first).await;
+        let second = self.client.prefill(&second_request);
+        let second = self.bounded("Testing the cache, second turn", second).await;
         let (first, second) = match (first, second) {
             (Ok(first), Ok(second)) => (first, second),
             (Err(fault), _) | (_, Err(fault)) => {
@@ -211,30 +210,35 @@ impl Probes<'_> {
             }
         };
 
-        let sent = first.usage.prompt.unwrap_or(0);
-        let reused = second.usage.cached.unwrap_or(0);
+        let sent = first.prompt.unwrap_or(0);
+        let reused = second.cached.unwrap_or(0);
         let detail = format!("The second turn reused {reused} of the first's {sent} tokens");
         if reused + CACHE_MISS_ALLOWANCE >= sent {
             self.report.ok(id, &detail);
-        } else if self.renders_reasoning(&first_request).await
-            && !self.renders_reasoning(&second_request).await
-        {
-            let detail = format!("{detail}: the template drops earlier reasoning");
-            let fix = "Pass `--chat-template-file` with a template that honours \
-                       `preserve_thinking`, or set thinking to off.";
-            self.report.warn(id, &detail, fix);
         } else {
-            let fix = "Restart llama-server with `-np 1`, and without `--no-cache-prompt`.";
+            let cause = self.cause_of_miss(&first_request, &second_request).await;
+            let detail = match cause.explanation() {
+                Some(explanation) => format!("{detail}: {explanation}"),
+                None => detail,
+            };
+            let fix = cause.fix(self.client.backend.found.slots);
             self.report.warn(id, &detail, fix);
         }
-        first.usage.prefill_rate
+        first.prefill_rate
     }
 
-    /// Whether the chat template puts the first turn's reasoning into this request's prompt.
-    async fn renders_reasoning(&self, request: &ProbeRequest<'_>) -> bool {
-        let last_sentence = format!("{REASONING_WORD} {PADDING_SENTENCES}");
-        let prompt = self.client.render(request).await;
-        prompt.is_some_and(|prompt| prompt.contains(&last_sentence))
+    async fn cause_of_miss(&self, first: &ProbeRequest<'_>, second: &ProbeRequest<'_>) -> Cause {
+        let rendered = tokio::join!(self.client.render(first), self.client.render(second));
+        let (Some(first), Some(second)) = rendered else {
+            return Cause::Server;
+        };
+        let prompts = Prompts {
+            first: &first,
+            second: &second,
+            tool_description: TOOL_DESCRIPTION,
+            reasoning: &format!("{REASONING_WORD} {PADDING_SENTENCES}"),
+        };
+        prompts.cause()
     }
 
     /// A request whose reply does not matter.
@@ -254,8 +258,17 @@ impl Probes<'_> {
     }
 
     async fn send(&self, progress: &str, request: &ProbeRequest<'_>) -> Result<Completion, Fault> {
+        self.bounded(progress, self.client.complete(request)).await
+    }
+
+    /// Shows what is being done, and gives up on a request that takes too long.
+    async fn bounded<T>(
+        &self,
+        progress: &str,
+        request: impl Future<Output = Result<T, Fault>>,
+    ) -> Result<T, Fault> {
         self.report.progress(progress);
-        match tokio::time::timeout(REQUEST_TIMEOUT, self.client.complete(request)).await {
+        match tokio::time::timeout(REQUEST_TIMEOUT, request).await {
             Ok(completed) => completed,
             Err(_) => {
                 let seconds = REQUEST_TIMEOUT.as_secs();

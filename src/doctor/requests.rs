@@ -1,7 +1,9 @@
 //! Sends the probes' requests. This is the only part of `doctor` that knows the wire format.
 
+use std::time::Duration;
+
 use do_something_launcher::api;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::config::{Profile, Thinking};
 use crate::model::backend::{Backend, Dialect};
@@ -10,7 +12,9 @@ use crate::model::chat::reader::ReplyReader;
 use crate::model::chat::request::ChatFormat;
 use crate::model::chat::stream::{Advance, CHAT, Stream};
 use crate::model::fault::Fault;
-use crate::model::{Message, Prefix, Request};
+use crate::model::{Message, Prefix, Request, Usage};
+
+pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(90);
 
 /// What a probe asks of the model.
 pub struct ProbeRequest<'a> {
@@ -46,10 +50,34 @@ pub struct ProbeClient<'a> {
 impl ProbeClient<'_> {
     /// Sends the request once, with no retry, and reads the reply to its end.
     pub async fn complete(&self, request: &ProbeRequest<'_>) -> Result<Completion, Fault> {
+        let expects_step = self.backend.uses_steps && request.tools == ToolOffer::Offered;
+        let mut reader = ReplyReader::new(&self.prefix, expects_step);
         let mut stream = Stream::open(&self.backend.api, CHAT, &self.body(request)).await?;
-        let mut reader = ReplyReader::new(&self.prefix, self.backend.uses_steps);
         while stream.advance(&mut reader, &mut |_| {}).await? != Advance::Ended {}
         reader.finish(&mut |_| {})
+    }
+
+    /// Has llama-server read the request's prompt, and gives its counts.
+    /// The rendered prompt goes past the server's parser, which for some templates refuses a
+    /// reply that is cut short, and then tells no counts.
+    pub async fn prefill(&self, request: &ProbeRequest<'_>) -> Result<Usage, Fault> {
+        let Some(prompt) = self.render(request).await else {
+            return Ok(self.complete(request).await?.usage);
+        };
+        let body = json!({
+            "model": self.backend.model,
+            "prompt": prompt,
+            "n_predict": request.max_tokens,
+            "logit_bias": api::filler_bias(),
+        });
+        let sent = self.backend.api.post("/completion", &body, REQUEST_TIMEOUT);
+        let answer = sent
+            .await
+            .map_err(|error| Fault::Broken(api::cause(&error)))?;
+        match answer.json["tokens_evaluated"].as_u64() {
+            Some(total) => Ok(usage_of_completion(total, &answer.json["timings"])),
+            None => Err(Fault::of(answer.status, &answer.json, None)),
+        }
     }
 
     /// The prompt that the server's chat template makes of the request, if the server shows it.
@@ -80,5 +108,16 @@ impl ProbeClient<'_> {
             ..Request::new(&prefix, request.messages)
         };
         format.body(&request, None)
+    }
+}
+
+/// The counts of a `/completion` request whose prompt had `total` tokens.
+fn usage_of_completion(total: u64, timings: &Value) -> Usage {
+    let prefilled = timings["prompt_n"].as_u64().unwrap_or(total);
+    Usage {
+        prompt: Some(total),
+        cached: Some(total.saturating_sub(prefilled)),
+        prefill_rate: timings["prompt_per_second"].as_f64(),
+        ..Usage::default()
     }
 }

@@ -12,7 +12,7 @@ use url::Url;
 use super::check::CheckId;
 use super::probes;
 use super::report::Report;
-use crate::config::Profile;
+use crate::config::{Profile, ToolProtocol};
 use crate::host::KEY_VARIABLE;
 use crate::model::backend::{Backend, Dialect};
 
@@ -223,7 +223,7 @@ async fn answers_without_key(api: &Api) -> bool {
 /// Runs the `jinja` and `template` checks.
 fn check_template(backend: &Backend, report: &Report<'_>) {
     match backend.found.tools {
-        Tools::Unknown => {
+        Tools::Unknown if backend.obstacle_to_calls().is_none() => {
             report.skip_until(CheckId::Context, "The server does not show its template");
         }
         Tools::JinjaOff => {
@@ -232,16 +232,35 @@ fn check_template(backend: &Backend, report: &Report<'_>) {
             report.fail(CheckId::Jinja, preflight::JINJA_OFF, fix);
             report.skip_until(CheckId::Context, "Jinja is off");
         }
-        Tools::NotInTemplate => {
+        Tools::Unknown | Tools::NotInTemplate | Tools::Supported => {
             report.ok(CheckId::Jinja, "Jinja is on");
-            let fix = "Use a model made for tools, \
-                       or pass `--chat-template-file` with a template that has them.";
-            report.warn(CheckId::Template, preflight::NO_TOOL_TEMPLATE, fix);
+            check_protocol(backend, report);
         }
-        Tools::Supported => {
-            report.ok(CheckId::Jinja, "Jinja is on");
-            report.ok(CheckId::Template, "The chat template takes tools");
-        }
+    }
+}
+
+/// Says in which protocol calls travel, and why.
+fn check_protocol(backend: &Backend, report: &Report<'_>) {
+    let id = CheckId::Template;
+    let Some(obstacle) = backend.obstacle_to_calls() else {
+        let how = if backend.uses_steps {
+            "but calls go in do-something's own protocol, as `tool_protocol` asks"
+        } else if backend.takes_one_call_to_a_reply() {
+            "so calls are native; past calls are sent one to a reply, as it needs"
+        } else {
+            "so calls are native"
+        };
+        report.ok(id, &format!("The chat template takes tools, {how}"));
+        return;
+    };
+    if backend.wanted_protocol == ToolProtocol::Native {
+        let detail = format!("{obstacle}, but `tool_protocol` asks for native calls");
+        report.fail(id, &detail, "Remove `tool_protocol` from the profile.");
+    } else {
+        let detail = format!("{obstacle}, so calls go in do-something's own protocol");
+        let fix = "That works, with one call to a reply. For native calls, use a model made \
+                   for tools, or pass `--chat-template-file` with a template that has them.";
+        report.warn(id, &detail, fix);
     }
 }
 
