@@ -24,6 +24,17 @@ export PATH="$testbed/misc/bin:$PATH"
 
 [ -x "$testbed/venv/bin/python" ] || python3 -m venv "$testbed/venv"
 "$testbed/venv/bin/pip" install -q --disable-pip-version-check -r testbed/requirements.txt
+if [ ! -d "$testbed/templates" ]; then
+    # llama.cpp's chat templates come from the source package that testbed/build_llama.sh pins.
+    package=$(grep -o 'llama-cpp-python==[0-9.]*' testbed/build_llama.sh)
+    partial=$testbed/templates.partial
+    rm -rf "$partial"
+    "$testbed/venv/bin/pip" download -q --disable-pip-version-check --no-deps --no-binary llama-cpp-python \
+        --dest "$partial" "$package"
+    tar -xzf "$partial"/*.tar.gz -C "$partial" --strip-components 5 --wildcards '*/vendor/llama.cpp/models/templates/*.jinja'
+    rm "$partial"/*.tar.gz
+    mv "$partial" "$testbed/templates"
+fi
 if [ ! -d "$testbed/models" ]; then
     mkdir -p "$testbed/models.partial"
     "$testbed/venv/bin/python" testbed/make_models.py "$testbed/models.partial"

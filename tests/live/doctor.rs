@@ -35,6 +35,13 @@ impl Findings {
         assert_contains(&check.to_string(), words);
     }
 
+    /// Checks that this check had no finding, and that no failure had it skipped.
+    #[track_caller]
+    fn assert_passed(&self, id: &str) {
+        assert!(self.0.iter().all(|check| check["id"] != id), "{self:#?}");
+        assert_eq!(self.failure_count(), 0, "{self:#?}");
+    }
+
     fn failure_count(&self) -> usize {
         self.0
             .iter()
@@ -265,4 +272,59 @@ fn finds_a_template_that_drops_reasoning() {
     let path = scratch.write("t.jinja", template.replace("preserve_thinking or ", ""));
     let findings = examine_server_with(&["--chat-template-file", path.to_str().unwrap()]);
     findings.assert_warning("cache", "drops earlier reasoning");
+}
+
+/// Examines a llama-server with one slot and one of llama.cpp's chat templates.
+#[track_caller]
+fn examine_template(name: &str, profile_keys: &str) -> Findings {
+    let flags = ["-np", "1", "--chat-template-file", &template_path(name)];
+    let server = ForeignServer::start(NEW_ENGINE, "micro", &flags);
+    let scratch = Scratch::new()
+        .with_env("DO_SOMETHING_BASE_URL", server.url())
+        .with_profile(profile_keys);
+    examine(&scratch)
+}
+
+#[test]
+fn finds_a_template_that_loses_calls() {
+    let findings = examine_template("ibm-granite-granite-3.3-2B-Instruct", "");
+    findings.assert_warning("template", "leaves past calls out");
+    findings.assert_warning("template", "own protocol");
+    findings.assert_passed("cache");
+}
+
+#[test]
+fn finds_native_calls_forced_on_a_template_that_loses_them() {
+    examine_template("LFM2-8B-A1B", "tool_protocol = 'native'")
+        .assert_only_failure("template", "Remove `tool_protocol`");
+}
+
+#[test]
+fn finds_a_template_that_moves_the_tools() {
+    examine_template("mistralai-Mistral-Nemo-Instruct-2407", "")
+        .assert_warning("cache", "moves the tools");
+}
+
+#[test]
+fn our_own_protocol_keeps_the_cache_where_the_tools_would_move() {
+    for name in [
+        "mistralai-Mistral-Nemo-Instruct-2407",
+        "Mistral-Small-3.2-24B-Instruct-2506",
+    ] {
+        examine_template(name, "tool_protocol = 'text'").assert_passed("cache");
+    }
+}
+
+#[test]
+fn the_cache_holds_where_an_option_keeps_reasoning() {
+    for name in ["GLM-4.7-Flash", "NVIDIA-Nemotron-3-Nano-30B-A3B-BF16"] {
+        examine_template(name, "").assert_passed("cache");
+    }
+}
+
+#[test]
+fn the_cache_check_finishes_where_the_server_cannot_parse_a_cut_reply() {
+    for name in ["openai-gpt-oss-120b", "deepseek-ai-DeepSeek-V3.2"] {
+        examine_template(name, "").assert_warning("cache", "drops earlier reasoning");
+    }
 }

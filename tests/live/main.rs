@@ -12,6 +12,7 @@ mod downloads;
 mod faults;
 mod server;
 mod snapshots;
+mod templates;
 mod testbed;
 mod turns;
 

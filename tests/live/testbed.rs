@@ -36,6 +36,11 @@ pub fn model_path(name: &str) -> String {
     testbed_path(&format!("models/{name}.gguf"))
 }
 
+/// One of llama.cpp's chat templates.
+pub fn template_path(name: &str) -> String {
+    testbed_path(&format!("templates/{name}.jinja"))
+}
+
 /// A scratch home whose agent manages the new engine with this model and these profile keys.
 pub fn managed(model: &str, keys: &str) -> Scratch {
     managed_on(NEW_ENGINE, model, keys)
@@ -57,6 +62,11 @@ pub struct ForeignServer {
 impl ForeignServer {
     /// Starts a server, with a context of 8,192 unless the flags say otherwise, and waits for it.
     pub fn start(engine: &str, model: &str, flags: &[&str]) -> Self {
+        Self::try_start(engine, model, flags).expect("llama-server has exited")
+    }
+
+    /// Like [`Self::start`], but gives `None` if the server exits before it is ready.
+    pub fn try_start(engine: &str, model: &str, flags: &[&str]) -> Option<Self> {
         let port = free_port();
         let mut command = Command::new(testbed_path(engine));
         command.args([
@@ -70,11 +80,14 @@ impl ForeignServer {
         command.args(flags);
         command.stdout(Stdio::null());
         command.stderr(Stdio::null());
-        let process = KillOnDrop::spawn(&mut command);
-        wait_until("llama-server is ready", || {
-            is_healthy(port).unwrap_or(false)
+        let mut process = KillOnDrop::spawn(&mut command);
+        let is_ready = wait_for("llama-server is ready", || {
+            if process.0.try_wait().unwrap().is_some() {
+                return Some(false);
+            }
+            is_healthy(port).unwrap_or(false).then_some(true)
         });
-        Self { process, port }
+        is_ready.then_some(Self { process, port })
     }
 
     pub fn url(&self) -> String {
