@@ -119,7 +119,11 @@ impl Renderer<'_> {
             return Some(false);
         }
         let mended = [user(INSTRUCTIONS), answer(), user("More")];
-        Some(self.render(&mended).await?.shows_instructions_first())
+        match self.render(&mended).await? {
+            // A server that refuses even this renders nothing, so its refusals mean nothing.
+            Rendering::Refused => None,
+            rendering => Some(rendering.shows_instructions_first()),
+        }
     }
 
     async fn trips_on_reasoning(&self) -> Option<bool> {

@@ -212,12 +212,13 @@ fn keep_chat(mut request: http::Request, port: u16, kept: &mpsc::Sender<Value>) 
 fn send(port: u16, path: &str, body: &Value) -> TcpStream {
     let mut stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
     stream.set_read_timeout(Some(TIMEOUT)).unwrap();
+    let headers = "Host: 127.0.0.1\r\nConnection: close";
     let text = if body.is_null() {
-        format!("GET {path} HTTP/1.1\r\nConnection: close\r\n\r\n")
+        format!("GET {path} HTTP/1.1\r\n{headers}\r\n\r\n")
     } else {
         let body = body.to_string();
-        let headers = format!("Connection: close\r\nContent-Length: {}", body.len());
-        format!("POST {path} HTTP/1.1\r\n{headers}\r\n\r\n{body}")
+        let length = format!("Content-Length: {}", body.len());
+        format!("POST {path} HTTP/1.1\r\n{headers}\r\n{length}\r\n\r\n{body}")
     };
     stream.write_all(text.as_bytes()).unwrap();
     stream
