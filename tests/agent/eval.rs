@@ -323,13 +323,13 @@ fn a_server_that_cannot_start_exits_with_1() {
 
 #[test]
 fn an_interrupt_prints_what_was_measured() {
-    let (model, scratch) = one_task("true", [say("Yes."), stall("So")]);
+    let (model, scratch) = one_task("true", [read("a.txt"), say("Yes."), stall("So")]);
     add_task(&scratch, "two", "true");
     let stdout = File::create(scratch.project.join("out.json")).unwrap();
     let mut command = scratch.command(&["eval", "--tasks", "tasks", "--json"]);
     command.args(CONSENT).stdout(stdout).stderr(Stdio::null());
     let mut run = KillOnDrop::spawn(&mut command);
-    model.wait_until(|state| state.requests.len() == 2);
+    model.wait_until(|state| state.requests.len() == 3);
     send_signal(run.pid(), Signal::SIGINT);
     assert_eq!(run.exit_code(), Some(1));
     let report: Value = serde_json::from_str(&scratch.read("out.json")).unwrap();

@@ -118,7 +118,7 @@ fn every_use_of_a_named_identifier_is_shown() {
     }
     Editor::new(&scratch).turn("Rename prune_vine to trim");
     for number in 0..6 {
-        assert_contains(&last_prompt(&model), &format!("prune_vine({number})"));
+        assert_contains(&model.last_text(), &format!("prune_vine({number})"));
     }
 }
 
