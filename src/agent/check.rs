@@ -7,7 +7,7 @@ use serde_json::json;
 use super::controls::Controls;
 use super::conversation::Conversation;
 use super::halt::TurnResult;
-use super::{calls, work};
+use super::{calls, claims, work};
 use crate::config::Check;
 use crate::event::{Body, Card, Event, Status};
 use crate::history::Entry;
@@ -87,6 +87,16 @@ impl Checker {
             }
         }
     }
+}
+
+/// Words for a model that is told of a failing test. A small one would guess which it is.
+pub fn advice_for(prompt: &str, check: &Check, project: &Path) -> Option<String> {
+    // A prompt of several lines has most likely brought the failure along.
+    if prompt.trim().contains('\n') || !claims::reports_a_failing_test(prompt) {
+        return None;
+    }
+    let command = text::code(&command(check, project)?);
+    Some(format!("Run {command} first, to see what fails."))
 }
 
 fn command(check: &Check, project: &Path) -> Option<String> {

@@ -137,6 +137,17 @@ pub fn orders_a_change(prompt: &str) -> bool {
         })
 }
 
+/// Whether a prompt speaks of a test that fails.
+pub fn reports_a_failing_test(prompt: &str) -> bool {
+    let prompt = prompt.to_lowercase();
+    let words: Vec<&str> = prompt.split(|c: char| !c.is_alphanumeric()).collect();
+    let speaks_of_tests = words.iter().any(|word| ["test", "tests"].contains(word));
+    speaks_of_tests
+        && words
+            .iter()
+            .any(|word| word.starts_with("fail") || *word == "broken")
+}
+
 /// Whether an answer spells out a call to one of the tools, or tells the user to make one.
 pub fn describes_a_call(answer: &str, tool: &str) -> bool {
     // A name that is a plain word, such as `search`, may be any function of the project's.

@@ -1,6 +1,6 @@
 //! The turn: ask the model, run its calls, and ask again until it answers.
 
-use super::check::Checker;
+use super::check::{self, Checker};
 use super::compactor::Compactor;
 use super::controls::Controls;
 use super::conversation::Conversation;
@@ -8,6 +8,7 @@ use super::guard::{Guard, Situation, Verdict};
 use super::halt::{Limit, TurnResult};
 use super::warm_up::BackgroundWarmUp;
 use super::{ask, calls, usage, work};
+use crate::config::Mode;
 use crate::event::{Card, Event, Status};
 use crate::history::{Entry, Prompt, query};
 use crate::model::ModelClient;
@@ -134,6 +135,13 @@ impl<'a> Turn<'a> {
         let has_images = !prompt.images.is_empty();
         self.conversation
             .record_settings(self.controls.mode.get())?;
+        let project = &self.conversation.workspace.root;
+        if self.controls.mode.get() != Mode::Plan
+            && let Some(advice) =
+                check::advice_for(&prompt.text, &self.model.profile().check, project)
+        {
+            self.conversation.record_note(&advice)?;
+        }
         self.conversation.record(Entry::User(prompt))?;
         self.get_ready().await?;
         if has_images && !self.model.sees_images() {

@@ -41,7 +41,7 @@ pub fn names_used_by(callers: &[&Hit], corpus: &Corpus) -> Vec<String> {
 pub fn definitions_of(names: &[String], corpus: &Corpus) -> Vec<Hit> {
     let mut candidates = Vec::new();
     for (index, source) in corpus.sources.iter().enumerate() {
-        if rank::has_test_word(&source.name) {
+        if rank::is_test(&source.name) {
             continue;
         }
         let lines: Vec<&str> = source.text.lines().collect();

@@ -28,5 +28,6 @@ pub use self::attach::{Attached, Request, attach};
 pub use self::check::check_command;
 pub use self::definitions::{function_names, is_definition};
 pub use self::nearest::nearest;
+pub use self::rank::is_test;
 pub use self::selection::Shown;
 pub use self::survey::survey;

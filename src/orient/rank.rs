@@ -106,7 +106,7 @@ pub fn rarity(holding: usize, total: usize) -> f64 {
 
 /// Code counts for more than its tests and its documentation.
 pub fn weight_of_path(path: &str) -> f64 {
-    if has_test_word(path) {
+    if is_test(path) {
         TEST_WEIGHT
     } else if PROSE_ENDINGS.iter().any(|ending| path.ends_with(ending)) {
         PROSE_WEIGHT
@@ -125,13 +125,14 @@ fn weight_of(hit: &Hit, source: &Source) -> f64 {
     }
 }
 
-pub fn has_test_word(path: &str) -> bool {
+/// Whether a path is that of a test, by the words in it.
+pub fn is_test(path: &str) -> bool {
     words::split(path).any(|word| TEST_WORDS.contains(&word.to_lowercase().as_str()))
 }
 
 fn tally_source(index: usize, source: &Source, query: &Query) -> Vec<Tally> {
     let lines: Vec<&str> = source.text.lines().collect();
-    let is_test_file = has_test_word(&source.name);
+    let is_test_file = is_test(&source.name);
     // Rust keeps a file's tests at its end.
     let tests_begin = lines.iter().position(|line| *line == "#[cfg(test)]");
     let mut tallies = Vec::new();

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::context::Context;
 use super::error::{Error, Result};
-use super::{diff, lost_definitions, placeholder, syntax, unreadable};
+use super::{diff, doubts, placeholder, syntax, unreadable};
 use crate::event::{Body, Kind};
 use crate::history::{Change, Extent, Ledger, SeenFile};
 use crate::host::{HIDDEN_KEY, Secrets};
@@ -71,7 +71,7 @@ pub async fn commit(
     context: &mut Context<'_>,
 ) -> Result<Written> {
     if let Some(old) = &old {
-        lost_definitions::check(place, &old.text, &new, context)?;
+        doubts::check(place, old.clone(), &new, context).await?;
     }
     let mut rewrite = Rewrite {
         place: place.clone(),

@@ -178,3 +178,10 @@ fn the_thinking_budget_follows_the_speed_of_an_earlier_thread() {
     Editor::bare(&scratch).turn("Go");
     assert_eq!(model.last_request()["thinking_budget_tokens"], 2700);
 }
+
+#[test]
+fn a_prompt_about_a_failing_test_comes_with_the_command_to_run() {
+    let (model, scratch) = with_check([]);
+    Editor::bare(&scratch).turn("Why does a test fail?");
+    assert_contains(&model.last_text(), &format!("Run `{CHECK}` first"));
+}

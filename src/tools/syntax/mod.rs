@@ -18,14 +18,19 @@ const MAX_QUOTED_BYTES: usize = 120;
 
 /// A warning for the model, if the file called `name` has errors in `new` that `old` did not have.
 pub fn warning(name: &str, old: Option<&str>, new: &str) -> Option<String> {
+    let errors = added_errors(name, old, new)?;
+    Some(format!("Warning: the file does not parse as {errors}"))
+}
+
+/// The language's name, followed by the errors in `new` that `old` did not have.
+pub fn added_errors(name: &str, old: Option<&str>, new: &str) -> Option<String> {
     let (_, extension) = name.rsplit_once('.')?;
     let old = old.map(text::plain);
     let new = text::plain(new);
-    let errors = match Grammar::for_extension(extension) {
-        Some(grammar) => added_to_code(&grammar, old.as_deref().unwrap_or_default(), &new)?,
-        None => added_to_data(name, old.as_deref(), &new)?,
-    };
-    Some(format!("Warning: the file does not parse as {errors}"))
+    match Grammar::for_extension(extension) {
+        Some(grammar) => added_to_code(&grammar, old.as_deref().unwrap_or_default(), &new),
+        None => added_to_data(name, old.as_deref(), &new),
+    }
 }
 
 fn added_to_data(name: &str, old: Option<&str>, new: &str) -> Option<String> {

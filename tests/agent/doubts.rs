@@ -1,0 +1,67 @@
+//! Changes that are held back once, because they are a small model's usual mistakes.
+
+use crate::prelude::*;
+
+const TWO_FUNCTIONS: &str = "def sow():\n    pass\n\ndef reap():\n    pass\n";
+const ANOTHER: &str = "def weed():\n    pass\n";
+const GUIDED: &str = "tool_protocol = 'text'";
+
+/// Has the model read the file and then make these calls, and gives the file's text afterwards.
+fn text_after(profile: &str, prompt: &str, name: &str, calls: &[Value]) -> String {
+    let (_model, scratch) = scripted([&[read(name)], calls].concat());
+    let scratch = scratch.with_profile(&format!("check = ''\n{profile}"));
+    scratch.write(name, TWO_FUNCTIONS);
+    Editor::bare(&scratch).turn(prompt);
+    scratch.read(name)
+}
+
+#[test]
+fn a_rewrite_that_loses_every_function_is_held_back() {
+    assert_eq!(
+        text_after("", "Go", "a.py", &[write("a.py", ANOTHER)]),
+        TWO_FUNCTIONS
+    );
+}
+
+#[test]
+fn the_same_call_goes_through_the_second_time() {
+    let rewrite = write("a.py", ANOTHER);
+    assert_eq!(
+        text_after("", "Go", "a.py", &[rewrite.clone(), rewrite]),
+        ANOTHER
+    );
+}
+
+#[test]
+fn functions_that_the_prompt_names_may_go() {
+    let text = text_after(
+        GUIDED,
+        "Drop sow and reap",
+        "a.py",
+        &[write("a.py", ANOTHER)],
+    );
+    assert_eq!(text, ANOTHER);
+}
+
+/// Expects an edit to be held back from a guided model, and only from a guided one.
+#[track_caller]
+fn assert_doubted_only_if_guided(name: &str, old: &str, new: &str) {
+    let calls = [edit(name, old, new)];
+    assert_eq!(text_after(GUIDED, "Go", name, &calls), TWO_FUNCTIONS);
+    assert_contains(&text_after("", "Go", name, &calls), new);
+}
+
+#[test]
+fn a_guided_model_may_not_drop_one_function_at_once() {
+    assert_doubted_only_if_guided("a.py", "def reap", "def weed");
+}
+
+#[test]
+fn a_guided_model_may_not_break_the_syntax_at_once() {
+    assert_doubted_only_if_guided("a.py", "def reap():", "def reap(((:");
+}
+
+#[test]
+fn a_guided_model_may_not_change_a_test_at_once() {
+    assert_doubted_only_if_guided("test_a.py", "def reap():", "def reap(field):");
+}
