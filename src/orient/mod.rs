@@ -8,6 +8,7 @@ mod attach;
 mod check;
 mod nearest;
 mod survey;
+mod uses;
 
 // Work on the disk.
 mod files;
@@ -31,3 +32,4 @@ pub use self::nearest::nearest;
 pub use self::rank::is_test;
 pub use self::selection::Shown;
 pub use self::survey::survey;
+pub use self::uses::dangling_uses;

@@ -13,8 +13,11 @@ use crate::event::{Body, Kind};
 use crate::history::{Change, Extent, Ledger, SeenFile};
 use crate::host::{HIDDEN_KEY, Secrets};
 use crate::permissions::{Need, Permit};
-use crate::text;
 use crate::workspace::{Document, MAX_FILE, Place, Unreadable, blocking, fingerprint};
+use crate::{orient, text};
+
+/// The functions of a larger file are not compared before and after a change.
+const MAX_COMPARED_BYTES: usize = 256 << 10;
 
 /// The parameters by which a model asks for something other than a real, whole write.
 pub const UNSUPPORTED_PARAMETERS: &[&str] = &["append", "mode", "dryrun", "preview"];
@@ -101,7 +104,7 @@ pub async fn commit(
     let held = Arc::new(held);
     let shared = held.clone();
     // Even a small file may take long to parse, so the review always leaves this thread.
-    let review = blocking::run(move || rewrite.review(&shared)).await;
+    let mut review = blocking::run(move || rewrite.review(&shared)).await;
     if let Some(change) = review.change_by_editor {
         ledger.record_change(change).map_err(Error::Fatal)?;
     }
@@ -114,10 +117,26 @@ pub async fn commit(
             .record_seen(&place.real, seen)
             .map_err(Error::Fatal)?;
     }
+    review.remarks += &describe_dangling_uses(review.lost_functions, context).await;
     Ok(Written {
         text: held,
         remarks: review.remarks,
     })
+}
+
+/// Tells the model what else it must change, now that these functions are gone from a file.
+async fn describe_dangling_uses(lost: Vec<String>, context: &Context<'_>) -> String {
+    if lost.is_empty() {
+        return String::new();
+    }
+    let root = context.workspace.real_root.clone();
+    let cancel = context.cancel.clone();
+    let uses = blocking::run(move || orient::dangling_uses(&root, lost, &cancel)).await;
+    if uses.is_empty() {
+        return String::new();
+    }
+    let uses = uses.join("\n");
+    format!("\nNot done yet. These lines still use a name that is now gone. Edit them too:\n{uses}")
 }
 
 /// Reads the file after a question, and refuses the write if it is no longer the one in the diff.
@@ -162,6 +181,8 @@ struct Review {
     fingerprint: String,
     /// What the editor did to the text when it saved it.
     change_by_editor: Option<Change>,
+    /// The functions that the file no longer defines.
+    lost_functions: Vec<String>,
     remarks: String,
 }
 
@@ -222,11 +243,23 @@ impl Rewrite {
         }
     }
 
+    fn lost_functions(&self, held: &str) -> Vec<String> {
+        let old = self.old_text().unwrap_or_default();
+        if old.len() > MAX_COMPARED_BYTES {
+            return Vec::new();
+        }
+        let kept = orient::function_names(held);
+        let mut lost = orient::function_names(old);
+        lost.retain(|name| !kept.contains(name));
+        lost.into_iter().map(str::to_owned).collect()
+    }
+
     fn review(&self, held: &str) -> Review {
         let new = self.new.as_str();
         let mut review = Review {
             fingerprint: fingerprint(held),
             change_by_editor: None,
+            lost_functions: self.lost_functions(held),
             remarks: String::new(),
         };
         if held != new {
