@@ -157,6 +157,11 @@ impl Backend {
     pub fn inherit(&mut self, earlier: &Self) {
         self.refused = earlier.refused.clone();
         self.bare_schemas = earlier.bare_schemas;
+        let is_unchanged = self.found.tools == earlier.found.tools
+            && self.found.template == earlier.found.template;
+        if is_unchanged && self.model == earlier.model {
+            self.uses_steps |= earlier.uses_steps;
+        }
         // A server that was too busy for the probe must not change the form of the prompt.
         if self.probed_quirks.is_none() && self.found.template == earlier.found.template {
             self.probed_quirks = earlier.probed_quirks;
