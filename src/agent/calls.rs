@@ -38,7 +38,7 @@ pub async fn answer(
     };
     let effect = effect_of(&result, card.kind);
     let text = match result {
-        Ok(text) | Err(Error::Failed(text) | Error::Malformed(text)) => text,
+        Ok(text) | Err(Error::Failed(text) | Error::Malformed(text) | Error::Denied(text)) => text,
         Err(Error::Cancelled) => CANCELLED.into(),
         Err(Error::Fatal(error)) => {
             controls.frontend.emit(Event::Card(card));
@@ -117,6 +117,7 @@ pub async fn run(
 fn effect_of(result: &tools::Result, kind: Kind) -> Effect {
     match (result, kind) {
         (Err(Error::Malformed(_)), _) => Effect::Malformed,
+        (Err(Error::Denied(_)), _) => Effect::Denied,
         (Ok(_), Kind::Edit) => Effect::MayHaveChanged,
         (Ok(_) | Err(Error::Failed(_)), Kind::Execute | Kind::Other) => Effect::MayHaveChanged,
         _ => Effect::Unchanged,

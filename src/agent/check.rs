@@ -2,25 +2,24 @@
 
 use std::path::Path;
 
+use regex::Regex;
 use serde_json::json;
 
 use super::controls::Controls;
 use super::conversation::Conversation;
 use super::halt::TurnResult;
-use super::{calls, claims, work};
+use super::{calls, intent, work};
 use crate::config::Check;
-use crate::event::{Body, Card, Event, Status};
+use crate::event::{Event, Status};
 use crate::history::Entry;
 use crate::model::{Arguments, Call, ModelClient};
-use crate::tools::{Error, RUN_SHELL};
+use crate::tools::{self, Error, RUN_SHELL};
 use crate::{orient, text};
 
 /// How often a failure is handed back to the model in one turn.
 const ROUNDS: u32 = 2;
 /// The most bytes of a failure that the model gets. It waits for each token of them.
 const LONGEST_FAILURE: usize = 2000;
-/// The shell's exit code for a program that it cannot find.
-const NOT_INSTALLED: i32 = 127;
 /// The check's results are logged under ids that begin like this. No call has such an id, so they
 /// are replayed to the user and never sent to the model.
 const ID_PREFIX: &str = "check:";
@@ -77,7 +76,7 @@ impl Checker {
             }
             CheckResult::Failed(output) => {
                 self.failed_at = Some(conversation.entries().len());
-                let is_new = earlier_failure != Some(without_digits(&output));
+                let is_new = earlier_failure != Some(essence(&output));
                 if !is_new || self.rounds == ROUNDS {
                     tell_of_failure(&command, controls);
                     return Ok(None);
@@ -92,7 +91,7 @@ impl Checker {
 /// Words for a model that is told of a failing test. A small one would guess which it is.
 pub fn advice_for(prompt: &str, check: &Check, project: &Path) -> Option<String> {
     // A prompt of several lines has most likely brought the failure along.
-    if prompt.trim().contains('\n') || !claims::reports_a_failing_test(prompt) {
+    if prompt.trim().contains('\n') || !intent::reports_a_failing_test(prompt) {
         return None;
     }
     let command = text::code(&command(check, project)?);
@@ -132,14 +131,10 @@ async fn run(
     let (result, mut card) = calls::run(&call, conversation, model, controls).await;
     let checked = match result {
         Ok(_) => CheckResult::Passed,
-        Err(Error::Failed(output)) if has_run(&card) => CheckResult::Failed(
-            conversation
-                .workspace
-                .host
-                .secrets
-                .redact(&output)
-                .into_owned(),
-        ),
+        Err(Error::Failed(output)) if !is_not_installed(&output) => {
+            let output = conversation.workspace.host.secrets.redact(&output);
+            CheckResult::Failed(text::clip_middle(&output, LONGEST_FAILURE).into_owned())
+        }
         Err(Error::Fatal(error)) => return Err(error.into()),
         Err(_) => CheckResult::NotRun,
     };
@@ -155,7 +150,7 @@ async fn run(
     controls.frontend.emit(Event::Card(card.clone()));
     controls.check_cancel()?;
     let text = match &checked {
-        CheckResult::Failed(output) => text::clip_middle(output, LONGEST_FAILURE).into_owned(),
+        CheckResult::Failed(output) => output.clone(),
         _ => String::new(),
     };
     let card = calls::card_for_replay(&card, &text);
@@ -167,26 +162,26 @@ async fn run(
     Ok(checked)
 }
 
-fn has_run(card: &Card) -> bool {
-    match card.body {
-        Some(Body::Local { exit_code, .. }) => exit_code != Some(NOT_INSTALLED),
-        Some(Body::Terminal { .. }) => true,
-        _ => false,
-    }
+/// Whether the check failed because this machine lacks its program, whatever the code is like.
+fn is_not_installed(output: &str) -> bool {
+    tools::found_no_program(output) || output.contains("No module named pytest")
 }
 
 /// What the check last printed before this turn. The user knows of that failure already.
 fn failure_of_earlier_turn(entries: &[Entry]) -> Option<String> {
     let earlier = &entries[..work::start_of_turn(entries)];
     earlier.iter().rev().find_map(|entry| match entry {
-        Entry::Result { id, text, .. } if id.starts_with(ID_PREFIX) => Some(without_digits(text)),
+        Entry::Result { id, text, .. } if id.starts_with(ID_PREFIX) => Some(essence(text)),
         _ => None,
     })
 }
 
-/// A failure as it reads at every run. Times, addresses and line numbers change.
-fn without_digits(output: &str) -> String {
-    text::clip_middle(output, LONGEST_FAILURE).replace(|c: char| c.is_ascii_digit(), "")
+/// A failure without what changes from run to run.
+fn essence(output: &str) -> String {
+    // Times, addresses, line numbers, and the name under which long output was saved.
+    const PASSING: &str = r"\d+\.\d+|\d+ ?ms|0x[0-9a-f]+|(?:line |:)\d+|Whole output: [^\]]*";
+    let passing = Regex::new(PASSING).expect("the pattern is valid");
+    passing.replace_all(output, "").into_owned()
 }
 
 fn hand_back(command: &str, output: &str) -> String {
@@ -194,7 +189,7 @@ fn hand_back(command: &str, output: &str) -> String {
         "Not done yet: {} fails.\n{}\nFix the code that causes this. \
          If it has nothing to do with the task, say so.",
         text::code(command),
-        text::fence(&text::clip_middle(output, LONGEST_FAILURE))
+        text::fence(output)
     )
 }
 

@@ -1,4 +1,4 @@
-//! Reads prompts and answers for what they order, claim or announce. Pure.
+//! Reads an answer for what it claims, describes or announces. Pure.
 //!
 //! It knows only English. In any other language nothing is recognised, and nothing is questioned.
 
@@ -82,70 +82,6 @@ fn sentence_claims_a_change(sentence: &str) -> bool {
     verbs.any(|(position, _)| {
         position == 0 || LEADS.iter().any(|lead| words[..position].ends_with(lead))
     })
-}
-
-/// Whether a prompt tells the model to change something.
-pub fn orders_a_change(prompt: &str) -> bool {
-    const POLITE: &[&str] = &[
-        "please", "can", "could", "would", "you", "now", "then", "also", "so",
-    ];
-    const ORDERS: &[&str] = &[
-        "add",
-        "change",
-        "correct",
-        "create",
-        "delete",
-        "edit",
-        "fix",
-        "implement",
-        "make",
-        "move",
-        "refactor",
-        "remove",
-        "rename",
-        "repair",
-        "replace",
-        "set",
-        "update",
-    ];
-    const FORBIDS: &[&str] = &[
-        "change nothing",
-        "change anything",
-        "no changes",
-        "without changing",
-    ];
-    let prompt = prompt.to_lowercase();
-    if FORBIDS.iter().any(|phrase| prompt.contains(phrase)) {
-        return false;
-    }
-    // A wish states what is to be: "It should read 3:05."
-    let is_question = prompt.trim_end().ends_with('?');
-    if !is_question
-        && [" should ", " must "]
-            .iter()
-            .any(|word| prompt.contains(word))
-    {
-        return true;
-    }
-    prompt
-        .split(['.', ',', ';', ':', '!', '?', '\n'])
-        .any(|clause| {
-            let first = clause
-                .split_whitespace()
-                .find(|word| !POLITE.contains(word));
-            first.is_some_and(|word| ORDERS.contains(&word))
-        })
-}
-
-/// Whether a prompt speaks of a test that fails.
-pub fn reports_a_failing_test(prompt: &str) -> bool {
-    let prompt = prompt.to_lowercase();
-    let words: Vec<&str> = prompt.split(|c: char| !c.is_alphanumeric()).collect();
-    let speaks_of_tests = words.iter().any(|word| ["test", "tests"].contains(word));
-    speaks_of_tests
-        && words
-            .iter()
-            .any(|word| word.starts_with("fail") || *word == "broken")
 }
 
 /// Whether an answer spells out a call to one of the tools, or tells the user to make one.
@@ -257,31 +193,6 @@ mod tests {
             "I'll run it if you agree.",
         ] {
             assert!(!only_announces(text), "{text}");
-        }
-    }
-
-    #[test]
-    fn an_imperative_is_an_order() {
-        for text in [
-            "Rename a to b.",
-            "It crashes. Can you fix it?",
-            "In a.py, add a flag",
-            "It prints 5. It should print 6.",
-        ] {
-            assert!(orders_a_change(text), "{text}");
-        }
-    }
-
-    #[test]
-    fn a_question_about_a_change_is_no_order() {
-        for text in [
-            "How would I add a flag?",
-            "What does set() do?",
-            "Explain the fix.",
-            "What should it print?",
-            "Review it. Change nothing.",
-        ] {
-            assert!(!orders_a_change(text), "{text}");
         }
     }
 

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use do_something_launcher::units::digest;
 
 use super::halt::{Halt, Limit, TurnError};
+use super::intent::Intent;
 use super::{claims, instructions};
 use crate::config::Mode;
 use crate::model::{Call, Completion, Finish, Flaw, ToolSpec};
@@ -39,14 +40,15 @@ pub enum Verdict {
 pub enum Effect {
     /// The call was not valid, so it did not run.
     Malformed,
+    /// The user or the mode did not allow it.
+    Denied,
     MayHaveChanged,
     Unchanged,
 }
 
 /// What an answer is judged against.
 pub struct Situation<'a> {
-    /// What the user typed.
-    pub prompt: &'a str,
+    pub intent: Intent,
     pub tools: &'a [ToolSpec],
     pub mode: Mode,
     /// The reply was cut by the window, which a compaction can mend.
@@ -73,6 +75,9 @@ pub struct Guard {
     repeats: HashMap<String, u32>,
     /// The count in `repeats` of the latest call.
     latest_repeats: u32,
+    /// Some call of this turn may have changed a file.
+    has_acted: bool,
+    was_denied: bool,
     malformed_in_a_row: u32,
     cut_in_a_row: u32,
     empty: Nudges,
@@ -140,22 +145,24 @@ impl Guard {
         if claims::only_announces(text) && self.announcement.take(NUDGES_FOR_ANNOUNCEMENT) {
             return Verdict::Nudge(instructions::ANNOUNCED);
         }
-        if situation.may_have_changed_files {
+        // An answer to a question may well speak of changes: those of an earlier turn, or a diff's.
+        if situation.may_have_changed_files || situation.intent == Intent::Words {
             return Verdict::Done;
         }
-        let was_ordered = claims::orders_a_change(situation.prompt);
-        if was_ordered && describes_any_call(text, situation.tools) && self.described_call.take(1) {
+        // After a no from the user, doing nothing is right.
+        let is_ordered = situation.intent == Intent::Change && !self.was_denied;
+        if is_ordered && describes_any_call(text, situation.tools) && self.described_call.take(1) {
             self.next_step.must_call = true;
             return Verdict::Nudge(instructions::DESCRIBED_CALL);
         }
-        // After a question such as "What did you change?", a claim is about an earlier turn.
-        let is_question = situation.prompt.trim_end().ends_with('?') && !was_ordered;
-        let is_false_claim = !is_question && claims::claims_a_change(text);
+        // Even a command that failed may have changed a file.
+        let is_false_claim = !self.has_acted && claims::claims_a_change(text);
         // A capable model that has looked and changes nothing has its reasons. A weak one has not.
         let may_decline = situation.has_made_calls && !situation.is_guided;
-        let ignores_order = was_ordered && !may_decline && !text.ends_with('?');
-        if (is_false_claim || ignores_order) && self.nothing_changed.take(1) {
-            self.next_step.must_call = situation.is_guided && was_ordered;
+        let ignores_order = is_ordered && !may_decline && !text.ends_with('?');
+        let is_worth_a_nudge = (is_false_claim && !self.was_denied) || ignores_order;
+        if is_worth_a_nudge && self.nothing_changed.take(1) {
+            self.next_step.must_call = situation.is_guided && is_ordered;
             return Verdict::Nudge(instructions::NOTHING_CHANGED);
         }
         if is_false_claim {
@@ -179,6 +186,8 @@ impl Guard {
         if *repeats > 1 {
             self.next_step.withheld_tools.push(call.name.clone());
         }
+        self.has_acted |= effect == Effect::MayHaveChanged;
+        self.was_denied |= effect == Effect::Denied;
         self.empty = Nudges::default();
         count_in_a_row(&mut self.malformed_in_a_row, effect == Effect::Malformed);
         count_in_a_row(&mut self.cut_in_a_row, call.flaw == Some(Flaw::Cut));

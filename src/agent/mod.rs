@@ -14,6 +14,7 @@ mod guard;
 mod halt;
 pub mod input;
 pub mod instructions;
+mod intent;
 mod narrator;
 pub mod project_text;
 mod request;

@@ -6,6 +6,7 @@ use super::controls::Controls;
 use super::conversation::Conversation;
 use super::guard::{Guard, Situation, Verdict};
 use super::halt::{Limit, TurnResult};
+use super::intent::{self, Intent};
 use super::warm_up::BackgroundWarmUp;
 use super::{ask, calls, usage, work};
 use crate::config::Mode;
@@ -37,20 +38,26 @@ impl<'a> Turn<'a> {
     }
 
     pub async fn run(mut self, prompt: Prompt) -> TurnResult {
-        let typed = prompt.text.clone();
+        // A slash command means what it expands to. Otherwise attachments are not the user's words.
+        let is_command = prompt.text.starts_with('/');
+        let intent = intent::of(if is_command {
+            prompt.for_model()
+        } else {
+            &prompt.text
+        });
         self.begin(prompt).await?;
-        let ending = self.work_on(&typed).await;
+        let ending = self.work_on(intent).await;
         self.show_changed_files();
         ending
     }
 
     /// Takes steps until the model has answered and its edits are checked.
-    async fn work_on(&mut self, prompt: &str) -> TurnResult {
+    async fn work_on(&mut self, intent: Intent) -> TurnResult {
         let mut guard = Guard::default();
         let mut checker = Checker::default();
         let most_requests = self.model.profile().max_turn_requests;
         for _ in 0..most_requests {
-            let nudge = match self.step(prompt, &mut guard).await? {
+            let nudge = match self.step(intent, &mut guard).await? {
                 Verdict::GoOn => continue,
                 Verdict::Nudge(text) => text.into(),
                 Verdict::Done => match checker
@@ -82,14 +89,14 @@ impl<'a> Turn<'a> {
     }
 
     /// Asks the model once, and runs the calls in its reply.
-    async fn step(&mut self, prompt: &str, guard: &mut Guard) -> TurnResult<Verdict> {
+    async fn step(&mut self, intent: Intent, guard: &mut Guard) -> TurnResult<Verdict> {
         let restriction = guard.take_restriction();
         let completion =
             ask::next_reply(&restriction, self.conversation, self.model, self.controls).await?;
         if completion.reply.calls.is_empty() {
             let entries = self.conversation.entries();
             let situation = Situation {
-                prompt,
+                intent,
                 tools: &self.conversation.prefix().tools,
                 mode: self.controls.mode.get(),
                 is_guided: self.model.is_guided(),

@@ -82,7 +82,7 @@ impl Job {
     async fn scan(mut self, workspace: &Workspace, cancel: CancellationToken) -> Self {
         let root = workspace.real_root.clone();
         // A home folder is no project, and holds much that the user would not want sent.
-        let is_home = workspace.place("~").real.starts_with(&root);
+        let is_home = workspace.is_home();
         blocking::run(move || {
             let scan = Scan {
                 root: &root,

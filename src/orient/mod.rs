@@ -32,4 +32,4 @@ pub use self::nearest::nearest;
 pub use self::rank::is_test;
 pub use self::selection::Shown;
 pub use self::survey::survey;
-pub use self::uses::dangling_uses;
+pub use self::uses::{dangling_uses, lost_functions};

@@ -126,7 +126,8 @@ pub async fn commit(
 
 /// Tells the model what else it must change, now that these functions are gone from a file.
 async fn describe_dangling_uses(lost: Vec<String>, context: &Context<'_>) -> String {
-    if lost.is_empty() {
+    // A home folder is no project, and holds much that the user would not want sent.
+    if lost.is_empty() || context.workspace.is_home() {
         return String::new();
     }
     let root = context.workspace.real_root.clone();
@@ -136,7 +137,7 @@ async fn describe_dangling_uses(lost: Vec<String>, context: &Context<'_>) -> Str
         return String::new();
     }
     let uses = uses.join("\n");
-    format!("\nNot done yet. These lines still use a name that is now gone. Edit them too:\n{uses}")
+    format!("\nThese lines may still use a name that is now gone. Edit those that do:\n{uses}")
 }
 
 /// Reads the file after a question, and refuses the write if it is no longer the one in the diff.
@@ -248,10 +249,7 @@ impl Rewrite {
         if old.len() > MAX_COMPARED_BYTES {
             return Vec::new();
         }
-        let kept = orient::function_names(held);
-        let mut lost = orient::function_names(old);
-        lost.retain(|name| !kept.contains(name));
-        lost.into_iter().map(str::to_owned).collect()
+        orient::lost_functions(old, held)
     }
 
     fn review(&self, held: &str) -> Review {

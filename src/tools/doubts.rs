@@ -47,15 +47,14 @@ pub async fn check(
     } else {
         proposed.doubts()
     };
-    for doubt in doubts {
-        let refusal = format!(
-            "Error: nothing was changed: {doubt}\nIf you do mean this, send the same call again."
-        );
-        if !context.ledger.has_told(&refusal) {
-            return Err(Error::Failed(refusal));
-        }
+    let refusal = format!(
+        "Error: nothing was changed: {}\nIf you do mean this, send the same call again.",
+        doubts.join("\nAlso, ")
+    );
+    if doubts.is_empty() || context.ledger.has_told(&refusal) {
+        return Ok(());
     }
-    Ok(())
+    Err(Error::Failed(refusal))
 }
 
 impl Proposed {

@@ -10,6 +10,8 @@ pub enum Error {
     Failed(String),
     /// The call itself is wrong. The text tells the model how to mend it.
     Malformed(String),
+    /// The user or the mode did not allow it. The text tells the model so.
+    Denied(String),
     Cancelled,
     /// The log cannot be written.
     Fatal(anyhow::Error),
@@ -33,6 +35,6 @@ impl From<Denial> for Error {
             }
             Denial::PlanRejected => "The user did not approve the plan. Ask what should change.",
         };
-        Self::Failed(text.into())
+        Self::Denied(text.into())
     }
 }

@@ -47,7 +47,7 @@ pub use self::arguments::Alias;
 pub use self::card::CallCard;
 pub use self::context::Context;
 pub use self::error::{Error, Result};
-pub use self::shell::RUN_SHELL;
+pub use self::shell::{RUN_SHELL, found_no_program};
 pub use self::tool::Tool;
 pub use self::toolbox::Toolbox;
 use crate::workspace::walk;

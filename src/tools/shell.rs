@@ -162,6 +162,11 @@ fn show_ending(report: &str, ending: &Ending, context: &mut Context<'_>) {
     });
 }
 
+/// Whether a [`report`] ends in the exit code with which a shell says that it found no program.
+pub fn found_no_program(report: &str) -> bool {
+    report.ends_with("Exit 127.")
+}
+
 /// The output, any remark, and how the command ended unless it plainly succeeded.
 fn report(output: &str, remark: Option<&str>, ending: &Ending, timeout: Duration) -> String {
     let last_line = match ending {

@@ -24,6 +24,11 @@ pub struct Workspace {
 }
 
 impl Workspace {
+    /// Whether the folder is the user's home, or holds it.
+    pub fn is_home(&self) -> bool {
+        self.place("~").real.starts_with(&self.real_root)
+    }
+
     pub fn new(root: PathBuf, editor: Arc<dyn Editor>, host: Arc<Host>) -> Result<Self> {
         let real_root = root.canonicalize().with_context(|| not_a_folder(&root))?;
         ensure!(

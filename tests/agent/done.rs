@@ -185,3 +185,36 @@ fn a_prompt_about_a_failing_test_comes_with_the_command_to_run() {
     Editor::bare(&scratch).turn("Why does a test fail?");
     assert_contains(&model.last_text(), &format!("Run `{CHECK}` first"));
 }
+
+#[test]
+fn a_guided_model_may_stop_after_a_rejection() {
+    let (model, scratch) = scripted([write("a", "x\n"), say("You rejected it.")]);
+    let scratch = scratch.with_profile("tool_protocol = 'text'");
+    let mut editor = Editor::bare(&scratch);
+    editor.answers = ["reject_once"].into();
+    editor.turn("Create a");
+    assert_eq!(model.requests().len(), 2);
+}
+
+#[test]
+fn a_command_that_failed_may_still_bear_out_a_claim() {
+    let (_model, scratch) = scripted([shell("echo x > a; false"), forever(say("I updated a."))]);
+    assert_eq!(Editor::bare(&scratch).turn("Create a"), "I updated a.");
+}
+
+#[test]
+fn a_summary_of_changes_is_no_claim() {
+    let (model, scratch) = scripted([say("- Added a retry loop")]);
+    Editor::bare(&scratch).turn("Summarise the release notes.");
+    assert_eq!(model.requests().len(), 1);
+}
+
+#[test]
+fn a_failure_with_another_value_is_new() {
+    let (model, scratch) = with_check([write("a.py", "bad = 3\n")]);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Go");
+    model.add_replies([write("a.py", "bad = 4\n")]);
+    editor.turn("More");
+    assert_eq!(model.last_text().matches("Not done yet").count(), 2);
+}

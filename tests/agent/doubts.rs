@@ -65,3 +65,12 @@ fn a_guided_model_may_not_break_the_syntax_at_once() {
 fn a_guided_model_may_not_change_a_test_at_once() {
     assert_doubted_only_if_guided("test_a.py", "def reap():", "def reap(field):");
 }
+
+#[test]
+fn several_doubts_cost_only_one_step() {
+    let rewrite = write("test_a.py", ANOTHER);
+    assert_eq!(
+        text_after(GUIDED, "Go", "test_a.py", &[rewrite.clone(), rewrite]),
+        ANOTHER
+    );
+}

@@ -146,3 +146,12 @@ fn a_rename_names_the_lines_that_still_use_the_old_name() {
 fn a_function_that_another_file_defines_is_not_missed() {
     assert_lacks(&result_of_a_rename("def sow():\n    pass\nsow()\n"), "b.py");
 }
+
+#[test]
+fn a_removed_method_is_not_taken_for_every_call_of_its_name() {
+    let (model, scratch) = scripted([edit("a.py", "def get", "def fetch")]);
+    scratch.write("a.py", "class Bed:\n    def get(self):\n        pass\n");
+    scratch.write("b.py", "{}.get(1)\n");
+    Editor::bare(&scratch).turn("Go");
+    assert_lacks(&model.tool_results()[0], "b.py");
+}
