@@ -1,6 +1,5 @@
 //! Turns what the user sent into the prompt that is logged.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::controls::Controls;
@@ -130,11 +129,9 @@ impl PromptBuilder<'_> {
                 shown.texts.push(text);
             }
         }
-        let paths = paths_seen(self.conversation.entries());
         let ledger = Ledger::new(&mut self.conversation.log);
-        for path in paths {
-            if let Some(seen) = ledger.seen(&path)
-                && seen.extent == Extent::Whole
+        for (path, seen) in ledger.all_seen() {
+            if seen.extent == Extent::Whole
                 && let Ok(name) = path.strip_prefix(&self.conversation.workspace.real_root)
             {
                 let name = name.display().to_string();
@@ -209,14 +206,6 @@ fn card_for(excerpts: &Attached) -> Card {
         status: Status::Done,
         ..Card::default()
     }
-}
-
-fn paths_seen(entries: &[Entry]) -> HashSet<PathBuf> {
-    let paths = entries.iter().filter_map(|entry| match entry {
-        Entry::Seen { path, .. } => Some(path.clone()),
-        _ => None,
-    });
-    paths.collect()
 }
 
 fn mention(text: &mut String, name: &str) {

@@ -1,5 +1,6 @@
 //! The part of the log that a tool may use: files seen, files changed, and the plan.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::Result;
@@ -50,30 +51,48 @@ impl<'a> Ledger<'a> {
         (wrote_it || replied_since).then_some(seen)
     }
 
+    /// What [`Ledger::seen`] gives for each file, from one pass over the log.
+    pub fn all_seen(&self) -> HashMap<&Path, SeenFile<'_>> {
+        let mut files = HashMap::new();
+        for (_, path, seen) in self.sightings() {
+            files.entry(path).or_insert(seen);
+        }
+        files
+    }
+
     /// Finds the last sighting of a file in the model's context, with its line in the log.
     fn last_seen(&self, file: &Path) -> Option<(usize, SeenFile<'_>)> {
+        let (line, _, seen) = self.sightings().find(|(_, path, _)| *path == file)?;
+        Some((line, seen))
+    }
+
+    /// Each file's sightings that are still in the model's context, newest first, with their lines.
+    fn sightings(&self) -> impl Iterator<Item = (usize, &Path, SeenFile<'_>)> {
         let entries = self.log.entries();
         let view = View::of(entries);
         let first_intact = view.from.max(view.pruned_before);
-        for (line, entry) in entries.iter().enumerate().skip(first_intact).rev() {
-            match entry {
-                // The file may have come with the prompt that was dropped.
-                Entry::Dropped { .. } => return None,
+        let newest_first = entries.iter().enumerate().skip(first_intact).rev();
+        newest_first
+            // An earlier file may have come with the prompt that was dropped.
+            .take_while(|(_, entry)| !matches!(entry, Entry::Dropped { .. }))
+            .filter_map(|(line, entry)| match entry {
                 Entry::Seen {
                     path,
                     fingerprint,
                     lines,
-                } if path == file => {
-                    let seen = SeenFile {
-                        fingerprint,
-                        extent: lines.map_or(Extent::Whole, Extent::FirstLines),
-                    };
-                    return Some((line, seen));
+                } => {
+                    let extent = lines.map_or(Extent::Whole, Extent::FirstLines);
+                    Some((
+                        line,
+                        path.as_path(),
+                        SeenFile {
+                            fingerprint,
+                            extent,
+                        },
+                    ))
                 }
-                _ => {}
-            }
-        }
-        None
+                _ => None,
+            })
     }
 
     /// What the user typed to begin this turn.
