@@ -1,6 +1,7 @@
 //! Runs the project's check before a turn with edits ends, and decides what follows from it.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::json;
@@ -23,6 +24,12 @@ const LONGEST_FAILURE: usize = 2000;
 /// The check's results are logged under ids that begin like this. No call has such an id, so they
 /// are replayed to the user and never sent to the model.
 const ID_PREFIX: &str = "check:";
+
+/// Times, addresses, line numbers, and the name under which long output was saved.
+static VARYING: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"\d+\.\d+|\d+ ?ms|0x[0-9a-f]+|(?:line |:)\d+|Whole output: [^\]]*";
+    Regex::new(pattern).expect("the pattern is valid")
+});
 
 #[derive(Default)]
 pub struct Checker {
@@ -178,10 +185,7 @@ fn failure_of_earlier_turn(entries: &[Entry]) -> Option<String> {
 
 /// A failure without what changes from run to run.
 fn essence(output: &str) -> String {
-    // Times, addresses, line numbers, and the name under which long output was saved.
-    const PASSING: &str = r"\d+\.\d+|\d+ ?ms|0x[0-9a-f]+|(?:line |:)\d+|Whole output: [^\]]*";
-    let passing = Regex::new(PASSING).expect("the pattern is valid");
-    passing.replace_all(output, "").into_owned()
+    VARYING.replace_all(output, "").into_owned()
 }
 
 fn hand_back(command: &str, output: &str) -> String {

@@ -37,10 +37,10 @@ fn next_result_is_done(entries: &[Entry]) -> bool {
 pub fn changed_files(entries: &[Entry]) -> Vec<&Path> {
     let mut first_and_last: BTreeMap<&Path, (&Change, &Change)> = BTreeMap::new();
     for (_, change) in changes(entries) {
-        first_and_last
+        let (_, last) = first_and_last
             .entry(&change.path)
-            .or_insert((change, change))
-            .1 = change;
+            .or_insert((change, change));
+        *last = change;
     }
     first_and_last.retain(|_, (first, last)| first.before.as_ref() != Some(&last.after));
     first_and_last.into_keys().collect()
