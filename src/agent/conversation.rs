@@ -89,10 +89,11 @@ impl Conversation {
             return Ok(());
         }
         if !reply.calls.is_empty() {
-            let earlier = query::calls(self.entries()).map(|call| call.id.clone());
-            let mut used: HashSet<String> = earlier.collect();
+            let mut in_this_reply = HashSet::new();
             for call in &mut reply.calls {
-                if !USABLE_ID_LENGTHS.contains(&call.id.len()) || !used.insert(call.id.clone()) {
+                let is_used = query::calls(self.entries()).any(|earlier| earlier.id == call.id)
+                    || !in_this_reply.insert(call.id.clone());
+                if is_used || !USABLE_ID_LENGTHS.contains(&call.id.len()) {
                     call.id = text::new_id();
                 }
             }

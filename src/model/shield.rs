@@ -49,8 +49,10 @@ pub fn lower(text: &str) -> Cow<'_, str> {
 fn change_marks(text: &str, new_count: impl Fn(usize) -> usize) -> Cow<'_, str> {
     let mut changed = String::new();
     let mut copied = 0;
-    for (at, bracket) in text.match_indices(['<', '[']) {
-        let marks_start = at + bracket.len();
+    // Every request passes its whole history through here, so the scan must be fast.
+    for at in memchr::memchr2_iter(b'<', b'[', text.as_bytes()) {
+        let marks_start = at + 1;
+        let bracket = &text[at..marks_start];
         let after_marks = text[marks_start..].trim_start_matches(MARK);
         if !is_token(bracket, after_marks) {
             continue;

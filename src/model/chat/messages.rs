@@ -7,7 +7,7 @@
 use std::borrow::Cow;
 
 use do_something_launcher::units::digest;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::model::backend::{Backend, Dialect};
 use crate::model::message::{Call, Image, Message, Prefix, Reply, Request};
@@ -38,11 +38,11 @@ impl MessageWriter<'_> {
                 Message::Result { text, .. } if self.backend.uses_steps => {
                     push_result_as_text(&mut wire, text);
                 }
-                Message::Result { id, text } => wire.push(json!({
-                    "role": "tool",
-                    "tool_call_id": self.call_id(id),
-                    "content": shield::raise(text),
-                })),
+                Message::Result { id, text } => wire.push(object([
+                    ("role", "tool".into()),
+                    ("tool_call_id", self.call_id(id).into()),
+                    ("content", shield::raise(text).into()),
+                ])),
             }
         }
         if self.backend.quirks().misplaces_system {
@@ -124,11 +124,15 @@ impl MessageWriter<'_> {
     }
 
     fn call(&self, call: &Call) -> Value {
-        let mut wire = json!({
-            "id": self.call_id(&call.id),
-            "type": "function",
-            "function": {"name": call.name, "arguments": arguments(call)},
-        });
+        let function = object([
+            ("name", call.name.as_str().into()),
+            ("arguments", arguments(call).into()),
+        ]);
+        let mut wire = object([
+            ("id", self.call_id(&call.id).into()),
+            ("type", "function".into()),
+            ("function", function),
+        ]);
         if let Some(extra) = &call.extra {
             wire["extra_content"] = extra.clone();
         }
@@ -194,8 +198,15 @@ fn open_first_prompt_with(system: &str, wire: &mut Vec<Value>) {
     *text = format!("{system}\n\n{}", text.as_str().unwrap_or_default()).into();
 }
 
+/// Unlike `json!`, this moves the values in. A long history has thousands of them to a request.
+fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
+    Value::Object(Map::from_iter(
+        fields.map(|(name, value)| (name.into(), value)),
+    ))
+}
+
 fn arguments(call: &Call) -> String {
-    shield_once(&json!(call.arguments).to_string())
+    shield_once(&serde_json::to_string(&call.arguments).expect("the keys are strings"))
 }
 
 /// The model may have copied a control token out of a file with or without its mark.
