@@ -5,8 +5,15 @@ from pathlib import Path
 
 import gguf
 import numpy as np
+from huggingface_hub import hf_hub_download
 
 from json_type import Json
+
+
+def download(repository: str, names: list[str]) -> Path:
+    """Fetch files by name, since not every mirror of the hub can list a repository. Give their folder."""
+    paths = [Path(hf_hub_download(repository, name)) for name in names]
+    return paths[0].parent
 
 
 def read_json(path: Path) -> Json:

@@ -14,12 +14,18 @@ from pathlib import Path
 
 import gguf
 import numpy as np
-from huggingface_hub import snapshot_download
 
 import conversion
 from json_type import Json
 
 SOURCE = "HuggingFaceTB/SmolLM3-3B"
+SOURCE_FILES = [
+    "config.json",
+    "tokenizer.json",
+    "chat_template.jinja",
+    "model-00001-of-00002.safetensors",
+    "model-00002-of-00002.safetensors",
+]
 FILE_NAME = "SmolLM3-3B-Q4_K_M.gguf"
 
 
@@ -86,7 +92,7 @@ def quantise(source: Path, target: Path) -> None:
 
 def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    checkpoint = Path(snapshot_download(SOURCE, allow_patterns=["*.json", "*.safetensors", "*.jinja"]))
+    checkpoint = conversion.download(SOURCE, SOURCE_FILES)
     unquantised = folder / "unquantised.partial"
     quantised = folder / "quantised.partial"
     try:
