@@ -57,6 +57,14 @@ pub async fn check(
     Err(Error::Failed(refusal))
 }
 
+/// The functions of `old` that `new` lacks and that the user's prompt does not name.
+pub fn functions_dropped_unasked<'a>(old: &'a str, new: &str, prompt: &str) -> Vec<&'a str> {
+    let kept = orient::function_names(new);
+    let mut dropped = orient::function_names(old);
+    dropped.retain(|name| !kept.contains(name) && !prompt.contains(name));
+    dropped
+}
+
 impl Proposed {
     fn doubts(&self) -> Vec<String> {
         let mut doubts = Vec::from_iter(self.deletes_functions());
@@ -73,12 +81,9 @@ impl Proposed {
         if self.name.ends_with(".md") {
             return None;
         }
-        let before = orient::function_names(&self.old.text);
-        let after = orient::function_names(&self.new);
-        let mut lost = before.clone();
-        lost.retain(|name| !after.contains(name) && !self.prompt.contains(name));
+        let lost = functions_dropped_unasked(&self.old.text, &self.new, &self.prompt);
         // A capable model drops a helper on purpose now and then, but hardly all of a file's.
-        let loses_all = lost.len() == before.len() && lost.len() > 1;
+        let loses_all = lost.len() > 1 && lost == orient::function_names(&self.old.text);
         if lost.is_empty() || !(self.is_guided || loses_all) {
             return None;
         }

@@ -12,6 +12,7 @@ use super::error::{Error, Result};
 use super::matching::{self, Miss};
 use super::missed_edit::MissedEdit;
 use super::snippet::{self, Bounds};
+use super::syntax::functions;
 use super::tool::{Tool, object_schema};
 use super::{change, unreadable};
 use crate::model::ToolSpec;
@@ -105,8 +106,13 @@ async fn edit(
     let arguments = Arc::new(arguments);
     let file = old.clone();
     let asked = arguments.clone();
-    let replacing = blocking::run_if_large(old.text.len(), move || replace(&file.text, &asked));
-    let edited = match replacing.await {
+    let replaced = if context.is_guided {
+        let name = name.clone();
+        blocking::run(move || replace_as_meant(&name, &file.text, &asked)).await
+    } else {
+        blocking::run_if_large(old.text.len(), move || replace(&file.text, &asked)).await
+    };
+    let edited = match replaced {
         Ok(edited) => edited,
         Err(miss) => {
             let missed = MissedEdit {
@@ -128,7 +134,7 @@ async fn edit(
     let new = written.text;
     let shown = blocking::run_if_large(new.len(), move || changed_lines(&old.text, &new)).await;
     let done = match edited.replacements {
-        _ if arguments.old_text.is_empty() => format!("Appended to `{name}`"),
+        _ if edited.is_appended => format!("Appended to `{name}`"),
         1 => format!("Edited `{name}` at line {}", edited.first_line),
         count => format!("Edited `{name}` in {count} places"),
     };
@@ -150,6 +156,31 @@ struct Edited {
     replacements: usize,
     /// The line on which the first replacement begins.
     first_line: usize,
+    is_appended: bool,
+}
+
+/// A small model often gives a function in full, and as the old text a scrap of it, a misquote or
+/// nothing. Taken by the letter, that would fail or leave the function there twice.
+fn replace_as_meant(
+    name: &str,
+    file: &str,
+    arguments: &Arguments,
+) -> std::result::Result<Edited, Miss> {
+    let by_the_letter = replace(file, arguments);
+    let Some(merged) = functions::merge(name, file, &arguments.new_text) else {
+        return by_the_letter;
+    };
+    let old_text = text::plain(arguments.old_text.trim());
+    let is_misquoted = matches!(by_the_letter, Err(Miss::NotFound(_)));
+    if !merged.added.is_empty() || !(is_misquoted || merged.old_text.contains(&*old_text)) {
+        return by_the_letter;
+    }
+    Ok(Edited {
+        first_line: snippet::changed_rows(file, &merged.text).start + 1,
+        replacements: merged.replaced.len(),
+        text: merged.text,
+        is_appended: false,
+    })
 }
 
 fn replace(file: &str, arguments: &Arguments) -> std::result::Result<Edited, Miss> {
@@ -167,6 +198,7 @@ fn replace(file: &str, arguments: &Arguments) -> std::result::Result<Edited, Mis
         text: matching::apply(file, &splices),
         replacements: splices.len(),
         first_line: text::line_of(file, first_range.start),
+        is_appended: false,
     })
 }
 
@@ -187,6 +219,7 @@ fn append(file: &str, addition: &str) -> Edited {
         text: format!("{file}{added}"),
         replacements: 1,
         first_line: file.lines().count() + 1,
+        is_appended: true,
     }
 }
 

@@ -68,9 +68,38 @@ fn a_guided_model_may_not_change_a_test_at_once() {
 
 #[test]
 fn several_doubts_cost_only_one_step() {
-    let rewrite = write("test_a.py", ANOTHER);
+    let rewrite = write("test_a.py", "x = 1\n");
     assert_eq!(
         text_after(GUIDED, "Go", "test_a.py", &[rewrite.clone(), rewrite]),
-        ANOTHER
+        "x = 1\n"
     );
+}
+
+const NEW_SOW: &str = "def sow():\n    return 1\n";
+const WITH_NEW_SOW: &str = "def sow():\n    return 1\n\ndef reap():\n    pass\n";
+
+#[test]
+fn a_guided_models_one_function_does_not_replace_the_file() {
+    let text = text_after(GUIDED, "Go", "a.py", &[write("a.py", NEW_SOW)]);
+    assert_eq!(text, WITH_NEW_SOW);
+}
+
+#[test]
+fn a_guided_models_new_function_is_added_to_the_file() {
+    let text = text_after(GUIDED, "Go", "a.py", &[write("a.py", ANOTHER)]);
+    assert_eq!(text, format!("{TWO_FUNCTIONS}\n{ANOTHER}"));
+}
+
+#[test]
+fn a_guided_models_whole_function_replaces_the_old_one_however_that_is_quoted() {
+    for quoted in ["", "def sow():", "def sow(): nothing like it"] {
+        let text = text_after(GUIDED, "Go", "a.py", &[edit("a.py", quoted, NEW_SOW)]);
+        assert_eq!(text, WITH_NEW_SOW, "{quoted:?}");
+    }
+}
+
+#[test]
+fn a_native_models_edit_is_taken_by_the_letter() {
+    let text = text_after("", "Go", "a.py", &[edit("a.py", "", NEW_SOW)]);
+    assert_eq!(text, format!("{TWO_FUNCTIONS}{NEW_SOW}"));
 }

@@ -1,6 +1,6 @@
-//! Parses source code with tree-sitter, and lists its errors.
+//! Parses source code with tree-sitter, and lists its errors or its functions.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::time::{Duration, Instant};
 
 use tree_sitter::{Language, Node, ParseOptions, ParseState, Parser, Tree};
@@ -10,6 +10,14 @@ use super::python_indent;
 /// A parse that takes longer is given up.
 const MAX_PARSE_TIME: Duration = Duration::from_secs(1);
 const PYTHON: &str = "Python";
+/// What the grammars call a function or a method.
+const FUNCTION_KINDS: &[&str] = &[
+    "function_definition",
+    "function_declaration",
+    "function_item",
+    "method_definition",
+    "method_declaration",
+];
 
 pub struct Grammar {
     pub name: &'static str,
@@ -22,9 +30,17 @@ pub struct SyntaxError {
     pub what: &'static str,
 }
 
+/// A function that has its lines to itself.
+pub struct Function {
+    pub name: String,
+    /// Its lines, counted from 0.
+    pub rows: Range<usize>,
+}
+
 impl Grammar {
     /// A `.h` file gets none, because it may well be C++.
-    pub fn for_extension(extension: &str) -> Option<Self> {
+    pub fn for_file(file_name: &str) -> Option<Self> {
+        let (_, extension) = file_name.rsplit_once('.')?;
         let (name, language) = match extension {
             "py" | "pyi" => (PYTHON, tree_sitter_python::LANGUAGE),
             "js" | "jsx" | "mjs" | "cjs" => ("JavaScript", tree_sitter_javascript::LANGUAGE),
@@ -46,7 +62,7 @@ impl Grammar {
     pub fn errors_in(&self, source: &str) -> Option<Vec<SyntaxError>> {
         let tree = self.parse(source)?;
         let root = tree.root_node();
-        if root.has_error() || self.name != PYTHON {
+        if root.has_error() || !self.is_python() {
             return Some(innermost_errors(root));
         }
         let misplaced = python_indent::first_misplaced(root, source);
@@ -55,6 +71,32 @@ impl Grammar {
             what: line.what,
         });
         Some(error.into_iter().collect())
+    }
+
+    pub fn is_python(&self) -> bool {
+        self.name == PYTHON
+    }
+
+    /// The functions that are inside no other. Gives `None` if the source does not parse, or if a
+    /// function shares a line with other code.
+    pub fn functions_in(&self, source: &str) -> Option<Vec<Function>> {
+        let tree = self.parse(source)?;
+        let root = tree.root_node();
+        if root.has_error() {
+            return None;
+        }
+        let mut functions = Vec::new();
+        let mut cursor = root.walk();
+        let mut pending = vec![root];
+        while let Some(node) = pending.pop() {
+            if FUNCTION_KINDS.contains(&node.kind()) {
+                functions.push(function_at(node, source)?);
+            } else {
+                pending.extend(node.children(&mut cursor));
+            }
+        }
+        functions.sort_by_key(|function| function.rows.start);
+        Some(functions)
     }
 
     fn parse(&self, source: &str) -> Option<Tree> {
@@ -66,6 +108,23 @@ impl Grammar {
         let mut text_from = |offset: usize, _| source.as_bytes().get(offset..).unwrap_or_default();
         parser.parse_with_options(&mut text_from, None, Some(options))
     }
+}
+
+fn function_at(node: Node, source: &str) -> Option<Function> {
+    let before = source[..node.start_byte()].rsplit('\n').next()?;
+    let after = source[node.end_byte()..].split('\n').next()?;
+    if !matches!(before.trim(), "" | "export" | "export default") || !after.trim().is_empty() {
+        return None;
+    }
+    // In C the name is inside one declarator or more.
+    let mut name = node.child_by_field_name("name").unwrap_or(node);
+    while let Some(inner) = name.child_by_field_name("declarator") {
+        name = inner;
+    }
+    Some(Function {
+        name: source[name.byte_range()].to_owned(),
+        rows: node.start_position().row..node.end_position().row + 1,
+    })
 }
 
 /// Finds the faulty nodes that hold no other. It does not recurse, since a tree may be very deep.

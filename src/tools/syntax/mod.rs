@@ -2,6 +2,7 @@
 
 mod code;
 mod data;
+pub mod functions;
 mod python_indent;
 
 use std::collections::HashSet;
@@ -24,10 +25,9 @@ pub fn warning(name: &str, old: Option<&str>, new: &str) -> Option<String> {
 
 /// The language's name, followed by the errors in `new` that `old` did not have.
 pub fn added_errors(name: &str, old: Option<&str>, new: &str) -> Option<String> {
-    let (_, extension) = name.rsplit_once('.')?;
     let old = old.map(text::plain);
     let new = text::plain(new);
-    match Grammar::for_extension(extension) {
+    match Grammar::for_file(name) {
         Some(grammar) => added_to_code(&grammar, old.as_deref().unwrap_or_default(), &new),
         None => added_to_data(name, old.as_deref(), &new),
     }
