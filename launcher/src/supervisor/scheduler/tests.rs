@@ -1,7 +1,10 @@
 //! Each test plays inputs to a scheduler with a made-up clock, and reads its actions as text.
 
 use super::*;
-use crate::failure::Kind;
+use crate::api::Api;
+use crate::failure::{Failure, Kind};
+use crate::protocol::{Need, Request, State};
+use crate::supervisor::messages::{ServerEvent, Silence};
 
 const IDLE_TIMEOUT: u64 = 30;
 const STALL_TIMEOUT: u64 = 10;
