@@ -1,5 +1,6 @@
 //! From what a profile asks for to llama-server's command line. [`Plan::args`] is pure.
 
+mod address;
 mod args;
 mod spec;
 
@@ -7,6 +8,7 @@ use std::io;
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 
+pub(crate) use self::address::Address;
 pub use self::spec::Spec;
 use crate::api::Api;
 use crate::engine::{Engine, Flags};
@@ -14,10 +16,8 @@ use crate::failure::{Failure, Kind};
 use crate::fit::{self, Fit, Shape};
 use crate::machine::Machine;
 use crate::models::{gguf, scan};
-use crate::{paths, unix};
+use crate::paths;
 
-/// The port that has the system pick a free one.
-const ANY_PORT: u16 = 0;
 /// The tokens in a physical batch (`-ub`) after a step down.
 const SMALL_BATCH: u32 = 128;
 
@@ -100,7 +100,7 @@ impl Plan {
 
         Ok(Self {
             fit: fit::fit(&machine, &shape, slots, fixed_context),
-            port: spec.port.unwrap_or(ANY_PORT),
+            port: Address::of(&spec).port,
             key: key_for(&spec),
             snapshots: saves_slots.then(paths::snapshots),
             small_batches: false,
@@ -115,19 +115,20 @@ impl Plan {
 
     /// The address that the server listens on.
     pub fn host(&self) -> &str {
-        self.spec.host.as_deref().unwrap_or("127.0.0.1")
+        self.address().host
+    }
+
+    fn address(&self) -> Address<'_> {
+        Address {
+            port: self.port,
+            ..Address::of(&self.spec)
+        }
     }
 
     /// How this machine reaches the server.
     pub fn api(&self) -> Api {
-        let host = match self.host() {
-            "0.0.0.0" => "127.0.0.1".to_owned(),
-            "::" => "[::1]".to_owned(),
-            ipv6 if ipv6.contains(':') => format!("[{ipv6}]"),
-            host => host.to_owned(),
-        };
         Api {
-            url: format!("http://{host}:{}/v1", self.port),
+            url: self.address().url(),
             key: self.key.clone(),
         }
     }
@@ -139,9 +140,9 @@ impl Plan {
     pub fn claim_port(&mut self) -> Result<(), Failure> {
         let mut bound = self.try_port(self.port);
         if bound.is_err() && self.spec.port.is_none() {
-            bound = self.try_port(ANY_PORT);
+            bound = self.try_port(Address::ANY_PORT);
         }
-        self.port = bound.map_err(|error| self.port_failure(&error))?;
+        self.port = bound.map_err(|error| self.address().failure(&error))?;
         Ok(())
     }
 
@@ -149,22 +150,6 @@ impl Plan {
     fn try_port(&self, port: u16) -> io::Result<u16> {
         let listener = TcpListener::bind((self.host(), port))?;
         Ok(listener.local_addr()?.port())
-    }
-
-    fn port_failure(&self, error: &io::Error) -> Failure {
-        let why = match unix::port_holder(self.port) {
-            Some(holder) => format!("it is in use by {holder}"),
-            None => error.to_string(),
-        };
-        Failure::new(
-            Kind::Port,
-            format!(
-                "Cannot listen on {}, port {}: {why}",
-                self.host(),
-                self.port
-            ),
-            "Stop what holds the port, or choose another with `--port` or `base_url`.",
-        )
     }
 
     fn user_sets(&self, flag: &str) -> bool {

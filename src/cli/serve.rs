@@ -23,6 +23,9 @@ pub struct ServeArgs {
     /// The port to listen on [default: 8080]
     #[arg(long)]
     port: Option<u16>,
+    /// Free the model's memory after this long without a request; the next one loads it again
+    #[arg(long, value_name = "SECONDS")]
+    idle: Option<u64>,
     /// Print the llama-server command and exit
     #[arg(long)]
     dry_run: bool,
@@ -68,14 +71,14 @@ fn refuse_remote_profile(profile: &Profile) -> Result<()> {
 }
 
 /// Makes the profile's server one that other programs can use: it has a known port, gets no
-/// generated key, and stays up.
+/// generated key, and stays up unless `--idle` is given.
 fn apply_args(spec: &mut Spec, args: &ServeArgs) -> Result<()> {
     if let Some(host) = &args.host {
         spec.host = Some(host.clone());
     }
     spec.port = Some(args.port.or(spec.port).unwrap_or(DEFAULT_PORT));
     spec.open = true;
-    spec.idle_timeout = NO_IDLE_TIMEOUT;
+    spec.idle_timeout = args.idle.unwrap_or(NO_IDLE_TIMEOUT);
     spec.args.extend_from_slice(&args.flags);
     // The flags may hold a host, a port or a key of their own.
     spec.lift_address()?;

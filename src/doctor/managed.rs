@@ -53,7 +53,14 @@ async fn examine_running(
     };
     let fix = "do-something logs";
     match timeout(LOAD_TIMEOUT, lease::acquire(&need, &|_| {})).await {
-        Ok(Ok(Some(grant))) => examine_api(host, &grant.slot.api, profile, report).await,
+        Ok(Ok(Some(grant))) => {
+            // Under `serve`, the address that matters is the one that other tools use.
+            let mut api = grant.slot.api.clone();
+            if let Some(url) = supervisor.status.url.filter(|_| supervisor.foreground) {
+                api.url = url;
+            }
+            examine_api(host, &api, profile, report).await;
+        }
         Ok(Err(error)) => report.fail(CheckId::Server, &format!("{error:#}"), fix),
         Ok(Ok(None)) | Err(_) => {
             let detail = "The managed server stayed busy for ten minutes";

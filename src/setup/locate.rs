@@ -96,10 +96,10 @@ async fn any_running_server(
     Ok(None)
 }
 
-/// The supervisor's greeting, if there is a supervisor and it runs a server.
+/// The supervisor's greeting, if it runs a server or is a `serve`, which wakes its own.
 pub async fn running_supervisor() -> Result<Option<Hello>> {
     match lease::connect().await? {
-        Some((hello, _)) if hello.status.is_running() => Ok(Some(hello)),
+        Some((hello, _)) if hello.status.is_running() || hello.foreground => Ok(Some(hello)),
         _ => Ok(None),
     }
 }

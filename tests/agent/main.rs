@@ -13,6 +13,7 @@ mod config;
 mod context;
 mod diagnostics;
 mod done;
+mod door;
 mod doubts;
 mod downloads;
 mod editor_setup;

@@ -5,22 +5,27 @@ use std::fs::File;
 use crate::managed::{hold_the_slot, managed, starts};
 use crate::prelude::*;
 
-struct Serve {
+pub struct Serve {
     process: KillOnDrop,
-    port: String,
+    pub port: String,
 }
 
 impl Serve {
-    fn spawn(scratch: &Scratch) -> Self {
+    fn spawn(scratch: &Scratch, flags: &[&str]) -> Self {
         let port = free_port().to_string();
         let log = File::create(scratch.project.join("serve.log")).unwrap();
-        let process = KillOnDrop::spawn(scratch.command(&["serve", "--port", &port]).stderr(log));
+        let args = [&["serve", "--port", &port], flags].concat();
+        let process = KillOnDrop::spawn(scratch.command(&args).stderr(log));
         Self { process, port }
     }
 
     /// Starts `serve`, and waits until it is ready.
-    fn start(scratch: &Scratch) -> Self {
-        let serve = Self::spawn(scratch);
+    pub fn start(scratch: &Scratch) -> Self {
+        Self::start_with(scratch, &[])
+    }
+
+    pub fn start_with(scratch: &Scratch, flags: &[&str]) -> Self {
+        let serve = Self::spawn(scratch, flags);
         serve.wait_until_ready(scratch);
         serve
     }
@@ -34,7 +39,7 @@ impl Serve {
     }
 
     /// Ends `serve` as a service manager does, and returns its exit code.
-    fn terminate(mut self) -> Option<i32> {
+    pub fn terminate(mut self) -> Option<i32> {
         send_signal(self.process.pid(), Signal::SIGTERM);
         self.process.exit_code()
     }
@@ -54,7 +59,7 @@ fn serve_takes_over_once_running_requests_have_ended() {
     let held = hold_the_slot(&mut editor);
     let old_server = scratch.server_pid();
 
-    let serve = Serve::spawn(&scratch);
+    let serve = Serve::spawn(&scratch, &[]);
     wait_until_printed(&scratch, "after 1 request");
     assert_eq!(starts(&scratch, "good").len(), 1);
 
@@ -74,6 +79,14 @@ fn serve_has_no_key_even_after_a_server_that_had_one() {
     assert!(starts[0].ends_with("[\"LLAMA_API_KEY\"]"), "{starts:?}");
     assert!(starts[1].ends_with("[]"), "{starts:?}");
     serve.terminate();
+}
+
+#[test]
+fn a_port_that_is_taken_is_refused() {
+    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = taken.local_addr().unwrap().port().to_string();
+    let output = managed(&["good"], "").run(&["serve", "--port", &port]);
+    assert_contains_all(&output.stderr, &["Cannot listen", "--port"]);
 }
 
 #[test]

@@ -59,8 +59,9 @@ impl Request {
 
     /// Sends a whole response.
     pub fn respond(&mut self, status: u64, body: &Value) {
-        self.write_head(status, "");
-        self.write(body.to_string());
+        let text = body.to_string();
+        self.write_head(status, &format!("Content-Length: {}\r\n", text.len()));
+        self.write(text);
     }
 
     pub fn wait_until_closed(&mut self) {

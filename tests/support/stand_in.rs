@@ -12,6 +12,9 @@
 //!
 //! The prompt `count` gets a tool call, `hold` gets a reply that never ends, and any other gets
 //! "I am NAME.". Each start adds a line to `NAME.starts` beside the model.
+//!
+//! `/act` is for the tests of `serve`, and does what the body's `act` says. `/socket` is a
+//! WebSocket that echoes.
 #![allow(dead_code, reason = "it needs only a part of the HTTP server")]
 
 mod http;
@@ -133,6 +136,8 @@ impl Server {
             "/completion" if self.is_wedged() => request.wait_until_closed(),
             "/completion" => request.respond(200, &json!({"content": "."})),
             "/v1/chat/completions" => self.chat(request),
+            "/act" => self.act(request),
+            "/socket" => echo(request),
             _ => request.respond(404, &json!({})),
         }
     }
@@ -150,6 +155,31 @@ impl Server {
 
     fn crashes(&self) -> bool {
         self.name == "always-crashes" || (self.name == "crashes" && self.is_first_start)
+    }
+
+    fn act(&self, mut request: http::Request) {
+        match request.body["act"].as_str().unwrap_or_default() {
+            "crash" => std::process::abort(),
+            "crash once" if self.is_first_start => std::process::abort(),
+            "wedge once" if self.is_first_start => {
+                fs::write(&self.wedged_marker, "").unwrap();
+                request.wait_until_closed();
+            }
+            "crash once in the first event" if self.is_first_start => {
+                begin_stream(&mut request, "data: ha");
+                std::process::abort();
+            }
+            "crash in the second event" => {
+                begin_stream(&mut request, "data: whole\n\ndata: ha");
+                std::process::abort();
+            }
+            "hold" => {
+                begin_stream(&mut request, "data: holding\n\n");
+                request.wait_until_closed();
+                fs::write(self.wedged_marker.with_extension("released"), "").unwrap();
+            }
+            _ => request.respond(200, &json!({"headers": request.headers})),
+        }
     }
 
     fn chat(&self, mut request: http::Request) {
@@ -184,6 +214,18 @@ impl Server {
         }
         request.write("data: [DONE]\n\n");
     }
+}
+
+/// Begins a stream of events in chunks, as llama-server does.
+fn begin_stream(request: &mut http::Request, text: &str) {
+    let headers = "Content-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n";
+    request.write_head(200, headers);
+    request.write(format!("{:x}\r\n{text}\r\n", text.len()));
+}
+
+fn echo(mut request: http::Request) {
+    request.write("HTTP/1.1 101 X\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n");
+    let _ = std::io::copy(&mut &request.stream, &mut &request.stream);
 }
 
 fn send_delta(request: &mut http::Request, delta: Value) {

@@ -8,11 +8,14 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::{oneshot, watch};
 
 use super::log::Log;
 use super::messages::{Action, Command, ConnectionId, Input, ServerEvent};
-use super::scheduler::{QuietestRequest, Scheduler};
+use super::scheduler::{Availability, QuietestRequest, Scheduler};
 use super::trace;
+use super::visitors::{Company, VisitorId};
+use crate::failure::Kind;
 use crate::plan::Spec;
 use crate::protocol::Reply;
 
@@ -20,13 +23,39 @@ use crate::protocol::Reply;
 pub struct Dispatcher {
     shared: Mutex<Shared>,
     commands: UnboundedSender<Command>,
+    /// It changes each time that the server's process ends, and holds the fault if there was one.
+    run_ends: watch::Sender<Option<Kind>>,
     log: Log,
+}
+
+/// Leave for a request at the door to go to the server.
+pub struct Admission {
+    pub url: String,
+    run_ends: watch::Receiver<Option<Kind>>,
+}
+
+impl Admission {
+    /// Waits until the server's process has ended, and gives the fault if it is being restarted.
+    pub async fn end_of_run(&mut self) -> Option<Kind> {
+        self.run_ends.changed().await.ok()?;
+        *self.run_ends.borrow()
+    }
 }
 
 struct Shared {
     scheduler: Scheduler,
     connections: HashMap<ConnectionId, UnboundedSender<Reply>>,
+    /// The way to tell each waiting request of its admission, or why there is none.
+    visitors: HashMap<VisitorId, oneshot::Sender<Result<Admission, String>>>,
     last_input: Instant,
+}
+
+impl Shared {
+    fn tell_visitor(&mut self, id: VisitorId, news: Result<Admission, String>) {
+        if let Some(visitor) = self.visitors.remove(&id) {
+            let _ = visitor.send(news);
+        }
+    }
 }
 
 impl Dispatcher {
@@ -36,11 +65,13 @@ impl Dispatcher {
         let shared = Shared {
             scheduler: Scheduler::new(serve, now),
             connections: HashMap::new(),
+            visitors: HashMap::new(),
             last_input: now,
         };
         Self {
             shared: Mutex::new(shared),
             commands,
+            run_ends: watch::Sender::new(None),
             log,
         }
     }
@@ -51,6 +82,9 @@ impl Dispatcher {
         let mut shared = self.lock();
         let now = Instant::now();
         shared.last_input = now;
+        if let Input::VisitorLeft(id, _) = &input {
+            shared.visitors.remove(id);
+        }
         for action in shared.scheduler.handle(input, now) {
             trace::action(&action);
             match action {
@@ -59,6 +93,11 @@ impl Dispatcher {
                         let _ = connection.send(reply);
                     }
                 }
+                Action::Admit(id, url) => {
+                    let run_ends = self.run_ends.subscribe();
+                    shared.tell_visitor(id, Ok(Admission { url, run_ends }));
+                }
+                Action::TurnAway(id, why) => shared.tell_visitor(id, Err(why)),
                 Action::Log(text) => self.log.event(&text),
                 Action::Command(command) => {
                     let _ = self.commands.send(command);
@@ -69,7 +108,39 @@ impl Dispatcher {
 
     /// Submits news of the server.
     pub fn report(&self, event: ServerEvent) {
+        match &event {
+            ServerEvent::Restarting { kind, .. } => {
+                self.run_ends.send_replace(Some(*kind));
+            }
+            ServerEvent::Stopped | ServerEvent::Failed(_) => {
+                self.run_ends.send_replace(None);
+            }
+            _ => {}
+        }
         self.submit(Input::Server(event));
+    }
+
+    /// Waits until a request at the door may go to the server. The error says why it never will.
+    pub async fn knock(&self, id: VisitorId, company: Company) -> Result<Admission, String> {
+        let (sender, news) = oneshot::channel();
+        self.lock().visitors.insert(id, sender);
+        self.submit(Input::VisitorKnocked(id, company));
+        news.await.map_err(|error| error.to_string())?
+    }
+
+    /// See [`Scheduler::availability`].
+    pub fn availability(&self) -> Availability {
+        self.lock().scheduler.availability()
+    }
+
+    /// See [`Scheduler::door_url`].
+    pub fn door_url(&self) -> Option<String> {
+        self.lock().scheduler.door_url()
+    }
+
+    /// See [`Scheduler::earliest_admission`].
+    pub fn earliest_admission(&self) -> Option<Instant> {
+        self.lock().scheduler.earliest_admission()
     }
 
     /// Greets a new connection, and keeps the way to reply to it.

@@ -12,7 +12,7 @@ use tracing::debug;
 use super::dispatcher::Dispatcher;
 use super::locks;
 use super::log::Log;
-use super::messages::{Command, ServerEvent};
+use super::messages::{Command, Departure, ServerEvent};
 use super::restart::{MAX_CRASHES, Recovery, RestartPolicy};
 use super::slot_cache::SlotCache;
 use super::watchdog::Watchdog;
@@ -132,7 +132,9 @@ impl<'a> Instance<'a> {
         while let Some(command) = self.commands.recv().await {
             match command {
                 Command::Stop(_) => return,
-                Command::RequestFinished(_) => self.restarts.record_finished_request(),
+                Command::RequestFinished(_) | Command::VisitorLeft(Departure::Answered) => {
+                    self.restarts.record_finished_request()
+                }
                 _ => {}
             }
         }
@@ -174,9 +176,9 @@ impl<'a> Instance<'a> {
         let findings = preflight::inspect(api).await.unwrap_or_default();
         let slots = findings.slots.or(plan.spec.slots).unwrap_or(1).max(1);
         let context = findings.context.unwrap_or(plan.fit.context);
+        let url = self.dispatcher.door_url().unwrap_or(api.url.clone());
         self.log.event(&format!(
-            "Ready at {}: {}, context {context}, slots {slots}",
-            api.url,
+            "Ready at {url}: {}, context {context}, slots {slots}",
             plan.spec.name()
         ));
         self.dispatcher
@@ -197,6 +199,12 @@ impl<'a> Instance<'a> {
                 Command::RequestFinished(report) => {
                     self.restarts.record_finished_request();
                     cache.record_finished(report);
+                }
+                Command::VisitorLeft(departure) => {
+                    if departure == Departure::Answered {
+                        self.restarts.record_finished_request();
+                    }
+                    cache.eviction_flag().raise();
                 }
                 Command::Stop(_) => return,
                 // The scheduler sends these only while no instance runs.
@@ -227,7 +235,7 @@ impl<'a> Instance<'a> {
                 return Err(failure);
             }
         };
-        let cause = failure.cause;
+        let Failure { kind, cause, .. } = failure;
         match change {
             Some(change) => {
                 debug!(change, "stepping down");
@@ -238,7 +246,8 @@ impl<'a> Instance<'a> {
         }
         let back_off = self.restarts.back_off();
         debug!(?back_off, "restarting");
-        self.dispatcher.report(ServerEvent::Restarting { cause });
+        self.dispatcher
+            .report(ServerEvent::Restarting { kind, cause });
         Ok(back_off)
     }
 }

@@ -5,8 +5,9 @@
 
 use std::time::{Duration, Instant};
 
+use super::visitors::{Company, VisitorId};
 use crate::api::Api;
-use crate::failure::Failure;
+use crate::failure::{Failure, Kind};
 use crate::plan::Spec;
 use crate::protocol::{Need, Reply, Report, Request};
 
@@ -22,6 +23,10 @@ pub enum Input {
     Request(ConnectionId, Request),
     /// A client closed its connection.
     Disconnected(ConnectionId),
+    /// A request at the door of a `serve` wants the server, for the first time or again.
+    VisitorKnocked(VisitorId, Company),
+    /// Such a request is over.
+    VisitorLeft(VisitorId, Departure),
     /// The server's instance has news.
     Server(ServerEvent),
     /// Time has passed.
@@ -30,6 +35,17 @@ pub enum Input {
     SocketDeleted,
     /// The supervisor got SIGINT, SIGTERM or SIGHUP.
     Interrupted,
+}
+
+/// How a request at the door ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Departure {
+    /// It only asked for information, and so does not count as use of the server.
+    Looked,
+    /// It asked for work, and its client did not wait for the end.
+    HungUp,
+    /// It asked for work, and got its answer or the news that the server went down over it.
+    Answered,
 }
 
 /// What an instance or its watchdog tells the scheduler.
@@ -58,7 +74,7 @@ pub enum ServerEvent {
     /// The process has exited or is being stopped.
     Exiting,
     /// The server failed, and will be started again after a back-off.
-    Restarting { cause: String },
+    Restarting { kind: Kind, cause: String },
     /// The instance has ended, as [`Command::Stop`] asked.
     Stopped,
     /// The instance has ended, because another start would not help.
@@ -83,6 +99,10 @@ impl Silence {
 pub enum Action {
     /// Send a reply to a client.
     Reply(ConnectionId, Reply),
+    /// Let a request at the door go to the server at this URL.
+    Admit(VisitorId, String),
+    /// Refuse a request at the door, for this reason.
+    TurnAway(VisitorId, String),
     /// Write an event to the log.
     Log(String),
     /// Act on the server. Commands are carried out in order.
@@ -97,6 +117,8 @@ pub enum Command {
     PrepareSlot { id: ConnectionId, need: Box<Need> },
     /// Take note that a request has finished.
     RequestFinished(Report),
+    /// Take note that another tool has used the server, and so its slots.
+    VisitorLeft(Departure),
     /// Save the cache and stop the server.
     Stop(StopReason),
     /// End the supervisor.
@@ -119,7 +141,7 @@ pub enum StopReason {
 /// A request to shut down. Of two that are pending, the later one in this list wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Shutdown {
-    /// Stop the server. A `serve` stays, and waits for the next prompt.
+    /// Stop the server. A `serve` stays, and waits for the next request.
     Unload,
     /// Exit after the requests under way.
     Retire,

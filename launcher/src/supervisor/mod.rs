@@ -2,10 +2,12 @@
 //!
 //! Everything that happens becomes an input to the `scheduler`, a pure state machine that alone
 //! decides on granting, starting, switching and stopping. The `dispatcher` carries out its
-//! actions, and the loop in this file runs one server `instance` after another.
+//! actions, and the loop in this file runs one server `instance` after another. Under `serve`,
+//! the `door` owns the port that other tools use.
 
 mod connections;
 mod dispatcher;
+mod door;
 mod instance;
 mod locks;
 mod log;
@@ -16,6 +18,7 @@ mod scheduler;
 mod slot_cache;
 pub mod snapshots;
 mod trace;
+mod visitors;
 mod watchdog;
 
 use std::fs;
@@ -38,7 +41,7 @@ use crate::{lease, paths, unix};
 /// After this long without an input, the scheduler is told that time has passed.
 const TICK: Duration = Duration::from_secs(1);
 /// How long the connections get to send their last replies before the supervisor exits.
-const LAST_REPLIES: Duration = Duration::from_millis(10);
+const LAST_REPLIES: Duration = Duration::from_millis(20);
 
 /// Runs as the detached supervisor that agents start. Returns at once if there already is one.
 pub async fn run_detached() -> Result<()> {
@@ -74,10 +77,14 @@ pub async fn run_foreground(spec: Spec) -> Result<()> {
 /// `serve` is what `do-something serve` was asked to run, and `None` in a detached supervisor.
 async fn run(
     locks: Locks,
-    serve: Option<Spec>,
+    mut serve: Option<Spec>,
     log: Log,
     interrupted: impl Future<Output = ()>,
 ) -> Result<()> {
+    let door = match &mut serve {
+        Some(spec) => Some(door::bind(spec).await?),
+        None => None,
+    };
     let socket = paths::socket();
     let _ = fs::remove_file(&socket);
     let listener = unix::Listener::bind(&socket)
@@ -89,6 +96,9 @@ async fn run(
     dispatcher.submit(Input::Launched);
     let accepting = connections::accept(listener, dispatcher.clone());
     tokio::spawn(accepting.with_current_subscriber());
+    if let Some(door) = door {
+        tokio::spawn(door::accept(door, dispatcher.clone()));
+    }
 
     let outcome = tokio::select! {
         outcome = run_instances(commands, &dispatcher, &log) => outcome,
@@ -108,7 +118,12 @@ async fn run_instances(
 ) -> Result<()> {
     while let Some(command) = commands.recv().await {
         match command {
-            Command::Start(spec) => {
+            Command::Start(mut spec) => {
+                // The door has the spec's address, so the server takes a free port on loopback.
+                if dispatcher.door_url().is_some() {
+                    spec.host = None;
+                    spec.port = None;
+                }
                 let instance = Instance::new(&mut commands, dispatcher, log);
                 let event = match instance.run(*spec).await {
                     Ok(()) => ServerEvent::Stopped,
@@ -119,7 +134,10 @@ async fn run_instances(
             Command::Exit => break,
             Command::ExitWithFailure(failure) => return Err(failure.into()),
             // These were meant for an instance that failed before it could read them.
-            Command::PrepareSlot { .. } | Command::RequestFinished(_) | Command::Stop(_) => {}
+            Command::PrepareSlot { .. }
+            | Command::RequestFinished(_)
+            | Command::VisitorLeft(_)
+            | Command::Stop(_) => {}
         }
     }
     Ok(())

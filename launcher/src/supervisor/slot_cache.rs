@@ -78,7 +78,7 @@ impl SlotCache {
 
     fn forget_if_evicted(&mut self) {
         if self.eviction.take() {
-            debug!("a probe has replaced the slot's prompt");
+            debug!("another request has replaced the slot's prompt");
             self.prompt = None;
         }
     }

@@ -61,6 +61,8 @@ pub fn input(input: &Input) {
         Input::Server(event) => server_event(event),
         Input::SocketDeleted => debug!("socket is gone, retiring"),
         Input::Interrupted => debug!("signalled to quit"),
+        Input::VisitorKnocked(id, company) => debug!(visitor = id.0, ?company, "at the door"),
+        Input::VisitorLeft(id, how) => debug!(visitor = id.0, ?how, "left the door"),
         Input::Disconnected(_) | Input::Tick => {}
     }
 }
@@ -106,6 +108,8 @@ pub fn action(action: &Action) {
     match action {
         Action::Reply(id, message) => reply(*id, message),
         Action::Command(order) => command(order),
+        Action::Admit(id, _) => debug!(visitor = id.0, "admitted"),
+        Action::TurnAway(id, why) => debug!(visitor = id.0, why, "turned away"),
         Action::Log(_) => {}
     }
 }
@@ -132,6 +136,6 @@ fn command(command: &Command) {
         Command::Stop(StopReason::Shutdown(shutdown)) => debug!(?shutdown, "stopping the server"),
         Command::Stop(StopReason::Switch(spec)) => debug!(to = spec.name(), "switching servers"),
         Command::Exit | Command::ExitWithFailure(_) => debug!("supervisor exits"),
-        Command::PrepareSlot { .. } | Command::RequestFinished(_) => {}
+        Command::PrepareSlot { .. } | Command::RequestFinished(_) | Command::VisitorLeft(_) => {}
     }
 }

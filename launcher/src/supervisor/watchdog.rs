@@ -95,6 +95,13 @@ impl<'a> Watchdog<'a> {
         let has_moved = work.is_some() && work != self.last_work;
         self.last_work = work;
         self.last_check = Instant::now();
+        let admitted = self.dispatcher.earliest_admission();
+        let longest_wait = admitted.map(|time| time.elapsed()).unwrap_or_default();
+        // Slots that look idle are no comfort while a request at the door gets no answer. The
+        // request may just be long, so its age is not counted as silence.
+        if is_idle && longest_wait >= self.probe.stall && !self.router {
+            return Some(self.probe.stall);
+        }
         if is_idle || has_moved {
             self.last_work_change = self.last_check;
             if wake == Wake::OnTime {

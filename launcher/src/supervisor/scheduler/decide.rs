@@ -3,7 +3,7 @@
 use std::mem;
 use std::time::{Duration, Instant};
 
-use super::{LOADING_LOG_INTERVAL, LoadingStep, Phase, Scheduler, lost};
+use super::{Availability, LOADING_LOG_INTERVAL, LoadingStep, Phase, Scheduler, lost};
 use crate::plan::Spec;
 use crate::protocol::{Need, Reply, State, Status};
 use crate::supervisor::messages::{Action, Command, Shutdown, StopReason};
@@ -36,6 +36,10 @@ impl Scheduler {
             let spec = self.spec_to_run(ticket.need.spec.clone());
             self.start(spec, now);
             self.decide_while_loading(now);
+        } else if self.visitors.any_waits()
+            && let Some(own) = self.serve.clone()
+        {
+            self.start(own, now);
         } else if !self.is_foreground() && now.duration_since(since) > self.linger() {
             self.exit(Command::Exit);
         }
@@ -112,7 +116,25 @@ impl Scheduler {
 
     fn is_idle(&self, now: Instant) -> bool {
         let unused = now.duration_since(self.last_active);
-        self.granted.is_empty() && self.idle_timeout > 0 && unused.as_secs() >= self.idle_timeout
+        let has_work = !self.granted.is_empty() || self.visitors.count() > 0;
+        !has_work && self.idle_timeout > 0 && unused.as_secs() >= self.idle_timeout
+    }
+
+    /// Lets other tools' requests in, unless the server is about to be stopped or replaced.
+    pub(super) fn decide_on_visitors(&mut self, now: Instant) {
+        if matches!(self.phase, Phase::Exited) {
+            let reason = self.status.reason.as_deref().unwrap_or("It was stopped.");
+            let why = format!("`do-something serve` is ending. {reason}");
+            for id in self.visitors.take_waiting() {
+                self.actions.push(Action::TurnAway(id, why.clone()));
+            }
+        } else if self.pending_stop().is_none()
+            && let Availability::Ready { url } = self.availability()
+        {
+            while let Some(id) = self.visitors.admit_next(now) {
+                self.actions.push(Action::Admit(id, url.clone()));
+            }
+        }
     }
 
     /// Whether a slot is free for a ticket. A warm-up runs only when the server has no other work.
@@ -163,11 +185,18 @@ impl Scheduler {
         self.granted.dismiss_all(&reply, &mut self.actions);
     }
 
-    /// The shutdown or switch that is due. Neither is while a request holds a slot.
+    /// The shutdown or switch that is due. Neither is while a request is under way, except that an
+    /// exit that is wanted now does not wait for other tools.
     fn reason_to_stop(&self) -> Option<StopReason> {
-        if !self.granted.is_empty() {
+        let exits_now = matches!(self.shutdown, Some(Shutdown::Quit | Shutdown::Stop));
+        if !self.granted.is_empty() || (self.visitors.any_is_inside() && !exits_now) {
             return None;
         }
+        self.pending_stop()
+    }
+
+    /// The shutdown or switch that someone waits for.
+    fn pending_stop(&self) -> Option<StopReason> {
         if let Some(shutdown) = self.shutdown {
             return Some(StopReason::Shutdown(shutdown));
         }

@@ -13,7 +13,8 @@ use std::time::{Duration, Instant};
 
 use super::messages::{Action, Command, ConnectionId, Input, Shutdown, StopReason};
 use super::queue::Queue;
-use crate::plan::Spec;
+use super::visitors::Visitors;
+use crate::plan::{Address, Spec};
 use crate::protocol::{Hello, Reply, Report, Status, VERSION};
 
 /// How often a load that goes on is mentioned in the log.
@@ -59,6 +60,17 @@ pub struct QuietestRequest {
     pub model: Option<String>,
 }
 
+/// Whether the server could take a request now.
+#[derive(Debug, PartialEq)]
+pub enum Availability {
+    /// There is no server, and a request would start one.
+    Asleep,
+    Loading,
+    Ready {
+        url: String,
+    },
+}
+
 /// All that the supervisor knows of its clients and its server.
 pub struct Scheduler {
     phase: Phase,
@@ -77,6 +89,8 @@ pub struct Scheduler {
     clients: HashSet<ConnectionId>,
     waiting: Queue,
     granted: Queue,
+    /// Other tools' requests. The server queues those itself, so they take no slot here.
+    visitors: Visitors,
     /// Finished requests that the instance has yet to hear of.
     reports: Vec<Report>,
 
@@ -106,6 +120,7 @@ impl Scheduler {
             clients: HashSet::new(),
             waiting: Queue::default(),
             granted: Queue::default(),
+            visitors: Visitors::default(),
             reports: Vec::new(),
             shutdown: None,
             awaiting_stop: Vec::new(),
@@ -124,24 +139,48 @@ impl Scheduler {
             Phase::Ready => self.decide_while_ready(now),
             Phase::Preparing | Phase::Recovering | Phase::Stopping(_) | Phase::Exited => {}
         }
+        self.decide_on_visitors(now);
         mem::take(&mut self.actions)
     }
 
     /// The first message on a new connection.
     pub fn hello(&self, supervisor_pid: u32) -> Hello {
         let tickets = self.waiting.iter().chain(self.granted.iter());
+        let agents_requests = tickets.filter(|ticket| !ticket.is_warm_up()).count();
         let status = Status {
             supervisor_pid: Some(supervisor_pid),
             clients: self.clients.len(),
-            requests: tickets.filter(|ticket| !ticket.is_warm_up()).count(),
+            requests: agents_requests + self.visitors.count(),
+            url: self.door_url().or_else(|| self.status.url.clone()),
             ..self.status.clone()
         };
         Hello {
             version: VERSION.into(),
             foreground: self.is_foreground(),
             status,
-            spec: self.current.clone(),
+            spec: self.current.clone().or_else(|| self.serve.clone()),
         }
+    }
+
+    /// Where other tools reach a `serve`.
+    pub fn door_url(&self) -> Option<String> {
+        self.serve.as_ref().map(|spec| Address::of(spec).url())
+    }
+
+    /// Whether the server could take a request now.
+    pub fn availability(&self) -> Availability {
+        match (&self.phase, &self.status.url) {
+            (Phase::Ready | Phase::Preparing, Some(url)) => {
+                Availability::Ready { url: url.clone() }
+            }
+            (Phase::Down { .. } | Phase::Stopping(StopReason::Idle), _) => Availability::Asleep,
+            _ => Availability::Loading,
+        }
+    }
+
+    /// When the oldest of other tools' requests went to the server.
+    pub fn earliest_admission(&self) -> Option<Instant> {
+        self.visitors.earliest_admission()
     }
 
     /// The granted request that the watchdog should worry about first.

@@ -9,7 +9,7 @@ use crate::failure::Failure;
 use crate::plan::Spec;
 use crate::protocol::{Reply, Request, Slot, State, Status};
 use crate::supervisor::messages::{
-    Action, Command, ConnectionId, Input, ServerEvent, Shutdown, Silence, StopReason,
+    Action, Command, ConnectionId, Departure, Input, ServerEvent, Shutdown, Silence, StopReason,
 };
 use crate::supervisor::queue::Ticket;
 
@@ -23,6 +23,14 @@ impl Scheduler {
             }
             Input::Request(id, request) => self.record_request(id, request, now),
             Input::Disconnected(id) => self.record_disconnect(id, now),
+            Input::VisitorKnocked(id, company) => self.visitors.knock(id, company),
+            Input::VisitorLeft(id, departure) => {
+                self.visitors.leave(id);
+                if departure != Departure::Looked {
+                    self.last_active = now;
+                    self.command(Command::VisitorLeft(departure));
+                }
+            }
             Input::Server(event) => self.record_server_event(event, now),
             Input::Tick => {}
             Input::SocketDeleted => {
@@ -98,7 +106,7 @@ impl Scheduler {
                 self.status.pid = None;
                 self.follow_server(Phase::Recovering);
             }
-            ServerEvent::Restarting { cause } => {
+            ServerEvent::Restarting { cause, .. } => {
                 self.status.state = State::Restarting;
                 self.status.restarts += 1;
                 self.status.reason = Some(cause.clone());
@@ -185,8 +193,9 @@ impl Scheduler {
             return;
         }
         self.log(match self.shutdown {
+            None if self.is_foreground() => "Unloaded: idle; the next request loads it again",
             None => "Stopped: idle",
-            Some(Shutdown::Unload) => "Unloaded; an agent's next prompt loads it again",
+            Some(Shutdown::Unload) => "Unloaded; the next request loads it again",
             Some(Shutdown::Retire | Shutdown::Quit | Shutdown::Stop) => "Stopped",
         });
         self.status = Status::default();

@@ -1,5 +1,7 @@
 //! Each test plays inputs to a scheduler with a made-up clock, and reads its actions as text.
 
+mod door;
+
 use super::*;
 use crate::api::Api;
 use crate::failure::{Failure, Kind};
@@ -140,6 +142,7 @@ impl Harness {
 
     fn restart(&mut self) -> Vec<String> {
         self.event(ServerEvent::Restarting {
+            kind: Kind::Crash,
             cause: "Crashed".into(),
         })
     }
@@ -181,6 +184,9 @@ fn slot_prepared(id: u64, warm: bool) -> ServerEvent {
 fn describe(action: &Action) -> String {
     match action {
         Action::Reply(id, reply) => format!("{}: {}", id.0, describe_reply(reply)),
+        Action::Admit(id, _) => format!("admit {}", id.0),
+        Action::TurnAway(id, _) => format!("turn away {}", id.0),
+        Action::Command(Command::VisitorLeft(how)) => format!("visitor {how:?}"),
         Action::Log(text) => format!("log {text}"),
         Action::Command(Command::Start(spec)) => format!("start {}", spec.name()),
         Action::Command(Command::PrepareSlot { id, .. }) => format!("prepare {}", id.0),
