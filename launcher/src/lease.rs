@@ -6,6 +6,7 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use semver::Version;
 use tokio::process::{Child, Command};
 use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout};
@@ -99,14 +100,8 @@ pub(crate) async fn retire(mut wire: Wire) {
 
 /// Whether `version` is an earlier release than `other`.
 fn is_older(version: &str, other: &str) -> bool {
-    version_numbers(version) < version_numbers(other)
-}
-
-fn version_numbers(version: &str) -> Vec<u32> {
-    version
-        .split('.')
-        .map(|part| part.parse().unwrap_or(0))
-        .collect()
+    // A version that cannot be read counts as the oldest.
+    Version::parse(version).ok() < Version::parse(other).ok()
 }
 
 /// The path of this program.
@@ -343,6 +338,11 @@ mod tests {
     #[test]
     fn a_later_major_version_is_not_older() {
         assert!(!is_older("1.0.0", "0.9.9"));
+    }
+
+    #[test]
+    fn a_candidate_is_older_than_its_release() {
+        assert!(is_older("0.2.0-rc.1", "0.2.0"));
     }
 
     #[test]
