@@ -69,12 +69,14 @@ pub async fn inspect(api: &Api) -> Result<Findings> {
     let models_refused = models.as_ref().is_ok_and(is_unauthorised);
     let props_refused = props.as_ref().is_ok_and(is_unauthorised);
     let loading = health.as_ref().is_ok_and(is_loading);
+    let refuses_like_llama = props.as_ref().is_ok_and(is_llamas_refusal);
     let models = models.map(model_entries).unwrap_or_default();
     let props = props.ok().and_then(Answer::ok).unwrap_or_default();
 
     let router = props["role"] == "router";
     let llama = loading
         || router
+        || refuses_like_llama
         || models.iter().any(|model| model["owned_by"] == "llamacpp")
         || props["default_generation_settings"].is_object();
     let key_refused = models_refused || (llama && props_refused);
@@ -94,6 +96,13 @@ pub async fn inspect(api: &Api) -> Result<Findings> {
 
 fn is_unauthorised(answer: &Answer) -> bool {
     answer.status == StatusCode::UNAUTHORIZED
+}
+
+/// Newer builds tell nothing without the key, so their way of refusing is all there is to go by.
+fn is_llamas_refusal(answer: &Answer) -> bool {
+    is_unauthorised(answer)
+        && answer.error() == "Invalid API Key"
+        && answer.json["error"]["type"] == "authentication_error"
 }
 
 fn is_loading(health: &Answer) -> bool {

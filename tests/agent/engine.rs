@@ -97,3 +97,14 @@ fn an_engine_in_a_usual_folder_is_found_from_a_very_long_home() {
             .starts_with("serve -m")
     );
 }
+
+#[test]
+fn a_server_that_tells_nothing_without_its_key_is_still_found() {
+    let url = http::serve(0, |mut request| {
+        let error = json!({"message": "Invalid API Key", "type": "authentication_error"});
+        request.respond(401, &json!({"error": error}));
+    });
+    let (_, port) = url.rsplit_once(':').unwrap();
+    let scratch = Scratch::new().with_env("DO_SOMETHING_LOCAL_PORTS", port);
+    assert_contains(&scratch.run(&["run", "Go"]).stderr, "wants a key");
+}
