@@ -19,6 +19,7 @@ pub mod probe;
 pub mod protocol;
 pub mod router;
 pub mod server;
+mod stamp;
 pub mod supervisor;
 pub mod units;
 pub mod unix;

@@ -212,3 +212,21 @@ fn the_supervisor_of_an_older_release_is_retired() {
         r#"{"type":"retire"}"#
     );
 }
+
+#[test]
+fn a_model_that_is_replaced_at_its_path_is_loaded_again() {
+    let scratch = managed(&["good"], "");
+    scratch.run(&["run", "Go"]);
+    scratch.write_in_home("good.gguf", gguf_header("other", &[("block_count", 1)]));
+    assert_eq!(scratch.run(&["run", "Go"]).stdout, "I am good.\n");
+    assert_eq!(starts(&scratch, "good").len(), 2);
+}
+
+#[test]
+fn a_model_that_is_still_being_copied_is_not_loaded() {
+    let scratch = managed(&["good"], "");
+    scratch.run(&["run", "Go"]);
+    scratch.write_in_home("good.gguf", "GGUF");
+    assert_eq!(scratch.run(&["run", "Go"]).stdout, "I am good.\n");
+    assert_eq!(starts(&scratch, "good").len(), 1);
+}

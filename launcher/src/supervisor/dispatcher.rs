@@ -16,8 +16,10 @@ use super::scheduler::{Availability, QuietestRequest, Scheduler};
 use super::trace;
 use super::visitors::{Company, VisitorId};
 use crate::failure::Kind;
+use crate::models::gguf;
 use crate::plan::Spec;
-use crate::protocol::Reply;
+use crate::protocol::{Reply, Request};
+use crate::stamp::FileStamp;
 
 /// The scheduler, shared by the connections, the instance and its watchdog.
 pub struct Dispatcher {
@@ -47,6 +49,8 @@ struct Shared {
     connections: HashMap<ConnectionId, UnboundedSender<Reply>>,
     /// The way to tell each waiting request of its admission, or why there is none.
     visitors: HashMap<VisitorId, oneshot::Sender<Result<Admission, String>>>,
+    /// The model's file as it was when its server was started.
+    model_file: Option<FileStamp>,
     last_input: Instant,
 }
 
@@ -66,6 +70,7 @@ impl Dispatcher {
             scheduler: Scheduler::new(serve, now),
             connections: HashMap::new(),
             visitors: HashMap::new(),
+            model_file: None,
             last_input: now,
         };
         Self {
@@ -78,6 +83,13 @@ impl Dispatcher {
 
     /// Has the scheduler handle an input, and carries out what it decides.
     pub fn submit(&self, input: Input) {
+        let wants_server = matches!(
+            input,
+            Input::Request(_, Request::Acquire(_)) | Input::VisitorKnocked(..)
+        );
+        if wants_server && self.take_replaced_model() {
+            self.submit(Input::ModelReplaced);
+        }
         trace::input(&input);
         let mut shared = self.lock();
         let now = Instant::now();
@@ -100,10 +112,20 @@ impl Dispatcher {
                 Action::TurnAway(id, why) => shared.tell_visitor(id, Err(why)),
                 Action::Log(text) => self.log.event(&text),
                 Action::Command(command) => {
+                    if let Command::Start(spec) = &command {
+                        shared.model_file = FileStamp::of(&spec.model);
+                    }
                     let _ = self.commands.send(command);
                 }
             }
         }
+    }
+
+    /// Whether the model's file has just been replaced. One that is still being copied has not.
+    fn take_replaced_model(&self) -> bool {
+        let is_replaced =
+            |file: &mut FileStamp| file.is_replaced() && gguf::read(&file.path).is_ok();
+        self.lock().model_file.take_if(is_replaced).is_some()
     }
 
     /// Submits news of the server.

@@ -29,6 +29,8 @@ pub enum Input {
     VisitorLeft(VisitorId, Departure),
     /// The server's instance has news.
     Server(ServerEvent),
+    /// Another version of the running model's file is at its path.
+    ModelReplaced,
     /// Time has passed.
     Tick,
     /// The socket's file is gone, so nobody can reach this supervisor any more.

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use reqwest::StatusCode;
@@ -17,6 +17,7 @@ use tracing::debug;
 
 use crate::api::{Api, QUICK};
 use crate::plan::Plan;
+use crate::stamp::{self, FileStamp};
 use crate::units::{GIB, digest};
 use crate::{paths, unix};
 
@@ -180,36 +181,17 @@ impl SnapshotStore {
     }
 }
 
-/// What tells one version of a file from another.
-struct FileStamp {
-    path: PathBuf,
-    bytes: u64,
-    modified: Option<SystemTime>,
-}
-
-impl FileStamp {
-    fn of(path: &Path) -> Option<Self> {
-        let metadata = path.metadata().ok()?;
-        Some(Self {
-            path: path.to_owned(),
-            bytes: metadata.len(),
-            modified: metadata.modified().ok(),
-        })
-    }
-}
-
 /// The digest of the model, the engine and the flags.
 ///
-/// The names of stored files depend on the exact text that is digested, tuples included.
+/// The names of stored files depend on the exact text that is digested.
 fn compatibility_key(plan: &Plan) -> String {
-    let stamps = [
-        FileStamp::of(&plan.spec.model),
-        FileStamp::of(&plan.engine.program),
-        plan.spec.mmproj.as_deref().and_then(FileStamp::of),
-    ];
-    let files = stamps.map(|stamp| stamp.map(|file| (file.path, file.bytes, file.modified)));
+    let files = stamp::describe(&[
+        Some(&plan.spec.model),
+        Some(&plan.engine.program),
+        plan.spec.mmproj.as_deref(),
+    ]);
     digest(format!(
-        "{files:?} {:?} {} {}",
+        "{files} {:?} {} {}",
         plan.spec.args, plan.fit.context, plan.fit.q8
     ))
 }

@@ -59,6 +59,7 @@ pub fn input(input: &Input) {
         Input::Launched => debug!(pid = std::process::id(), "supervisor listens"),
         Input::Request(id, message) => request(*id, message),
         Input::Server(event) => server_event(event),
+        Input::ModelReplaced => debug!("the model's file was replaced"),
         Input::SocketDeleted => debug!("socket is gone, retiring"),
         Input::Interrupted => debug!("signalled to quit"),
         Input::VisitorKnocked(id, company) => debug!(visitor = id.0, ?company, "at the door"),

@@ -106,7 +106,7 @@ impl Scheduler {
         if !self.serves(&next.need) {
             let text = "Switching models after another thread's request";
             self.waiting.show_progress(text, &mut self.actions);
-        } else if self.shutdown.is_none() && self.has_room_for(next) {
+        } else if self.pending_stop().is_none() && self.has_room_for(next) {
             self.grant_next(now);
         } else {
             let text = "Queued behind another thread's request";
@@ -200,6 +200,9 @@ impl Scheduler {
         if let Some(shutdown) = self.shutdown {
             return Some(StopReason::Shutdown(shutdown));
         }
+        if self.current_is_outdated {
+            return Some(StopReason::Switch(Box::new(self.current.clone()?)));
+        }
         let need = &self.waiting.front()?.need;
         if self.serves(need) {
             return None;
@@ -256,6 +259,7 @@ impl Scheduler {
         };
         self.current = Some(spec.clone());
         self.current_has_loaded = false;
+        self.current_is_outdated = false;
         self.phase = Phase::Loading(LoadingStep::new(now));
         self.command(Command::Start(Box::new(spec)));
     }

@@ -82,6 +82,8 @@ pub struct Scheduler {
     current: Option<Spec>,
     /// Whether the current spec has been ready at least once.
     current_has_loaded: bool,
+    /// Whether the current spec's model file has been replaced since it was started.
+    current_is_outdated: bool,
     /// What ran before a switch, to go back to if the new spec never loads.
     fallback: Option<Spec>,
 
@@ -116,6 +118,7 @@ impl Scheduler {
             serve,
             current: None,
             current_has_loaded: false,
+            current_is_outdated: false,
             fallback: None,
             clients: HashSet::new(),
             waiting: Queue::default(),

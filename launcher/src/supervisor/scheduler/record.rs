@@ -32,6 +32,7 @@ impl Scheduler {
                 }
             }
             Input::Server(event) => self.record_server_event(event, now),
+            Input::ModelReplaced => self.current_is_outdated = true,
             Input::Tick => {}
             Input::SocketDeleted => {
                 self.shutdown.get_or_insert(Shutdown::Retire);
