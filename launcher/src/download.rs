@@ -161,13 +161,16 @@ impl Download {
         let mut position = file.metadata()?.len();
         let mut response = self.request_from(position).await?;
         // A server that ignores the range sends the file from its start.
-        if response.status() != StatusCode::PARTIAL_CONTENT {
-            file.set_len(0)?;
-            position = 0;
-        }
+        let mut to_skip = match response.status() {
+            StatusCode::PARTIAL_CONTENT => 0,
+            _ => position,
+        };
+        self.ensure_is_the_file(&response)?;
         while position <= self.bytes
-            && let Some(chunk) = timeout(STALL_TIMEOUT, response.chunk()).await??
+            && let Some(mut chunk) = timeout(STALL_TIMEOUT, response.chunk()).await??
         {
+            let skipped = chunk.split_to(to_skip.min(chunk.len() as u64) as usize);
+            to_skip -= skipped.len() as u64;
             file.write_all(&chunk)
                 .context("Cannot write the download; free some disk space and run it again")?;
             position += chunk.len() as u64;
@@ -176,12 +179,28 @@ impl Download {
         Ok(())
     }
 
+    /// Refuses an answer that is something else than the file, such as a network's login page.
+    fn ensure_is_the_file(&self, response: &Response) -> Result<()> {
+        let content_type = response.headers().get(header::CONTENT_TYPE);
+        let is_page = content_type.is_some_and(|value| value.as_bytes().starts_with(b"text/html"));
+        let is_part = response.status() == StatusCode::PARTIAL_CONTENT;
+        let has_wrong_length = response
+            .content_length()
+            .is_some_and(|length| !is_part && length != self.bytes);
+        ensure!(
+            !is_page && !has_wrong_length,
+            "Something else than the file was sent, perhaps the network's login page. \
+             Log in, then run it again to resume."
+        );
+        Ok(())
+    }
+
     /// Asks for the file from `position` on.
     async fn request_from(&self, position: u64) -> Result<Response> {
-        let mut request = api::client(&self.url)?.get(&self.url);
-        if position > 0 {
-            request = request.header(header::RANGE, format!("bytes={position}-"));
-        }
+        // The hub's CDN refuses a very large file without a range, even from its start.
+        let mut request = api::client(&self.url)?
+            .get(&self.url)
+            .header(header::RANGE, format!("bytes={position}-"));
         if let Some(token) = &self.token {
             request = request.bearer_auth(token);
         }

@@ -98,18 +98,14 @@ fn send_part(mut request: http::Request) {
         2
     };
     let bytes = part_bytes(number);
-    let Some(range) = request.headers.get("range") else {
-        request.write_head(200, &format!("Content-Length: {}\r\n", bytes.len()));
-        request.write(&bytes[..50_000]);
-        return;
-    };
-    let start: usize = range
+    let start: usize = request.headers["range"]
         .trim_start_matches("bytes=")
         .trim_end_matches('-')
         .parse()
         .unwrap();
     request.write_head(206, &format!("Content-Length: {}\r\n", bytes.len() - start));
-    request.write(&bytes[start..]);
+    let end = if start == 0 { 50_000 } else { bytes.len() };
+    request.write(&bytes[start..end]);
 }
 
 #[test]
@@ -160,7 +156,40 @@ fn a_broken_download_resumes() {
         .into_iter()
         .filter_map(|request| request.range)
         .collect();
-    assert_eq!(ranges, ["bytes=50000-"; 2]);
+    assert_eq!(ranges, ["bytes=0-", "bytes=50000-"].repeat(2));
+}
+
+/// A scratch home whose hub has `resume` answer each request for the rest of a file.
+fn resuming_with(resume: fn(http::Request)) -> Scratch {
+    let url = http::serve(0, move |request| {
+        match request.headers.get("range").map(String::as_str) {
+            None | Some("bytes=0-") => respond_as_hub(request, Checksums::Right),
+            Some(_) => resume(request),
+        }
+    });
+    with_stand_in().with_env("HF_ENDPOINT", url)
+}
+
+#[test]
+fn a_login_page_leaves_the_partial_file_as_it_was() {
+    let scratch = resuming_with(|mut request| {
+        request.write_head(200, "Content-Type: text/html\r\n");
+        request.write("<html>Log in</html>");
+    });
+    let output = scratch.run(&["models", "pull", "acme/good:Q4_K_M"]);
+    assert_contains(&output.stderr, "login page");
+    let size = scratch.shell("cat \"$XDG_CACHE_HOME\"/*/*/*/blobs/*.incomplete | wc -c");
+    assert_eq!(size.trim(), "50000");
+}
+
+#[test]
+fn a_server_that_ignores_the_range_still_completes_the_file() {
+    let scratch = resuming_with(|mut request| {
+        let number = 1 + u8::from(request.path.contains("00002-of"));
+        request.write_head(200, "");
+        request.write(part_bytes(number));
+    });
+    assert_eq!(scratch.run(&["models", "pull", "acme/good:Q4_K_M"]).code, 0);
 }
 
 #[test]
