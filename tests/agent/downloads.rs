@@ -193,6 +193,46 @@ fn a_server_that_ignores_the_range_still_completes_the_file() {
 }
 
 #[test]
+fn a_file_on_a_later_page_of_the_listing_is_found() {
+    let url = http::serve(0, |mut request| {
+        if request.path.contains("/tree/") && !request.path.contains("cursor") {
+            request.write_head(200, "Link: <?cursor=2>; rel=\"next\"\r\n");
+            request.write("[]");
+        } else {
+            respond_as_hub(request, Checksums::Right);
+        }
+    });
+    let scratch = with_stand_in().with_env("HF_ENDPOINT", url);
+    assert_eq!(scratch.run(&["models", "pull", "acme/good:Q4_K_M"]).code, 0);
+}
+
+/// A scratch home with a token that its hub refuses.
+fn with_a_stale_token() -> Scratch {
+    let url = http::serve(0, |mut request| {
+        if request.headers.contains_key("authorization") {
+            request.respond(401, &json!({}));
+        } else {
+            respond_as_hub(request, Checksums::Right);
+        }
+    });
+    with_stand_in()
+        .with_env("HF_ENDPOINT", url)
+        .with_env("HF_TOKEN", "hf_stale")
+}
+
+#[test]
+fn a_public_model_needs_no_valid_token() {
+    let output = with_a_stale_token().run(&["models", "pull", "acme/good:Q4_K_M"]);
+    assert_eq!(output.code, 0, "{}", output.stderr);
+}
+
+#[test]
+fn a_stale_token_is_named_where_one_is_needed() {
+    let output = with_a_stale_token().run(&["models", "pull", "acme/private"]);
+    assert_contains(&output.stderr, "refuses your token");
+}
+
+#[test]
 fn the_hub_is_sent_the_token() {
     let (hub, _scratch, _editor) = download_in_a_turn();
     for request in hub.requests() {

@@ -1,22 +1,21 @@
 //! Models on a Hugging Face hub, kept in the cache that llama.cpp and other tools share.
 
+mod client;
+
 use std::fmt;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
-use serde_json::Value;
 
+use self::client::Client;
 use super::files;
-use crate::api::{self, Api};
 use crate::download::{Download, Meter};
 use crate::{paths, unix};
 
 /// The quant that is taken when none is named, as in llama.cpp.
 const DEFAULT_QUANT: &str = "Q4_K_M";
-const HUB_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The cache's root, by llama.cpp's rules.
 pub fn cache() -> PathBuf {
@@ -28,21 +27,6 @@ pub fn cache() -> PathBuf {
 
 fn hugging_face_home() -> PathBuf {
     paths::from_env("HF_HOME").unwrap_or_else(|| paths::cache_home().join("huggingface"))
-}
-
-/// The hub's address, with the user's token if there is one.
-fn hub_api() -> Api {
-    let url = non_empty_variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
-    let token = non_empty_variable("HF_TOKEN")
-        .or_else(|| fs::read_to_string(hugging_face_home().join("token")).ok());
-    Api {
-        url: url.trim_end_matches('/').to_owned(),
-        key: token.map(|token| token.trim().to_owned()),
-    }
-}
-
-fn non_empty_variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
 /// `owner/repo`, with a quant or a file name after a colon.
@@ -84,6 +68,7 @@ impl HubFile {
 /// The files of one model at one commit.
 pub struct Listing {
     reference: Reference,
+    hub: Client,
     commit: String,
     files: Vec<HubFile>,
 }
@@ -157,13 +142,13 @@ impl Reference {
 
     /// Asks the hub which files make up the model.
     pub async fn list(&self) -> Result<Listing> {
-        let hub = hub_api();
-        let revision = self.query(&hub, "revision/main").await?;
+        let mut hub = Client::new(&self.repo);
+        let revision = hub.get("revision/main").await?;
         let commit = revision["sha"].as_str().unwrap_or_default();
         ensure!(is_hex(commit), "The hub named no commit");
 
         let route = format!("tree/{commit}?recursive=true");
-        let tree: Vec<HubFile> = serde_json::from_value(self.query(&hub, &route).await?)?;
+        let tree: Vec<HubFile> = serde_json::from_value(hub.get_list(&route).await?.into())?;
         let paths: Vec<PathBuf> = tree.iter().map(|file| PathBuf::from(&file.path)).collect();
         let Some(first) = self.pick(&paths) else {
             let models = model_names(&paths).join(", ");
@@ -175,31 +160,10 @@ impl Reference {
             .collect::<Result<_>>()?;
         Ok(Listing {
             reference: self.clone(),
+            hub,
             commit: commit.to_owned(),
             files,
         })
-    }
-
-    /// Gets one of the repository's routes in the hub's API.
-    async fn query(&self, hub: &Api, route: &str) -> Result<Value> {
-        let repo = &self.repo;
-        let route = format!("api/models/{repo}/{route}");
-        let answer = match hub.get(&route, HUB_TIMEOUT).await {
-            Ok(answer) => answer,
-            Err(error) => bail!(
-                "Cannot reach {}: {}. Check the network or HF_ENDPOINT.",
-                hub.url,
-                api::cause(&error)
-            ),
-        };
-        match answer.status {
-            200 => Ok(answer.json),
-            status @ (401 | 403 | 404) => bail!(
-                "The hub refuses `{repo}` (HTTP {status}). \
-                 Check the name; a gated model needs HF_TOKEN."
-            ),
-            status => bail!("The hub answered HTTP {status} for `{repo}`. Try again later."),
-        }
     }
 }
 
@@ -261,13 +225,12 @@ impl Listing {
 
     /// Downloads what is missing and gives the first file. `show` gets each line of progress.
     pub async fn download(&self, show: &(dyn Fn(String) + Sync)) -> Result<PathBuf> {
-        let hub = hub_api();
         let folder = self.reference.folder();
         let snapshot = folder.join("snapshots").join(&self.commit);
         let mut meter = Meter::new(self.bytes(), show);
         for file in &self.files {
             let blob = folder.join("blobs").join(file.blob());
-            self.download_of(file, &hub).save(&blob, &mut meter).await?;
+            self.download_of(file).save(&blob, &mut meter).await?;
             link_to_blob(&snapshot, file)?;
         }
         fs::create_dir_all(folder.join("refs"))?;
@@ -275,13 +238,13 @@ impl Listing {
         Ok(snapshot.join(&self.files[0].path))
     }
 
-    fn download_of(&self, file: &HubFile, hub: &Api) -> Download {
+    fn download_of(&self, file: &HubFile) -> Download {
         Download {
             url: format!(
                 "{}/{}/resolve/{}/{}",
-                hub.url, self.reference.repo, self.commit, file.path
+                self.hub.url, self.reference.repo, self.commit, file.path
             ),
-            token: hub.key.clone(),
+            token: self.hub.token.clone(),
             bytes: file.size,
             sha256: file.lfs.as_ref().map(|pointer| pointer.oid.clone()),
         }
