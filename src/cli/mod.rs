@@ -85,7 +85,7 @@ async fn dispatch(
         None if io::stdin().is_terminal() => output::stdout_line(GREETING),
         None | Some(Subcommand::Acp) => serve_acp(app).await?,
         Some(Subcommand::Serve(args)) => serve::run(args, app, consent).await?,
-        Some(Subcommand::Models(args)) => models::run(args, app).await?,
+        Some(Subcommand::Models(args)) => models::run(args, app, consent).await?,
         Some(Subcommand::Eval(args)) => eval::run(args, app, consent).await?,
         Some(Subcommand::Status(args)) => status::status(args).await?,
         Some(Subcommand::Stop(args)) => status::stop(args).await?,

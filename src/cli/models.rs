@@ -43,9 +43,9 @@ enum ModelsCommand {
     },
 }
 
-pub async fn run(args: ModelsArgs, app: &App) -> Result<()> {
+pub async fn run(args: ModelsArgs, app: &App, consent: Consent) -> Result<()> {
     if let Some(ModelsCommand::Pull { name }) = &args.command {
-        return pull(name, app).await;
+        return pull(name, app, consent).await;
     }
     let config = project::load_config(app)?;
     let machine = provision::machine(config.active()).await;
@@ -62,7 +62,7 @@ pub async fn run(args: ModelsArgs, app: &App) -> Result<()> {
 }
 
 /// Downloads a model without asking, since naming it is the consent.
-async fn pull(name: &str, app: &App) -> Result<()> {
+async fn pull(name: &str, app: &App, consent: Consent) -> Result<()> {
     let reference = match catalogue::named(name) {
         Some(entry) => entry.reference(),
         None => Reference::parse(name).with_context(|| {
@@ -72,7 +72,7 @@ async fn pull(name: &str, app: &App) -> Result<()> {
             )
         })?,
     };
-    let terminal = Terminal::new(&app.host.env, Consent::Ask);
+    let terminal = Terminal::new(&app.host.env, consent);
     let path = provision::download(&reference, &Wait::new(&terminal)).await?;
     output::stdout_line(&path.display().to_string());
     Ok(())

@@ -41,7 +41,7 @@ pub async fn examine(
         return None;
     }
 
-    let spec = running.unwrap_or_else(|| profile.spec_for(model));
+    let spec = running.unwrap_or_else(|| provision::spec_with_projector(profile, model));
     let plan = match Plan::new(spec).await {
         Ok(plan) => plan,
         Err(failure) => {

@@ -10,7 +10,8 @@ use do_something_launcher::failure::Failure;
 use do_something_launcher::fit::{self, Shape};
 use do_something_launcher::install::Method;
 use do_something_launcher::machine::Machine;
-use do_something_launcher::models::hub::{self, Reference};
+use do_something_launcher::models::hub::{self, Listing, Reference};
+use do_something_launcher::models::side::{self, SideFile};
 use do_something_launcher::models::{self, gguf, scan};
 use do_something_launcher::plan::Spec;
 use do_something_launcher::units::size;
@@ -37,7 +38,20 @@ pub async fn spec(host: &Host, profile: &Profile, wait: &Wait<'_>) -> Result<Spe
         Some(Source::Hub(reference)) => find_or_download(reference, wait).await?,
         None => choose_model(profile, &engine, wait).await?,
     };
-    Ok(profile.spec_for(model))
+    Ok(spec_with_projector(profile, model))
+}
+
+/// How to run a model. One from the hub gets the projector that was downloaded with it.
+pub fn spec_with_projector(profile: &Profile, model: PathBuf) -> Spec {
+    let mut spec = profile.spec_for(model);
+    let user_decides = spec
+        .args
+        .iter()
+        .any(|arg| arg.contains("mmproj") || arg == "-mm");
+    if spec.mmproj.is_none() && !user_decides {
+        spec.mmproj = side::projector_of(&spec.model);
+    }
+    spec
 }
 
 pub fn find_engine(profile: &Profile) -> Result<Engine, Failure> {
@@ -169,12 +183,44 @@ async fn propose_download(reference: &Reference) -> Result<Proposal> {
     })
 }
 
-/// Downloads a model without asking, and gives the path of its first file.
+/// Downloads a model without asking, offers its side files, and gives the path of its first file.
 pub async fn download(reference: &Reference, wait: &Wait<'_>) -> Result<PathBuf> {
     let files = reference.list().await?;
+    let path = download_with_progress(&files, &reference.to_string(), wait).await?;
+    for (kind, side_file) in files.side_files() {
+        if !side_file.is_cached()
+            && propose_side_file(kind, &side_file).ask(wait.frontend).await
+            && let Err(error) = download_with_progress(&side_file, side_file.name(), wait).await
+        {
+            wait.fail();
+            wait.frontend
+                .notice(&format!("{error:#} The model works without that file."));
+        }
+    }
+    Ok(path)
+}
+
+async fn download_with_progress(files: &Listing, name: &str, wait: &Wait<'_>) -> Result<PathBuf> {
     let path = files
         .download(&|progress| wait.show(format!("Downloading: {progress}")))
         .await?;
-    wait.finish(|| format!("Downloaded `{reference}`"));
+    wait.finish(|| format!("Downloaded {}", text::code(name)));
     Ok(path)
+}
+
+fn propose_side_file(kind: SideFile, file: &Listing) -> Proposal {
+    let details = if kind.is_draft_head() {
+        "This draft head can speed up generation. `do-something tune` uses it if it does."
+    } else {
+        "This projector lets the model see images. It takes that much more memory."
+    };
+    Proposal {
+        title: format!(
+            "Also download {} ({})?",
+            text::code(file.name()),
+            size(file.bytes())
+        ),
+        details: details.into(),
+        accept_label: "Download",
+    }
 }

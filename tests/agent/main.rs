@@ -39,6 +39,7 @@ mod serve;
 mod server_faults;
 mod sessions;
 mod shell;
+mod side_files;
 mod steps;
 mod supervisor;
 mod templates;

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
+use super::side::SideFile;
+
 /// The digits in each of the two numbers of a part's name.
 const PART_DIGITS: usize = 5;
 /// How many folders deep models are looked for.
@@ -64,14 +66,23 @@ pub fn name(path: &Path) -> &str {
     }
 }
 
-/// Whether a path is the first or only file of a model, and not a vision projector.
+/// Whether a path is a GGUF file, and the first if there are several parts.
+pub(super) fn is_first_gguf(path: &Path) -> bool {
+    file_name(path).to_lowercase().ends_with(".gguf") && parts(path)[0] == path
+}
+
+/// Whether a path is the first or only file of a model, and not a side file.
 pub(super) fn is_first_part(path: &Path) -> bool {
-    let name = file_name(path).to_lowercase();
-    name.ends_with(".gguf") && !name.contains("mmproj") && parts(path)[0] == path
+    is_first_gguf(path) && SideFile::of(path).is_none()
 }
 
 /// The first file of each model under a folder, in order of name.
 pub(super) fn first_parts(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    ggufs_under(folder).filter(|path| is_first_part(path))
+}
+
+/// The same, with side files too.
+pub(super) fn ggufs_under(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     WalkDir::new(folder)
         .max_depth(MAX_DEPTH)
         .follow_links(true)
@@ -79,7 +90,7 @@ pub(super) fn first_parts(folder: &Path) -> impl Iterator<Item = PathBuf> + use<
         .into_iter()
         .flatten()
         .map(DirEntry::into_path)
-        .filter(|path| is_first_part(path))
+        .filter(|path| is_first_gguf(path))
 }
 
 #[cfg(test)]

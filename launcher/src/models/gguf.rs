@@ -255,8 +255,8 @@ impl Metadata {
         let pools_embeddings = self
             .number("pooling_type")
             .is_some_and(|pooling| pooling > 0);
-        let is_projector = self.architecture == "clip";
+        let is_side_file = matches!(self.architecture.as_str(), "clip" | "eagle3" | "dflash");
         let is_model = matches!(self.file_type.as_str(), "" | "model");
-        is_model && !is_encoder && !pools_embeddings && !is_projector
+        is_model && !is_encoder && !pools_embeddings && !is_side_file
     }
 }

@@ -4,5 +4,6 @@ mod files;
 pub mod gguf;
 pub mod hub;
 pub mod scan;
+pub mod side;
 
 pub use self::files::{name, parts};

@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 use self::client::Client;
 use super::files;
+use super::side::{self, SideFile};
 use crate::download::{Download, Meter};
 use crate::{paths, unix};
 
@@ -27,6 +28,18 @@ pub fn cache() -> PathBuf {
 
 fn hugging_face_home() -> PathBuf {
     paths::from_env("HF_HOME").unwrap_or_else(|| paths::cache_home().join("huggingface"))
+}
+
+/// The folder of the commit that a file in the cache belongs to.
+pub(super) fn commit_folder(path: &Path) -> Option<PathBuf> {
+    let is_commit = |folder: &&Path| {
+        let Some(snapshots) = folder.parent().filter(|it| it.ends_with("snapshots")) else {
+            return false;
+        };
+        let repository = snapshots.parent().and_then(Path::file_name);
+        repository.is_some_and(|name| name.to_string_lossy().starts_with("models--"))
+    };
+    path.ancestors().find(is_commit).map(Path::to_owned)
 }
 
 /// `owner/repo`, with a quant or a file name after a colon.
@@ -71,6 +84,8 @@ pub struct Listing {
     hub: Client,
     commit: String,
     files: Vec<HubFile>,
+    /// All of the repository's files.
+    tree: Vec<HubFile>,
 }
 
 impl fmt::Display for Reference {
@@ -154,15 +169,12 @@ impl Reference {
             let models = model_names(&paths).join(", ");
             bail!("`{self}` matches no file. The repository's GGUF models are: [{models}].");
         };
-        let files = files::parts(first)
-            .iter()
-            .map(|part| safe_file(&tree, part))
-            .collect::<Result<_>>()?;
         Ok(Listing {
             reference: self.clone(),
             hub,
             commit: commit.to_owned(),
-            files,
+            files: safe_parts(&tree, first)?,
+            tree,
         })
     }
 }
@@ -180,7 +192,7 @@ fn is_hex(text: &str) -> bool {
 }
 
 /// Whether a model's name ends with a quant, as a word of its own and in any case.
-fn has_quant(path: &Path, quant: &str) -> bool {
+pub(super) fn has_quant(path: &Path, quant: &str) -> bool {
     let name = files::name(path).to_lowercase();
     match name.strip_suffix(&quant.to_lowercase()) {
         Some(rest) => rest.is_empty() || rest.ends_with(['-', '.', '_']),
@@ -198,6 +210,11 @@ fn model_names(paths: &[PathBuf]) -> Vec<&str> {
         .filter(|path| files::is_first_part(path))
         .map(|path| files::name(path))
         .collect()
+}
+
+fn safe_parts(tree: &[HubFile], first: &Path) -> Result<Vec<HubFile>> {
+    let parts = files::parts(first);
+    parts.iter().map(|part| safe_file(tree, part)).collect()
 }
 
 /// The hub's entry for a path. It is refused if its name or its blob's could lead out of the cache.
@@ -221,6 +238,48 @@ impl Listing {
     /// The size of all the model's files.
     pub fn bytes(&self) -> u64 {
         self.files.iter().map(|file| file.size).sum()
+    }
+
+    /// The repository's projector and its smallest draft head, as far as it has them.
+    pub fn side_files(&self) -> Vec<(SideFile, Self)> {
+        if !files::is_first_part(Path::new(&self.files[0].path)) {
+            return Vec::new();
+        }
+        let mut by_size = self.tree.clone();
+        by_size.sort_by_key(|file| file.size);
+        let paths: Vec<PathBuf> = by_size.into_iter().map(|file| file.path.into()).collect();
+        let chosen = [
+            side::best_projector(&paths),
+            side::draft_heads(&paths).next(),
+        ];
+        let listing_of = |path: &PathBuf| {
+            let listing = Self {
+                reference: self.reference.clone(),
+                hub: self.hub.clone(),
+                commit: self.commit.clone(),
+                files: safe_parts(&self.tree, path).ok()?,
+                tree: Vec::new(),
+            };
+            Some((SideFile::of(path)?, listing))
+        };
+        chosen
+            .into_iter()
+            .flatten()
+            .filter_map(listing_of)
+            .collect()
+    }
+
+    /// The name of the first file in the repository.
+    pub fn name(&self) -> &str {
+        &self.files[0].path
+    }
+
+    /// Whether all the files have been downloaded.
+    pub fn is_cached(&self) -> bool {
+        let snapshot = self.reference.folder().join("snapshots").join(&self.commit);
+        self.files
+            .iter()
+            .all(|file| snapshot.join(&file.path).is_file())
     }
 
     /// Downloads what is missing and gives the first file. `show` gets each line of progress.
