@@ -20,7 +20,7 @@ pub struct CommandLine {
     pub command: Option<Subcommand>,
     #[command(flatten)]
     pub overrides: Overrides,
-    /// Agree to downloads, installs and edits of settings; never to tools
+    /// Agree to downloads, installs, deleting a model and edits of settings; never to tools
     #[arg(long, short, global = true)]
     yes: bool,
 }

@@ -33,6 +33,7 @@ mod protocol;
 mod reads;
 mod recovery;
 mod released;
+mod removal;
 mod results;
 mod review;
 mod serve;

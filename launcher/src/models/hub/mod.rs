@@ -1,6 +1,7 @@
 //! Models on a Hugging Face hub, kept in the cache that llama.cpp and other tools share.
 
 mod client;
+mod removal;
 
 use std::fmt;
 use std::fs;
@@ -10,6 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use self::client::Client;
+pub use self::removal::Removal;
 use super::files;
 use super::side::{self, SideFile};
 use crate::download::{Download, Meter};

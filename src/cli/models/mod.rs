@@ -1,5 +1,7 @@
 //! `models` and `models pull`.
 
+mod remove;
+
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -41,11 +43,19 @@ enum ModelsCommand {
         /// A built-in profile's name, or owner/repo:QUANT
         name: String,
     },
+    /// Delete a downloaded model, after asking
+    Rm {
+        /// A name from the list, or owner/repo:QUANT
+        name: String,
+    },
 }
 
 pub async fn run(args: ModelsArgs, app: &App, consent: Consent) -> Result<()> {
-    if let Some(ModelsCommand::Pull { name }) = &args.command {
-        return pull(name, app, consent).await;
+    let terminal = Terminal::new(&app.host.env, consent);
+    match &args.command {
+        Some(ModelsCommand::Pull { name }) => return pull(name, &terminal).await,
+        Some(ModelsCommand::Rm { name }) => return remove::run(name, &terminal).await,
+        None => {}
     }
     let config = project::load_config(app)?;
     let machine = provision::machine(config.active()).await;
@@ -62,7 +72,7 @@ pub async fn run(args: ModelsArgs, app: &App, consent: Consent) -> Result<()> {
 }
 
 /// Downloads a model without asking, since naming it is the consent.
-async fn pull(name: &str, app: &App, consent: Consent) -> Result<()> {
+async fn pull(name: &str, terminal: &Terminal) -> Result<()> {
     let reference = match catalogue::named(name) {
         Some(entry) => entry.reference(),
         None => Reference::parse(name).with_context(|| {
@@ -72,8 +82,7 @@ async fn pull(name: &str, app: &App, consent: Consent) -> Result<()> {
             )
         })?,
     };
-    let terminal = Terminal::new(&app.host.env, consent);
-    let path = provision::download(&reference, &Wait::new(&terminal)).await?;
+    let path = provision::download(&reference, &Wait::new(terminal)).await?;
     output::stdout_line(&path.display().to_string());
     Ok(())
 }
