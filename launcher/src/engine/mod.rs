@@ -1,5 +1,8 @@
 //! The llama.cpp binary: where it is, and what it says it can do.
 
+mod flags;
+mod search;
+
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -9,9 +12,10 @@ use std::time::Duration;
 use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
+pub use self::flags::Flags;
+pub use self::search::find_program;
 use crate::failure::{Failure, Kind};
 use crate::machine::Device;
-use crate::paths;
 use crate::units::MIB;
 use crate::unix::Group;
 
@@ -26,26 +30,6 @@ pub(crate) const KEY_VARIABLE: &str = "LLAMA_API_KEY";
 /// How long the engine may take to answer `--help` or `--list-devices`.
 const QUERY_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_QUERY_OUTPUT: u64 = MIB;
-/// A line of `--help` that is indented this far continues a description and starts no option.
-const DESCRIPTION_INDENT: usize = 8;
-
-/// Folders that an editor's short PATH tends to lack.
-const USUAL_FOLDERS: &[&str] = &[
-    "~/.local/bin",
-    "/opt/homebrew/bin",
-    "/usr/local/bin",
-    "/home/linuxbrew/.linuxbrew/bin",
-    "/usr/bin",
-    "~/bin",
-    "~/.nix-profile/bin",
-    "/run/current-system/sw/bin",
-    "~/.pixi/bin",
-    "~/micromamba/bin",
-    "~/miniforge3/bin",
-    "~/miniconda3/bin",
-    "~/llama.cpp/build/bin",
-    "/opt/llama.cpp/build/bin",
-];
 
 /// This process's environment, for a server that another process will start.
 pub fn current_env() -> Env {
@@ -58,34 +42,6 @@ pub fn current_env() -> Env {
         }
     }
     env
-}
-
-/// The first of some programs that is on the PATH of `env`, among our own installs or in a usual
-/// folder.
-pub fn find_program(names: &[&str], env: &Env) -> Option<PathBuf> {
-    for folder in search_folders(env) {
-        for name in names {
-            if let Ok(program) = which::which(folder.join(name)) {
-                return Some(program);
-            }
-        }
-    }
-    None
-}
-
-/// The folders in which programs are looked for, in order.
-fn search_folders(env: &Env) -> Vec<PathBuf> {
-    let path = env.get("PATH").map_or("", String::as_str);
-    let mut folders: Vec<PathBuf> = std::env::split_paths(path).collect();
-    folders.push(paths::engines().join("conda/bin"));
-    folders.push(paths::engines().join("release"));
-    match std::env::var_os("DO_SOMETHING_SEARCH_PATH") {
-        Some(list) => folders.extend(std::env::split_paths(&list).map(paths::expand)),
-        None => folders.extend(USUAL_FOLDERS.iter().map(paths::expand)),
-    }
-    // A relative entry would run a file of the project that happens to be open.
-    folders.retain(|folder| folder.is_absolute());
-    folders
 }
 
 /// A llama.cpp program, with the environment that it runs in.
@@ -202,77 +158,5 @@ fn not_found(binary: Option<&Path>) -> Failure {
             "llama-server was not found on the PATH or in the usual folders",
             "Run `do-something setup`, or set DO_SOMETHING_LLAMA_SERVER to its absolute path.",
         ),
-    }
-}
-
-/// The options in `--help`.
-#[derive(Clone, Debug, Default)]
-pub struct Flags {
-    /// The spellings of each option, its negation included.
-    options: Vec<Vec<String>>,
-    help: String,
-}
-
-impl Flags {
-    /// Reads the output of `--help`.
-    pub fn parse(help: &str) -> Self {
-        Self {
-            options: help.lines().filter_map(option_spellings).collect(),
-            help: help.to_owned(),
-        }
-    }
-
-    /// Whether the engine has an option with this spelling.
-    pub fn has(&self, flag: &str) -> bool {
-        self.spellings_of(flag).is_some()
-    }
-
-    /// Whether a word is anywhere in the help, such as among an option's values.
-    pub fn mentions(&self, word: &str) -> bool {
-        self.help.contains(word)
-    }
-
-    /// Whether `args` sets the option that `flag` spells, under any of its names.
-    pub fn set_in(&self, flag: &str, args: &[String]) -> bool {
-        let spellings = self.spellings_of(flag).unwrap_or_default();
-        args.iter()
-            .any(|arg| arg == flag || spellings.contains(arg))
-    }
-
-    fn spellings_of(&self, flag: &str) -> Option<&[String]> {
-        let mut options = self.options.iter().map(Vec::as_slice);
-        options.find(|spellings| spellings.iter().any(|name| name == flag))
-    }
-}
-
-/// The flags at the start of a line of `--help`, if that line introduces an option.
-fn option_spellings(line: &str) -> Option<Vec<String>> {
-    let indent = line.len() - line.trim_start().len();
-    if indent >= DESCRIPTION_INDENT {
-        return None;
-    }
-    let spellings: Vec<String> = line
-        .split([' ', ',', '\t'])
-        .filter(|word| !word.is_empty())
-        .take_while(|word| word.starts_with('-'))
-        .map(str::to_owned)
-        .collect();
-    (!spellings.is_empty()).then_some(spellings)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const HELP: &str = "-c,    --ctx-size N    the context, unless\n            --fit changes it";
-
-    #[test]
-    fn an_option_is_set_under_any_spelling() {
-        assert!(Flags::parse(HELP).set_in("-c", &["--ctx-size".into()]));
-    }
-
-    #[test]
-    fn a_flag_in_a_description_is_no_option() {
-        assert!(!Flags::parse(HELP).has("--fit"));
     }
 }
