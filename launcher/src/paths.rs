@@ -69,6 +69,12 @@ pub fn engines() -> PathBuf {
     data().join("engine")
 }
 
+/// A link to the engine that `setup` installed in place of another, which may be earlier on the
+/// PATH.
+pub(crate) fn preferred_engine() -> PathBuf {
+    engines().join("preferred")
+}
+
 /// The folder for locks and logs.
 ///
 /// It is not `XDG_RUNTIME_DIR`: some editors do not pass that on, and the user would get two

@@ -108,3 +108,18 @@ fn a_server_that_tells_nothing_without_its_key_is_still_found() {
     let scratch = Scratch::new().with_env("DO_SOMETHING_LOCAL_PORTS", port);
     assert_contains(&scratch.run(&["run", "Go"]).stderr, "wants a key");
 }
+
+#[test]
+fn another_program_called_llama_is_passed_over() {
+    let scratch = Scratch::new();
+    let other = scratch.write_script("first/llama", "echo 'usage: llama {stack,model}'");
+    let script = format!("exec '{}' \"$@\"", stand_in_path().display());
+    let real = scratch.write_script("second/llama", &script);
+    let folders = [&other, &real].map(|program| program.parent().unwrap());
+    let model = scratch.write("good.gguf", gguf_header("llama", &[]));
+    let scratch = scratch
+        .with_env("PATH", std::env::join_paths(folders).unwrap().display())
+        .with_env("DO_SOMETHING_SEARCH_PATH", "/nowhere")
+        .with_env("DO_SOMETHING_MODEL", model.display());
+    assert_eq!(scratch.run(&["run", "Go"]).stdout, "I am good.\n");
+}

@@ -62,7 +62,7 @@ impl Engine {
     /// Finds the engine that `binary` names, or any engine if it names none.
     pub fn find(binary: Option<&Path>, env: &Env) -> Result<Self, Failure> {
         let program = match binary {
-            None => find_program(&["llama-server", "llama"], env),
+            None => search::find_engine(env),
             Some(name) if name.components().count() == 1 => {
                 find_program(&[&name.to_string_lossy()], env)
             }
