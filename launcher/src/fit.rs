@@ -87,7 +87,7 @@ pub struct Fit {
 
 /// The memory that a server may use, in bytes.
 struct Budget {
-    /// The RAM, less what the system and an editor need.
+    /// The RAM, less what the system and an editor need. On a Mac it is no more than Metal may use.
     ram: u64,
     /// The GPUs' dedicated memory, less a margin.
     vram: u64,
@@ -97,8 +97,12 @@ impl Budget {
     fn of(machine: &Machine) -> Self {
         let reserved = (machine.ram / 4).min(MAX_RESERVED_RAM);
         let gpus = machine.devices.iter().filter(|device| !device.shares_ram());
+        let mut ram = machine.ram - reserved;
+        if let Some(metal) = machine.devices.iter().find(|device| device.is_metal()) {
+            ram = ram.min(metal.bytes.saturating_sub(GPU_MARGIN));
+        }
         Self {
-            ram: machine.ram - reserved,
+            ram,
             vram: gpus.map(|gpu| gpu.bytes.saturating_sub(GPU_MARGIN)).sum(),
         }
     }
@@ -327,6 +331,16 @@ mod tests {
     #[test]
     fn the_cache_is_quantised_before_the_context_gets_tight() {
         check(fit(&cpu(23), &DENSE, 1, None), "32768 q8_0: fine");
+    }
+
+    #[test]
+    fn a_mac_is_held_to_what_metal_may_use() {
+        let mut mac = cpu(24);
+        mac.devices.push(Device {
+            name: "MTL0: Apple M4".into(),
+            bytes: 16 * GIB,
+        });
+        assert!(!fit(&mac, &DENSE, 1, None).fits);
     }
 
     #[test]

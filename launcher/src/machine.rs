@@ -8,16 +8,26 @@ use crate::units::MIB;
 
 /// Words in the names of GPUs that have no memory of their own.
 const INTEGRATED_GPU_NAMES: &[&str] = &[
-    "Apple",
-    "Metal",
-    "MTL",
     "Iris",
     "UHD",
+    "HD Graphics",
+    "Intel(R) Graphics",
+    "Arc(TM) Graphics",
+    "V GPU",
+    "T GPU",
     "Radeon Graphics",
     "Radeon(TM) Graphics",
     "S Graphics",
+    "Adreno",
+    "Mali",
+    "Tegra",
+    "Orin",
     "GB10",
 ];
+/// Words in the names that the engine gives to the GPU of Apple silicon.
+const METAL_NAMES: &[&str] = &["Apple", "Metal", "MTL0"];
+/// Under WSL2 this library is the only sign of an NVIDIA card.
+const WSL_CUDA_DRIVER: &str = "/usr/lib/wsl/lib/libcuda.so.1";
 
 /// The PCI ids of GPU vendors, the best first.
 const PCI_VENDORS: [(&str, Gpu); 3] = [
@@ -62,9 +72,31 @@ impl Device {
     /// Whether its memory is the machine's own RAM. The engine does not say, so this goes by the
     /// name.
     pub fn shares_ram(&self) -> bool {
-        INTEGRATED_GPU_NAMES
-            .iter()
-            .any(|word| self.name.contains(word))
+        self.is_metal() || self.has_any(INTEGRATED_GPU_NAMES) || self.is_numbered_radeon_apu()
+    }
+
+    /// Whether it is the GPU of Apple silicon. Its size is then the most that it may use of the RAM.
+    pub(crate) fn is_metal(&self) -> bool {
+        self.has_any(METAL_NAMES)
+    }
+
+    pub(crate) fn is_vulkan(&self) -> bool {
+        self.name.starts_with("Vulkan")
+    }
+
+    /// AMD calls these "Radeon 780M" or "Radeon Vega 8 Graphics". Its cards are "RX" or "Pro".
+    fn is_numbered_radeon_apu(&self) -> bool {
+        let is_mobile_number = |word: &str| {
+            let number = word.strip_suffix('M');
+            number.is_some_and(|number| number.parse::<u16>().is_ok())
+        };
+        let is_vega = self.name.contains("Vega") && self.name.contains("Graphics");
+        let is_mobile = self.name.split(' ').any(is_mobile_number) && !self.has_any(&["RX", "Pro"]);
+        self.name.contains("Radeon") && (is_vega || is_mobile)
+    }
+
+    fn has_any(&self, words: &[&str]) -> bool {
+        words.iter().any(|word| self.name.contains(word))
     }
 }
 
@@ -108,8 +140,13 @@ pub fn gpu_hardware() -> Option<Gpu> {
     if cfg!(all(target_os = "macos", target_arch = "aarch64")) {
         return Some(Gpu::Apple);
     }
-    if fs::exists("/dev/nvidiactl").unwrap_or(false) {
+    let exists = |path| fs::exists(path).unwrap_or(false);
+    let is_wsl = exists("/dev/dxg");
+    if exists("/dev/nvidiactl") || (is_wsl && exists(WSL_CUDA_DRIVER)) {
         return Some(Gpu::Nvidia);
+    }
+    if is_wsl && has_rocm() {
+        return Some(Gpu::Amd);
     }
     let cards = fs::read_dir("/sys/class/drm").ok()?.flatten();
     let vendors: String = cards
@@ -123,9 +160,46 @@ pub fn gpu_hardware() -> Option<Gpu> {
     None
 }
 
+/// Whether AMD's ROCm is installed. The makers' ROCm build does not bring it along.
+pub(crate) fn has_rocm() -> bool {
+    fs::exists("/opt/rocm").unwrap_or(false)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn shares_ram(name: &str) -> bool {
+        let name = name.to_owned();
+        Device { name, bytes: MIB }.shares_ram()
+    }
+
+    #[test]
+    fn integrated_gpus_share_the_ram() {
+        for name in [
+            "Vulkan0: AMD Radeon 780M Graphics (RADV PHOENIX)",
+            "Vulkan0: AMD Radeon 890M (RADV GFX1150)",
+            "ROCm0: Radeon 8060S Graphics",
+            "Vulkan0: AMD Radeon Vega 8 Graphics (RADV RAVEN)",
+            "Vulkan0: Intel(R) Arc(TM) Graphics (MTL)",
+            "Vulkan0: Intel(R) Graphics (LNL)",
+            "MTL0: Apple M4",
+        ] {
+            assert!(shares_ram(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn cards_have_their_own_memory() {
+        for name in [
+            "Vulkan0: AMD Radeon RX 7600M XT (RADV NAVI33)",
+            "Vulkan0: Intel(R) Arc(TM) A770 Graphics (DG2)",
+            "CUDA0: NVIDIA GeForce GTX 980M",
+            "CUDA0: NVIDIA GeForce RTX 4070 Laptop GPU",
+        ] {
+            assert!(!shares_ram(name), "{name}");
+        }
+    }
 
     #[test]
     fn only_devices_with_memory_are_gpus() {
