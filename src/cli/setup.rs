@@ -14,7 +14,7 @@ use crate::event::Wait;
 use crate::host::{Host, Paths};
 use crate::setup::consent::Proposal;
 use crate::setup::editor_settings::{EditorSettings, LaunchCommand};
-use crate::setup::{self, KnownEditor, Target, provision};
+use crate::setup::{self, KnownEditor, Target};
 
 const ENGINE_VARIABLE: &str = "DO_SOMETHING_LLAMA_SERVER";
 const BASE_URL_VARIABLE: &str = "DO_SOMETHING_BASE_URL";
@@ -58,6 +58,13 @@ pub async fn run(args: SetupArgs, app: &App, consent: Consent) -> Result<ExitCod
 /// Finds or fetches what the profile's server needs, and prints what will be used.
 async fn prepare_server(host: &Host, profile: &Profile, terminal: &Terminal) -> Result<SetupStep> {
     let wait = Wait::new(terminal);
+    // This comes first, because the choice of a model depends on the GPUs that the engine sees.
+    if !matches!(
+        setup::existing(host, profile, None).await,
+        Ok(Some(Target::Endpoint(_)))
+    ) {
+        setup::engine::offer_replacement(profile, &wait).await;
+    }
     match setup::locate(host, profile, None, &wait).await {
         Ok(Target::Endpoint(api)) => output::stdout_line(&format!("Server: {}", api.url)),
         Ok(Target::Managed(spec)) => {
@@ -164,7 +171,7 @@ fn engine_unknown_to_editor(host: &Host, profile: &Profile) -> Option<PathBuf> {
     if is_named_in_config {
         return None;
     }
-    let program = provision::find_engine(profile).ok()?.program;
+    let program = setup::engine::find(profile).ok()?.program;
     if let Ok(found_without_variables) = Engine::find(None, &engine::Env::new())
         && found_without_variables.program == program
     {

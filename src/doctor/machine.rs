@@ -15,7 +15,7 @@ use super::check::CheckId;
 use super::report::Report;
 use crate::config::{Profile, Source, catalogue};
 use crate::host::Host;
-use crate::setup::provision;
+use crate::setup::{self, provision};
 
 /// The free space to ask for where no download of a known size is due.
 const WORKING_SPACE: u64 = GIB;
@@ -58,7 +58,7 @@ pub async fn examine(
 async fn working_engine(profile: &Profile, running: Option<&Spec>) -> Result<Engine, Failure> {
     let engine = match running {
         Some(spec) => Engine::find(spec.binary.as_deref(), &spec.env)?,
-        None => provision::find_engine(profile)?,
+        None => setup::engine::find(profile)?,
     };
     engine.flags().await?;
     Ok(engine)

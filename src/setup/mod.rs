@@ -3,6 +3,7 @@
 
 pub mod consent;
 pub mod editor_settings;
+pub mod engine;
 mod known_editor;
 mod locate;
 pub mod provision;

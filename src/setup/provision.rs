@@ -6,9 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use do_something_launcher::engine::{self, Engine};
-use do_something_launcher::failure::Failure;
 use do_something_launcher::fit::{self, Shape};
-use do_something_launcher::install::Method;
 use do_something_launcher::machine::Machine;
 use do_something_launcher::models::hub::{self, Listing, Reference};
 use do_something_launcher::models::side::{self, SideFile};
@@ -32,7 +30,7 @@ pub async fn spec(host: &Host, profile: &Profile, wait: &Wait<'_>) -> Result<Spe
     {
         gguf::read(path)?;
     }
-    let engine = find_or_install_engine(host, profile, wait).await?;
+    let engine = super::engine::find_or_install(profile, wait).await?;
     let model = match source {
         Some(Source::Path(path)) => path.clone(),
         Some(Source::Hub(reference)) => find_or_download(reference, wait).await?,
@@ -54,32 +52,6 @@ pub fn spec_with_projector(profile: &Profile, model: PathBuf) -> Spec {
     spec
 }
 
-pub fn find_engine(profile: &Profile) -> Result<Engine, Failure> {
-    Engine::find(profile.spec.binary.as_deref(), &profile.spec.env)
-}
-
-async fn find_or_install_engine(host: &Host, profile: &Profile, wait: &Wait<'_>) -> Result<Engine> {
-    let not_found = match find_engine(profile) {
-        Ok(engine) => return Ok(engine),
-        // Installing another engine would not help a profile that names its own.
-        Err(failure) if profile.spec.binary.is_some() => return Err(failure.into()),
-        Err(failure) => failure,
-    };
-    let method = Method::for_this_machine(&launcher_env(host));
-    let proposal = Proposal {
-        title: "Install llama.cpp?".into(),
-        details: method.describe(),
-        accept_label: "Install",
-    };
-    let agreed = proposal.ask(wait.frontend).await;
-    ensure!(agreed, not_found);
-    method
-        .install(&|line| wait.show(format!("Installing llama.cpp: {}", text::code(&line))))
-        .await?;
-    wait.finish(|| "Installed llama.cpp".into());
-    Ok(find_engine(profile)?)
-}
-
 /// The host's variables, in the form that the launcher takes when it looks for a program.
 pub fn launcher_env(host: &Host) -> engine::Env {
     let mut env = engine::Env::new();
@@ -93,7 +65,7 @@ pub fn launcher_env(host: &Host) -> engine::Env {
 
 /// This machine, with the GPUs that the profile's engine can use if there is an engine.
 pub async fn machine(profile: &Profile) -> Machine {
-    let devices = match find_engine(profile) {
+    let devices = match super::engine::find(profile) {
         Ok(engine) => engine.devices().await,
         Err(_) => Vec::new(),
     };

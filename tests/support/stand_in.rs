@@ -13,6 +13,9 @@
 //! The prompt `count` gets a tool call, `hold` gets a reply that never ends, and any other gets
 //! "I am NAME.". Each start adds a line to `NAME.starts` beside the model.
 //!
+//! `STAND_IN_HELP` adds lines to its `--help`, and `STAND_IN_INSTRUCTIONS` replaces the
+//! instruction sets that it claims.
+//!
 //! `/act` is for the tests of `serve`, and does what the body's `act` says. `/socket` is a
 //! WebSocket that echoes.
 #![allow(dead_code, reason = "it needs only a part of the HTTP server")]
@@ -49,10 +52,14 @@ struct Server {
 fn main() {
     let args: Vec<String> = std::env::args().skip(1).collect();
     match args.iter().find(|arg| *arg != "serve").map(String::as_str) {
-        Some("--help") => println!("{HELP}"),
+        Some("--help") => println!("{HELP}\n{}", more_help()),
         Some("--list-devices") => println!("Available devices:"),
         _ => run(&args),
     }
+}
+
+fn more_help() -> String {
+    std::env::var("STAND_IN_HELP").unwrap_or_default()
 }
 
 fn run(args: &[String]) {
@@ -60,6 +67,13 @@ fn run(args: &[String]) {
     let name = model.file_stem().unwrap().to_str().unwrap();
     let context: u64 = flag_value(args, "-c").parse().unwrap();
     let port = flag_value(args, "--port").parse().unwrap();
+
+    if !model.exists() {
+        let usual = "AVX = 1 | AVX2 = 1 | DOTPROD = 1".to_owned();
+        let instructions = std::env::var("STAND_IN_INSTRUCTIONS").unwrap_or(usual);
+        eprintln!("system_info: n_threads = 1 | CPU : {instructions} |");
+        fail_to_load("failed to open GGUF file");
+    }
 
     let starts = model.with_extension("starts");
     let is_first_start = !starts.exists();

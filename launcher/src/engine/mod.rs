@@ -1,6 +1,7 @@
 //! The llama.cpp binary: where it is, and what it says it can do.
 
 mod flags;
+mod flaws;
 mod search;
 
 use std::collections::BTreeMap;
@@ -13,6 +14,7 @@ use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
 pub use self::flags::Flags;
+pub use self::flaws::Flaw;
 pub use self::search::find_program;
 use crate::failure::{Failure, Kind};
 use crate::machine::Device;

@@ -1,0 +1,153 @@
+//! The ways to install llama.cpp that suit a machine, best first. Pure.
+
+use std::path::PathBuf;
+
+use super::Method;
+use crate::engine::{Env, find_program};
+use crate::machine::{self, Gpu};
+use crate::paths;
+
+/// What decides the ways.
+#[derive(Default)]
+pub struct Platform {
+    is_macos: bool,
+    is_arm: bool,
+    gpu: Option<Gpu>,
+    has_rocm: bool,
+    brew: Option<PathBuf>,
+    conda: Option<PathBuf>,
+}
+
+/// A way to install, and what its result is checked for.
+pub struct Choice {
+    pub method: Method,
+    /// The build is there for the GPU's sake, and is passed over if it sees none.
+    pub is_for_gpu: bool,
+}
+
+impl Platform {
+    pub fn of_this_machine(env: &Env) -> Self {
+        Self {
+            is_macos: cfg!(target_os = "macos"),
+            is_arm: cfg!(target_arch = "aarch64"),
+            gpu: machine::gpu_hardware(),
+            has_rocm: machine::has_rocm(),
+            brew: find_program(&["brew"], env),
+            conda: find_program(&["micromamba", "mamba", "conda"], env),
+        }
+    }
+
+    /// The makers' own builds come before a package manager's, and the GPU before the processor.
+    pub fn choices(&self) -> Vec<Choice> {
+        let mut for_gpu = Vec::new();
+        if !self.is_macos && self.gpu.is_some() {
+            if self.gpu == Some(Gpu::Nvidia) {
+                for_gpu.push(self.release("ubuntu-cuda-*"));
+            }
+            if self.gpu == Some(Gpu::Amd) && self.has_rocm {
+                for_gpu.push(self.release("ubuntu-rocm-*"));
+            }
+            for_gpu.push(self.release("ubuntu-vulkan"));
+            if self.gpu == Some(Gpu::Nvidia) {
+                for_gpu.extend(self.conda("llama.cpp=*=cuda*"));
+            }
+        }
+
+        let (system, package) = if self.is_macos {
+            ("macos", "llama.cpp")
+        } else {
+            ("ubuntu", "llama.cpp=*=cpu*")
+        };
+        let mut others = vec![self.release(system)];
+        others.extend(self.brew());
+        others.extend(self.conda(package));
+
+        let choice = |is_for_gpu| move |method| Choice { method, is_for_gpu };
+        let for_gpu = for_gpu.into_iter().map(choice(true));
+        for_gpu
+            .chain(others.into_iter().map(choice(false)))
+            .collect()
+    }
+
+    fn release(&self, system: &str) -> Method {
+        let processor = if self.is_arm { "arm64" } else { "x64" };
+        Method::Release(format!("-bin-{system}-{processor}.tar.gz"))
+    }
+
+    fn brew(&self) -> Option<Method> {
+        let args = vec!["install".into(), "llama.cpp".into()];
+        Some(Method::Command(self.brew.clone()?, args))
+    }
+
+    fn conda(&self, package: &str) -> Option<Method> {
+        let prefix = paths::engines().join("conda").display().to_string();
+        let args = [
+            "create",
+            "-y",
+            "-p",
+            &prefix,
+            "--override-channels",
+            "-c",
+            "conda-forge",
+            package,
+        ];
+        Some(Method::Command(
+            self.conda.clone()?,
+            args.map(str::to_owned).into(),
+        ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(platform: Platform) -> Vec<String> {
+        let name = |choice: Choice| match choice.method {
+            Method::Release(ending) => ending.replace("-bin-", "").replace(".tar.gz", ""),
+            Method::Command(_, args) => args.last().unwrap().clone(),
+        };
+        platform.choices().into_iter().map(name).collect()
+    }
+
+    #[test]
+    fn nvidia_gets_cuda_before_vulkan() {
+        let platform = Platform {
+            gpu: Some(Gpu::Nvidia),
+            conda: Some("conda".into()),
+            ..Platform::default()
+        };
+        let expected = [
+            "ubuntu-cuda-*-x64",
+            "ubuntu-vulkan-x64",
+            "llama.cpp=*=cuda*",
+            "ubuntu-x64",
+            "llama.cpp=*=cpu*",
+        ];
+        assert_eq!(names(platform), expected);
+    }
+
+    #[test]
+    fn amd_gets_rocm_only_where_it_is_installed() {
+        for (has_rocm, first) in [(true, "ubuntu-rocm-*-x64"), (false, "ubuntu-vulkan-x64")] {
+            let platform = Platform {
+                gpu: Some(Gpu::Amd),
+                has_rocm,
+                ..Platform::default()
+            };
+            assert_eq!(names(platform)[0], first);
+        }
+    }
+
+    #[test]
+    fn a_mac_gets_the_makers_build_before_homebrews() {
+        let platform = Platform {
+            is_macos: true,
+            is_arm: true,
+            gpu: Some(Gpu::Apple),
+            brew: Some("brew".into()),
+            ..Platform::default()
+        };
+        assert_eq!(names(platform), ["macos-arm64", "llama.cpp"]);
+    }
+}
