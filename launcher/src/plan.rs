@@ -14,7 +14,7 @@ use crate::api::Api;
 use crate::engine::{Engine, Flags};
 use crate::failure::{Failure, Kind};
 use crate::fit::{self, Fit, Shape};
-use crate::machine::Machine;
+use crate::machine::{Device, Machine};
 use crate::models::{gguf, scan};
 use crate::paths;
 
@@ -43,7 +43,9 @@ pub struct Plan {
     pub snapshots: Option<PathBuf>,
     /// Whether the batch has been made smaller to save memory.
     pub small_batches: bool,
-    gpu: bool,
+    /// Whether we turn on n-gram speculation.
+    speculates: bool,
+    machine: Machine,
 }
 
 impl Plan {
@@ -104,7 +106,10 @@ impl Plan {
             key: key_for(&spec),
             snapshots: saves_slots.then(paths::snapshots),
             small_batches: false,
-            gpu: !machine.devices.is_empty(),
+            // It can loop for ever under Vulkan (llama.cpp's issues 28060 and 23268).
+            speculates: !machine.devices.iter().any(Device::is_vulkan)
+                && can_speculate(&flags, &spec.args),
+            machine,
             spec,
             engine,
             flags,
@@ -154,6 +159,16 @@ impl Plan {
 
     fn user_sets(&self, flag: &str) -> bool {
         self.flags.set_in(flag, &self.spec.args)
+    }
+
+    /// Leaves out the flags that are only there for speed, if they may have caused this failure,
+    /// and says which.
+    pub(crate) fn drop_optional_flags(&mut self, kind: Kind) -> Option<String> {
+        if kind != Kind::Hung || !self.speculates {
+            return None;
+        }
+        self.speculates = false;
+        Some("speculation is now off".into())
     }
 
     /// After running out of memory, lowers one setting that the user did not fix, and says which.
@@ -221,6 +236,14 @@ fn number_after(flag: &str, flags: &Flags, args: &[String]) -> Option<u64> {
         .windows(2)
         .rfind(|pair| flags.set_in(flag, &pair[..1]))?;
     pair[1].parse().ok().filter(|number| *number > 0)
+}
+
+/// Whether the engine has n-gram speculation, and the user has not chosen another kind.
+fn can_speculate(flags: &Flags, args: &[String]) -> bool {
+    let mut deciding = ["--spec-type", "--spec-default", "-md"].into_iter();
+    flags.has("--spec-type")
+        && flags.mentions("ngram-mod")
+        && !deciding.any(|flag| flags.set_in(flag, args))
 }
 
 fn key_for(spec: &Spec) -> Option<String> {

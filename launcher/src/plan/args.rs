@@ -135,7 +135,7 @@ impl ArgsBuilder<'_> {
                 self.option("-ctv", "q8_0");
             }
         }
-        let fits_on_gpu = plan.gpu && plan.fit.fast && !plan.shape.experts;
+        let fits_on_gpu = !plan.machine.devices.is_empty() && plan.fit.fast && !plan.shape.experts;
         if fits_on_gpu && !self.engine_has("--fit") {
             self.option("-ngl", ALL_LAYERS);
         }
@@ -152,9 +152,8 @@ impl ArgsBuilder<'_> {
                 self.switch_if_supported("--no-webui");
             }
         }
-        let user_speculates = plan.user_sets("-md") || plan.user_sets("--spec-default");
-        if plan.flags.mentions("ngram-mod") && !user_speculates {
-            self.option_if_supported("--spec-type", "ngram-mod");
+        if plan.speculates {
+            self.option("--spec-type", "ngram-mod");
         }
         if let Some(folder) = &plan.snapshots {
             self.option("--slot-save-path", folder.display());

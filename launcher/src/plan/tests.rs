@@ -105,6 +105,25 @@ fn a_draft_model_turns_our_speculation_off() {
 }
 
 #[test]
+fn there_is_no_speculation_under_vulkan() {
+    let mut survey = new_engine();
+    survey.machine.devices.push(Device {
+        name: "Vulkan0: Any".into(),
+        bytes: 24 * GIB,
+    });
+    assert!(!line(spec(""), survey).contains("--spec-type"));
+}
+
+#[test]
+fn speculation_is_dropped_after_a_hang_only() {
+    let mut plan = plan(spec(""));
+    assert_eq!(plan.drop_optional_flags(Kind::Crash), None);
+    assert!(plan.drop_optional_flags(Kind::Hung).is_some());
+    assert!(!plan.command_line().contains("--spec-type"));
+    assert_eq!(plan.drop_optional_flags(Kind::Hung), None);
+}
+
+#[test]
 fn only_an_old_engine_is_told_to_use_the_gpu() {
     for (mut survey, expected) in [(old_engine(), true), (new_engine(), false)] {
         survey.machine.devices.push(Device {

@@ -222,7 +222,9 @@ impl<'a> Instance<'a> {
     ) -> Result<Duration, Failure> {
         let recovery = self.restarts.record_failure(failure.kind, &plan.spec);
         debug!(kind = ?failure.kind, cause = failure.cause, ?recovery, "server failed");
+        let dropped = plan.drop_optional_flags(failure.kind);
         let change = match recovery {
+            _ if dropped.is_some() => dropped,
             Recovery::Restart => None,
             Recovery::StepDownOrRestart => plan.step_down(failure.kind),
             Recovery::StepDownOrGiveUp => match plan.step_down(failure.kind) {
