@@ -2,20 +2,22 @@
 
 mod address;
 mod args;
+mod shape;
 mod spec;
 
 use std::io;
 use std::net::TcpListener;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub(crate) use self::address::Address;
+pub(crate) use self::shape::beyond_router;
+use self::shape::{chat_model_shape, router_shape};
 pub use self::spec::Spec;
 use crate::api::Api;
 use crate::engine::{Engine, Flags};
 use crate::failure::{Failure, Kind};
 use crate::fit::{self, Fit, Shape};
 use crate::machine::{Device, Machine};
-use crate::models::{gguf, scan};
 use crate::paths;
 
 /// The tokens in a physical batch (`-ub`) after a step down.
@@ -251,43 +253,6 @@ fn key_for(spec: &Spec) -> Option<String> {
         return spec.key.clone();
     }
     Some(uuid::Uuid::new_v4().simple().to_string())
-}
-
-/// The shape of the spec's one model, with its vision projector counted as weights.
-fn chat_model_shape(spec: &Spec) -> Result<Shape, Failure> {
-    let header = gguf::read(&spec.model)?;
-    if !header.chat {
-        let model = spec.model.display();
-        return Err(Failure::new(
-            Kind::Model,
-            format!("`{model}` is a projector, an adapter or an embedding model, not a chat model"),
-            "Choose one that `do-something models` lists.",
-        ));
-    }
-    let mut shape = header.shape;
-    if let Some(projector) = &spec.mmproj
-        && let Ok(metadata) = projector.metadata()
-    {
-        shape.weights += metadata.len();
-    }
-    Ok(shape)
-}
-
-/// The shape of the largest model in a folder, since a router gives every model the same flags.
-fn router_shape(folder: &Path) -> Result<Shape, Failure> {
-    let shapes = scan::under(folder).into_iter().map(|model| model.shape);
-    let Some(largest) = shapes.max_by_key(|shape| shape.weights) else {
-        return Err(Failure::new(
-            Kind::Model,
-            format!("The folder `{}` holds no chat model", folder.display()),
-            "Put GGUF files in it, or name a file.",
-        ));
-    };
-    // The engine caps each model at its own trained context.
-    Ok(Shape {
-        trained_context: 0,
-        ..largest
-    })
 }
 
 #[cfg(test)]

@@ -15,6 +15,7 @@ use tokio::time::{sleep, timeout};
 use crate::api::Api;
 use crate::engine::KEY_VARIABLE;
 use crate::failure::{self, Failure};
+use crate::paths;
 use crate::plan::Plan;
 use crate::probe::{self, Probe, Verdict};
 use crate::unix::Group;
@@ -176,6 +177,10 @@ fn command(plan: &Plan, stdin: Stdio) -> Command {
     command.stdin(stdin);
     if let Some(key) = &plan.key {
         command.env(KEY_VARIABLE, key);
+    }
+    // A router would also serve every model in the hub's cache, so it is shown an empty one.
+    if plan.router && !plan.flags.set_in("--models-preset", &plan.spec.args) {
+        command.env("LLAMA_CACHE", paths::run().join("empty-cache"));
     }
     if let Some(folder) = plan.spec.env.get("PWD")
         && Path::new(folder).is_dir()

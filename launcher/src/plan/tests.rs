@@ -1,5 +1,7 @@
 //! Plans for a made-up engine, model and machine.
 
+use std::path::Path;
+
 use super::*;
 use crate::machine::Device;
 use crate::units::GIB;

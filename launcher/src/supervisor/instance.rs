@@ -19,7 +19,7 @@ use super::watchdog::Watchdog;
 use crate::api::Api;
 use crate::engine::FLAG_VARIABLE_PREFIX;
 use crate::failure::Failure;
-use crate::plan::{Plan, Spec};
+use crate::plan::{self, Plan, Spec};
 use crate::server::Server;
 use crate::{preflight, units, unix};
 
@@ -83,6 +83,15 @@ impl<'a> Instance<'a> {
                 let text = format!("Ignoring {name}; give flags in `server.args` instead");
                 self.log.event(&text);
             }
+        }
+        if plan.router
+            && let [first, ..] = plan::beyond_router(&plan.spec.model).as_slice()
+        {
+            let text = format!(
+                "Models more than one folder deep are not served, such as `{}`. Move or link them.",
+                first.display()
+            );
+            self.dispatcher.report(ServerEvent::Note(text));
         }
         let Some(why) = &plan.fit.why else {
             return;
