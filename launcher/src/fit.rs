@@ -51,10 +51,14 @@ impl Shape {
         if q8 {
             cache = cache / F16_BYTES * Q8_BYTES;
         }
-        let growing_buffers = (self.weights / WEIGHTS_PER_BUFFER_BYTE).min(MAX_GROWING_BUFFERS);
         self.weights
             .saturating_add(cache)
-            .saturating_add(FIXED_BUFFERS + growing_buffers)
+            .saturating_add(self.buffers())
+    }
+
+    /// Our allowance for the engine's own buffers.
+    pub(crate) fn buffers(&self) -> u64 {
+        FIXED_BUFFERS + (self.weights / WEIGHTS_PER_BUFFER_BYTE).min(MAX_GROWING_BUFFERS)
     }
 
     /// The longest context that is of use to this model.
@@ -211,6 +215,11 @@ pub fn fit(machine: &Machine, shape: &Shape, slots: u64, fixed: Option<u64>) -> 
         spare_ram: budget.ram.saturating_sub(ram_used),
         why,
     }
+}
+
+/// Whether a server takes so much of the memory that a mistake in the estimate could matter.
+pub(crate) fn is_close(machine: &Machine, shape: &Shape, fit: &Fit) -> bool {
+    fit.memory > Budget::of(machine).fast(shape) / 2
 }
 
 /// The context that the user fixed, or else as much of `wanted` as the model can use.

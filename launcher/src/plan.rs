@@ -68,7 +68,43 @@ impl Plan {
             machine: Machine::with(devices),
             router,
         };
-        Self::settle(spec, survey)
+        let mut plan = Self::settle(spec, survey)?;
+        // Asking takes up to a few seconds, which a model with ample room is spared.
+        if fit::is_close(&plan.machine, &plan.shape, &plan.fit) {
+            plan.ask_engine_about_memory().await;
+        }
+        Ok(plan)
+    }
+
+    /// Sizes the context again by the engine's own estimate, and says whether it gave one.
+    pub async fn ask_engine_about_memory(&mut self) -> bool {
+        let slots = self.spec.slots.unwrap_or(1);
+        let tokens = self.fit.context.saturating_mul(slots).max(1);
+        if self.router {
+            return false;
+        }
+        let Some(estimate) = self.engine.estimate(&self.spec.model, tokens).await else {
+            return false;
+        };
+        let fixed = estimate.fixed + shape::projector_bytes(&self.spec);
+        let measured = Shape {
+            weights: fixed.saturating_sub(self.shape.buffers()),
+            kv_per_token: estimate.cache.div_ceil(tokens),
+            ..self.shape
+        };
+        let fixed_context = fixed_context(&self.spec, &self.flags);
+        self.fit = fit::fit(&self.machine, &measured, slots, fixed_context);
+        true
+    }
+
+    /// The memory and the GPUs that the engine sees.
+    pub fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
+    /// The value that the user's flags give an option, under any of its spellings.
+    pub fn users_value(&self, flag: &str) -> Option<&str> {
+        value_after(flag, &self.flags, &self.spec.args)
     }
 
     fn settle(mut spec: Spec, survey: Survey) -> Result<Self, Failure> {
@@ -90,14 +126,10 @@ impl Plan {
         let slots = number_after("-np", &flags, &spec.args)
             .or(spec.slots)
             .unwrap_or(1);
-        if slots > 1 {
+        if slots > 1 || spec.slots.is_some() {
             spec.slots = Some(slots);
         }
-        // `-c` is the context of all slots together.
-        let fixed_context = match number_after("-c", &flags, &spec.args) {
-            Some(total) => Some(total / slots),
-            None => spec.context,
-        };
+        let fixed_context = fixed_context(&spec, &flags);
         let saves_slots = !router
             && flags.has("--slot-save-path")
             && !flags.set_in("--slot-save-path", &spec.args);
@@ -232,12 +264,25 @@ struct Survey {
     router: bool,
 }
 
+/// The context for each slot, if the user has set one. `-c` is that of all slots together.
+fn fixed_context(spec: &Spec, flags: &Flags) -> Option<u64> {
+    match number_after("-c", flags, &spec.args) {
+        Some(total) => Some(total / spec.slots.unwrap_or(1)),
+        None => spec.context,
+    }
+}
+
 /// The positive number that follows the last use of an option in `args`.
 fn number_after(flag: &str, flags: &Flags, args: &[String]) -> Option<u64> {
+    let number = value_after(flag, flags, args)?.parse().ok();
+    number.filter(|number| *number > 0)
+}
+
+fn value_after<'a>(flag: &str, flags: &Flags, args: &'a [String]) -> Option<&'a str> {
     let pair = args
         .windows(2)
         .rfind(|pair| flags.set_in(flag, &pair[..1]))?;
-    pair[1].parse().ok().filter(|number| *number > 0)
+    Some(&pair[1])
 }
 
 /// Whether the engine has n-gram speculation, and the user has not chosen another kind.

@@ -1,5 +1,6 @@
 //! The llama.cpp binary: where it is, and what it says it can do.
 
+mod estimate;
 mod flags;
 mod flaws;
 mod search;
@@ -97,7 +98,14 @@ impl Engine {
 
     /// Runs the engine with one flag, and returns what it prints.
     async fn query(&self, flag: &str) -> Result<String, Failure> {
-        let outcome = match tokio::time::timeout(QUERY_TIMEOUT, self.run_with(flag)).await {
+        let mut command = self.command();
+        command.arg(flag);
+        self.output_of(command).await
+    }
+
+    /// Runs a command that must succeed soon, and returns what it prints.
+    async fn output_of(&self, command: Command) -> Result<String, Failure> {
+        let outcome = match tokio::time::timeout(QUERY_TIMEOUT, Self::run(command)).await {
             Ok(outcome) => outcome,
             Err(_) => Err(io::ErrorKind::TimedOut.into()),
         };
@@ -109,9 +117,7 @@ impl Engine {
         Ok(output.text)
     }
 
-    async fn run_with(&self, flag: &str) -> io::Result<QueryOutput> {
-        let mut command = self.command();
-        command.arg(flag);
+    async fn run(command: Command) -> io::Result<QueryOutput> {
         let (mut group, pipe) = Group::spawn_piped(command)?;
         let mut bytes = Vec::new();
         pipe.take(MAX_QUERY_OUTPUT).read_to_end(&mut bytes).await?;

@@ -31,12 +31,13 @@ pub fn chat_model_shape(spec: &Spec) -> Result<Shape, Failure> {
         ));
     }
     let mut shape = header.shape;
-    if let Some(projector) = &spec.mmproj
-        && let Ok(metadata) = projector.metadata()
-    {
-        shape.weights += metadata.len();
-    }
+    shape.weights += projector_bytes(spec);
     Ok(shape)
+}
+
+pub fn projector_bytes(spec: &Spec) -> u64 {
+    let metadata = spec.mmproj.as_ref().and_then(|path| path.metadata().ok());
+    metadata.map_or(0, |metadata| metadata.len())
 }
 
 /// The shape of the largest model in a folder, since a router gives every model the same flags.
