@@ -105,8 +105,9 @@ impl ArgsBuilder<'_> {
         self.option("-c", self.plan.fit.context.saturating_mul(slots));
         self.option_if_supported("-np", slots);
         // With this, every change of thread goes through the RAM cache, so threads do not
-        // overwrite each other's prompts.
-        if slots == 1 || self.engine_has("--cache-ram") {
+        // overwrite each other's prompts. With several slots it works only for requests that name
+        // their slot, which other tools' do not.
+        if slots == 1 || (self.engine_has("--cache-ram") && !self.plan.spec.open) {
             self.option_if_supported("-sps", 0);
         }
         if slots > 1 {

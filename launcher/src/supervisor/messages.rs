@@ -58,12 +58,13 @@ pub enum ServerEvent {
     Spawned { pid: u32, url: String },
     /// The server takes requests. `context` is in tokens for each slot.
     Ready { context: u64, slots: u64 },
-    /// The answer to [`Command::PrepareSlot`]. With `warm`, the slot holds the thread's prompt.
+    /// The answer to [`Command::PrepareSlot`]. `warm` names the slot that holds the thread's
+    /// prompt, if one does.
     SlotPrepared {
         id: ConnectionId,
         api: Api,
         pid: u32,
-        warm: bool,
+        warm: Option<u32>,
     },
     /// Something that the users who wait should know.
     Note(String),

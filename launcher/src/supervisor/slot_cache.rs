@@ -1,8 +1,9 @@
-//! Tracks whose prompt the server's one slot holds, and carries that prompt across a stop.
+//! Tracks whose prompt each slot of the server holds, and carries a prompt across a stop.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use serde_json::Value;
 use tracing::debug;
 
 use super::log::Log;
@@ -52,9 +53,10 @@ impl CachedPrompt {
 
 /// What we know of the prompt cache of one run of a server.
 pub struct SlotCache {
-    /// With several slots or a router, the server decides where a prompt goes and we cannot know.
-    single_slot: bool,
-    prompt: Option<CachedPrompt>,
+    api: Api,
+    /// What each slot holds. There are none for a router, whose models each have their own.
+    prompts: Vec<Option<CachedPrompt>>,
+    /// Snapshots are made only where there is one slot.
     snapshots: Option<SnapshotStore>,
     eviction: EvictionFlag,
     log: Log,
@@ -62,10 +64,11 @@ pub struct SlotCache {
 
 impl SlotCache {
     pub fn new(plan: &Plan, api: Api, slots: u64, log: Log) -> Self {
+        let known_slots = if plan.router { 0 } else { slots };
         Self {
-            single_slot: slots == 1 && !plan.router,
-            prompt: None,
-            snapshots: SnapshotStore::new(plan, api),
+            prompts: (0..known_slots).map(|_| None).collect(),
+            snapshots: SnapshotStore::new(plan, api.clone()).filter(|_| known_slots == 1),
+            api,
             eviction: EvictionFlag::default(),
             log,
         }
@@ -78,31 +81,54 @@ impl SlotCache {
 
     fn forget_if_evicted(&mut self) {
         if self.eviction.take() {
-            debug!("another request has replaced the slot's prompt");
-            self.prompt = None;
+            debug!("another request has replaced a slot's prompt");
+            self.prompts.fill_with(|| None);
         }
     }
 
-    /// Readies the slot for a request, and says whether it now holds that thread's prompt.
-    pub async fn prepare(&mut self, need: &Need) -> bool {
-        if !self.single_slot {
-            return false;
-        }
+    /// The slot that holds a prompt of the thread's session.
+    fn slot_of(&self, thread: &str) -> Option<usize> {
+        let session = |thread: &str| thread.split('.').next().map(str::to_owned);
+        let is_same = |prompt: &CachedPrompt| session(&prompt.thread) == session(thread);
+        self.prompts
+            .iter()
+            .position(|it| it.as_ref().is_some_and(is_same))
+    }
+
+    /// Readies a slot for a request, and names it if it now holds that thread's prompt.
+    pub async fn prepare(&mut self, need: &Need) -> Option<u32> {
         self.forget_if_evicted();
-        if let Some(prompt) = &mut self.prompt
+        let own_slot = self.slot_of(&need.thread);
+        if let Some(slot) = own_slot
+            && let Some(prompt) = &mut self.prompts[slot]
             && prompt.thread == need.thread
+            && prompt.reuse(need)
         {
-            return prompt.reuse(need);
+            return Some(slot as u32);
         }
+        // The request will name no slot, so the server picks one.
+        let slot = self.servers_next_slot().await?;
         let restored_tokens = self.restore(&need.thread).await;
         let warm = restored_tokens.is_some();
-        self.prompt = Some(CachedPrompt {
+        let earlier = own_slot.and_then(|slot| self.prompts[slot].take());
+        let was_worth_saving =
+            earlier.is_some_and(|it| it.thread == need.thread && it.worth_saving);
+        self.prompts[slot] = Some(CachedPrompt {
             thread: need.thread.clone(),
             complete: warm && need.background,
-            worth_saving: warm || !need.background,
+            worth_saving: warm || was_worth_saving || !need.background,
             restored_tokens,
         });
-        warm
+        warm.then_some(slot as u32)
+    }
+
+    /// The slot that the server will give to a request that names none.
+    async fn servers_next_slot(&self) -> Option<usize> {
+        match self.prompts.len() {
+            0 => None,
+            1 => Some(0),
+            count => least_recently_used(&self.api.fetch("/slots").await?).filter(|it| *it < count),
+        }
     }
 
     /// Restores the thread's snapshot if it has one, and returns the number of tokens.
@@ -128,7 +154,8 @@ impl SlotCache {
 
     /// Notes that a request has finished, so that the slot holds its thread's whole prompt.
     pub fn record_finished(&mut self, report: Report) {
-        let Some(prompt) = &mut self.prompt else {
+        let slot = self.slot_of(&report.thread);
+        let Some(prompt) = slot.and_then(|slot| self.prompts[slot].as_mut()) else {
             return;
         };
         let restored_tokens = prompt.restored_tokens.take();
@@ -161,10 +188,10 @@ impl SlotCache {
     /// Saves the slot's prompt if that is worth it, and forgets it either way.
     pub async fn save(&mut self) {
         self.forget_if_evicted();
-        let Some(prompt) = self.prompt.take() else {
+        let Some(snapshots) = &self.snapshots else {
             return;
         };
-        let Some(snapshots) = &self.snapshots else {
+        let Some(prompt) = self.prompts[0].take() else {
             return;
         };
         if !prompt.worth_saving {
@@ -182,4 +209,13 @@ impl SlotCache {
                 .event(&format!("Could not save the cache: {error}")),
         }
     }
+}
+
+/// Picks among the entries of `/slots` as the server does with `-sps 0`: the free slot that was
+/// used longest ago, and of those never used, the last.
+fn least_recently_used(slots: &Value) -> Option<usize> {
+    let slots = slots.as_array()?.iter().rev();
+    let free = slots.filter(|slot| slot["is_processing"] == false);
+    let oldest = free.min_by_key(|slot| slot["id_task"].as_u64())?;
+    oldest["id"].as_u64().map(|id| id as usize)
 }

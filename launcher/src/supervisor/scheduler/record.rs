@@ -137,15 +137,15 @@ impl Scheduler {
         self.follow_server(Phase::Ready);
     }
 
-    fn slot(&self, api: Api, pid: u32, warm: bool) -> Slot {
-        // Other tools use a `serve` without telling us. Pinning a slot that they have taken would
-        // lose both caches.
-        let pin = (warm && !self.is_foreground()).then_some(0);
+    fn slot(&self, api: Api, pid: u32, warm: Option<u32>) -> Slot {
+        // Other tools may take any slot of a `serve`. Pinning one that they have taken would lose
+        // both caches.
+        let pin = warm.filter(|_| !self.is_foreground());
         Slot {
             api,
             pid,
             pin,
-            warm,
+            warm: warm.is_some(),
         }
     }
 

@@ -5,7 +5,7 @@ mod door;
 use super::*;
 use crate::api::Api;
 use crate::failure::{Failure, Kind};
-use crate::protocol::{Need, Request, State};
+use crate::protocol::{Need, Request, Slot, State};
 use crate::supervisor::messages::{ServerEvent, Silence};
 
 const IDLE_TIMEOUT: u64 = 30;
@@ -177,7 +177,7 @@ fn slot_prepared(id: u64, warm: bool) -> ServerEvent {
         id: ConnectionId(id),
         api: Api::default(),
         pid: 0,
-        warm,
+        warm: warm.then_some(0),
     }
 }
 
