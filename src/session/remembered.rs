@@ -1,15 +1,11 @@
 //! The user's last picks, stored for the next thread. The permission mode is never among them.
 
-use std::path::PathBuf;
-
-use anyhow::Result;
-use do_something_launcher::unix;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
 use crate::config::Thinking;
 use crate::host::Paths;
-use crate::workspace::write_atomically_off_thread;
+use crate::workspace::DataFile;
 
 /// The content of `choices.json`, which is a released format.
 #[derive(Default, Serialize, Deserialize)]
@@ -23,7 +19,7 @@ pub struct Remembered {
 }
 
 pub struct RememberedFile {
-    folder: PathBuf,
+    file: DataFile,
     /// Keeps an older write from landing after a newer one.
     writing: Mutex<()>,
 }
@@ -31,31 +27,21 @@ pub struct RememberedFile {
 impl RememberedFile {
     pub fn new(paths: &Paths) -> Self {
         Self {
-            folder: paths.data.clone(),
+            file: DataFile::new(paths, "choices.json"),
             writing: Mutex::default(),
         }
     }
 
     /// A file that is missing or damaged remembers nothing.
     pub fn read(&self) -> Option<Remembered> {
-        let bytes = std::fs::read(self.path()).ok()?;
-        serde_json::from_slice(&bytes).ok()
+        self.file.read()
     }
 
     /// A pick holds in its own thread even if it cannot be stored, so a failure is only logged.
     pub async fn write(&self, picks: &Remembered) {
         let _turn = self.writing.lock().await;
-        if let Err(error) = self.try_write(picks).await {
+        if let Err(error) = self.file.write(picks).await {
             tracing::warn!("Cannot remember the choice: {error:#}");
         }
-    }
-
-    async fn try_write(&self, picks: &Remembered) -> Result<()> {
-        unix::private_dir(&self.folder)?;
-        write_atomically_off_thread(self.path(), serde_json::to_string(picks)?).await
-    }
-
-    fn path(&self) -> PathBuf {
-        self.folder.join("choices.json")
     }
 }

@@ -3,6 +3,7 @@
 //! This module carries out what it is told. Whether that is allowed is for `permissions` to say.
 
 pub mod blocking;
+mod data_file;
 mod disk;
 mod editor;
 mod files;
@@ -16,6 +17,7 @@ mod sensitive;
 mod spelling;
 pub mod walk;
 
+pub use self::data_file::DataFile;
 pub use self::disk::{MAX_FILE, Unreadable, write_atomically, write_atomically_off_thread};
 pub use self::editor::{Editor, NoEditor};
 pub use self::files::{Document, fingerprint};

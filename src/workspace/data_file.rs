@@ -1,0 +1,37 @@
+//! A small JSON file in our own data folder.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use do_something_launcher::unix;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::write_atomically_off_thread;
+use crate::host::Paths;
+
+pub struct DataFile {
+    folder: PathBuf,
+    name: &'static str,
+}
+
+impl DataFile {
+    pub fn new(paths: &Paths, name: &'static str) -> Self {
+        Self {
+            folder: paths.data.clone(),
+            name,
+        }
+    }
+
+    /// A file that is missing or damaged gives `None`.
+    pub fn read<T: DeserializeOwned>(&self) -> Option<T> {
+        let bytes = std::fs::read(self.folder.join(self.name)).ok()?;
+        serde_json::from_slice(&bytes).ok()
+    }
+
+    pub async fn write(&self, value: &(impl Serialize + Sync)) -> Result<()> {
+        unix::private_dir(&self.folder)?;
+        let text = serde_json::to_string(value)?;
+        write_atomically_off_thread(self.folder.join(self.name), text).await
+    }
+}
