@@ -18,6 +18,7 @@ pub mod preflight;
 pub mod probe;
 pub mod protocol;
 pub mod router;
+pub mod saved;
 pub mod server;
 mod stamp;
 pub mod supervisor;

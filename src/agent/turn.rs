@@ -7,7 +7,7 @@ use super::conversation::Conversation;
 use super::guard::{Guard, Situation, Verdict};
 use super::halt::{Limit, TurnResult};
 use super::intent::{self, Intent};
-use super::warm_up::BackgroundWarmUp;
+use super::warm_up::{BackgroundWarmUp, warm_prefix_now};
 use super::{ask, calls, usage, work};
 use crate::config::Mode;
 use crate::event::{Card, Event, Status};
@@ -165,6 +165,8 @@ impl<'a> Turn<'a> {
         self.conversation.settle_prefix(self.controls).await?;
         self.warm_up.join(self.controls).await?;
         let caller = self.controls.caller(self.conversation.thread());
+        self.model.connect(&caller).await?;
+        warm_prefix_now(self.conversation, self.model, self.controls).await?;
         Ok(self.model.connect(&caller).await?)
     }
 }

@@ -12,7 +12,7 @@ use super::conversation::Conversation;
 use super::halt::TurnResult;
 use crate::context::budget::prompt_limit;
 use crate::event::{Answer, Event, Frontend, Question};
-use crate::history::transcript;
+use crate::history::{Entry, transcript};
 use crate::model::{ModelClient, Occasion, Request, WarmUpRequest};
 
 /// Stands where the user's text will begin.
@@ -41,9 +41,42 @@ pub async fn prepare_warm_up(
         return None;
     }
     let prefix = conversation.next_prefix();
-    let messages = transcript::then_user(transcript::messages(conversation.entries()), MARKER);
+    let history = transcript::messages(conversation.entries());
+    let occasion = if history.is_empty() {
+        Occasion::Fresh
+    } else {
+        occasion
+    };
+    let messages = transcript::then_user(history, MARKER);
     let request = Request::new(&prefix, &messages);
     model.prepare_warm_up(&request, MARKER, occasion).await
+}
+
+/// Gets the prefix into the managed server's cache, for a first prompt that came before any
+/// warm-up. The saved cache then spares it the wait, or it saves the cache for the next thread.
+pub(super) async fn warm_prefix_now(
+    conversation: &Conversation,
+    model: &mut ModelClient,
+    controls: &Controls<'_>,
+) -> TurnResult {
+    let has_replies = conversation
+        .entries()
+        .iter()
+        .any(|entry| matches!(entry, Entry::Reply(_)));
+    if has_replies || !model.is_managed() {
+        return Ok(());
+    }
+    let messages = transcript::then_user(Vec::new(), MARKER);
+    let request = Request::new(conversation.prefix(), &messages);
+    let warming = async {
+        if let Some(warm_up) = model
+            .prepare_warm_up(&request, MARKER, Occasion::Fresh)
+            .await
+        {
+            warm_up.send(&conversation.thread(), &controls.wait).await;
+        }
+    };
+    controls.unless_cancelled(warming).await
 }
 
 #[derive(Clone, PartialEq)]

@@ -19,8 +19,9 @@ use super::explain::{cause_of, final_error, notice_of_retry, title_of_pause};
 use super::fault::Fault;
 use super::message::{Message, Piece, Request};
 use super::retry::{self, Attempts, Recovery, ServerFacts};
+use super::speeds::Speeds;
 use super::stats::{CacheKey, Stats, Totals};
-use super::thinking::{self, Speeds};
+use super::thinking;
 use super::warm_up::{Occasion, WarmUpRequest};
 use crate::config::{Profile, ServerChoice, ToolProtocol};
 use crate::event::Wait;
@@ -62,7 +63,10 @@ pub struct ModelClient {
     selection: Selection,
     connection: Connection,
     stats: Stats,
-    speeds: Speeds,
+    generation_speeds: Speeds,
+    prefill_speeds: Speeds,
+    /// The model's last measured prefill, in tokens a second.
+    prefill_rate: Option<f64>,
     /// The most tokens of reasoning for the next reply.
     thinking_budget: Option<u64>,
     listener: ModelListener,
@@ -74,7 +78,9 @@ impl ModelClient {
     /// Nothing is contacted until the first request.
     pub fn new(host: Arc<Host>, selection: Selection, listener: ModelListener) -> Self {
         Self {
-            speeds: Speeds::new(&host.paths),
+            generation_speeds: Speeds::of_generation(&host.paths),
+            prefill_speeds: Speeds::of_prefill(&host.paths),
+            prefill_rate: None,
             thinking_budget: None,
             host,
             selection,
@@ -111,7 +117,7 @@ impl ModelClient {
             .await?
             .map_err(ModelError::Connect)?;
         self.last_working_profile = Some(self.profile().name.clone());
-        self.set_thinking_budget();
+        self.recall_speeds();
         let backend = self.backend();
         let models = ModelList {
             ids: backend.found.model_ids(),
@@ -167,6 +173,7 @@ impl ModelClient {
         self.log_request(request, caller);
 
         exchange.show_thinking(self.thinking_budget);
+        exchange.expect_prefill_rate(self.prefill_rate);
         let mut reader = ReplyReader::new(request.prefix, self.format().expects_step(request));
         let mut show = |piece| sink.take(piece);
         let streaming = exchange.run(CHAT, body, &mut reader, &mut show);
@@ -184,11 +191,13 @@ impl ModelClient {
         }
     }
 
-    /// Only llama-server can end a model's reasoning.
-    fn set_thinking_budget(&mut self) {
+    /// Only llama-server reports progress, and only it can end a model's reasoning.
+    fn recall_speeds(&mut self) {
         self.thinking_budget = None;
         if self.is_llama() {
-            let rate = self.speeds.of(&self.backend().model.clone());
+            let model = self.backend().model.clone();
+            self.prefill_rate = self.prefill_speeds.of(&model);
+            let rate = self.generation_speeds.of(&model);
             self.thinking_budget = thinking::budget(self.selection.thinking, rate);
         }
     }
@@ -242,7 +251,10 @@ impl ModelClient {
         };
         self.stats.note(usage, key);
         if let Some(rate) = usage.generation_rate {
-            self.speeds.note(&backend.model, rate).await;
+            self.generation_speeds.note(&backend.model, rate).await;
+        }
+        if let Some(rate) = usage.prefill_rate {
+            self.prefill_speeds.note(&backend.model, rate).await;
         }
         if backend.learns_late() {
             backend.learn(&self.selection.profile).await;
@@ -288,6 +300,7 @@ impl ModelClient {
             prompt: prompt.to_owned(),
             occasion,
             stall: self.profile().spec.stall(),
+            prefill_rate: self.prefill_rate,
             grant: self.connection.grant.take(),
         })
     }

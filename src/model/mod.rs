@@ -15,6 +15,7 @@ pub mod mend;
 mod message;
 mod retry;
 pub mod shield;
+mod speeds;
 mod stats;
 mod step;
 mod template;

@@ -1,13 +1,6 @@
 //! How long the model may reason before a reply, given how fast this machine generates.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
-
-use do_something_launcher::unix;
-
 use crate::config::Thinking;
-use crate::host::Paths;
-use crate::workspace::write_atomically_off_thread;
 
 /// The server ends the reasoning with these words when the budget is spent. A model that is cut
 /// off without them does worse than one that did not reason at all.
@@ -16,8 +9,6 @@ pub const CLOSING_SENTENCE: &str = "\n\nI have thought enough. Now I take the ne
 /// The budget before the model's speed has ever been measured.
 const UNMEASURED: u64 = 256;
 const SMALLEST: u64 = 48;
-/// A stored speed is replaced once it is off by this factor.
-const STALE_FACTOR: f64 = 1.25;
 
 /// The most tokens of reasoning for one reply. `rate` is in tokens a second.
 ///
@@ -35,57 +26,6 @@ pub fn budget(level: Thinking, rate: Option<f64>) -> Option<u64> {
         Thinking::Medium => usual * 3,
     };
     Some(tokens.max(SMALLEST))
-}
-
-/// Each model's last generation speed, so that a new thread has a budget from its first request.
-pub struct Speeds {
-    folder: PathBuf,
-    /// It is read at first use.
-    by_model: Option<BTreeMap<String, f64>>,
-}
-
-impl Speeds {
-    pub fn new(paths: &Paths) -> Self {
-        Self {
-            folder: paths.data.clone(),
-            by_model: None,
-        }
-    }
-
-    pub fn of(&mut self, model: &str) -> Option<f64> {
-        if self.by_model.is_none() {
-            self.by_model = Some(self.read());
-        }
-        self.by_model.as_ref()?.get(model).copied()
-    }
-
-    /// Stores a measured speed. It is only a hint, so a failure is just logged.
-    pub async fn note(&mut self, model: &str, rate: f64) {
-        let known = self.of(model);
-        if known.is_some_and(|known| known.max(rate) < known.min(rate) * STALE_FACTOR) {
-            return;
-        }
-        let mut by_model = self.read();
-        by_model.insert(model.to_owned(), rate);
-        if let Err(error) = self.write(&by_model).await {
-            tracing::debug!("Cannot store the model's speed: {error:#}");
-        }
-        self.by_model = Some(by_model);
-    }
-
-    fn read(&self) -> BTreeMap<String, f64> {
-        let bytes = std::fs::read(self.path()).unwrap_or_default();
-        serde_json::from_slice(&bytes).unwrap_or_default()
-    }
-
-    async fn write(&self, by_model: &BTreeMap<String, f64>) -> anyhow::Result<()> {
-        unix::private_dir(&self.folder)?;
-        write_atomically_off_thread(self.path(), serde_json::to_string(by_model)?).await
-    }
-
-    fn path(&self) -> PathBuf {
-        self.folder.join("speeds.json")
-    }
 }
 
 #[cfg(test)]

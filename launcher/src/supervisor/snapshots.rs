@@ -5,18 +5,15 @@
 //! of the same shape, and then writes garbage.
 
 use std::cmp::Reverse;
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader};
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::fs;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use reqwest::StatusCode;
-use serde_json::{Value, json};
 use tracing::debug;
 
-use crate::api::{Api, QUICK};
+use crate::api::Api;
 use crate::plan::Plan;
+use crate::saved::files::{self, SlotFiles};
 use crate::stamp::{self, FileStamp};
 use crate::units::{GIB, digest};
 use crate::{paths, unix};
@@ -28,13 +25,10 @@ const DISK_MARGIN: u64 = GIB;
 /// The useless restores in a row after which saving stops. A single one can be a thread whose
 /// prompt has changed.
 const MAX_USELESS_RESTORES: u64 = 2;
-/// How long the server may take to write or read a snapshot, which can be gigabytes.
-const TRANSFER_TIMEOUT: Duration = Duration::from_secs(120);
-const CHECKSUM_BUFFER_BYTES: usize = 1 << 16;
 
 /// Deletes all that was saved for a session.
 pub fn forget(session: &str) {
-    for path in files_with_prefix(&paths::snapshots(), &format!("{session}.")) {
+    for path in files::with_prefix(&paths::snapshots(), &format!("{session}.")) {
         let _ = fs::remove_file(path);
     }
 }
@@ -66,7 +60,7 @@ impl SnapshotStore {
     }
 
     fn find(&self, thread: &str) -> Option<PathBuf> {
-        files_with_prefix(&self.folder, &format!("{thread}.{}.", self.key)).pop()
+        files::with_prefix(&self.folder, &format!("{thread}.{}.", self.key)).pop()
     }
 
     /// The file that holds one byte for each useless restore in a row.
@@ -103,68 +97,34 @@ impl SnapshotStore {
         ensure!(has_room, "the disk is nearly full");
 
         forget(session);
-        let partial = self.folder.join(format!("{session}.partial"));
-        let saved = self.save_through(&partial, thread).await;
-        let _ = fs::remove_file(&partial);
+        let saved = self
+            .slot()
+            .save(&format!("{thread}.{}", self.key), "bin")
+            .await;
         self.delete_oldest_over_limit();
         saved
-    }
-
-    /// Has the server write to `partial`, and gives that file its final name unless it is empty.
-    async fn save_through(&self, partial: &Path, thread: &str) -> Result<u64> {
-        let answer = self.slot_action("save", partial).await?;
-        let tokens = answer["n_saved"].as_u64().unwrap_or(0);
-        if tokens > 0 {
-            unix::make_private(partial)?;
-            let checksum = checksum(partial).await?;
-            let name = format!("{thread}.{}.{checksum}.bin", self.key);
-            fs::rename(partial, self.folder.join(name))?;
-        }
-        Ok(tokens)
     }
 
     /// Restores the thread's snapshot, and returns the number of tokens. The file is deleted, since
     /// the slot is about to move on.
     pub async fn restore(&self, thread: &str) -> Result<u64> {
         let path = self.find(thread).context("it is gone")?;
-        let restored = self.restore_from(&path).await;
+        let restored = self.slot().restore(&path).await;
         let _ = fs::remove_file(&path);
         restored
     }
 
-    async fn restore_from(&self, path: &Path) -> Result<u64> {
-        let ending = format!(".{}.bin", checksum(path).await?);
-        ensure!(
-            path.to_string_lossy().ends_with(&ending),
-            "its checksum is wrong"
-        );
-        let answer = self.slot_action("restore", path).await?;
-        Ok(answer["n_restored"].as_u64().unwrap_or(0))
-    }
-
-    /// Has the server save or restore its slot.
-    async fn slot_action(&self, action: &str, path: &Path) -> Result<Value> {
-        // `/slots` answers between batches, so a frozen server fails here, long before the
-        // transfer's timeout would end.
-        self.api
-            .get("/slots", QUICK)
-            .await
-            .context("the server does not answer")?;
-        let route = format!("/slots/0?action={action}");
-        let body = json!({"filename": path.file_name().and_then(|name| name.to_str())});
-        let answer = self.api.post(&route, &body, TRANSFER_TIMEOUT).await?;
-        ensure!(
-            answer.status == StatusCode::OK,
-            "the server answered {} {}",
-            answer.status,
-            answer.error()
-        );
-        Ok(answer.json)
+    fn slot(&self) -> SlotFiles<'_> {
+        SlotFiles {
+            api: &self.api,
+            folder: self.folder.clone(),
+            slot: 0,
+        }
     }
 
     /// Keeps the newest files up to [`MAX_BYTES`], and deletes the rest.
     fn delete_oldest_over_limit(&self) {
-        let paths = files_with_prefix(&self.folder, "");
+        let paths = files::with_prefix(&self.folder, "");
         let mut files: Vec<_> = paths
             .iter()
             .filter_map(|path| FileStamp::of(path))
@@ -194,36 +154,4 @@ fn compatibility_key(plan: &Plan) -> String {
         "{files} {:?} {} {}",
         plan.spec.args, plan.fit.context, plan.fit.q8
     ))
-}
-
-fn files_with_prefix(folder: &Path, prefix: &str) -> Vec<PathBuf> {
-    let Ok(entries) = fs::read_dir(folder) else {
-        return Vec::new();
-    };
-    entries
-        .flatten()
-        .filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix))
-        .map(|entry| entry.path())
-        .collect()
-}
-
-/// A file's CRC-32 in hex, worked out off the runtime's thread.
-async fn checksum(path: &Path) -> Result<String> {
-    let file = File::open(path)?;
-    let crc = tokio::task::spawn_blocking(move || crc32(file)).await??;
-    Ok(format!("{crc:08x}"))
-}
-
-fn crc32(file: File) -> io::Result<u32> {
-    let mut reader = BufReader::with_capacity(CHECKSUM_BUFFER_BYTES, file);
-    let mut hasher = crc32fast::Hasher::new();
-    loop {
-        let chunk = reader.fill_buf()?;
-        if chunk.is_empty() {
-            return Ok(hasher.finalize());
-        }
-        hasher.update(chunk);
-        let length = chunk.len();
-        reader.consume(length);
-    }
 }

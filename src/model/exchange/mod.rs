@@ -49,6 +49,11 @@ impl<'a> Exchange<'a> {
         self.card.thinking_budget = budget;
     }
 
+    /// Has the card's progress move from the start, at this many tokens a second.
+    pub fn expect_prefill_rate(&mut self, rate: Option<f64>) {
+        self.card.prefill_rate = rate;
+    }
+
     /// The slot that the supervisor wants the request to name.
     pub fn pinned_slot(&self) -> Option<u64> {
         self.grant.as_ref()?.slot.pin.map(Into::into)

@@ -39,6 +39,8 @@ pub struct PhaseCard<'a> {
     phase: Phase,
     began: Instant,
     pub thinking_budget: Option<u64>,
+    /// Tokens a second, as last measured.
+    pub prefill_rate: Option<f64>,
 }
 
 impl<'a> PhaseCard<'a> {
@@ -48,6 +50,7 @@ impl<'a> PhaseCard<'a> {
             phase: Phase::Sent,
             began: Instant::now(),
             thinking_budget: None,
+            prefill_rate: None,
         }
     }
 
@@ -106,7 +109,7 @@ impl<'a> PhaseCard<'a> {
         let waited = self.began.elapsed();
         let title = match &self.phase {
             Phase::Prefill { progress, reported } if waited >= NOTICEABLE => {
-                prefill_title(progress, reported.elapsed())
+                prefill_title(progress, reported.elapsed(), self.prefill_rate)
             }
             Phase::Calling { tool, bytes } if waited >= UNUSUAL => calling_title(tool, *bytes),
             Phase::Thinking { tokens } if waited >= LONG_THOUGHT => match self.thinking_budget {
@@ -124,19 +127,27 @@ impl<'a> PhaseCard<'a> {
     }
 }
 
-/// `age` is the time since the server reported this progress.
-fn prefill_title(progress: &Prefill, age: Duration) -> String {
-    let done = progress.processed.saturating_sub(progress.cache);
+/// `age` is the time since the server reported this progress. It does so only after each batch,
+/// which can take half a minute, so the progress in between is worked out from the rate.
+fn prefill_title(progress: &Prefill, age: Duration, known_rate: Option<f64>) -> String {
+    let reported = progress.processed.saturating_sub(progress.cache) as f64;
     let total = progress.total.saturating_sub(progress.cache);
-    let percent = done.saturating_mul(100) / total.max(1);
-    let mut title = format!("Reading the prompt: {percent}% of {total} tokens");
-    let seconds_per_token = progress.time_ms / 1000.0 / done as f64;
-    let seconds_left = seconds_per_token * total.saturating_sub(done) as f64;
-    // Before the first token there is no rate, and so no estimate.
-    if let Ok(left) = Duration::try_from_secs_f64(seconds_left) {
-        title += &format!(", about {} left", time(left.saturating_sub(age)));
-    }
-    title
+    let measured_rate = reported * 1000.0 / progress.time_ms;
+    let mut rates = [Some(measured_rate), known_rate].into_iter().flatten();
+    let Some(rate) = rates.find(|rate| rate.is_normal()) else {
+        return format!(
+            "Reading the prompt: 0% of {total} tokens, for {}",
+            time(age)
+        );
+    };
+    let done = (reported + rate * age.as_secs_f64()).min(total as f64);
+    // An estimate must not claim that the wait is over.
+    let percent = ((done * 100.0) as u64 / total.max(1)).min(99);
+    let left = Duration::try_from_secs_f64((total as f64 - done) / rate).unwrap_or_default();
+    format!(
+        "Reading the prompt: {percent}% of {total} tokens, about {} left",
+        time(left)
+    )
 }
 
 /// It moves in quarters, because each change interrupts the streaming text in a terminal.
@@ -151,5 +162,38 @@ fn calling_title(tool: &str, bytes: usize) -> String {
         format!("Writing a call ({written})")
     } else {
         format!("Writing a call to {} ({written})", text::code(tool))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn title_after_ten_seconds(processed: u64, time_ms: f64, known_rate: Option<f64>) -> String {
+        let progress = Prefill {
+            total: 1000,
+            cache: 0,
+            processed,
+            time_ms,
+        };
+        prefill_title(&progress, Duration::from_secs(10), known_rate)
+    }
+
+    #[test]
+    fn progress_moves_by_the_known_rate_before_the_first_batch_ends() {
+        let expected = "Reading the prompt: 20% of 1000 tokens, about 40 s left";
+        assert_eq!(title_after_ten_seconds(0, 0.0, Some(20.0)), expected);
+    }
+
+    #[test]
+    fn this_requests_own_rate_comes_first() {
+        let expected = "Reading the prompt: 60% of 1000 tokens, about 40 s left";
+        assert_eq!(title_after_ten_seconds(500, 50_000.0, Some(20.0)), expected);
+    }
+
+    #[test]
+    fn without_any_rate_the_time_moves() {
+        let expected = "Reading the prompt: 0% of 1000 tokens, for 10 s";
+        assert_eq!(title_after_ten_seconds(0, 0.0, None), expected);
     }
 }
