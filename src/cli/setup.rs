@@ -41,7 +41,7 @@ pub async fn run(args: SetupArgs, app: &App, consent: Consent) -> Result<ExitCod
     let paths = &app.host.paths;
     let terminal = Terminal::new(&app.host.env, consent);
 
-    let mut steps = vec![prepare_server(&app.host, profile, &terminal).await?];
+    let mut steps = vec![prepare_server(app, profile, &terminal).await?];
     // The editor's entry is of use even without a server: the first prompt there offers the rest
     // again.
     let launch = launch_command(app, profile)?;
@@ -56,7 +56,8 @@ pub async fn run(args: SetupArgs, app: &App, consent: Consent) -> Result<ExitCod
 }
 
 /// Finds or fetches what the profile's server needs, and prints what will be used.
-async fn prepare_server(host: &Host, profile: &Profile, terminal: &Terminal) -> Result<SetupStep> {
+async fn prepare_server(app: &App, profile: &Profile, terminal: &Terminal) -> Result<SetupStep> {
+    let host = &app.host;
     let wait = Wait::new(terminal);
     // This comes first, because the choice of a model depends on the GPUs that the engine sees.
     if !matches!(
@@ -71,6 +72,9 @@ async fn prepare_server(host: &Host, profile: &Profile, terminal: &Terminal) -> 
             let engine = Engine::find(spec.binary.as_deref(), &spec.env)?;
             output::stdout_line(&format!("Engine: {}", engine.program.display()));
             output::stdout_line(&format!("Model: {}", spec.model.display()));
+            if app.overrides.model.is_some() {
+                setup::default_model::remember(&host.paths, &spec.model).await?;
+            }
         }
         Err(error) => {
             output::stderr_line(&format!("{error:#}"));

@@ -32,7 +32,7 @@ pub async fn examine(
     let engine = working_engine(profile, running.as_ref()).await;
     let machine = check_engine(&engine, report).await;
 
-    let Some(model) = model_path(profile, running.as_ref(), &machine).await else {
+    let Some(model) = model_path(host, profile, running.as_ref(), &machine).await else {
         report_missing_model(profile, &machine, report);
         return None;
     };
@@ -105,6 +105,7 @@ fn check_gpu(machine: &Machine, report: &Report<'_>) {
 
 /// The model that the managed server would load, if that needs no download.
 async fn model_path(
+    host: &Host,
     profile: &Profile,
     running: Option<&Spec>,
     machine: &Machine,
@@ -115,7 +116,7 @@ async fn model_path(
     match profile.server.source() {
         Some(Source::Path(path)) => Some(path.clone()),
         Some(Source::Hub(reference)) => reference.cached(),
-        None => provision::best_on_disk(profile, machine).await,
+        None => provision::best_on_disk(host, profile, machine).await,
     }
 }
 

@@ -2,6 +2,7 @@
 //! editor's settings. An engine or a model is fetched only if the user agrees.
 
 pub mod consent;
+pub mod default_model;
 pub mod editor_settings;
 pub mod engine;
 mod known_editor;

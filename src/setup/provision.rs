@@ -34,7 +34,7 @@ pub async fn spec(host: &Host, profile: &Profile, wait: &Wait<'_>) -> Result<Spe
     let model = match source {
         Some(Source::Path(path)) => path.clone(),
         Some(Source::Hub(reference)) => find_or_download(reference, wait).await?,
-        None => choose_model(profile, &engine, wait).await?,
+        None => choose_model(host, profile, &engine, wait).await?,
     };
     Ok(spec_with_projector(profile, model))
 }
@@ -73,9 +73,14 @@ pub async fn machine(profile: &Profile) -> Machine {
 }
 
 /// Takes the best model on this machine, or else offers the best built-in one that fits.
-async fn choose_model(profile: &Profile, engine: &Engine, wait: &Wait<'_>) -> Result<PathBuf> {
+async fn choose_model(
+    host: &Host,
+    profile: &Profile,
+    engine: &Engine,
+    wait: &Wait<'_>,
+) -> Result<PathBuf> {
     let machine = Machine::with(engine.devices().await);
-    if let Some(path) = best_on_disk(profile, &machine).await {
+    if let Some(path) = best_on_disk(host, profile, &machine).await {
         return Ok(path);
     }
     let recommended = catalogue::best_for(&machine).with_context(|| {
@@ -95,13 +100,17 @@ pub async fn models_on_disk() -> Vec<scan::Model> {
         .unwrap_or_default()
 }
 
-/// The model that the profile names by its id, or else the best one that fits the machine.
-pub async fn best_on_disk(profile: &Profile, machine: &Machine) -> Option<PathBuf> {
+/// The model that the profile names by its id, else the one given to `setup`, or else the best
+/// one that fits the machine.
+pub async fn best_on_disk(host: &Host, profile: &Profile, machine: &Machine) -> Option<PathBuf> {
     let mut found = models_on_disk().await;
     if let Some(id) = &profile.model
         && let Some(named) = found.iter().find(|model| models::name(&model.path) == id)
     {
         return Some(named.path.clone());
+    }
+    if let Some(path) = super::default_model::path(&host.paths) {
+        return Some(path);
     }
     sort_best_first(&mut found);
     let shapes: Vec<Shape> = found.iter().map(|model| model.shape).collect();

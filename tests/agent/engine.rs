@@ -52,3 +52,11 @@ fn another_program_called_llama_is_passed_over() {
         .with_env("DO_SOMETHING_MODEL", model.display());
     assert_eq!(scratch.run(&["run", "Go"]).stdout, "I am good.\n");
 }
+
+#[test]
+fn the_model_given_to_setup_is_used_from_then_on() {
+    let scratch = crate::managed::with_stand_in();
+    scratch.write("mine.gguf", gguf_header("llama", &[]));
+    scratch.run(&["setup", "--model", "mine.gguf", "--editor", "zed", "--yes"]);
+    assert_eq!(scratch.run(&["run", "Go"]).stdout, "I am mine.\n");
+}

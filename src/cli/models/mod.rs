@@ -20,7 +20,7 @@ use crate::app::App;
 use crate::config::{Config, Source, catalogue};
 use crate::eval::scores::{self, Score, Scores};
 use crate::event::Wait;
-use crate::setup::provision;
+use crate::setup::{default_model, provision};
 use crate::text;
 
 /// The list shows whether a model fits with this many slots.
@@ -59,7 +59,7 @@ pub async fn run(args: ModelsArgs, app: &App, consent: Consent) -> Result<()> {
     }
     let config = project::load_config(app)?;
     let machine = provision::machine(config.active()).await;
-    let mut rows = list(&config, &machine).await;
+    let mut rows = list(app, &config, &machine).await;
     let others = add_scores(&mut rows, scores::read(&app.host.paths));
     if args.json {
         output::stdout_line(&json!({"models": rows, "other_models": others}).to_string());
@@ -122,7 +122,7 @@ impl ModelRow {
 }
 
 /// Lists the built-in models and the other ones on disk. Those that are here come first.
-async fn list(config: &Config, machine: &Machine) -> Vec<ModelRow> {
+async fn list(app: &App, config: &Config, machine: &Machine) -> Vec<ModelRow> {
     let mut rows = Vec::new();
     for entry in catalogue::ENTRIES.iter() {
         let path = entry.reference().cached();
@@ -130,6 +130,7 @@ async fn list(config: &Config, machine: &Machine) -> Vec<ModelRow> {
     }
     let mut on_disk = provision::models_on_disk().await;
     on_disk.extend(configured_models(config));
+    on_disk.extend(default_model::listed(&app.host.paths));
     for scan::Model { path, shape } in on_disk {
         let is_listed = rows.iter().any(|row| row.path.as_ref() == Some(&path));
         if !is_listed {
