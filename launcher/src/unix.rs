@@ -170,17 +170,34 @@ pub fn free_space(path: &Path) -> Option<u64> {
 
 /// The name and pid of the process that listens on a TCP port, where `/proc` tells.
 pub fn port_holder(port: u16) -> Option<String> {
+    let process = folder_of_listener(port)?;
+    let name = fs::read_to_string(process.join("comm")).ok()?;
+    Some(format!(
+        "{} (pid {})",
+        name.trim(),
+        process.file_name()?.display()
+    ))
+}
+
+/// The pid of the process that listens on a TCP port, if it is this user's and `/proc` tells.
+pub fn own_port_holder(port: u16) -> Option<u32> {
+    let process = folder_of_listener(port).filter(|folder| is_ours(folder).unwrap_or(false))?;
+    process.file_name()?.to_str()?.parse().ok()
+}
+
+/// Whether this system tells who listens on a port, and on which interfaces.
+pub fn tells_listeners() -> bool {
+    cfg!(target_os = "linux")
+}
+
+/// The folder in `/proc` of the process that listens on a TCP port.
+fn folder_of_listener(port: u16) -> Option<PathBuf> {
     let socket = listening_sockets(port).into_iter().next()?;
     let link_target = PathBuf::from(format!("socket:[{}]", socket.inode));
-    for process in fs::read_dir("/proc").ok()?.flatten() {
-        if has_open(&process.path(), &link_target)
-            && let Ok(name) = fs::read_to_string(process.path().join("comm"))
-        {
-            let pid = process.file_name();
-            return Some(format!("{} (pid {})", name.trim(), pid.display()));
-        }
-    }
-    None
+    let entries = fs::read_dir("/proc").ok()?.flatten();
+    entries
+        .map(|entry| entry.path())
+        .find(|process| has_open(process, &link_target))
 }
 
 /// Whether the process with this folder in `/proc` has a descriptor that links to `target`.

@@ -26,6 +26,7 @@ pub enum CheckId {
     Jinja,
     Template,
     Context,
+    Load,
     Generation,
     ToolCall,
     Cache,
@@ -50,11 +51,15 @@ impl CheckId {
         Self::Jinja,
         Self::Template,
         Self::Context,
+        Self::Load,
         Self::Generation,
         Self::ToolCall,
         Self::Cache,
         Self::Speed,
     ];
+
+    /// The checks whose warnings can explain a slow server.
+    pub const SLOWING: &[Self] = &[Self::Engine, Self::Gpu, Self::Fit, Self::Load];
 
     /// The id as people and scripts see it.
     pub fn name(self) -> &'static str {
@@ -74,6 +79,7 @@ impl CheckId {
             Self::Jinja => "jinja",
             Self::Template => "template",
             Self::Context => "context",
+            Self::Load => "load",
             Self::Generation => "generation",
             Self::ToolCall => "tool_call",
             Self::Cache => "cache",

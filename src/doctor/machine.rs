@@ -4,18 +4,18 @@
 use std::path::{Path, PathBuf};
 
 use do_something_launcher::engine::Engine;
-use do_something_launcher::failure::Failure;
-use do_something_launcher::machine::{Gpu, Machine, gpu_hardware};
+use do_something_launcher::machine::Machine;
 use do_something_launcher::models::{self, gguf, hub};
 use do_something_launcher::plan::{Plan, Spec};
 use do_something_launcher::units::{GIB, size};
-use do_something_launcher::{fit, unix};
+use do_something_launcher::unix;
 
 use super::check::CheckId;
+use super::engine::{self, Owner};
 use super::report::Report;
 use crate::config::{Profile, Source, catalogue};
 use crate::host::Host;
-use crate::setup::{self, provision};
+use crate::setup::provision;
 
 /// The free space to ask for where no download of a known size is due.
 const WORKING_SPACE: u64 = GIB;
@@ -28,77 +28,41 @@ pub async fn examine(
     running: Option<Spec>,
     report: &Report<'_>,
 ) -> Option<Plan> {
-    report.progress("Running the engine");
-    let engine = working_engine(profile, running.as_ref()).await;
-    let machine = check_engine(&engine, report).await;
+    let machine = check_engine(running.as_ref().unwrap_or(&profile.spec), report).await;
+    let has_engine = machine.is_some();
+    report.skip_until(CheckId::Model, "There is no engine to ask");
+    let machine = machine.unwrap_or_else(|| Machine::with(Vec::new()));
 
     let Some(model) = model_path(host, profile, running.as_ref(), &machine).await else {
         report_missing_model(profile, &machine, report);
         return None;
     };
     let model_is_usable = check_model(&model, report);
-    if !model_is_usable || engine.is_err() {
+    if !model_is_usable || !has_engine {
         return None;
     }
 
     let spec = running.unwrap_or_else(|| provision::spec_with_projector(profile, model));
-    let plan = match Plan::new(spec).await {
+    let mut plan = match Plan::new(spec).await {
         Ok(plan) => plan,
         Err(failure) => {
             report.fail_with(CheckId::Fit, &failure);
             return None;
         }
     };
-    check_fit(&plan, report);
+    let is_engines_word = plan.ask_engine_about_memory().await;
+    check_fit(&plan, is_engines_word, report);
     check_disk(WORKING_SPACE, &host.paths.data, report);
     plan.fit.fits.then_some(plan)
 }
 
-/// Finds the engine, and runs it once to see that it works.
-async fn working_engine(profile: &Profile, running: Option<&Spec>) -> Result<Engine, Failure> {
-    let engine = match running {
-        Some(spec) => Engine::find(spec.binary.as_deref(), &spec.env)?,
-        None => setup::engine::find(profile)?,
-    };
-    engine.flags().await?;
-    Ok(engine)
-}
-
-/// Reports on the engine and the GPU, and gives the machine as the engine sees it.
-async fn check_engine(engine: &Result<Engine, Failure>, report: &Report<'_>) -> Machine {
-    match engine {
-        Ok(engine) => {
-            let machine = Machine::with(engine.devices().await);
-            report.ok(CheckId::Engine, &engine.program.display().to_string());
-            check_gpu(&machine, report);
-            machine
-        }
+/// Runs the `engine` and `gpu` checks. It gives `None` unless there is an engine that runs.
+async fn check_engine(spec: &Spec, report: &Report<'_>) -> Option<Machine> {
+    match Engine::find(spec.binary.as_deref(), &spec.env) {
+        Ok(found) => engine::examine(&found, Owner::of(spec), &spec.args, report).await,
         Err(failure) => {
-            report.fail_with(CheckId::Engine, failure);
-            report.skip_until(CheckId::Model, "There is no engine to ask");
-            Machine::with(Vec::new())
-        }
-    }
-}
-
-fn check_gpu(machine: &Machine, report: &Report<'_>) {
-    if !machine.devices.is_empty() {
-        let devices: Vec<String> = machine
-            .devices
-            .iter()
-            .map(|device| format!("{} ({})", device.name, size(device.bytes)))
-            .collect();
-        report.ok(CheckId::Gpu, &devices.join(", "));
-        return;
-    }
-    match gpu_hardware() {
-        None | Some(Gpu::Intel) => report.ok(CheckId::Gpu, "No GPU; the CPU does the work"),
-        Some(gpu) => {
-            let detail =
-                format!("This machine has a GPU ({gpu:?}) that this llama.cpp does not use");
-            let fix = "Install a GPU build of llama.cpp (CUDA, Vulkan or Metal), \
-                       and check the driver and CUDA_VISIBLE_DEVICES.";
-            report.warn(CheckId::Gpu, &detail, fix);
+            report.fail_with(CheckId::Engine, &failure);
+            None
         }
     }
 }
@@ -167,26 +131,40 @@ fn report_missing_model(profile: &Profile, machine: &Machine, report: &Report<'_
     check_disk(needed, &hub::cache(), report);
 }
 
-fn check_fit(plan: &Plan, report: &Report<'_>) {
+fn check_fit(plan: &Plan, is_engines_word: bool, report: &Report<'_>) {
     let fix = "Lower `server.context`, or choose a model that `do-something models` says fits.";
     let context = plan.fit.context;
-    let estimate = format!(
-        "About {} with {context} tokens of context",
-        size(plan.fit.memory)
-    );
+    let memory = size(plan.fit.memory);
+    let mut estimate = format!("About {memory} with {context} tokens of context");
+    if is_engines_word {
+        estimate += ", says llama.cpp";
+    }
     let memory_limits_context = plan.spec.context.is_none() && context < plan.shape.trained_context;
-    let spills_from_gpu = !plan.fit.fast && context >= fit::ENOUGH;
     match &plan.fit.why {
         Some(why) if !plan.fit.fits => {
             report.fail(CheckId::Fit, &format!("It does not fit: {why}"), fix);
         }
         Some(why) if memory_limits_context => report.warn(CheckId::Fit, why, fix),
-        _ if spills_from_gpu => {
-            let detail = format!("{estimate}, partly outside the GPU and so slower");
+        _ if !plan.fit.fast => {
+            let detail = format!("{estimate}. Some layers spill from the GPU to the slower CPU");
+            report.warn(CheckId::Fit, &detail, fix);
+        }
+        _ if let Some(detail) = layers_kept_from_gpu(plan) => {
+            let fix = "Remove `-ngl`, so that llama.cpp puts as many there as fit.";
             report.warn(CheckId::Fit, &detail, fix);
         }
         _ => report.ok(CheckId::Fit, &estimate),
     }
+}
+
+/// Says so if the user's `-ngl` leaves layers on the CPU. The `gpu` check covers `-ngl 0`.
+fn layers_kept_from_gpu(plan: &Plan) -> Option<String> {
+    let on_gpu: u64 = plan.users_value("-ngl")?.parse().ok()?;
+    let layers = gguf::layers(&plan.spec.model)?;
+    let spills = !plan.machine().devices.is_empty() && (1..layers).contains(&on_gpu);
+    spills.then(|| {
+        format!("Only {on_gpu} of {layers} layers are on the GPU; the rest spill to the CPU")
+    })
 }
 
 fn check_disk(needed: u64, folder: &Path, report: &Report<'_>) {

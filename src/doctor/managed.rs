@@ -59,7 +59,7 @@ async fn examine_running(
             if let Some(url) = supervisor.status.url.filter(|_| supervisor.foreground) {
                 api.url = url;
             }
-            examine_api(host, &api, profile, report).await;
+            examine_api(host, &api, plan, profile, report).await;
         }
         Ok(Err(error)) => report.fail(CheckId::Server, &format!("{error:#}"), fix),
         Ok(Ok(None)) | Err(_) => {
@@ -97,16 +97,18 @@ async fn examine_temporary(host: &Host, mut plan: Plan, profile: &Profile, repor
         .await
         .unwrap_or_else(|_| Err(Failure::hung("it did not load in ten minutes")));
     match loaded {
-        Ok(()) => examine_api(host, &server.api, profile, report).await,
+        Ok(()) => examine_api(host, &server.api, &plan, profile, report).await,
         Err(failure) => report.fail_with(CheckId::Server, &failure),
     }
     server.stop().await;
 }
 
 /// Examines the server, after seeing to it that a key generated for it stays out of the report.
-async fn examine_api(host: &Host, api: &Api, profile: &Profile, report: &Report<'_>) {
+async fn examine_api(host: &Host, api: &Api, plan: &Plan, profile: &Profile, report: &Report<'_>) {
     if let Some(key) = &api.key {
         host.secrets.add_key(key);
     }
-    server::examine(api.clone(), profile, report).await;
+    // A router's shape is that of its largest model, which need not be the one that answers.
+    let weights = server::weights_in_ram(plan.machine(), &plan.shape).filter(|_| !plan.router);
+    server::examine(api.clone(), profile, weights, report).await;
 }

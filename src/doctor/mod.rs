@@ -4,23 +4,27 @@
 //!
 //! 1. `environment` looks at the config, the editor and the proxy.
 //! 2. `machine` looks at what the managed server needs, and `managed` then gets hold of that
-//!    server. Both are skipped for someone else's server.
+//!    server. For someone else's server, `foreign` looks at the engine if it can.
 //! 3. `server` asks the server about itself.
-//! 4. `probes` puts the server to work.
+//! 4. `load` looks at what else the machine does, `probes` puts the server to work, and `speed`
+//!    judges how fast that went.
 
 mod cache_miss;
 mod check;
+mod engine;
 mod environment;
+mod foreign;
+mod load;
 mod machine;
 mod managed;
 mod probes;
 mod report;
 mod requests;
 mod server;
+mod speed;
 
 use anyhow::Result;
 
-use self::check::CheckId;
 pub use self::check::{Check, Grade, markdown, verdict};
 use self::report::Report;
 use crate::config::{Config, Profile};
@@ -52,11 +56,7 @@ pub async fn examine(
 async fn examine_profile(host: &Host, profile: &Profile, report: &Report<'_>) {
     let running = match setup::existing(host, profile, None).await {
         Ok(Some(Target::Endpoint(api))) => {
-            report.skip_until(
-                CheckId::Server,
-                "This server is not started by do-something",
-            );
-            server::examine(api, profile, report).await;
+            foreign::examine(api, profile, report).await;
             return;
         }
         Ok(Some(Target::Managed(spec))) => Some(spec),

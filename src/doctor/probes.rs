@@ -1,4 +1,4 @@
-//! The checks that put a server to work: generation, a tool call, the prompt cache and speed.
+//! The checks that put a server to work: generation, a tool call and the prompt cache.
 //! They send what the agent would send, and each request is bounded in time.
 
 use serde_json::json;
@@ -9,6 +9,7 @@ use super::report::Report;
 use super::requests::{
     Completion, ProbeClient, ProbeRequest, REQUEST_TIMEOUT, ToolOffer, WantedReply,
 };
+use super::speed::Rates;
 use crate::config::{Profile, Thinking};
 use crate::model::backend::{Backend, Dialect};
 use crate::model::fault::Fault;
@@ -33,11 +34,8 @@ const PADDING_SENTENCES: usize = 20;
 /// The word by which the padded reasoning is found again in a rendered prompt.
 const REASONING_WORD: &str = "Thought";
 
-// Below these rates, in tokens a second, a server is reported as slow.
-const SLOW_PREFILL: f64 = 20.0;
-const SLOW_GENERATION: f64 = 3.0;
-
-pub async fn run(backend: &Backend, profile: &Profile, report: &Report<'_>) {
+/// Gives the rates that the requests showed, unless the server generates nothing.
+pub async fn run(backend: &Backend, profile: &Profile, report: &Report<'_>) -> Option<Rates> {
     let client = ProbeClient {
         backend,
         profile,
@@ -45,14 +43,13 @@ pub async fn run(backend: &Backend, profile: &Profile, report: &Report<'_>) {
     };
     let probes = Probes { client, report };
     let Generation::Works { rate } = probes.check_generation().await else {
-        return;
+        return None;
     };
     probes.check_tool_call().await;
-    let rates = Rates {
+    Some(Rates {
         prefill: probes.check_cache().await,
         generation: rate,
-    };
-    check_speed(&rates, report);
+    })
 }
 
 /// Makes a new prefix each time, so that the last run's cache cannot flatter this one.
@@ -338,57 +335,10 @@ fn padding(word: &str) -> String {
         .collect()
 }
 
-/// Tokens a second, as far as the server tells them.
-struct Rates {
-    prefill: Option<f64>,
-    generation: Option<f64>,
-}
-
-impl Rates {
-    fn is_slow(&self) -> bool {
-        self.prefill.is_some_and(|rate| rate < SLOW_PREFILL)
-            || self.generation.is_some_and(|rate| rate < SLOW_GENERATION)
-    }
-}
-
-fn check_speed(rates: &Rates, report: &Report<'_>) {
-    let mut figures = Vec::new();
-    if let Some(rate) = rates.prefill {
-        figures.push(format!("Prefill {rate:.0} tokens/s"));
-    }
-    if let Some(rate) = rates.generation {
-        figures.push(format!("generation {rate:.0} tokens/s"));
-    }
-    if figures.is_empty() {
-        report.skip(CheckId::Speed, "The server reports no timings");
-    } else if rates.is_slow() {
-        let fix = "Use a GPU build of llama.cpp, a mixture-of-experts model, or a smaller one.";
-        report.warn(CheckId::Speed, &figures.join(", "), fix);
-    } else {
-        report.ok(CheckId::Speed, &figures.join(", "));
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::model::Flaw;
-
-    #[test]
-    fn either_low_rate_makes_a_server_slow() {
-        for (prefill, generation, expected) in [
-            (Some(20.0), Some(3.0), false),
-            (Some(19.0), Some(50.0), true),
-            (None, Some(2.0), true),
-            (None, None, false),
-        ] {
-            let rates = Rates {
-                prefill,
-                generation,
-            };
-            assert_eq!(rates.is_slow(), expected, "{prefill:?}, {generation:?}");
-        }
-    }
 
     #[test]
     fn only_a_sound_call_of_our_tool_is_answered() {

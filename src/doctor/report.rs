@@ -77,6 +77,13 @@ impl<'a> Report<'a> {
         }
     }
 
+    /// The first of these checks that has warned.
+    pub fn first_warning(&self, among: &[CheckId]) -> Option<CheckId> {
+        let checks = self.checks.lock().unwrap();
+        let warned = checks.iter().filter(|check| check.grade == Grade::Warn);
+        warned.map(|check| check.id).find(|id| among.contains(id))
+    }
+
     fn remaining(&self) -> &'static [CheckId] {
         let done = self.checks.lock().unwrap().len();
         &CheckId::ALL[done..]

@@ -4,14 +4,16 @@
 use std::time::{Duration, Instant};
 
 use do_something_launcher::api::{self, Api};
+use do_something_launcher::fit::Shape;
+use do_something_launcher::machine::Machine;
 use do_something_launcher::preflight::{self, Tools};
 use do_something_launcher::{fit, router, unix};
 use tokio::time::{sleep, timeout};
 use url::Url;
 
 use super::check::CheckId;
-use super::probes;
 use super::report::Report;
+use super::{load, probes, speed};
 use crate::config::{Profile, ToolProtocol};
 use crate::host::KEY_VARIABLE;
 use crate::model::backend::{Backend, Dialect};
@@ -22,8 +24,18 @@ const LOAD_POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// A window of fewer tokens leaves no room to work.
 const LEAST_WINDOW: u64 = 2048;
 
+/// The size of a model whose speed is limited by the RAM's: a dense one, with no GPU to run on.
+pub fn weights_in_ram(machine: &Machine, shape: &Shape) -> Option<u64> {
+    (machine.devices.is_empty() && !shape.experts).then_some(shape.weights)
+}
+
 /// Runs the checks from `server` to the last, as far as the server allows.
-pub async fn examine(api: Api, profile: &Profile, report: &Report<'_>) {
+pub async fn examine(
+    api: Api,
+    profile: &Profile,
+    weights_in_ram: Option<u64>,
+    report: &Report<'_>,
+) {
     let Some(backend) = connect(api, profile, report).await else {
         return;
     };
@@ -34,7 +46,14 @@ pub async fn examine(api: Api, profile: &Profile, report: &Report<'_>) {
     check_network(&backend, report).await;
     check_template(&backend, report);
     check_context(&backend, report);
-    probes::run(&backend, profile, report).await;
+    if local_port(&backend.api.url).is_some() {
+        load::check(report).await;
+    } else {
+        report.skip(CheckId::Load, "The server is on another machine");
+    }
+    if let Some(rates) = probes::run(&backend, profile, report).await {
+        speed::check(rates, weights_in_ram, report).await;
+    }
 }
 
 /// Runs the `server` check, and gives the backend if it is ready for requests.
@@ -145,7 +164,7 @@ impl PortUse {
 }
 
 /// The port of an address on this machine.
-fn local_port(url: &str) -> Option<u16> {
+pub fn local_port(url: &str) -> Option<u16> {
     let url = Url::parse(url).ok()?;
     if !api::is_local(&url) {
         return None;
@@ -195,7 +214,10 @@ fn check_key(backend: &Backend, profile: &Profile, report: &Report<'_>) {
 }
 
 async fn check_network(backend: &Backend, report: &Report<'_>) {
-    if !is_reachable_from_network(&backend.api) {
+    if local_port(&backend.api.url).is_some() && !unix::tells_listeners() {
+        let why = "This system does not tell which addresses the server listens on";
+        report.skip(CheckId::Network, why);
+    } else if !is_reachable_from_network(&backend.api) {
         report.ok(CheckId::Network, "Only this machine can reach the server");
     } else if backend.dialect == Dialect::Llama && answers_without_key(&backend.api).await {
         let detail = "The server is open to the network without a key";

@@ -42,6 +42,7 @@ mod server_faults;
 mod sessions;
 mod shell;
 mod side_files;
+mod slowness;
 mod steps;
 mod supervisor;
 mod templates;

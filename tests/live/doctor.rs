@@ -2,7 +2,7 @@
 
 use crate::prelude::*;
 
-const CHECK_COUNT: usize = 19;
+const CHECK_COUNT: usize = 20;
 
 /// The checks of one run of `doctor` that warned or failed.
 #[derive(Debug)]
@@ -101,8 +101,9 @@ fn micro_model() -> Vec<u8> {
 #[test]
 fn a_healthy_setup_warns_only_of_the_toy_model() {
     let findings = examine(&managed("smol-tools", ""));
-    // Speed is the machine's own, and the toy model calls a tool only now and then.
-    let may_warn = ["context", "tool_call", "speed"];
+    // Load and speed are the machine's own, conda-forge's build is slow, and the toy model calls
+    // a tool only now and then.
+    let may_warn = ["engine", "context", "load", "tool_call", "speed"];
     for check in &findings.0 {
         assert_eq!(check["status"], "warn", "{check:#}");
         assert!(
@@ -152,10 +153,25 @@ fn finds_a_broken_config() {
 #[test]
 fn finds_an_engine_apart_from_its_libraries() {
     let scratch = managed("micro", "");
-    scratch.shell(&format!("cp '{}' ~", testbed_path(NEW_ENGINE)));
+    scratch.shell(&format!("cp '{}' ~", testbed_path(CONDA_ENGINE)));
     let lone_engine = scratch.home.join("llama-server");
     let scratch = scratch.with_env("DO_SOMETHING_LLAMA_SERVER", lone_engine.display());
     examine(&scratch).assert_only_failure("engine", "cannot load a library");
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn finds_that_conda_forges_build_lacks_vector_instructions() {
+    let scratch = managed_on(CONDA_ENGINE, "micro", "");
+    examine(&scratch).assert_warning("engine", "built without AVX");
+    let server = ForeignServer::start(CONDA_ENGINE, "micro", &[]);
+    examine_url(&server.url()).assert_warning("engine", "built without AVX");
+}
+
+#[test]
+fn the_engine_is_asked_about_memory() {
+    let scratch = managed_on(CONDA_ENGINE, "micro", "");
+    assert_contains(&scratch.run(&["doctor"]).stdout, "says llama.cpp");
 }
 
 #[test]

@@ -8,7 +8,12 @@ use std::process::{Command, Stdio};
 use crate::support::*;
 
 /// llama.cpp build 9222.
-pub const NEW_ENGINE: &str = "llama/bin/llama-server";
+pub const CONDA_ENGINE: &str = "llama/bin/llama-server";
+/// The engine of most tests. Compile them with `LIVE_ENGINE` set to try another.
+pub const NEW_ENGINE: &str = match option_env!("LIVE_ENGINE") {
+    Some(engine) => engine,
+    None => CONDA_ENGINE,
+};
 /// llama.cpp build 6191.
 pub const OLD_ENGINE: &str = "llama-old/bin/llama-server";
 

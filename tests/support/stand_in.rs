@@ -13,8 +13,8 @@
 //! The prompt `count` gets a tool call, `hold` gets a reply that never ends, and any other gets
 //! "I am NAME.". Each start adds a line to `NAME.starts` beside the model.
 //!
-//! `STAND_IN_HELP` adds lines to its `--help`, and `STAND_IN_INSTRUCTIONS` replaces the
-//! instruction sets that it claims.
+//! `STAND_IN_HELP` adds lines to its `--help`, and `STAND_IN_DEVICES` to its list of devices.
+//! `STAND_IN_INSTRUCTIONS` replaces the instruction sets that it claims.
 //!
 //! `/act` is for the tests of `serve`, and does what the body's `act` says. `/socket` is a
 //! WebSocket that echoes.
@@ -53,7 +53,10 @@ fn main() {
     let args: Vec<String> = std::env::args().skip(1).collect();
     match args.iter().find(|arg| *arg != "serve").map(String::as_str) {
         Some("--help") => println!("{HELP}\n{}", more_help()),
-        Some("--list-devices") => println!("Available devices:"),
+        Some("--list-devices") => {
+            let devices = std::env::var("STAND_IN_DEVICES").unwrap_or_default();
+            println!("Available devices:\n{devices}");
+        }
         _ => run(&args),
     }
 }

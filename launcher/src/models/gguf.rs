@@ -84,12 +84,7 @@ fn bad_file(path: &Path, problem: &str, fix: &str) -> Failure {
 pub fn parse(reader: impl Read) -> Result<Header> {
     let mut reader = reader.take(MAX_HEADER_BYTES);
     let counts = GGUFHeader::read_from(&mut reader)?;
-    let key_count = counts.metadata_kv_count;
-    ensure!(key_count <= MAX_KEYS, "it claims {key_count} keys");
-    let mut metadata = Metadata::default();
-    for _ in 0..key_count {
-        metadata.read_entry(&mut reader)?;
-    }
+    let metadata = Metadata::read(&mut reader, counts.metadata_kv_count)?;
     let mut data_bytes: u64 = 0;
     for _ in 0..counts.tensor_count {
         let tensor = TensorInfo::read_from(&mut reader)?;
@@ -105,6 +100,14 @@ pub fn parse(reader: impl Read) -> Result<Header> {
         length: header_bytes.saturating_add(data_bytes),
         architecture: metadata.architecture,
     })
+}
+
+/// The number of a model's layers, if its header can be read.
+pub fn layers(path: &Path) -> Option<u64> {
+    let mut reader = BufReader::new(File::open(path).ok()?).take(MAX_HEADER_BYTES);
+    let counts = GGUFHeader::read_from(&mut reader).ok()?;
+    let metadata = Metadata::read(&mut reader, counts.metadata_kv_count).ok()?;
+    metadata.number("block_count")
 }
 
 fn tensor_bytes(tensor: &TensorInfo) -> Option<u64> {
@@ -155,6 +158,15 @@ struct Metadata {
 }
 
 impl Metadata {
+    fn read(reader: &mut impl Read, key_count: u64) -> Result<Self> {
+        ensure!(key_count <= MAX_KEYS, "it claims {key_count} keys");
+        let mut metadata = Self::default();
+        for _ in 0..key_count {
+            metadata.read_entry(reader)?;
+        }
+        Ok(metadata)
+    }
+
     /// Reads one key with its value. A single value is read as a list of one.
     fn read_entry(&mut self, reader: &mut impl Read) -> Result<()> {
         let key = read_string(reader, MAX_KEY_BYTES)?;
