@@ -32,5 +32,6 @@ mod setup;
 mod text;
 #[doc(hidden)]
 pub mod tools;
+mod tune;
 #[doc(hidden)]
 pub mod workspace;

@@ -10,6 +10,7 @@ const LAYERS: &[&str] = &[
     "cli",
     "acp",
     "eval",
+    "tune",
     "session",
     "agent",
     "doctor",

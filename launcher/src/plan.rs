@@ -4,6 +4,7 @@ mod address;
 mod args;
 mod shape;
 mod spec;
+mod step_down;
 
 use std::io;
 use std::net::TcpListener;
@@ -19,6 +20,7 @@ use crate::failure::{Failure, Kind};
 use crate::fit::{self, Fit, Shape};
 use crate::machine::{Device, Machine};
 use crate::paths;
+use crate::tuning::Tuning;
 
 /// The tokens in a physical batch (`-ub`) after a step down.
 const SMALL_BATCH: u32 = 128;
@@ -47,6 +49,7 @@ pub struct Plan {
     pub small_batches: bool,
     /// Whether we turn on n-gram speculation.
     speculates: bool,
+    tuning: Tuning,
     machine: Machine,
 }
 
@@ -73,6 +76,7 @@ impl Plan {
         if fit::is_close(&plan.machine, &plan.shape, &plan.fit) {
             plan.ask_engine_about_memory().await;
         }
+        plan.tuning = Tuning::stored_for(&plan);
         Ok(plan)
     }
 
@@ -95,6 +99,40 @@ impl Plan {
         let fixed_context = fixed_context(&self.spec, &self.flags);
         self.fit = fit::fit(&self.machine, &measured, slots, fixed_context);
         true
+    }
+
+    /// The settings that `tune` has found for this model, engine and machine.
+    pub fn tuning(&self) -> &Tuning {
+        &self.tuning
+    }
+
+    /// Has the next start use these settings in place of the stored ones.
+    pub fn set_tuning(&mut self, tuning: Tuning) {
+        self.tuning = tuning;
+    }
+
+    /// Whether the engine has all the options among `words`, and the user sets none of them.
+    pub fn may_tune(&self, words: &[String]) -> bool {
+        let mut options = words.iter().filter(|word| word.starts_with('-'));
+        options.all(|option| {
+            let is_users = match option.as_str() {
+                "--spec-type" => user_speculates(&self.flags, &self.spec.args),
+                "--cpu-moe" => ["--cpu-moe", "--n-cpu-moe", "-ot", "-ngl"]
+                    .iter()
+                    .any(|it| self.user_sets(it)),
+                _ => self.user_sets(option),
+            };
+            self.flags.has(option) && !is_users
+        })
+    }
+
+    fn tuned_flags(&self) -> Vec<String> {
+        let usable = self
+            .tuning
+            .settings
+            .values()
+            .filter(|flags| self.may_tune(flags));
+        usable.flatten().cloned().collect()
     }
 
     /// The memory and the GPUs that the engine sees.
@@ -143,6 +181,7 @@ impl Plan {
             // It can loop for ever under Vulkan (llama.cpp's issues 28060 and 23268).
             speculates: !machine.devices.iter().any(Device::is_vulkan)
                 && can_speculate(&flags, &spec.args),
+            tuning: Tuning::default(),
             machine,
             spec,
             engine,
@@ -194,65 +233,6 @@ impl Plan {
     fn user_sets(&self, flag: &str) -> bool {
         self.flags.set_in(flag, &self.spec.args)
     }
-
-    /// Leaves out the flags that are only there for speed, if they may have caused this failure,
-    /// and says which.
-    pub(crate) fn drop_optional_flags(&mut self, kind: Kind) -> Option<String> {
-        if kind != Kind::Hung || !self.speculates {
-            return None;
-        }
-        self.speculates = false;
-        Some("speculation is now off".into())
-    }
-
-    /// After running out of memory, lowers one setting that the user did not fix, and says which.
-    ///
-    /// A long context is halved first. Then come the cache type and the batch, and only then a
-    /// context of less than [`fit::ENOUGH`].
-    pub fn step_down(&mut self, kind: Kind) -> Option<String> {
-        if kind == Kind::Batch && self.can_shrink_batch() {
-            Some(self.shrink_batch())
-        } else if self.can_shrink_context_above(fit::ENOUGH) {
-            Some(self.halve_context())
-        } else if self.can_quantise_cache() {
-            Some(self.quantise_cache())
-        } else if self.can_shrink_batch() {
-            Some(self.shrink_batch())
-        } else if self.can_shrink_context_above(fit::LEAST) {
-            Some(self.halve_context())
-        } else {
-            None
-        }
-    }
-
-    fn can_shrink_context_above(&self, floor: u64) -> bool {
-        let is_fixed = self.spec.context.is_some() || self.user_sets("-c");
-        !is_fixed && self.fit.context > floor
-    }
-
-    fn halve_context(&mut self) -> String {
-        self.fit.context = (self.fit.context / 2).max(fit::LEAST);
-        format!("the context is now {} tokens", self.fit.context)
-    }
-
-    fn can_quantise_cache(&self) -> bool {
-        let is_fixed = self.shape.f16_only || self.user_sets("-ctk") || self.user_sets("-ctv");
-        !is_fixed && !self.fit.q8 && self.flags.has("-ctk")
-    }
-
-    fn quantise_cache(&mut self) -> String {
-        self.fit.q8 = true;
-        "the KV cache is now q8_0".into()
-    }
-
-    fn can_shrink_batch(&self) -> bool {
-        !self.small_batches && !self.user_sets("-ub") && self.flags.has("-ub")
-    }
-
-    fn shrink_batch(&mut self) -> String {
-        self.small_batches = true;
-        format!("the batch is now {SMALL_BATCH} tokens")
-    }
 }
 
 /// What has to be found out, by I/O, before a spec can be settled.
@@ -287,10 +267,12 @@ fn value_after<'a>(flag: &str, flags: &Flags, args: &'a [String]) -> Option<&'a 
 
 /// Whether the engine has n-gram speculation, and the user has not chosen another kind.
 fn can_speculate(flags: &Flags, args: &[String]) -> bool {
-    let mut deciding = ["--spec-type", "--spec-default", "-md"].into_iter();
-    flags.has("--spec-type")
-        && flags.mentions("ngram-mod")
-        && !deciding.any(|flag| flags.set_in(flag, args))
+    flags.has("--spec-type") && flags.mentions("ngram-mod") && !user_speculates(flags, args)
+}
+
+fn user_speculates(flags: &Flags, args: &[String]) -> bool {
+    let deciding = ["--spec-type", "--spec-default", "-md"];
+    deciding.iter().any(|flag| flags.set_in(flag, args))
 }
 
 fn key_for(spec: &Spec) -> Option<String> {

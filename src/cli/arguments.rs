@@ -10,6 +10,7 @@ use super::serve::ServeArgs;
 use super::setup::SetupArgs;
 use super::status::{LogsArgs, StatusArgs, StopArgs};
 use super::terminal::Consent;
+use super::tune::TuneArgs;
 use crate::config::Overrides;
 
 /// A local coding agent for Zed and other ACP editors, with a launcher for llama.cpp
@@ -57,6 +58,8 @@ pub enum Subcommand {
     Models(ModelsArgs),
     /// Score the model on coding tasks, in scratch copies
     Eval(EvalArgs),
+    /// Measure the engine's settings on this machine, and keep the fastest
+    Tune(TuneArgs),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     #[command(name = lease::SUPERVISE, hide = true)]

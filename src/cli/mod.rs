@@ -15,6 +15,7 @@ mod serve;
 mod setup;
 mod status;
 mod terminal;
+mod tune;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
@@ -87,6 +88,7 @@ async fn dispatch(
         Some(Subcommand::Serve(args)) => serve::run(args, app, consent).await?,
         Some(Subcommand::Models(args)) => models::run(args, app, consent).await?,
         Some(Subcommand::Eval(args)) => eval::run(args, app, consent).await?,
+        Some(Subcommand::Tune(args)) => tune::run(args, app, consent).await?,
         Some(Subcommand::Status(args)) => status::status(args).await?,
         Some(Subcommand::Stop(args)) => status::stop(args).await?,
         Some(Subcommand::Logs(args)) => status::logs(args).await?,

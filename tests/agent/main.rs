@@ -47,6 +47,7 @@ mod steps;
 mod supervisor;
 mod templates;
 mod terminal;
+mod tune;
 mod undo;
 mod untrusted_config;
 mod warm_up;

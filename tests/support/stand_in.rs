@@ -16,6 +16,8 @@
 //! `STAND_IN_HELP` adds lines to its `--help`, and `STAND_IN_DEVICES` to its list of devices.
 //! `STAND_IN_INSTRUCTIONS` replaces the instruction sets that it claims.
 //!
+//! `STAND_IN_EFFECT` says what the flag `-ctk` does to it, for the tests of `tune`.
+//!
 //! `/act` is for the tests of `serve`, and does what the body's `act` says. `/socket` is a
 //! WebSocket that echoes.
 #![allow(dead_code, reason = "it needs only a part of the HTTP server")]
@@ -43,6 +45,8 @@ struct Server {
     name: String,
     context: u64,
     is_first_start: bool,
+    /// What its flags do to it.
+    effect: String,
     /// The `Authorization` header that requests must have, if the server has a key.
     authorization: Option<String>,
     /// This file exists once the server has wedged.
@@ -89,6 +93,15 @@ fn run(args: &[String]) {
         fail_to_load("failed to allocate buffer for kv cache");
     }
 
+    let mut effect = std::env::var("STAND_IN_EFFECT").unwrap_or_default();
+    let quantised_starts = fs::read_to_string(&starts).unwrap().matches("-ctk").count();
+    if !args.contains(&"-ctk".into()) || (effect == "is faster once" && quantised_starts > 1) {
+        effect.clear();
+    }
+    if effect == "is refused" {
+        fail_to_load("error: invalid argument: -ctk");
+    }
+
     let key = std::env::var("LLAMA_API_KEY").ok();
     if let Some(key) = &key {
         // The real server prints a part of its key too, and the supervisor must not log that.
@@ -99,6 +112,7 @@ fn run(args: &[String]) {
         name: name.to_owned(),
         context,
         is_first_start,
+        effect,
         authorization: key.map(|key| format!("Bearer {key}")),
         wedged_marker: model.with_extension("wedged"),
     };
@@ -151,6 +165,7 @@ impl Server {
                 request.respond(200, &models);
             }
             "/completion" if self.is_wedged() => request.wait_until_closed(),
+            "/completion" if request.body["grammar"].is_string() => self.measure(request),
             "/completion" => request.respond(200, &json!({"content": "."})),
             "/v1/chat/completions" => self.chat(request),
             "/act" => self.act(request),
@@ -172,6 +187,19 @@ impl Server {
 
     fn crashes(&self) -> bool {
         self.name == "always-crashes" || (self.name == "crashes" && self.is_first_start)
+    }
+
+    /// Answers a request of `tune`. Echoing the prompt passes for a right copy.
+    fn measure(&self, mut request: http::Request) {
+        let (rate, content) = match self.effect.as_str() {
+            "crashes" => std::process::abort(),
+            "hangs" => return request.wait_until_closed(),
+            "writes garbage" => (20, json!("#!#!")),
+            "is faster" | "is faster once" => (20, request.body["prompt"].clone()),
+            _ => (10, request.body["prompt"].clone()),
+        };
+        let timings = json!({"prompt_per_second": 100, "predicted_per_second": rate});
+        request.respond(200, &json!({"content": content, "timings": timings}));
     }
 
     fn act(&self, mut request: http::Request) {

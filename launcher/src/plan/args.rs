@@ -17,6 +17,7 @@ impl Plan {
     pub fn args(&self) -> Vec<String> {
         let mut builder = ArgsBuilder {
             plan: self,
+            tuned: self.tuned_flags(),
             args: Vec::new(),
         };
         builder.add_subcommand();
@@ -25,6 +26,7 @@ impl Plan {
         builder.add_slots();
         builder.add_memory_use();
         builder.add_features();
+        builder.args.append(&mut builder.tuned);
         builder.args.extend_from_slice(&self.spec.args);
         builder.args
     }
@@ -37,9 +39,10 @@ impl Plan {
     }
 }
 
-/// Collects our own flags, and leaves out each one that the user sets.
+/// Collects our own flags, and leaves out each one that the user or `tune` has set.
 struct ArgsBuilder<'a> {
     plan: &'a Plan,
+    tuned: Vec<String>,
     args: Vec<String>,
 }
 
@@ -55,7 +58,7 @@ impl ArgsBuilder<'_> {
 
     /// Adds a flag with its value.
     fn option(&mut self, flag: &str, value: impl ToString) {
-        if self.plan.user_sets(flag) {
+        if self.plan.user_sets(flag) || self.plan.flags.set_in(flag, &self.tuned) {
             return;
         }
         self.args.push(flag.to_owned());
