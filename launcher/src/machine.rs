@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use sysinfo::{MemoryRefreshKind, System};
+use sysinfo::{CpuRefreshKind, MemoryRefreshKind, System};
 
 use crate::units::MIB;
 
@@ -120,6 +120,16 @@ impl Machine {
         }
         Self { ram, devices }
     }
+}
+
+/// The number of cores, if this process may use them all and none runs two threads. The engine
+/// then leaves no processor idle for other programs. Only Linux is asked.
+pub(crate) fn single_threaded_cores() -> Option<usize> {
+    let usable = std::thread::available_parallelism().ok()?.get();
+    let mut system = System::new();
+    system.refresh_cpu_list(CpuRefreshKind::nothing());
+    let is_all = system.cpus().len() == usable && System::physical_core_count() == Some(usable);
+    (cfg!(target_os = "linux") && is_all).then_some(usable)
 }
 
 /// Who made a GPU.

@@ -18,7 +18,7 @@ use crate::api::Api;
 use crate::engine::{Engine, Flags};
 use crate::failure::{Failure, Kind};
 use crate::fit::{self, Fit, Shape};
-use crate::machine::{Device, Machine};
+use crate::machine::{self, Device, Machine};
 use crate::paths;
 use crate::tuning::Tuning;
 
@@ -51,6 +51,7 @@ pub struct Plan {
     speculates: bool,
     tuning: Tuning,
     machine: Machine,
+    single_threaded_cores: Option<usize>,
 }
 
 impl Plan {
@@ -69,6 +70,7 @@ impl Plan {
             flags: flags?,
             shape,
             machine: Machine::with(devices),
+            single_threaded_cores: machine::single_threaded_cores(),
             router,
         };
         let mut plan = Self::settle(spec, survey)?;
@@ -151,6 +153,7 @@ impl Plan {
             flags,
             shape,
             machine,
+            single_threaded_cores,
             router,
         } = survey;
         if router && !flags.has("--models-dir") {
@@ -183,6 +186,7 @@ impl Plan {
                 && can_speculate(&flags, &spec.args),
             tuning: Tuning::default(),
             machine,
+            single_threaded_cores,
             spec,
             engine,
             flags,
@@ -241,6 +245,7 @@ struct Survey {
     flags: Flags,
     shape: Shape,
     machine: Machine,
+    single_threaded_cores: Option<usize>,
     router: bool,
 }
 

@@ -1,5 +1,7 @@
 //! The flags that a plan gives llama-server. Pure.
 
+use std::ops::RangeInclusive;
+
 use super::{Plan, SMALL_BATCH};
 use crate::units::MIB;
 
@@ -10,6 +12,10 @@ const ALL_LAYERS: u32 = 999;
 const SMALLEST_RAM_CACHE_MIB: u64 = 256;
 /// The size of the engine's RAM cache when no flag sets it.
 const DEFAULT_RAM_CACHE_MIB: u64 = 8192;
+/// A larger machine may mix fast and slow cores, and a thread must not be pinned to a slow one.
+const CORES_TO_PIN: RangeInclusive<usize> = 2..=4;
+/// The options that decide how many threads there are, and where they run.
+const THREAD_OPTIONS: &[&str] = &["-t", "-tb", "--cpu-mask", "--cpu-range", "--numa"];
 
 impl Plan {
     /// Every argument after the program. The user's flags come last, and replace ours of the same
@@ -25,6 +31,7 @@ impl Plan {
         builder.add_address();
         builder.add_slots();
         builder.add_memory_use();
+        builder.add_pinning();
         builder.add_features();
         builder.args.append(&mut builder.tuned);
         builder.args.extend_from_slice(&self.spec.args);
@@ -51,6 +58,11 @@ impl ArgsBuilder<'_> {
         self.plan.flags.has(flag)
     }
 
+    /// Whether the user or `tune` has set an option.
+    fn is_taken(&self, flag: &str) -> bool {
+        self.plan.user_sets(flag) || self.plan.flags.set_in(flag, &self.tuned)
+    }
+
     /// Adds a flag that takes no value.
     fn switch(&mut self, flag: &str) {
         self.option(flag, "");
@@ -58,7 +70,7 @@ impl ArgsBuilder<'_> {
 
     /// Adds a flag with its value.
     fn option(&mut self, flag: &str, value: impl ToString) {
-        if self.plan.user_sets(flag) || self.plan.flags.set_in(flag, &self.tuned) {
+        if self.is_taken(flag) {
             return;
         }
         self.args.push(flag.to_owned());
@@ -142,6 +154,20 @@ impl ArgsBuilder<'_> {
         let fits_on_gpu = !plan.machine.devices.is_empty() && plan.fit.fast && !plan.shape.experts;
         if fits_on_gpu && !self.engine_has("--fit") {
             self.option("-ngl", ALL_LAYERS);
+        }
+    }
+
+    /// Gives each thread a core of its own. When another program takes a core, the system would
+    /// otherwise put two threads on one, where each spins while it waits for the other.
+    fn add_pinning(&mut self) {
+        let Some(cores) = self.plan.single_threaded_cores else {
+            return;
+        };
+        let computes_on_all = self.plan.machine.devices.is_empty()
+            && !THREAD_OPTIONS.iter().any(|flag| self.is_taken(flag));
+        if computes_on_all && CORES_TO_PIN.contains(&cores) && self.engine_has("--cpu-strict") {
+            self.option("--cpu-range", format!("0-{}", cores - 1));
+            self.option("--cpu-strict", 1);
         }
     }
 

@@ -27,6 +27,7 @@ const NEW_OPTIONS: &str = "\
 --slot-save-path PATH
 --models-dir PATH
 --models-max N
+--cpu-strict <0|1>
 ";
 
 fn old_engine() -> Survey {
@@ -42,6 +43,7 @@ fn old_engine() -> Survey {
             ram: 64 * GIB,
             devices: Vec::new(),
         },
+        single_threaded_cores: None,
         router: false,
     }
 }
@@ -258,4 +260,26 @@ fn the_environment_does_not_make_another_server() {
 #[test]
 fn other_flags_make_another_server() {
     assert!(!spec("").same_server(&spec("-b 64")));
+}
+
+fn with_cores(cores: usize) -> Survey {
+    Survey {
+        single_threaded_cores: Some(cores),
+        ..new_engine()
+    }
+}
+
+#[test]
+fn a_small_machine_gets_a_thread_pinned_to_each_core() {
+    assert!(line(spec(""), with_cores(4)).contains("--cpu-range 0-3 --cpu-strict 1"));
+}
+
+#[test]
+fn a_large_machine_gets_no_pinning() {
+    assert!(!line(spec(""), with_cores(24)).contains("--cpu-strict"));
+}
+
+#[test]
+fn the_users_own_threads_are_not_pinned() {
+    assert!(!line(spec("-t 1"), with_cores(4)).contains("--cpu-strict"));
 }
