@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::context::Context;
 use super::error::{Error, Result};
-use super::syntax;
+use super::{bindings, syntax};
 use crate::workspace::{Document, Place, blocking};
 use crate::{orient, text};
 
@@ -65,12 +65,20 @@ pub fn functions_dropped_unasked<'a>(old: &'a str, new: &str, prompt: &str) -> V
     dropped
 }
 
+/// The first few pieces of code as a list, if there are any.
+fn listed(pieces: Vec<&str>) -> Option<String> {
+    let first: Vec<String> = pieces.into_iter().take(MAX_NAMED).map(text::code).collect();
+    (!first.is_empty()).then(|| first.join(", "))
+}
+
 impl Proposed {
     fn doubts(&self) -> Vec<String> {
         let mut doubts = Vec::from_iter(self.deletes_functions());
         if self.is_guided {
             doubts.extend(self.breaks_syntax());
             doubts.extend(self.changes_a_test());
+            doubts.extend(self.sets_a_key_again());
+            doubts.extend(self.drops_a_needed_binding());
         }
         doubts
     }
@@ -84,14 +92,13 @@ impl Proposed {
         let lost = functions_dropped_unasked(&self.old.text, &self.new, &self.prompt);
         // A capable model drops a helper on purpose now and then, but hardly all of a file's.
         let loses_all = lost.len() > 1 && lost == orient::function_names(&self.old.text);
-        if lost.is_empty() || !(self.is_guided || loses_all) {
+        if !(self.is_guided || loses_all) {
             return None;
         }
-        let names: Vec<String> = lost.into_iter().take(MAX_NAMED).map(text::code).collect();
         Some(format!(
             "this would delete {} from `{}`. To add code, call edit_file with an empty old_text. \
              To change code, give edit_file only the lines that change.",
-            names.join(", "),
+            listed(lost)?,
             self.name
         ))
     }
@@ -102,6 +109,27 @@ impl Proposed {
         Some(format!(
             "`{}` would no longer parse as {errors}\n\
              Give edit_file a line of the file as old_text, and the corrected code as new_text.",
+            self.name
+        ))
+    }
+
+    /// Asked to change a setting, a small model often appends it.
+    fn sets_a_key_again(&self) -> Option<String> {
+        let lines = bindings::settings_set_again(&self.name, &self.old.text, &self.new);
+        Some(format!(
+            "`{}` already has {}. To change a setting, give edit_file that line as old_text.",
+            self.name,
+            listed(lines)?
+        ))
+    }
+
+    /// A small model that rewrites a file often leaves out its first lines.
+    fn drops_a_needed_binding(&self) -> Option<String> {
+        let lines = bindings::bindings_still_needed(&self.old.text, &self.new);
+        Some(format!(
+            "this would delete {} from `{}`, which still needs it. Give edit_file only the lines \
+             that change.",
+            listed(lines)?,
             self.name
         ))
     }

@@ -35,6 +35,7 @@ mod unreadable;
 mod whole_file;
 
 // Pure work on text.
+mod bindings;
 mod flattened;
 pub mod matching;
 mod outline;

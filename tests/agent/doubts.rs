@@ -66,6 +66,28 @@ fn a_guided_model_may_not_change_a_test_at_once() {
     assert_doubted_only_if_guided("test_a.py", "def reap():", "def reap(field):");
 }
 
+/// The text of a file after a guided model has made one edit to it.
+fn text_after_guided_edit(name: &str, text: &str, old: &str, new: &str) -> String {
+    let (_model, scratch) = scripted([read(name), edit(name, old, new)]);
+    let scratch = scratch.with_profile(&format!("check = ''\n{GUIDED}"));
+    scratch.write(name, text);
+    Editor::bare(&scratch).turn("Go");
+    scratch.read(name)
+}
+
+#[test]
+fn a_guided_model_may_not_set_a_key_twice_at_once() {
+    let text = "rows = 1\n";
+    assert_eq!(text_after_guided_edit("a.ini", text, "", "rows = 2"), text);
+}
+
+#[test]
+fn a_guided_model_may_not_drop_a_needed_import_at_once() {
+    let text = "import os\nprint(os.sep)\n";
+    let after = text_after_guided_edit("a.py", text, "import os", "import sys");
+    assert_eq!(after, text);
+}
+
 #[test]
 fn several_doubts_cost_only_one_step() {
     let rewrite = write("test_a.py", "x = 1\n");
