@@ -96,8 +96,10 @@ async fn free_the_machine() -> Result<()> {
     let Some(supervisor) = setup::running_supervisor().await? else {
         return Ok(());
     };
+    // An agent that has no request may be running a tool, and a stop would end its turn.
+    let status = supervisor.status;
     ensure!(
-        !supervisor.foreground && supervisor.status.requests == 0,
+        !supervisor.foreground && status.requests == 0 && status.clients == 0,
         "The managed server is in use, which would spoil the measurement. \
          Run `do-something stop` first."
     );

@@ -100,3 +100,11 @@ fn a_server_that_is_in_use_is_left_alone() {
     hold_the_slot(&mut editor);
     assert_contains(&scratch.run(&["tune"]).stderr, "is in use");
 }
+
+#[test]
+fn a_server_that_an_agent_may_come_back_to_is_left_alone() {
+    let scratch = where_the_cache_type("is faster", "");
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Go");
+    assert_contains(&scratch.run(&["tune"]).stderr, "is in use");
+}
