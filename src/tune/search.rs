@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use do_something_launcher::api::Api;
 use do_something_launcher::failure::Failure;
 use do_something_launcher::plan::Plan;
 use do_something_launcher::tuning::Tuning;
@@ -54,6 +55,22 @@ pub struct Findings {
     pub tried: Vec<Tried>,
 }
 
+/// Measures the plan's settings, or else the defaults if what was tuned before no longer works.
+async fn measure_present(plan: &mut Plan) -> Result<(Workload, Measurement)> {
+    let context = plan.fit.context;
+    let measure = async |api: &Api| {
+        let workload = Workload::suiting(api, context).await?;
+        let measured = workload.run(api).await?;
+        Ok((workload, measured))
+    };
+    let tuning = plan.tuning().clone();
+    let defaults = Tuning::default();
+    match with_server(plan, &tuning, measure).await {
+        Err(_) if tuning != defaults => with_server(plan, &defaults, measure).await,
+        outcome => outcome,
+    }
+}
+
 /// Finds the fastest settings that it can within `limit`, starting from the plan's. It stores
 /// nothing. `show` gets each change when it has been judged.
 pub async fn search(
@@ -64,22 +81,16 @@ pub async fn search(
 ) -> Result<Findings> {
     let started = Instant::now();
     let deadline = started + limit;
-    let tuning = plan.tuning().clone();
-    let context = plan.fit.context;
     plan.snapshots = None;
 
     wait.show("Measuring the present settings".into());
-    let first_trial = with_server(plan, &tuning, async |api| {
-        let workload = Workload::suiting(api, context).await?;
-        let measured = workload.run(api).await?;
-        Ok((workload, measured))
-    });
-    let (workload, before) = timeout_at(deadline, first_trial)
+    let (workload, before) = timeout_at(deadline, measure_present(plan))
         .await
         .ok()
         .context("One measurement takes longer than the time limit. Raise `--time-limit`.")?
         .context("The server does not work with its present settings; run `do-something doctor`")?;
 
+    let tuning = plan.tuning().clone();
     let changes = options::worth_trying(plan, workload.padding_tokens);
     let mut search = Search {
         plan,

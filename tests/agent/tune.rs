@@ -77,10 +77,19 @@ fn another_model_at_the_same_path_is_not_tuned() {
 
 #[test]
 fn a_tuned_flag_that_stops_working_is_left_out() {
-    let scratch = tuned_to_be_faster().with_env("STAND_IN_EFFECT", "is refused");
-    let output = scratch.run(&["run", "Go"]);
-    assert_eq!(output.stdout, "I am good.\n");
-    assert_contains(&output.stderr, "the tuned flags");
+    for effect in ["is refused", "aborts at once"] {
+        let scratch = tuned_to_be_faster().with_env("STAND_IN_EFFECT", effect);
+        let output = scratch.run(&["run", "Go"]);
+        assert_eq!(output.stdout, "I am good.\n");
+        assert_contains(&output.stderr, "the tuned flags");
+    }
+}
+
+#[test]
+fn tuning_again_removes_a_flag_that_stopped_working() {
+    let scratch = tuned_to_be_faster().with_env("STAND_IN_EFFECT", "aborts at once");
+    assert_eq!(scratch.run(&["tune"]).code, 0);
+    assert_lacks(&command_line(&scratch), "-ctk");
 }
 
 #[test]

@@ -98,6 +98,9 @@ fn run(args: &[String]) {
     if !args.contains(&"-ctk".into()) || (effect == "is faster once" && quantised_starts > 1) {
         effect.clear();
     }
+    if effect == "aborts at once" {
+        std::process::abort();
+    }
     if effect == "is refused" {
         fail_to_load("error: invalid argument: -ctk");
     }

@@ -7,10 +7,14 @@ use crate::tuning::Tuning;
 
 impl Plan {
     /// Leaves out the flags that are only there for speed, if they may have caused this failure,
-    /// and says which.
-    pub(crate) fn drop_optional_flags(&mut self, kind: Kind) -> Option<String> {
+    /// and says which. `crashes` is the number of crashes in a row.
+    pub(crate) fn drop_optional_flags(&mut self, kind: Kind, crashes: u32) -> Option<String> {
         let mut dropped = Vec::new();
-        let may_be_tuning = !matches!(kind, Kind::Engine | Kind::Port | Kind::Killed | Kind::Crash);
+        let may_be_tuning = match kind {
+            Kind::Engine | Kind::Port => false,
+            Kind::Killed | Kind::Crash => crashes > 1,
+            _ => true,
+        };
         if may_be_tuning && !self.tuned_flags().is_empty() {
             self.tuning = Tuning::default();
             dropped.push("the tuned flags");

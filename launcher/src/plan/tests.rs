@@ -121,10 +121,10 @@ fn there_is_no_speculation_under_vulkan() {
 #[test]
 fn speculation_is_dropped_after_a_hang_only() {
     let mut plan = plan(spec(""));
-    assert_eq!(plan.drop_optional_flags(Kind::Crash), None);
-    assert!(plan.drop_optional_flags(Kind::Hung).is_some());
+    assert_eq!(plan.drop_optional_flags(Kind::Crash, 2), None);
+    assert!(plan.drop_optional_flags(Kind::Hung, 1).is_some());
     assert!(!plan.command_line().contains("--spec-type"));
-    assert_eq!(plan.drop_optional_flags(Kind::Hung), None);
+    assert_eq!(plan.drop_optional_flags(Kind::Hung, 1), None);
 }
 
 #[test]

@@ -231,7 +231,7 @@ impl<'a> Instance<'a> {
     ) -> Result<Duration, Failure> {
         let recovery = self.restarts.record_failure(failure.kind, &plan.spec);
         debug!(kind = ?failure.kind, cause = failure.cause, ?recovery, "server failed");
-        let dropped = plan.drop_optional_flags(failure.kind);
+        let dropped = plan.drop_optional_flags(failure.kind, self.restarts.crashes_in_a_row());
         let change = match recovery {
             _ if dropped.is_some() => dropped,
             Recovery::Restart => None,

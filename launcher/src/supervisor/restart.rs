@@ -58,6 +58,10 @@ impl RestartPolicy {
         }
     }
 
+    pub fn crashes_in_a_row(&self) -> u32 {
+        self.crashes
+    }
+
     /// Ends the row of crashes, since the server has finished a request.
     pub fn record_finished_request(&mut self) {
         self.crashes = 0;
