@@ -123,6 +123,15 @@ fn requests_that_crash_the_server_do_not_end_serve() {
 }
 
 #[test]
+fn requests_that_use_up_the_memory_do_not_end_serve() {
+    let door = Door::open();
+    for _ in 0..3 {
+        assert_contains(&door.post("run out of memory"), " 502 ");
+    }
+    assert_contains(&door.post("answer"), " 200 ");
+}
+
+#[test]
 fn a_client_that_hangs_up_cancels_its_request() {
     let door = Door::open();
     let mut client = door.begin("hold");

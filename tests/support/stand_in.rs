@@ -208,6 +208,7 @@ impl Server {
     fn act(&self, mut request: http::Request) {
         match request.body["act"].as_str().unwrap_or_default() {
             "crash" => std::process::abort(),
+            "run out of memory" => fail_to_load("failed to allocate buffer for kv cache"),
             "crash once" if self.is_first_start => std::process::abort(),
             "wedge once" if self.is_first_start => {
                 fs::write(&self.wedged_marker, "").unwrap();

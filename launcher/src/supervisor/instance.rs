@@ -36,6 +36,8 @@ pub struct Instance<'a> {
     dispatcher: &'a Dispatcher,
     log: &'a Log,
     restarts: RestartPolicy,
+    /// Whether the latest run got as far as taking requests.
+    was_ready: bool,
 }
 
 impl<'a> Instance<'a> {
@@ -49,6 +51,7 @@ impl<'a> Instance<'a> {
             dispatcher,
             log,
             restarts: RestartPolicy::default(),
+            was_ready: false,
         }
     }
 
@@ -107,6 +110,7 @@ impl<'a> Instance<'a> {
 
     /// Starts the server after `back_off`, and returns once its process is gone.
     async fn run_server(&mut self, plan: &mut Plan, back_off: Duration) -> RunEnd {
+        self.was_ready = false;
         let mut server = match self.unless_stopped(spawn(plan, back_off, self.log)).await {
             Ok(server) => server,
             Err(end) => return end,
@@ -152,6 +156,7 @@ impl<'a> Instance<'a> {
     /// Serves requests until the server exits, hangs or is told to stop.
     async fn run_while_ready(&mut self, plan: &Plan, server: &mut Server) -> RunEnd {
         let slots = self.report_ready(plan, &server.api).await;
+        self.was_ready = true;
         let ready_at = Instant::now();
         let api = server.api.clone();
         let pid = server.pid;
@@ -232,10 +237,13 @@ impl<'a> Instance<'a> {
         let recovery = self.restarts.record_failure(failure.kind, &plan.spec);
         debug!(kind = ?failure.kind, cause = failure.cause, ?recovery, "server failed");
         let dropped = plan.drop_optional_flags(failure.kind, self.restarts.crashes_in_a_row());
+        // One tool's request must not end a `serve`. The door limits how often it is sent.
+        let is_serving = self.was_ready && self.dispatcher.door_url().is_some();
         let change = match recovery {
             _ if dropped.is_some() => dropped,
             Recovery::Restart => None,
             Recovery::StepDownOrRestart => plan.step_down(failure.kind),
+            Recovery::StepDownOrGiveUp if is_serving => plan.step_down(failure.kind),
             Recovery::StepDownOrGiveUp => match plan.step_down(failure.kind) {
                 Some(change) => Some(change),
                 None => return Err(failure),
