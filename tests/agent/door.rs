@@ -115,6 +115,12 @@ fn a_request_that_always_crashes_the_server_gets_an_error() {
 }
 
 #[test]
+fn a_browser_may_read_our_own_errors() {
+    let answer = Door::open().post("crash");
+    assert_contains(&answer, "Access-Control-Allow-Origin: *");
+}
+
+#[test]
 fn requests_that_crash_the_server_do_not_end_serve() {
     let door = Door::open();
     let clients = ["crash", "crash", "answer", "crash"].map(|act| door.begin(act));

@@ -3,7 +3,7 @@
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Bytes;
-use hyper::header::{CONTENT_TYPE, HeaderValue};
+use hyper::header::{ACCESS_CONTROL_ALLOW_ORIGIN, CONTENT_TYPE, HeaderValue};
 use hyper::{Response, StatusCode};
 use serde_json::{Value, json};
 
@@ -53,6 +53,9 @@ fn of_json(status: StatusCode, body: &Value) -> Answer {
     let mut answer = Response::new(whole(body.to_string().into()));
     *answer.status_mut() = status;
     let json_type = HeaderValue::from_static("application/json; charset=utf-8");
-    answer.headers_mut().insert(CONTENT_TYPE, json_type);
+    let headers = answer.headers_mut();
+    headers.insert(CONTENT_TYPE, json_type);
+    // Without this, a chat front end in a browser would see only a network error.
+    headers.insert(ACCESS_CONTROL_ALLOW_ORIGIN, HeaderValue::from_static("*"));
     answer
 }
