@@ -50,7 +50,7 @@ pub async fn offer_replacement(profile: &Profile, wait: &Wait<'_>) {
         ));
         return;
     }
-    let installer = Installer::replacing(&profile.spec.env, &flaws);
+    let installer = Installer::replacing(&engine, &profile.spec.env, &flaws).await;
     let proposal = Proposal {
         title: "Replace llama.cpp with its makers' build?".into(),
         details: format!("{finding}\n{}", installer.describe()),

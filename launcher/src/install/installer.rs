@@ -17,6 +17,8 @@ pub struct Installer {
     env: Env,
     /// The flaws of the engine that is to be replaced, if there is one.
     to_beat: Option<Vec<Flaw>>,
+    /// Whether that engine uses a GPU, so that the new one must too.
+    needs_gpu: bool,
 }
 
 /// An engine that has been installed, and seen to run.
@@ -52,16 +54,18 @@ impl Installer {
             choices: Platform::of_this_machine(env).choices(),
             env: env.clone(),
             to_beat: None,
+            needs_gpu: false,
         }
     }
 
     /// For a machine whose engine has these flaws. Only the makers' builds are tried, and one is
-    /// kept only if it has fewer.
-    pub fn replacing(env: &Env, flaws: &[Flaw]) -> Self {
+    /// kept only if it has fewer and does not lose the GPU.
+    pub async fn replacing(old: &Engine, env: &Env, flaws: &[Flaw]) -> Self {
         let mut installer = Self::new(env);
         let is_release = |choice: &Choice| matches!(choice.method, Method::Release(_));
         installer.choices.retain(is_release);
         installer.to_beat = Some(flaws.to_vec());
+        installer.needs_gpu = !old.devices().await.is_empty();
         installer
     }
 
@@ -120,7 +124,7 @@ impl Installer {
         show("checking that it runs".into());
         let engine = Engine::find(Some(&program), &self.env)?;
         let flaws = engine.flaws().await?;
-        if choice.is_for_gpu {
+        if choice.is_for_gpu || self.needs_gpu {
             ensure!(
                 !engine.devices().await.is_empty(),
                 "it finds no GPU; check the driver"
