@@ -6,7 +6,8 @@ use std::cmp::Reverse;
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
+use serde_json::Value;
 
 use super::files::{self, SlotFiles};
 use crate::api::Api;
@@ -79,7 +80,17 @@ impl PrefixCache {
             free.is_none_or(|free| free > LEAST_FREE_SPACE),
             "the disk is nearly full"
         );
-        self.slot(slot).save(&self.stem(text), EXTENSION).await?;
+        let stem = self.stem(text);
+        let saved = self.slot(slot).save(&stem, EXTENSION).await?;
+        // Under `serve`, another tool's request may have taken the slot since the prefill. The
+        // slot may also hold the one token that the server sampled.
+        let tokens = self.api.tokenize(&Value::Null, text).await;
+        if tokens.is_none_or(|tokens| saved.abs_diff(tokens.len() as u64) > 1) {
+            for path in newest_first(&stem) {
+                fs::remove_file(path)?;
+            }
+            bail!("the slot held another prompt");
+        }
         for path in newest_first("").iter().skip(MAX_KEPT) {
             let _ = fs::remove_file(path);
         }
