@@ -37,6 +37,16 @@ fn what_another_model_needs_is_kept() {
 }
 
 #[test]
+fn a_name_that_fits_several_models_deletes_none() {
+    let scratch = having_pulled(&["Q4_0", "Q8_0"]);
+    for name in ["acme/good", "acme/good:"] {
+        let output = scratch.run(&["models", "rm", name, "-y"]);
+        assert_contains(&output.stderr, "Several models");
+    }
+    assert_contains_all(&downloaded(&scratch), &["model-Q4_0", "model-Q8_0"]);
+}
+
+#[test]
 fn a_running_model_is_not_deleted() {
     let scratch = having_pulled(&["Q4_0"]);
     scratch.run(&["run", "Go"]);

@@ -50,6 +50,7 @@ fn names_a_quant(lower_name: &str) -> bool {
     lower_name.split(['-', '.', '_']).any(|word| {
         let bits = word.trim_start_matches('i').strip_prefix('q');
         bits.is_some_and(|bits| bits.parse::<u8>().is_ok())
+            || matches!(word, "f16" | "bf16" | "f32" | "mxfp4")
     })
 }
 
@@ -109,7 +110,11 @@ mod tests {
 
     #[test]
     fn a_model_may_say_how_it_was_made() {
-        for name in ["Model-MTP-Q4_K_M.gguf", "Model-imatrix-IQ4_XS.gguf"] {
+        for name in [
+            "Model-MTP-Q4_K_M.gguf",
+            "Model-imatrix-IQ4_XS.gguf",
+            "Model-imatrix-BF16.gguf",
+        ] {
             assert_eq!(SideFile::of(Path::new(name)), None, "{name}");
         }
     }

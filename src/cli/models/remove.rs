@@ -46,16 +46,17 @@ pub async fn run(name: &str, terminal: &Terminal) -> Result<()> {
 async fn find(name: &str) -> Result<PathBuf> {
     let built_in = catalogue::named(name).map(|entry| entry.reference());
     let reference = built_in.or_else(|| Reference::parse(name));
-    if let Some(path) = reference.and_then(|reference| reference.cached()) {
-        return Ok(path);
+    let mut found = reference.map_or(Vec::new(), |reference| reference.all_cached());
+    if found.is_empty() {
+        let on_disk = provision::models_on_disk().await;
+        found.extend(on_disk.into_iter().map(|model| model.path));
+        found.retain(|path| models::name(path) == name || path == Path::new(name));
     }
-    let mut found = provision::models_on_disk().await;
-    found.retain(|model| models::name(&model.path) == name || model.path == Path::new(name));
     match found.as_slice() {
         [] => bail!("No model `{name}` has been downloaded. `do-something models` lists them."),
-        [model] => Ok(model.path.clone()),
+        [path] => Ok(path.clone()),
         several => {
-            let paths: Vec<_> = several.iter().map(|it| it.path.to_string_lossy()).collect();
+            let paths: Vec<_> = several.iter().map(|path| path.to_string_lossy()).collect();
             bail!(
                 "Several models are called `{name}`. Give one of these paths:\n{}",
                 paths.join("\n")

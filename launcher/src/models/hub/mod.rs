@@ -150,8 +150,17 @@ impl Reference {
         self.cached_under(&snapshots)
     }
 
+    /// The first file of each cached model that the reference may mean. With no quant, that is
+    /// every model of the repository.
+    pub fn all_cached(&self) -> Vec<PathBuf> {
+        if self.quant.as_deref().is_none_or(str::is_empty) {
+            return files::first_parts(&self.folder().join("snapshots")).collect();
+        }
+        Vec::from_iter(self.cached())
+    }
+
     fn cached_under(&self, folder: &Path) -> Option<PathBuf> {
-        let models: Vec<PathBuf> = files::first_parts(folder)
+        let models: Vec<PathBuf> = files::ggufs_under(folder)
             .filter(|path| has_all_parts(path))
             .collect();
         self.pick(&models).cloned()

@@ -9,6 +9,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::{cache, commit_folder};
 use crate::models::files;
+use crate::models::side::SideFile;
 
 /// The files that go when one model is deleted.
 pub struct Removal {
@@ -39,7 +40,7 @@ impl Removal {
         let (mut names, mut kept): (Vec<_>, Vec<_>) = names_under(&snapshots).partition(is_ours);
         // Side files go with the last model of their repository.
         if !kept.iter().any(|name| files::is_first_part(name)) {
-            names.extend(kept.extract_if(.., |name| files::is_first_gguf(name)));
+            names.extend(kept.extract_if(.., |name| is_side_file(name)));
         }
 
         let mut contents = contents_of(&names);
@@ -78,6 +79,10 @@ impl Removal {
         }
         Ok(())
     }
+}
+
+fn is_side_file(name: &Path) -> bool {
+    name.extension().is_some_and(|it| it == "gguf") && SideFile::of(name).is_some()
 }
 
 fn names_under(snapshots: &Path) -> impl Iterator<Item = PathBuf> + use<> {
