@@ -39,13 +39,23 @@ pub async fn spec(host: &Host, profile: &Profile, wait: &Wait<'_>) -> Result<Spe
     Ok(spec_with_projector(profile, model))
 }
 
+/// The engine's flags that name a projector, or turn it off.
+const PROJECTOR_FLAGS: &[&str] = &[
+    "-mm",
+    "--mmproj",
+    "-mmu",
+    "--mmproj-url",
+    "--no-mmproj",
+    "--no-mmproj-auto",
+];
+
 /// How to run a model. One from the hub gets the projector that was downloaded with it.
 pub fn spec_with_projector(profile: &Profile, model: PathBuf) -> Spec {
     let mut spec = profile.spec_for(model);
     let user_decides = spec
         .args
         .iter()
-        .any(|arg| arg.contains("mmproj") || arg == "-mm");
+        .any(|arg| PROJECTOR_FLAGS.contains(&arg.as_str()));
     if spec.mmproj.is_none() && !user_decides {
         spec.mmproj = side::projector_of(&spec.model);
     }

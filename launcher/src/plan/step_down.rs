@@ -3,10 +3,11 @@
 use super::{Plan, SMALL_BATCH};
 use crate::failure::Kind;
 use crate::fit;
+use crate::models::hub;
 use crate::tuning::Tuning;
 
 impl Plan {
-    /// Leaves out the flags that are only there for speed, if they may have caused this failure,
+    /// Leaves out the flags that the server can do without, if they may have caused this failure,
     /// and says which. `crashes` is the number of crashes in a row.
     pub(crate) fn drop_optional_flags(&mut self, kind: Kind, crashes: u32) -> Option<String> {
         let mut dropped = Vec::new();
@@ -18,6 +19,12 @@ impl Plan {
         if may_be_tuning && !self.tuned_flags().is_empty() {
             self.tuning = Tuning::default();
             dropped.push("the tuned flags");
+        }
+        // A projector from the hub's cache is used without being asked for.
+        let projector_folder = self.spec.mmproj.as_deref().and_then(hub::commit_folder);
+        if matches!(kind, Kind::Model | Kind::Weights) && projector_folder.is_some() {
+            self.spec.mmproj = None;
+            dropped.push("the projector");
         }
         if kind == Kind::Hung && self.speculates {
             self.speculates = false;

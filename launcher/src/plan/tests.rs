@@ -128,6 +128,21 @@ fn speculation_is_dropped_after_a_hang_only() {
 }
 
 #[test]
+fn only_a_projector_from_the_hub_is_dropped_when_the_model_fails_to_load() {
+    for (path, is_kept) in [
+        ("/hub/models--a--b/snapshots/1/mmproj.gguf", false),
+        ("/mine/mmproj.gguf", true),
+    ] {
+        let mut plan = plan(Spec {
+            mmproj: Some(path.into()),
+            ..spec("")
+        });
+        plan.drop_optional_flags(Kind::Model, 0);
+        assert_eq!(plan.command_line().contains("--mmproj"), is_kept);
+    }
+}
+
+#[test]
 fn only_an_old_engine_is_told_to_use_the_gpu() {
     for (mut survey, expected) in [(old_engine(), true), (new_engine(), false)] {
         survey.machine.devices.push(Device {

@@ -33,7 +33,7 @@ fn hugging_face_home() -> PathBuf {
 }
 
 /// The folder of the commit that a file in the cache belongs to.
-pub(super) fn commit_folder(path: &Path) -> Option<PathBuf> {
+pub(crate) fn commit_folder(path: &Path) -> Option<PathBuf> {
     let is_commit = |folder: &&Path| {
         let Some(snapshots) = folder.parent().filter(|it| it.ends_with("snapshots")) else {
             return false;
