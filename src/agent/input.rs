@@ -108,6 +108,7 @@ impl PromptBuilder<'_> {
                 path,
                 fingerprint,
                 lines: None,
+                since: None,
             })?;
         }
         Ok(format!("{}\n\n{REQUEST_HEADING}\n{words}", excerpts.text))
@@ -179,6 +180,7 @@ impl PromptBuilder<'_> {
                 path: place.real,
                 fingerprint: fingerprint(&text),
                 lines: None,
+                since: None,
             })?;
         }
         Ok(Attachment::new(name, text::fence(&text::plain(&text))))

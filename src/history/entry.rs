@@ -46,6 +46,9 @@ pub enum Entry {
         path: PathBuf,
         fingerprint: String,
         lines: Option<usize>,
+        /// The line of the oldest such entry that this one builds on.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        since: Option<usize>,
     },
     /// Written before the file is.
     Change(Change),

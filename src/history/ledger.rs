@@ -29,45 +29,97 @@ pub enum Extent {
     FirstLines(usize),
 }
 
+/// What else must stay in the model's context for a sighting to count.
+#[derive(Clone, Copy)]
+pub enum Basis {
+    Itself,
+    /// The pages that this one follows.
+    EarlierPages,
+    /// The text that the model has just changed.
+    KnownText,
+}
+
+struct Sighting<'a> {
+    line: usize,
+    /// The line of the oldest sighting that this one builds on.
+    since: usize,
+    path: &'a Path,
+    seen: SeenFile<'a>,
+}
+
+impl<'a> Sighting<'a> {
+    fn of(line: usize, entry: &'a Entry) -> Option<Self> {
+        let Entry::Seen {
+            path,
+            fingerprint,
+            lines,
+            since,
+        } = entry
+        else {
+            return None;
+        };
+        let extent = lines.map_or(Extent::Whole, Extent::FirstLines);
+        Some(Self {
+            line,
+            since: since.unwrap_or(line),
+            path,
+            seen: SeenFile {
+                fingerprint,
+                extent,
+            },
+        })
+    }
+}
+
 impl<'a> Ledger<'a> {
     pub fn new(log: &'a mut Log) -> Self {
         Self { log }
     }
 
     /// The version of a file that was last given to the model, if it is still in its context.
+    /// The extent is that of the latest run of pages.
     pub fn seen(&self, file: &Path) -> Option<SeenFile<'_>> {
-        let (_, seen) = self.last_seen(file)?;
-        Some(seen)
+        Some(self.last_sighting(file)?.seen)
     }
 
     /// The version of a file that the model knew when it wrote the reply that is being answered.
     /// A read in that same reply does not count, since the model wrote the reply blind.
     /// A text that the model itself has just written does.
     pub fn known(&self, file: &Path) -> Option<SeenFile<'_>> {
-        let (line, seen) = self.last_seen(file)?;
-        let (earlier, later) = self.log.entries().split_at(line);
-        let wrote_it = matches!(earlier.last(), Some(Entry::Change(_)));
-        let replied_since = later.iter().any(|entry| matches!(entry, Entry::Reply(_)));
-        (wrote_it || replied_since).then_some(seen)
+        Some(self.known_sighting(file)?.seen)
     }
 
     /// What [`Ledger::seen`] gives for each file, from one pass over the log.
     pub fn all_seen(&self) -> HashMap<&Path, SeenFile<'_>> {
         let mut files = HashMap::new();
-        for (_, path, seen) in self.sightings() {
-            files.entry(path).or_insert(seen);
+        for sighting in self.sightings() {
+            files.entry(sighting.path).or_insert(sighting.seen);
         }
         files
     }
 
-    /// Finds the last sighting of a file in the model's context, with its line in the log.
-    fn last_seen(&self, file: &Path) -> Option<(usize, SeenFile<'_>)> {
-        let (line, _, seen) = self.sightings().find(|(_, path, _)| *path == file)?;
-        Some((line, seen))
+    fn last_sighting(&self, file: &Path) -> Option<Sighting<'_>> {
+        self.sightings().find(|sighting| sighting.path == file)
     }
 
-    /// Each file's sightings that are still in the model's context, newest first, with their lines.
-    fn sightings(&self) -> impl Iterator<Item = (usize, &Path, SeenFile<'_>)> {
+    /// A look at one part of a file does not make the model forget the whole.
+    fn known_sighting(&self, file: &Path) -> Option<Sighting<'_>> {
+        let fingerprint = self.seen(file)?.fingerprint;
+        self.sightings()
+            .filter(|sighting| sighting.path == file)
+            .take_while(|sighting| sighting.seen.fingerprint == fingerprint)
+            .filter(|sighting| self.was_known(sighting.line))
+            .min_by_key(|sighting| sighting.seen.extent != Extent::Whole)
+    }
+
+    fn was_known(&self, line: usize) -> bool {
+        let (earlier, later) = self.log.entries().split_at(line);
+        let wrote_it = matches!(earlier.last(), Some(Entry::Change(_)));
+        wrote_it || later.iter().any(|entry| matches!(entry, Entry::Reply(_)))
+    }
+
+    /// The sightings that are still wholly in the model's context, newest first.
+    fn sightings(&self) -> impl Iterator<Item = Sighting<'_>> {
         let entries = self.log.entries();
         let view = View::of(entries);
         let first_intact = view.from.max(view.pruned_before);
@@ -75,24 +127,8 @@ impl<'a> Ledger<'a> {
         newest_first
             // An earlier file may have come with the prompt that was dropped.
             .take_while(|(_, entry)| !matches!(entry, Entry::Dropped { .. }))
-            .filter_map(|(line, entry)| match entry {
-                Entry::Seen {
-                    path,
-                    fingerprint,
-                    lines,
-                } => {
-                    let extent = lines.map_or(Extent::Whole, Extent::FirstLines);
-                    Some((
-                        line,
-                        path.as_path(),
-                        SeenFile {
-                            fingerprint,
-                            extent,
-                        },
-                    ))
-                }
-                _ => None,
-            })
+            .filter_map(|(line, entry)| Sighting::of(line, entry))
+            .filter(move |sighting| sighting.since >= first_intact)
     }
 
     /// What the user typed to begin this turn.
@@ -118,15 +154,21 @@ impl<'a> Ledger<'a> {
             .any(|entry| matches!(entry, Entry::Result { text, .. } if text == result))
     }
 
-    pub fn record_seen(&mut self, file: &Path, seen: SeenFile<'_>) -> Result<()> {
+    pub fn record_seen(&mut self, file: &Path, seen: SeenFile<'_>, basis: Basis) -> Result<()> {
         let lines = match seen.extent {
             Extent::Whole => None,
             Extent::FirstLines(count) => Some(count),
+        };
+        let earlier = match basis {
+            Basis::Itself => None,
+            Basis::EarlierPages => self.last_sighting(file),
+            Basis::KnownText => self.known_sighting(file),
         };
         self.log.record(Entry::Seen {
             path: file.to_owned(),
             fingerprint: seen.fingerprint.to_owned(),
             lines,
+            since: earlier.map(|sighting| sighting.since),
         })
     }
 

@@ -12,6 +12,6 @@ mod view;
 
 pub use self::change::Change;
 pub use self::entry::{Entry, Prompt, Settings, parse};
-pub use self::ledger::{Extent, Ledger, SeenFile};
+pub use self::ledger::{Basis, Extent, Ledger, SeenFile};
 pub use self::log::Log;
 pub use self::view::View;

@@ -10,7 +10,7 @@ use super::context::Context;
 use super::error::{Error, Result};
 use super::{diff, doubts, placeholder, syntax, unreadable};
 use crate::event::{Body, Kind};
-use crate::history::{Change, Extent, Ledger, SeenFile};
+use crate::history::{Basis, Change, Extent, Ledger, SeenFile};
 use crate::host::{HIDDEN_KEY, Secrets};
 use crate::permissions::{Need, Permit};
 use crate::workspace::{Document, MAX_FILE, Place, Unreadable, blocking, fingerprint};
@@ -114,7 +114,7 @@ pub async fn commit(
             extent: Extent::Whole,
         };
         ledger
-            .record_seen(&place.real, seen)
+            .record_seen(&place.real, seen, Basis::KnownText)
             .map_err(Error::Fatal)?;
     }
     review.remarks += &describe_dangling_uses(review.lost_functions, context).await;

@@ -18,7 +18,7 @@ use super::page::{self, End, Page, Request};
 use super::tool::{Tool, object_schema};
 use super::{list, outline, unreadable};
 use crate::event::Kind;
-use crate::history::{Extent, Ledger, SeenFile};
+use crate::history::{Basis, Extent, Ledger, SeenFile};
 use crate::model::ToolSpec;
 use crate::permissions::Need;
 use crate::text;
@@ -252,9 +252,11 @@ impl Reading {
         let Some(WholeFile { fingerprint, .. }) = &self.whole else {
             return Ok(());
         };
-        let extent_before = match ledger.seen(&place.real) {
-            Some(seen) if seen.fingerprint == fingerprint => seen.extent,
-            _ => Extent::FirstLines(0),
+        let (extent_before, basis) = match ledger.seen(&place.real) {
+            Some(seen) if seen.fingerprint == fingerprint && self.first_line > 1 => {
+                (seen.extent, Basis::EarlierPages)
+            }
+            _ => (Extent::FirstLines(0), Basis::Itself),
         };
         let Extent::FirstLines(lines_before) = extent_before else {
             return Ok(());
@@ -270,7 +272,9 @@ impl Reading {
             fingerprint,
             extent,
         };
-        ledger.record_seen(&place.real, seen).map_err(Error::Fatal)
+        ledger
+            .record_seen(&place.real, seen, basis)
+            .map_err(Error::Fatal)
     }
 
     /// The page, and how to get the rest if there is more.

@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use super::error::{Error, Result};
-use crate::history::{Extent, SeenFile};
+use crate::history::{Basis, Extent, SeenFile};
 use crate::text;
 use crate::workspace::{Document, Place};
 
@@ -29,7 +29,7 @@ pub fn show(place: &Place, document: &Document, context: &mut Context) -> Result
             extent: Extent::Whole,
         };
         ledger
-            .record_seen(&place.real, seen)
+            .record_seen(&place.real, seen, Basis::Itself)
             .map_err(Error::Fatal)?;
     }
     if document.text.is_empty() {

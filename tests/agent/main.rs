@@ -28,6 +28,7 @@ mod managed;
 mod mcp;
 mod mistakes;
 mod orientation;
+mod overwriting;
 mod permissions;
 mod pickers;
 mod protocol;
