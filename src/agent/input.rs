@@ -56,6 +56,7 @@ impl PromptBuilder<'_> {
     ) -> TurnResult<Prompt> {
         let mut prompt = Prompt::default();
         let mut attached = String::new();
+        let mut sightings = Vec::new();
         for part in parts {
             match part {
                 Part::Text(text) => prompt.text += &text,
@@ -64,7 +65,8 @@ impl PromptBuilder<'_> {
                 }
                 Part::Image(image) => prompt.images.push(image),
                 Part::Resource { uri, text } => {
-                    let Attachment { name, content } = self.attach(&uri, text).await?;
+                    let Attachment { name, content } =
+                        self.attach(&uri, text, &mut sightings).await?;
                     mention(&mut prompt.text, &name);
                     if let Some(content) = content {
                         attached += &format!("\n\n`{name}`:\n{content}");
@@ -81,6 +83,10 @@ impl PromptBuilder<'_> {
             // A user who attaches something has said what the prompt is about.
             None => prompt.text.clone(),
         };
+        // A prompt that has failed by now must not leave its files counted as read.
+        for sighting in sightings {
+            self.conversation.record(sighting)?;
+        }
         let for_model = request + &attached;
         if for_model != prompt.text {
             prompt.expanded = Some(for_model);
@@ -144,7 +150,12 @@ impl PromptBuilder<'_> {
 
     /// The user chose the file, so it is read without a question wherever it lies.
     /// A link that is not to a file is never fetched.
-    async fn attach(&mut self, uri: &str, embedded: Option<String>) -> TurnResult<Attachment> {
+    async fn attach(
+        &mut self,
+        uri: &str,
+        embedded: Option<String>,
+        sightings: &mut Vec<Entry>,
+    ) -> TurnResult<Attachment> {
         let Some(path) = path_of(uri) else {
             return Ok(Attachment {
                 name: uri.to_owned(),
@@ -176,12 +187,12 @@ impl PromptBuilder<'_> {
             }
         };
         if selected_lines.is_none() {
-            self.conversation.record(Entry::Seen {
+            sightings.push(Entry::Seen {
                 path: place.real,
                 fingerprint: fingerprint(&text),
                 lines: None,
                 since: None,
-            })?;
+            });
         }
         Ok(Attachment::new(name, text::fence(&text::plain(&text))))
     }

@@ -60,3 +60,19 @@ fn a_look_at_a_part_does_not_undo_a_whole_read() {
         &[read_from(1), read_line("a", 1)]
     ));
 }
+
+#[test]
+fn a_file_attached_to_a_prompt_that_fails_does_not_count_as_read() {
+    let (_model, scratch) = scripted([write("a", "new\n")]);
+    let path = scratch.write("a", long_text());
+    let mut editor = Editor::bare(&scratch);
+    let blocks = json!([
+        {"type": "resource_link", "name": "a", "uri": path},
+        {"type": "image", "mimeType": "image/png", "data": "A".repeat(14 << 20)},
+    ]);
+    let turn = editor.begin_with(blocks);
+    editor.finish(turn);
+    editor.turn("Go");
+    assert_contains(&editor.text(), "larger than 10 MiB");
+    assert_eq!(scratch.read("a"), long_text());
+}
