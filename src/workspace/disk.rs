@@ -1,6 +1,6 @@
 //! Reads and writes whole text files on disk, whatever an editor may hold.
 
-use std::fs::{self, Metadata};
+use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, ensure};
 use atomic_write_file::AtomicWriteFile;
 
-use super::blocking;
+use super::{blocking, in_place};
 
 /// The largest file that is held whole, and so the largest that can be edited.
 pub const MAX_FILE: u64 = 8 << 20;
@@ -94,10 +94,17 @@ fn read_text(path: &Path) -> Result<String, Unreadable> {
 }
 
 /// Replaces a file in one step and keeps its mode. A symlink stays, and its target is written.
+/// A file that would not stay itself in that way is written in place.
 pub fn write_atomically(path: &Path, text: &str) -> Result<()> {
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let is_read_only = fs::metadata(&path).is_ok_and(|file| file.permissions().readonly());
     ensure!(!is_read_only, "it is read-only");
+    if path.is_file() {
+        let file = File::options().write(true).open(&path)?;
+        if in_place::is_needed(&path, &file)? {
+            return Ok(in_place::write(&file, text.as_bytes())?);
+        }
+    }
     fs::create_dir_all(path.parent().context("it has no folder")?)?;
     let mut file = AtomicWriteFile::open(&path)?;
     file.write_all(text.as_bytes())?;

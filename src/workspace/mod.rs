@@ -8,6 +8,7 @@ mod disk;
 mod editor;
 mod files;
 pub mod git;
+mod in_place;
 mod job;
 mod local_shell;
 mod place;

@@ -20,6 +20,7 @@ mod editor_setup;
 mod edits;
 mod engine;
 mod eval;
+mod identity;
 mod install;
 mod instructions;
 mod limits;
