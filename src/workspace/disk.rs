@@ -1,19 +1,22 @@
 //! Reads and writes whole text files on disk, whatever an editor may hold.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File, Metadata, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 use atomic_write_file::AtomicWriteFile;
+use tokio::time::{sleep, timeout};
 
 use super::{blocking, in_place};
 
 /// The largest file that is held whole, and so the largest that can be edited.
 pub const MAX_FILE: u64 = 8 << 20;
+/// How long a write waits for another one in the same folder, and how often it looks.
+const LOCK_PATIENCE: Duration = Duration::from_secs(10);
+const LOCK_POLL: Duration = Duration::from_millis(5);
 
 /// Why a file gives no text. Each message continues a sentence that begins with the file's name.
 #[derive(Debug, thiserror::Error)]
@@ -117,22 +120,42 @@ pub async fn write_atomically_off_thread(path: PathBuf, text: String) -> Result<
     blocking::run(move || write_atomically(&path, &text)).await
 }
 
-/// Writes a file that is still as it was read, or still missing, and gives the text back.
+/// The right to write a file that is still as it was read, or still missing.
 ///
-/// Other sessions of this process run while an edit is worked out and written. Without the check,
+/// Other sessions run while an edit is worked out, in this process and in others. Without a claim,
 /// two of them could start from the same text, and the second would undo the first.
-pub async fn replace(path: PathBuf, read_as: Option<Stamp>, text: String) -> Result<String> {
-    /// Makes the check and the write one step. It guards no data.
-    static REPLACING: Mutex<()> = Mutex::new(());
+pub struct Claim {
+    /// The lock is on the folder, since a write may replace the file.
+    _folder: Option<File>,
+}
 
-    blocking::run(move || {
-        let _guard = REPLACING.lock().unwrap_or_else(PoisonError::into_inner);
-        let now = fs::metadata(&path).ok().map(Stamp::of);
+impl Claim {
+    pub async fn of(path: &Path, read_as: Option<Stamp>) -> Result<Self> {
+        let folder = path.parent().and_then(|folder| File::open(folder).ok());
+        if let Some(folder) = &folder {
+            // Another program may hold this lock for its own reasons, so the wait has an end.
+            let _ = timeout(LOCK_PATIENCE, lock(folder)).await;
+        }
+        let now = fs::metadata(path).ok().map(Stamp::of);
         ensure!(now == read_as, "it has just changed; read it again");
-        write_atomically(&path, &text)?;
-        Ok(text)
-    })
-    .await
+        Ok(Self { _folder: folder })
+    }
+
+    /// Writes the file and gives the text back. It finishes even if the caller stops waiting.
+    pub async fn write(self, path: PathBuf, text: String) -> Result<String> {
+        blocking::run(move || {
+            write_atomically(&path, &text)?;
+            drop(self);
+            Ok(text)
+        })
+        .await
+    }
+}
+
+async fn lock(folder: &File) {
+    while matches!(folder.try_lock(), Err(TryLockError::WouldBlock)) {
+        sleep(LOCK_POLL).await;
+    }
 }
 
 #[cfg(test)]
@@ -146,8 +169,11 @@ mod tests {
         fs::write(&path, "old").unwrap();
         let stamp = Some(read(&path).await.unwrap().stamp);
 
-        replace(path.clone(), stamp, "one".into()).await.unwrap();
-        let second = replace(path.clone(), stamp, "two".into()).await;
+        let first = Claim::of(&path, stamp).await.unwrap();
+        let (second, _) = tokio::join!(
+            Claim::of(&path, stamp),
+            first.write(path.clone(), "one".into())
+        );
 
         assert!(second.is_err());
         assert_eq!(fs::read_to_string(&path).unwrap(), "one");

@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 use do_something_launcher::units::digest;
 
 use super::blocking;
-use super::disk::{self, Stamp, Unreadable};
+use super::disk::{self, Claim, Stamp, Unreadable};
 use super::editor::Editor;
 use super::place::Place;
 use crate::text::{dress_like, plain};
@@ -143,6 +143,7 @@ impl Files {
     }
 
     pub async fn write(&self, place: &Place, old: Option<&Document>, text: &str) -> Result<String> {
+        let claim = Claim::of(&place.real, old.and_then(|old| old.stamp)).await?;
         let editor_is_stale = old.is_some_and(|old| old.editor_is_stale);
         if place.inside
             && !editor_is_stale
@@ -150,8 +151,7 @@ impl Files {
         {
             return Ok(held);
         }
-        let read_as = old.and_then(|old| old.stamp);
-        let written = disk::replace(place.real.clone(), read_as, text.to_owned()).await?;
+        let written = claim.write(place.real.clone(), text.to_owned()).await?;
         if !self.was_synced(place) {
             return Ok(written);
         }
