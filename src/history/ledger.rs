@@ -172,8 +172,10 @@ impl<'a> Ledger<'a> {
         })
     }
 
-    pub fn record_change(&mut self, change: Change) -> Result<()> {
-        self.log.record(Entry::Change(change))
+    /// The log is synced, since it may be about to hold the only copy of the old text.
+    pub async fn record_change(&mut self, change: Change) -> Result<()> {
+        self.log.record(Entry::Change(change))?;
+        self.log.sync().await
     }
 
     pub fn record_plan(&mut self, steps: Vec<Step>) -> Result<()> {

@@ -108,6 +108,16 @@ impl Log {
         })
     }
 
+    /// Waits until all that was recorded would survive a power cut.
+    pub async fn sync(&self) -> Result<()> {
+        let Some(file) = &self.file else {
+            return Ok(());
+        };
+        let file = file.try_clone()?;
+        let synced = tokio::task::spawn_blocking(move || file.sync_data()).await?;
+        synced.with_context(|| format!("Cannot write the session to {}", self.path.display()))
+    }
+
     fn without_keys(&self, entry: Entry) -> Result<Entry> {
         let line = serde_json::to_string(&entry)?;
         let redacted = self.secrets.redact(&line);

@@ -92,6 +92,7 @@ pub async fn commit(
     let ledger = &mut context.ledger;
     ledger
         .record_change(proposal.change)
+        .await
         .map_err(Error::Fatal)?;
     // The write is awaited even after a cancel, so that the result says what really happened.
     let old = rewrite.old.as_deref();
@@ -106,7 +107,7 @@ pub async fn commit(
     // Even a small file may take long to parse, so the review always leaves this thread.
     let mut review = blocking::run(move || rewrite.review(&shared)).await;
     if let Some(change) = review.change_by_editor {
-        ledger.record_change(change).map_err(Error::Fatal)?;
+        ledger.record_change(change).await.map_err(Error::Fatal)?;
     }
     if knew_whole_file {
         let seen = SeenFile {
