@@ -140,6 +140,8 @@ impl Signature<'_> {
 /// Gives a value the wanted type, if its meaning is plain. An empty type takes any value.
 fn convert(value: Value, wanted: &str) -> Option<Value> {
     match (wanted, &value) {
+        // The parser has lost how it was spelt: 3.10 has become 3.1.
+        ("string", Value::Number(number)) if number.is_f64() => None,
         ("string", Value::Number(_) | Value::Bool(_)) => Some(value.to_string().into()),
         ("integer" | "number" | "boolean", Value::String(text)) => {
             let parsed: Value = serde_json::from_str(&text.to_lowercase()).ok()?;

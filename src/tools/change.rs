@@ -19,9 +19,6 @@ use crate::{orient, text};
 /// The functions of a larger file are not compared before and after a change.
 const MAX_COMPARED_BYTES: usize = 256 << 10;
 
-/// The parameters by which a model asks for something other than a real, whole write.
-pub const UNSUPPORTED_PARAMETERS: &[&str] = &["append", "mode", "dryrun", "preview"];
-
 /// Shows the card and reads the file that is to be changed. Gives `None` if it does not exist.
 pub async fn open(
     verb: &str,

@@ -72,7 +72,7 @@ impl Tool for EditFile {
     }
 
     fn unsupported_parameters(&self) -> &[&str] {
-        change::UNSUPPORTED_PARAMETERS
+        &["append", "mode", "dryrun", "preview"]
     }
 
     async fn run(&self, arguments: Arguments, context: &mut Context<'_>) -> Result {

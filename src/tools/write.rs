@@ -52,7 +52,10 @@ impl Tool for WriteFile {
     }
 
     fn unsupported_parameters(&self) -> &[&str] {
-        change::UNSUPPORTED_PARAMETERS
+        // A model that names lines does not mean the whole file.
+        &[
+            "append", "mode", "dryrun", "preview", "line", "start", "offset", "range",
+        ]
     }
 
     async fn run(&self, arguments: Arguments, context: &mut Context<'_>) -> Result {

@@ -27,6 +27,7 @@ mod limits;
 mod listing;
 mod managed;
 mod mcp;
+mod meaning;
 mod mistakes;
 mod orientation;
 mod overwriting;

@@ -12,6 +12,17 @@ const MAX_DEPTH: usize = 64;
 
 /// Gives the length of the object or list that `text` starts with, by counting brackets.
 pub fn leading_length(text: &str) -> Result<usize, Flaw> {
+    Ok(scan(text)?.length)
+}
+
+/// What can be told of an object or list without parsing it.
+struct Outline {
+    length: usize,
+    /// The keys at every depth, counted by their colons.
+    keys: usize,
+}
+
+fn scan(text: &str) -> Result<Outline, Flaw> {
     if text.is_empty() {
         return Err(Flaw::Cut);
     }
@@ -19,6 +30,7 @@ pub fn leading_length(text: &str) -> Result<usize, Flaw> {
         return Err(Flaw::Invalid);
     }
     let mut depth = 0;
+    let mut keys = 0;
     let mut open_quote = None;
     let mut is_escaped = false;
     for (at, byte) in text.bytes().enumerate() {
@@ -36,8 +48,14 @@ pub fn leading_length(text: &str) -> Result<usize, Flaw> {
             b'"' | b'\'' => open_quote = Some(byte),
             b'{' | b'[' if depth == MAX_DEPTH => return Err(Flaw::Invalid),
             b'{' | b'[' => depth += 1,
-            b'}' | b']' if depth == 1 => return Ok(at + 1),
+            b'}' | b']' if depth == 1 => {
+                return Ok(Outline {
+                    length: at + 1,
+                    keys,
+                });
+            }
             b'}' | b']' => depth -= 1,
+            b':' => keys += 1,
             _ => {}
         }
     }
@@ -46,10 +64,22 @@ pub fn leading_length(text: &str) -> Result<usize, Flaw> {
 
 /// Parses the object or list that `text` starts with, and gives its length too.
 pub fn leading(text: &str) -> Result<(Value, usize), Flaw> {
-    let length = leading_length(text)?;
+    let Outline { length, keys } = scan(text)?;
     let text = &text[..length];
     let value = serde_json::from_str(text).or_else(|_| parse_sloppy(text))?;
+    // A parser keeps only the last of repeated keys, so one of two edits would be lost.
+    if count_keys(&value) < keys {
+        return Err(Flaw::Invalid);
+    }
     Ok((value, length))
+}
+
+fn count_keys(value: &Value) -> usize {
+    match value {
+        Value::Object(fields) => fields.len() + fields.values().map(count_keys).sum::<usize>(),
+        Value::Array(items) => items.iter().map(count_keys).sum(),
+        _ => 0,
+    }
 }
 
 /// Parses JSON that has single quotes, bare keys or trailing commas, such as `{path: 'a.rs',}`.
@@ -89,4 +119,21 @@ fn arguments_in_text(text: &str) -> Result<Arguments, Flaw> {
         return Err(Flaw::Invalid);
     }
     arguments(value)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repeated_key_is_refused() {
+        for text in [r#"{"a": 1, "a": 2}"#, "{a: [{b: 1, b: 2}]}"] {
+            assert_eq!(leading(text), Err(Flaw::Invalid), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_colon_in_a_string_is_no_key() {
+        assert!(leading(r#"{"a:": "b: c", "d": [{"a": ':'}]}"#).is_ok());
+    }
 }
