@@ -7,7 +7,20 @@ use regex::Regex;
 
 /// What a comment, or an aside in brackets, begins with.
 const COMMENT_STARTS: &[&str] = &[
-    "#", "//", "/*", "{/*", "<!--", "--", ";", "%", "...", "…", "[", "(",
+    "#",
+    "//",
+    "/*",
+    "{/*",
+    "<!--",
+    "--",
+    ";",
+    "%",
+    "...",
+    "…",
+    "[",
+    "(",
+    "<rest",
+    "<the rest",
 ];
 
 /// The words of a comment that can only be standing in for something.
@@ -37,6 +50,8 @@ const WORDS_AFTER_ELLIPSIS: &[&str] = &[
     "same",
     "unchanged",
     "more",
+    "and so on",
+    "etc",
 ];
 
 /// The last words of a short placeholder. They also end honest comments, so they count only in a
@@ -62,10 +77,32 @@ pub fn find<'a>(old: &str, new: &'a str) -> Option<&'a str> {
         return None;
     }
     let shortens = new.lines().count() < old.lines().count();
+    let drops_most = new.lines().count() * 2 < old.lines().count();
+    let stands_for_code = |comment: &str| {
+        let is_marked = is_placeholder(comment) && (drops_most || !may_be_heading(comment));
+        is_marked || (shortens && has_suspect_ending(comment))
+    };
     new.lines()
         .map(str::trim)
-        .filter(|line| is_comment(line) && !old_lines.contains(line))
-        .find(|comment| is_placeholder(comment) || (shortens && has_suspect_ending(comment)))
+        .filter(|line| !old_lines.contains(line))
+        .find(|line| comment_in(line, shortens).is_some_and(stands_for_code))
+}
+
+/// A line's comment. One that follows code is looked at only if the file gets shorter.
+fn comment_in(line: &str, shortens: bool) -> Option<&str> {
+    if is_comment(line) {
+        return Some(line);
+    }
+    let starts = [" #", " //", " /*"].map(|mark| line.find(mark));
+    let start = starts.into_iter().flatten().min()?;
+    shortens.then(|| line[start..].trim_start())
+}
+
+/// Whether a comment may just title what follows it, as `## Other functions` does.
+fn may_be_heading(comment: &str) -> bool {
+    let words = words_of(comment);
+    let has_ellipsis = comment.contains("...") || comment.contains('…');
+    words.starts_with("other ") && words.split(' ').count() == 2 && !has_ellipsis
 }
 
 fn is_comment(line: &str) -> bool {
@@ -164,6 +201,23 @@ mod tests {
             "one()\ntwo()\n",
             &[("// helpers omitted", false)],
         );
+    }
+
+    #[test]
+    fn a_placeholder_is_found_in_any_form_when_most_lines_go() {
+        let cases = [
+            ("pass  # ... rest of file unchanged", true),
+            ("<rest of file unchanged>", true),
+            ("# ... and so on", true),
+            ("## Other functions", true),
+            ("done()  # It is the last step.", false),
+        ];
+        check(THREE_LINES, "", &cases);
+    }
+
+    #[test]
+    fn a_heading_is_accepted_when_little_is_lost() {
+        check(THREE_LINES, "one()\n", &[("## Other functions", false)]);
     }
 
     #[test]
