@@ -36,6 +36,9 @@ const FIRST_PAGE_BYTES: usize = 8000;
 const WHOLE_LINES: usize = 300;
 const WHOLE_BYTES: usize = 12_000;
 
+const NOT_UTF8: &str =
+    "\n[This file is not UTF-8, so some characters are shown wrongly. It cannot be edited.]";
+
 pub struct ReadFile;
 
 #[derive(Deserialize)]
@@ -167,7 +170,9 @@ impl Tool for ReadFile {
             )));
         }
         reading.record_seen(&place, &mut context.ledger)?;
-        Ok(reading.into_result())
+        let is_garbled = reading.whole.is_none() && reading.page.text.contains('\u{fffd}');
+        let remark = if is_garbled { NOT_UTF8 } else { "" };
+        Ok(reading.into_result() + remark)
     }
 }
 

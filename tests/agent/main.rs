@@ -18,6 +18,7 @@ mod doubts;
 mod downloads;
 mod editor_setup;
 mod edits;
+mod encodings;
 mod engine;
 mod eval;
 mod identity;

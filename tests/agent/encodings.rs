@@ -1,0 +1,21 @@
+//! Files that are not UTF-8 with LF.
+
+use crate::prelude::*;
+
+#[test]
+fn the_model_is_told_that_a_file_is_not_utf8() {
+    let (model, scratch) = scripted([read("a")]);
+    scratch.write("a", b"caf\xe9 au lait\n");
+    Editor::bare(&scratch).turn("Go");
+    assert_contains_all(&model.tool_results()[0], &["au lait", "not UTF-8"]);
+}
+
+#[test]
+fn instructions_in_utf16_put_no_nul_in_the_prompt() {
+    let (model, scratch) = scripted([]);
+    scratch.write("AGENTS.md", b"\xff\xfeH\0i\0");
+    Editor::bare(&scratch).turn("Go");
+    let sent = model.last_request().to_string();
+    assert_contains(&sent, "not UTF-8");
+    assert_lacks(&sent, "\\u0000");
+}
