@@ -19,3 +19,11 @@ fn instructions_in_utf16_put_no_nul_in_the_prompt() {
     assert_contains(&sent, "not UTF-8");
     assert_lacks(&sent, "\\u0000");
 }
+
+#[test]
+fn an_edit_of_two_lines_works_where_lines_end_in_cr() {
+    let (_model, scratch) = scripted([edit("a", "one\ntwo", "1\n2")]);
+    scratch.write("a", "one\rtwo\rthree\r");
+    Editor::bare(&scratch).turn("Go");
+    assert_eq!(scratch.read("a"), "1\r2\rthree\r");
+}

@@ -43,6 +43,9 @@ pub enum Miss {
 pub fn find(file: &str, old: &str, new: &str, all: bool) -> Result<Vec<Splice>, Miss> {
     let old = text::plain(old);
     let new = text::plain(new);
+    if !file.contains('\n') && file.contains('\r') {
+        return find_among_carriage_returns(file, &old, &new, all);
+    }
     let mut splices = find_as_written(file, &old, &new);
     if splices.is_empty() {
         splices = find_without_line_numbers(file, &old, &new);
@@ -60,6 +63,21 @@ pub fn find(file: &str, old: &str, new: &str, all: bool) -> Result<Vec<Splice>, 
     }
     splice::drop_overlapping(&mut splices);
     splice::adopt_line_endings(file, &mut splices);
+    Ok(splices)
+}
+
+/// For a file whose lines end in CR alone. Swapping that for LF moves no offset.
+fn find_among_carriage_returns(
+    file: &str,
+    old: &str,
+    new: &str,
+    all: bool,
+) -> Result<Vec<Splice>, Miss> {
+    let [file, old, new] = [file, old, new].map(|text| text.replace('\r', "\n"));
+    let mut splices = find(&file, &old, &new, all)?;
+    for (_, replacement) in &mut splices {
+        *replacement = replacement.replace('\n', "\r");
+    }
     Ok(splices)
 }
 
