@@ -46,7 +46,8 @@ pub fn find(file: &str, old: &str, new: &str, all: bool) -> Result<Vec<Splice>, 
     if !file.contains('\n') && file.contains('\r') {
         return find_among_carriage_returns(file, &old, &new, all);
     }
-    let mut splices = find_as_written(file, &old, &new);
+    let most = if all { usize::MAX } else { MAX_LISTED_MATCHES };
+    let mut splices = find_as_written(file, &old, &new, most);
     if splices.is_empty() {
         splices = find_without_line_numbers(file, &old, &new);
     }
@@ -81,8 +82,8 @@ fn find_among_carriage_returns(
     Ok(splices)
 }
 
-fn find_as_written(file: &str, old: &str, new: &str) -> Vec<Splice> {
-    let exact = substring::find(file, old, new, Ignore::CarriageReturn);
+fn find_as_written(file: &str, old: &str, new: &str, most: usize) -> Vec<Splice> {
+    let exact = substring::find(file, old, new, Ignore::CarriageReturn, most);
     if let [(range, _)] = exact.as_slice()
         && is_indented_too_little(file, range.start, old, new)
     {
@@ -96,7 +97,7 @@ fn find_as_written(file: &str, old: &str, new: &str) -> Vec<Splice> {
     }
     let by_line = whole_lines::find(file, old, new);
     if by_line.is_empty() && old.trim().contains('\n') {
-        return substring::find(file, old, new, Ignore::TrailingSpace);
+        return substring::find(file, old, new, Ignore::TrailingSpace, most);
     }
     by_line
 }

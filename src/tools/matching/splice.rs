@@ -32,18 +32,13 @@ pub fn drop_overlapping(splices: &mut Vec<Splice>) {
 /// Gives each replacement the line ending in use at its place, so that a file of mixed endings
 /// stays as it is.
 pub fn adopt_line_endings(file: &str, splices: &mut [Splice]) {
+    let newlines: Vec<usize> = memchr::memchr_iter(b'\n', file.as_bytes()).collect();
     for (range, replacement) in splices {
-        if is_crlf_at(file, range.start) {
+        let line = newlines.partition_point(|&at| at < range.start);
+        // A last line with no ending goes by the one before.
+        let newline = newlines.get(line).or(newlines.last());
+        if newline.is_some_and(|&at| file[..at].ends_with('\r')) {
             *replacement = replacement.replace('\n', "\r\n");
         }
     }
-}
-
-/// Whether the line at `offset` ends in CRLF. A last line with no ending goes by the one before.
-fn is_crlf_at(file: &str, offset: usize) -> bool {
-    let newline = match file[offset..].find('\n') {
-        Some(distance) => Some(offset + distance),
-        None => file.rfind('\n'),
-    };
-    newline.is_some_and(|at| file[..at].ends_with('\r'))
 }

@@ -18,8 +18,8 @@ impl Ignore {
     }
 }
 
-/// Gives a splice for every match, overlapping ones too.
-pub fn find(file: &str, old: &str, new: &str, ignore: Ignore) -> Vec<Splice> {
+/// Gives a splice for each of the first `most` matches, overlapping ones too.
+pub fn find(file: &str, old: &str, new: &str, ignore: Ignore, most: usize) -> Vec<Splice> {
     let old = TrimmedText::new(old, ignore).text;
     if old.is_empty() {
         return Vec::new();
@@ -27,7 +27,9 @@ pub fn find(file: &str, old: &str, new: &str, ignore: Ignore) -> Vec<Splice> {
     let file = TrimmedText::new(file, ignore);
     let mut splices = Vec::new();
     let mut from = 0;
-    while let Some(distance) = file.text[from..].find(&old) {
+    while splices.len() < most
+        && let Some(distance) = file.text[from..].find(&old)
+    {
         let start = from + distance;
         let range = file.original_offset(start)..file.original_offset(start + old.len());
         splices.push((range, new.to_owned()));
