@@ -81,6 +81,7 @@ pub fn decide(need: Need<'_>, mode: Mode, facts: &Facts, granted: &[Rule]) -> De
             None => ask_unless_granted(&[Rule::Edits], None, granted),
             risk => ask_unless_granted(&[Rule::Write(place.real.clone())], risk, granted),
         },
+        Need::Command(line) if granted.contains(&Rule::Line(line.to_owned())) => Decision::Allow,
         // No rules must never mean that none is missing.
         Need::Command(line) if facts.command_rules.is_empty() => {
             ask_unless_granted(&[Rule::Line(line.to_owned())], None, granted)

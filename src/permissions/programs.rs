@@ -83,10 +83,51 @@ const RUNNING_OPTIONS: &[&str] = &[
     "--receive-pack",
     "--ext-diff",
     "--open-files",
+    "--fix",
+    "--write",
+    "--force",
+    "--amend",
+    "--basetemp",
 ];
 /// One of those options that is longer than this also counts with any ending, as in
 /// `--output-file`. A shorter one would catch harmless options: `--pre` begins `--pretty`.
 const MAX_EXACT_OPTION: usize = 6;
+/// Subcommands that read, build or test, whatever follows them.
+const TAME_SUBCOMMANDS: &[&str] = &[
+    "test",
+    "build",
+    "check",
+    "clippy",
+    "vet",
+    "lint",
+    "typecheck",
+    "compile",
+    "verify",
+    "bench",
+    "doc",
+    "tree",
+    "list",
+    "status",
+    "log",
+    "diff",
+    "show",
+    "blame",
+    "grep",
+    "ls-files",
+    "rev-parse",
+    "describe",
+    "shortlog",
+    "add",
+    "commit",
+];
+/// Programs that run anything, each with words that make it run only a project's tests or checks.
+const RUNNERS: &[(&str, &[&str])] = &[
+    ("python", &["-m", "pytest"]),
+    ("python", &["-m", "unittest"]),
+    ("python", &["-m", "mypy"]),
+    ("uv", &["run", "pytest"]),
+    ("poetry", &["run", "pytest"]),
+];
 /// Programs whose first argument is an operand like any other.
 const WITHOUT_SUBCOMMANDS: &[&str] = &[
     "ls", "cat", "head", "tail", "wc", "grep", "rg", "diff", "echo", "pwd", "which", "mkdir",
@@ -101,10 +142,11 @@ pub fn approvable_prefix(
 ) -> Option<String> {
     let SimpleCommand { program, args, .. } = command;
     let name = base_name(program);
-    if UNSAFE_PROGRAMS
+    let runner = runner_of(command);
+    let is_unsafe = UNSAFE_PROGRAMS
         .iter()
-        .any(|group| group.contains(&name.as_str()))
-    {
+        .any(|group| group.contains(&name.as_str()));
+    if is_unsafe && runner.is_none() {
         return None;
     }
     // A program named `git status` must not pass for `git` with its subcommand.
@@ -120,7 +162,10 @@ pub fn approvable_prefix(
     {
         return None;
     }
-    with_subcommand(program, args)
+    match runner {
+        Some(words) => Some(format!("{program} {}", words.join(" "))),
+        None => with_subcommand(program, args),
+    }
 }
 
 /// A program's name without its folder or version: `/usr/bin/Python3.12` gives `python`.
@@ -140,16 +185,32 @@ fn with_subcommand(program: &str, args: &[String]) -> Option<String> {
     {
         return None;
     }
-    if let Some(first) = args.first()
-        && !first.starts_with(['-', '+'])
-    {
-        return Some(format!("{program} {first}"));
+    let Some((first, rest)) = args.split_first() else {
+        return Some(program.to_owned());
+    };
+    if program == "make" && args.iter().all(|arg| arg.starts_with("-j")) {
+        return Some(program.to_owned());
     }
     // After an option, there is no telling a subcommand from the option's value.
-    let has_only_flags = args
-        .iter()
-        .all(|arg| arg.starts_with('-') && !arg.contains('='));
-    has_only_flags.then(|| program.to_owned())
+    if first.starts_with(['-', '+']) || first.contains(' ') {
+        return None;
+    }
+    // One more word can turn a listing into a deletion, as in `git branch -D`.
+    let is_tame = TAME_SUBCOMMANDS.contains(&first.as_str()) || program == "make";
+    (is_tame || rest.is_empty()).then(|| format!("{program} {first}"))
+}
+
+/// The words that start a test runner or a checker through another program, if a command has them.
+fn runner_of(command: &SimpleCommand) -> Option<&'static [&'static str]> {
+    let name = base_name(&command.program);
+    let (_, words) = RUNNERS.iter().find(|(program, words)| {
+        *program == name
+            && command
+                .args
+                .get(..words.len())
+                .is_some_and(|start| start == *words)
+    })?;
+    Some(words)
 }
 
 fn is_running_option(arg: &str) -> bool {

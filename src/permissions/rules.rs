@@ -45,7 +45,7 @@ impl Rule {
             Self::Edits => self.label(),
             Self::Read(path) => format!("reading {}", text::code(&path.to_string_lossy())),
             Self::Write(path) => format!("writing {}", text::code(&path.to_string_lossy())),
-            Self::Program(words) => format!("{} with any arguments", text::code(words)),
+            Self::Program(words) => format!("{} and its harmless forms", text::code(words)),
             Self::Line(line) => format!("exactly {}", text::code(line)),
             Self::Mcp(name) => format!("the tool {}", text::code(name)),
         }

@@ -97,6 +97,36 @@ fn a_program_is_approved_with_its_subcommand() {
 }
 
 #[test]
+fn a_harmless_form_never_allows_a_destructive_one() {
+    for (allowed, destructive) in [
+        ("git clean -n", "git clean -fd"),
+        ("git stash list", "git stash clear"),
+        ("git branch", "git branch -D main"),
+        ("git reset HEAD f", "git reset --hard"),
+        ("git commit -m a", "git commit --amend"),
+        ("sort a", "sort a -o main.c"),
+        ("uniq a", "uniq a main.c"),
+        ("docker image ls", "docker image rm a"),
+        ("ruff check", "ruff check --fix"),
+        ("prettier --check", "prettier --write"),
+    ] {
+        let granted = for_command(allowed, &is_harmless);
+        let needed = for_command(destructive, &is_harmless);
+        assert!(
+            !needed.iter().all(|rule| granted.contains(rule)),
+            "{destructive}"
+        );
+    }
+}
+
+#[test]
+fn a_test_runner_is_approved_for_any_test() {
+    needs_programs("python -m pytest -q tests/a.py", &["python -m pytest"]);
+    needs_programs("uv run pytest tests/b.py", &["uv run pytest"]);
+    each_needs_its_exact_line(&["python -m pip list", "python -m pytest ../a.py"]);
+}
+
+#[test]
 fn a_program_without_subcommands_is_approved_by_its_name() {
     needs_programs("ls src", &["ls"]);
     needs_programs("pytest -k slow tests/a.py", &["pytest"]);
