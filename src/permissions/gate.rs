@@ -1,6 +1,6 @@
 //! Carries out the policy: gathers its facts, asks the user, and saves what is always allowed.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tokio_util::sync::CancellationToken;
 
@@ -18,6 +18,9 @@ use crate::workspace::{Place, Workspace};
 const MAX_TITLE: usize = 70;
 /// An editor may render a title as Markdown, in which these characters do not stand for themselves.
 const MARKDOWN_CHARACTERS: &[char] = &['\n', '*', '_', '`', '[', '<', '\\', '~', '&'];
+
+/// The parts of a path such as `/etc`, with its root.
+const MAX_DEPTH_OF_SYSTEM_FOLDER: usize = 2;
 
 pub struct Gate<'a> {
     pub workspace: &'a Workspace,
@@ -80,7 +83,10 @@ impl Gate<'_> {
     fn facts_about(&self, need: Need<'_>) -> Facts {
         let mut facts = Facts::default();
         match need {
-            Need::Read(place) => facts.is_own_output = self.is_own_output(place),
+            Need::Read(place) => {
+                facts.is_own_output = self.is_own_output(place);
+                facts.folder_to_offer = self.folder_to_offer(place);
+            }
             Need::Write(place) => facts.runs_by_itself = self.workspace.runs_by_itself(place),
             Need::Command(line) => {
                 facts.command_rules = rules::for_command(line, &|path| self.is_harmless(path));
@@ -93,6 +99,24 @@ impl Gate<'_> {
     fn is_own_output(&self, place: &Place) -> bool {
         let outputs = self.outputs.canonicalize();
         outputs.is_ok_and(|folder| place.real.starts_with(folder))
+    }
+
+    /// The folder of a place outside the project, unless it holds far more than one library would.
+    fn folder_to_offer(&self, place: &Place) -> Option<PathBuf> {
+        let folder = place.real.ancestors().find(|path| path.is_dir())?;
+        let workspace = self.workspace;
+        let paths = &workspace.host.paths;
+        let guarded = [
+            "~".into(),
+            paths.user_config(),
+            paths.data.clone(),
+            workspace.root.clone(),
+        ];
+        let is_too_wide = folder.components().count() <= MAX_DEPTH_OF_SYSTEM_FOLDER
+            || guarded
+                .iter()
+                .any(|path| workspace.place(path).real.starts_with(folder));
+        (!place.inside && !is_too_wide).then(|| folder.to_owned())
     }
 
     /// Whether a command's argument, taken as a path, leads to an ordinary file of the project.

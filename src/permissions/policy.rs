@@ -1,6 +1,7 @@
 //! Decides whether a need is allowed, refused or put to the user. It does no I/O.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use super::need::Need;
 use super::rules::Rule;
@@ -12,6 +13,8 @@ use crate::workspace::Place;
 pub struct Facts {
     /// The file to read is output that this session saved for the model.
     pub is_own_output: bool,
+    /// The folder that "always" may cover for a read outside the project.
+    pub folder_to_offer: Option<PathBuf>,
     /// What is written to the file may be run without anyone asking for it.
     pub runs_by_itself: bool,
     /// The approvals that together allow the command.
@@ -74,7 +77,11 @@ pub fn decide(need: Need<'_>, mode: Mode, facts: &Facts, granted: &[Rule]) -> De
         Need::Plan => Decision::Allow,
         Need::Read(place) => match read_risk(place, facts) {
             None => Decision::Allow,
-            risk => ask_unless_granted(&[Rule::Read(place.real.clone())], risk, granted),
+            _ if granted.iter().any(|rule| lets_read(rule, place)) => Decision::Allow,
+            risk => Decision::Ask {
+                missing: vec![rule_for_reading(place, facts)],
+                risk,
+            },
         },
         Need::Write(place) => match write_risk(place, facts) {
             None if mode == Mode::Edits => Decision::Allow,
@@ -123,6 +130,21 @@ fn read_risk(place: &Place, facts: &Facts) -> Option<Risk> {
         None
     } else {
         Some(Risk::OutsideProject)
+    }
+}
+
+fn lets_read(rule: &Rule, place: &Place) -> bool {
+    match rule {
+        Rule::Read(path) => *path == place.real,
+        Rule::ReadFolder(folder) => place.real.starts_with(folder) && !place.is_secret(),
+        _ => false,
+    }
+}
+
+fn rule_for_reading(place: &Place, facts: &Facts) -> Rule {
+    match &facts.folder_to_offer {
+        Some(folder) if !place.is_secret() => Rule::ReadFolder(folder.clone()),
+        _ => Rule::Read(place.real.clone()),
     }
 }
 

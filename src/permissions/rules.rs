@@ -18,6 +18,8 @@ pub enum Rule {
     /// Writing ordinary files in the project.
     Edits,
     Read(PathBuf),
+    /// Reading the files under a folder, but for likely secrets.
+    ReadFolder(PathBuf),
     Write(PathBuf),
     /// A program with its subcommand, and any harmless arguments.
     Program(String),
@@ -33,6 +35,9 @@ impl Rule {
         match self {
             Self::Edits => "edits in this project".into(),
             Self::Read(_) | Self::Write(_) => "this path".into(),
+            Self::ReadFolder(path) => {
+                format!("reading in {}", text::one_line(&path.to_string_lossy()))
+            }
             Self::Program(words) => text::one_line(words),
             Self::Line(_) => "this exact command".into(),
             Self::Mcp(_) => "this tool".into(),
@@ -44,6 +49,7 @@ impl Rule {
         match self {
             Self::Edits => self.label(),
             Self::Read(path) => format!("reading {}", text::code(&path.to_string_lossy())),
+            Self::ReadFolder(path) => format!("reading in {}", text::code(&path.to_string_lossy())),
             Self::Write(path) => format!("writing {}", text::code(&path.to_string_lossy())),
             Self::Program(words) => format!("{} and its harmless forms", text::code(words)),
             Self::Line(line) => format!("exactly {}", text::code(line)),

@@ -188,3 +188,29 @@ fn an_approval_can_be_revoked() {
     );
     assert!(allowed.asks_about("git status"));
 }
+
+/// The questions that it takes to read these files of the home folder, answering "always".
+fn questions_to_read(names: [&str; 2]) -> usize {
+    let (model, scratch) = scripted_in_mode("agent", []);
+    let paths = names.map(|name| scratch.write_in_home(name, "text"));
+    model.add_replies(paths.map(|path| read(path.to_str().unwrap())));
+    let mut editor = Editor::bare(&scratch);
+    editor.answers = ["allow_always"; 2].into();
+    editor.turn("Go");
+    editor.questions().len()
+}
+
+#[test]
+fn always_covers_a_folder_outside_the_project() {
+    assert_eq!(questions_to_read(["library/a", "library/deep/b"]), 1);
+}
+
+#[test]
+fn an_allowed_folder_does_not_cover_its_secrets() {
+    assert_eq!(questions_to_read(["library/a", "library/.env"]), 2);
+}
+
+#[test]
+fn always_never_covers_the_home_folder() {
+    assert_eq!(questions_to_read(["a", "b"]), 2);
+}
