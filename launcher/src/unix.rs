@@ -2,6 +2,7 @@
 
 use std::fs::{self, DirBuilder, OpenOptions};
 use std::io;
+use std::os::fd::AsFd;
 use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -9,6 +10,7 @@ use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use nix::sys::signal::{Signal, killpg};
+use nix::sys::termios::{FlushArg, tcflush};
 use nix::unistd::{Pid, Uid};
 use tokio::io::AsyncRead;
 pub use tokio::net::{UnixListener as Listener, UnixStream as Stream};
@@ -83,6 +85,11 @@ impl Drop for Group {
     fn drop(&mut self) {
         self.kill();
     }
+}
+
+/// Throws away what has been typed at a terminal and not yet read.
+pub fn discard_typed_input(terminal: impl AsFd) {
+    let _ = tcflush(terminal, FlushArg::TCIFLUSH);
 }
 
 /// Leaves the caller's session and process group, which Zed kills at every new thread.

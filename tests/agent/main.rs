@@ -24,6 +24,7 @@ mod eval;
 mod identity;
 mod install;
 mod instructions;
+mod keyboard;
 mod limits;
 mod listing;
 mod managed;

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal};
 
+use do_something_launcher::unix;
 use similar::TextDiff;
 
 use crate::event::{Answer, Body, Card, Kind, Question};
@@ -45,14 +46,17 @@ pub fn refusal(question: &Question) -> String {
 }
 
 /// Where a person can answer: stdin, or the terminal itself if stdin carried the prompt.
+/// What was typed before now is thrown away, since it cannot be an answer to this question.
 pub fn keyboard() -> Option<Keyboard> {
     if io::stdin().is_terminal() {
+        unix::discard_typed_input(io::stdin());
         return Some(Box::new(BufReader::new(io::stdin())));
     }
     if !io::stderr().is_terminal() {
         return None;
     }
     let tty = File::open("/dev/tty").ok()?;
+    unix::discard_typed_input(&tty);
     Some(Box::new(BufReader::new(tty)))
 }
 
