@@ -10,7 +10,7 @@ use crate::history::{Entry, Extent, Ledger, Prompt, transcript};
 use crate::model::{Image, Message};
 use crate::orient::{self, Attached, Shown};
 use crate::text;
-use crate::workspace::fingerprint;
+use crate::workspace::{Workspace, fingerprint};
 
 /// The length of a 10 MiB image as base64, which is a third larger.
 const MAX_IMAGE: usize = (10 << 20) / 3 * 4;
@@ -54,12 +54,15 @@ impl PromptBuilder<'_> {
         parts: Vec<Part>,
         expansion: Option<String>,
     ) -> TurnResult<Prompt> {
-        let mut prompt = Prompt::default();
+        let mut prompt = Prompt {
+            text: as_typed(&parts, &self.conversation.workspace),
+            ..Prompt::default()
+        };
         let mut attached = String::new();
         let mut sightings = Vec::new();
         for part in parts {
             match part {
-                Part::Text(text) => prompt.text += &text,
+                Part::Text(_) => {}
                 Part::Image(image) if image.data.len() > MAX_IMAGE => {
                     return Err(TurnError::ImageTooLarge.into());
                 }
@@ -67,7 +70,6 @@ impl PromptBuilder<'_> {
                 Part::Resource { uri, text } => {
                     let Attachment { name, content } =
                         self.attach(&uri, text, &mut sightings).await?;
-                    mention(&mut prompt.text, &name);
                     if let Some(content) = content {
                         attached += &format!("\n\n`{name}`:\n{content}");
                     }
@@ -164,11 +166,7 @@ impl PromptBuilder<'_> {
         };
         let workspace = &self.conversation.workspace;
         let place = workspace.place(path);
-        let selected_lines = uri.rsplit_once('#').map(|(_, lines)| lines);
-        let name = match selected_lines {
-            Some(lines) => format!("{}#{lines}", place.name),
-            None => place.name.clone(),
-        };
+        let name = name_of(uri, workspace);
         let text = match embedded {
             Some(text) => text,
             None => {
@@ -186,7 +184,8 @@ impl PromptBuilder<'_> {
                 }
             }
         };
-        if selected_lines.is_none() {
+        let is_selection = uri.contains('#');
+        if !is_selection {
             sightings.push(Entry::Seen {
                 path: place.real,
                 fingerprint: fingerprint(&text),
@@ -218,6 +217,31 @@ fn card_for(excerpts: &Attached) -> Card {
         kind: Kind::Read,
         status: Status::Done,
         ..Card::default()
+    }
+}
+
+/// The user's words, with each attachment named where it was mentioned.
+pub fn as_typed(parts: &[Part], workspace: &Workspace) -> String {
+    let mut typed = String::new();
+    for part in parts {
+        match part {
+            Part::Text(text) => typed += text,
+            Part::Resource { uri, .. } => mention(&mut typed, &name_of(uri, workspace)),
+            Part::Image(_) => {}
+        }
+    }
+    typed
+}
+
+/// A file's name in the project, with any selected lines. Any other link is its own name.
+fn name_of(uri: &str, workspace: &Workspace) -> String {
+    let Some(path) = path_of(uri) else {
+        return uri.to_owned();
+    };
+    let name = workspace.place(path).name;
+    match uri.rsplit_once('#') {
+        Some((_, lines)) => format!("{name}#{lines}"),
+        None => name,
     }
 }
 

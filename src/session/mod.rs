@@ -195,9 +195,9 @@ impl Session {
         next_warm_up: &mut Option<Occasion>,
     ) -> TurnResult<Option<Prompt>> {
         let mut expansion = None;
-        if let Some(typed) = commands::parse(&parts) {
+        if let Some(typed) = commands::parse(&parts, &self.workspace) {
             let invocation = Invocation {
-                argument: typed.argument,
+                argument: &typed.argument,
                 app: &self.app,
                 choices: &self.choices,
                 conversation: &mut state.conversation,
@@ -206,7 +206,7 @@ impl Session {
                 warm_up: &self.warm_up,
                 next_warm_up,
             };
-            match commands::run(typed.name, invocation).await? {
+            match commands::run(&typed.name, invocation).await? {
                 Response::Answer(text) => {
                     let text = self.app.host.secrets.redact(&text).into_owned();
                     self.screen.emit(Event::Text { text });

@@ -105,3 +105,30 @@ fn a_command_file_cannot_link_out_of_the_project() {
     Editor::new(&scratch).turn("/x");
     assert_lacks(&model.last_text(), "SECRET");
 }
+
+#[test]
+fn a_command_that_takes_no_text_does_nothing_with_some() {
+    let (model, scratch) = scripted([]);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Remember the plums");
+    for prompt in ["/clear should also reset the form", "/status returns 500"] {
+        assert_contains(&editor.turn(prompt), "nothing was done");
+    }
+    editor.turn("Go");
+    assert_contains(&model.last_request().to_string(), "plums");
+}
+
+#[test]
+fn the_words_after_a_mention_reach_a_command() {
+    let (model, scratch) = scripted([]);
+    scratch.write("do-something/commands/explain.md", "Explain $ARGUMENTS!");
+    let path = scratch.write("a.rs", "fn a() {}");
+    let mut editor = Editor::bare(&scratch);
+    let turn = editor.begin_with(json!([
+        {"type": "text", "text": "/explain "},
+        {"type": "resource_link", "name": "a.rs", "uri": path},
+        {"type": "text", "text": " briefly"},
+    ]));
+    editor.finish(turn);
+    assert_contains(&model.last_text(), "Explain `a.rs` briefly!");
+}

@@ -12,7 +12,7 @@ use futures::future::BoxFuture;
 use self::custom::CustomCommand;
 pub use self::invocation::{Invocation, Response};
 use crate::agent::TurnResult;
-use crate::agent::input::Part;
+use crate::agent::input::{self, Part};
 use crate::workspace::Workspace;
 
 struct Command {
@@ -81,7 +81,7 @@ const BUILT_IN: &[Command] = &[
     Command {
         name: "init",
         description: "Draft AGENTS.md for this project",
-        hint: None,
+        hint: Some("what to stress"),
         run: |invocation| Box::pin(actions::init(invocation)),
     },
     Command {
@@ -106,25 +106,36 @@ pub struct Listing {
 }
 
 /// A prompt that begins with `/NAME`.
-pub struct Typed<'a> {
-    pub name: &'a str,
-    pub argument: &'a str,
+pub struct Typed {
+    pub name: String,
+    /// All that follows the name, with each mention as a name in backticks.
+    pub argument: String,
 }
 
-pub fn parse(parts: &[Part]) -> Option<Typed<'_>> {
-    let Part::Text(text) = parts.first()? else {
+pub fn parse(parts: &[Part], workspace: &Workspace) -> Option<Typed> {
+    if !matches!(parts.first(), Some(Part::Text(_))) {
         return None;
-    };
+    }
+    let text = input::as_typed(parts, workspace);
     let command = text.trim().strip_prefix('/')?;
     let (name, rest) = command
         .split_once(char::is_whitespace)
         .unwrap_or((command, ""));
-    let argument = rest.trim();
-    (!name.is_empty()).then_some(Typed { name, argument })
+    (!name.is_empty()).then(|| Typed {
+        name: name.to_owned(),
+        argument: rest.trim().to_owned(),
+    })
 }
 
 pub async fn run(name: &str, invocation: Invocation<'_>) -> TurnResult<Response> {
     if let Some(command) = built_in(name) {
+        // "/clear should also reset the form" is about the user's own program.
+        if command.hint.is_none() && !invocation.argument.is_empty() {
+            return Ok(Response::Answer(format!(
+                "`/{name}` takes no text, so nothing was done. \
+                 To send this to the model, put a word before it."
+            )));
+        }
         tracing::debug!(name, "Running a slash command");
         return (command.run)(invocation).await;
     }
