@@ -118,7 +118,19 @@ impl Log {
         synced.with_context(|| format!("Cannot write the session to {}", self.path.display()))
     }
 
+    /// Paths and digests are left as they are, since we need them in order to work.
     fn without_keys(&self, entry: Entry) -> Result<Entry> {
+        match entry {
+            Entry::Session { .. } | Entry::Seen { .. } => Ok(entry),
+            Entry::Change(mut change) => {
+                change.removed = self.secrets.redact(&change.removed).into_owned();
+                Ok(Entry::Change(change))
+            }
+            _ => self.with_all_text_redacted(entry),
+        }
+    }
+
+    fn with_all_text_redacted(&self, entry: Entry) -> Result<Entry> {
         let line = serde_json::to_string(&entry)?;
         let redacted = self.secrets.redact(&line);
         if redacted == line {

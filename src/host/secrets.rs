@@ -29,7 +29,14 @@ impl Secrets {
     pub fn add_if_named_like_a_key(&self, name: &str, value: &str) {
         const WORDS: &[&str] = &["key", "token", "secret", "password", "authorization"];
         let name = name.to_lowercase();
-        if WORDS.iter().any(|word| name.contains(word)) {
+        // `APIKEY` and `TOKENS` name keys, and `KEYCLOAK_URL` does not.
+        let mut parts = name.split(|character: char| !character.is_alphabetic());
+        let is_key = |part: &str| {
+            WORDS
+                .iter()
+                .any(|word| part.trim_end_matches('s').ends_with(word))
+        };
+        if parts.any(is_key) {
             self.add_key(value.strip_prefix("Bearer ").unwrap_or(value));
         }
     }
@@ -82,6 +89,13 @@ mod tests {
             secrets.add_key(word);
             assert_eq!(secrets.redact(word), word);
         }
+    }
+
+    #[test]
+    fn a_name_that_only_begins_like_a_key_hides_nothing() {
+        let secrets = Secrets::default();
+        secrets.add_if_named_like_a_key("KEYCLOAK_URL", "http://localhost:8180");
+        assert_ne!(secrets.redact("http://localhost:8180"), HIDDEN_KEY);
     }
 
     #[test]

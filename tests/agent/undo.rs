@@ -74,3 +74,17 @@ fn undo_is_exact_in_spite_of_format_on_save() {
     editor.turn("/undo");
     assert_eq!(scratch.read("a"), "x=1\n");
 }
+
+const KEY: &str = "sk-billing-api-123";
+
+#[test]
+fn a_file_that_is_named_like_a_key_is_restored() {
+    let (_model, scratch) = scripted([edit(KEY, "1", "2")]);
+    let scratch = scratch.with_env("DO_SOMETHING_API_KEY", KEY);
+    scratch.write(KEY, "1");
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Go");
+    assert_eq!(scratch.read(KEY), "2");
+    editor.turn("/undo");
+    assert_eq!(scratch.read(KEY), "1");
+}
