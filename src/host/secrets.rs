@@ -60,6 +60,26 @@ impl Secrets {
         }
         redacted
     }
+
+    /// The texts that may have been redacted to this one, up to a limit.
+    pub fn possible_originals(&self, redacted: &str) -> Vec<String> {
+        const MAX_TEXTS: usize = 64;
+        let known = self.0.read().unwrap();
+        let mut pieces = redacted.split(HIDDEN_KEY);
+        let mut texts = Vec::from_iter(pieces.next().map(str::to_owned));
+        for piece in pieces {
+            let longer = texts.iter().flat_map(|start| {
+                known
+                    .keys
+                    .iter()
+                    .map(move |key| format!("{start}{key}{piece}"))
+            });
+            texts = longer.take(MAX_TEXTS).collect();
+        }
+        // The mark may have stood there all along.
+        texts.push(redacted.to_owned());
+        texts
+    }
 }
 
 /// Whether a key is only a word that a local server takes in place of one.

@@ -88,3 +88,79 @@ fn a_file_that_is_named_like_a_key_is_restored() {
     editor.turn("/undo");
     assert_eq!(scratch.read(KEY), "1");
 }
+
+/// Runs a turn that edits `a`, and then one that edits `b` and `c`. Each held "1".
+fn after_two_turns() -> (Model, Scratch, Editor) {
+    let (model, scratch) = scripted([edit("a", "1", "2")]);
+    for name in ["a", "b", "c"] {
+        scratch.write(name, "1");
+    }
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("One");
+    model.add_replies([edit("b", "1", "2"), edit("c", "1", "2")]);
+    editor.turn("Two");
+    (model, scratch, editor)
+}
+
+fn texts(scratch: &Scratch) -> String {
+    ["a", "b", "c"].map(|name| scratch.read(name)).concat()
+}
+
+#[test]
+fn undo_with_a_name_takes_back_only_that_file() {
+    let (_model, scratch, mut editor) = after_two_turns();
+    editor.turn("/undo b");
+    assert_eq!(texts(&scratch), "212");
+    editor.turn("/undo a");
+    assert_eq!(texts(&scratch), "112");
+}
+
+#[test]
+fn undo_with_other_words_does_nothing() {
+    let (_model, scratch, mut editor) = after_two_turns();
+    assert_contains(&editor.turn("/undo is broken"), "nothing was done");
+    assert_eq!(texts(&scratch), "222");
+}
+
+#[test]
+fn undo_goes_past_a_file_that_is_no_longer_text() {
+    for script in [r"printf '\351' > b", r"printf '\0' > b", "ln -sf c b"] {
+        let (_model, scratch, mut editor) = after_two_turns();
+        scratch.shell(script);
+        assert_contains(&editor.turn("/undo"), "alone");
+        editor.turn("/undo");
+        assert_eq!(scratch.read("a"), "1", "{script}");
+    }
+}
+
+#[test]
+fn undo_claims_nothing_for_a_write_that_failed() {
+    let (_model, scratch) = scripted([edit("a", "1", "2")]);
+    scratch.shell("printf 1 > a; chmod a-w a");
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Go");
+    assert_lacks(&editor.turn("/undo"), "Restored");
+}
+
+#[test]
+fn an_edit_that_removed_a_key_is_undone() {
+    let (_model, scratch) = scripted([read("a"), write("a", "none")]);
+    let scratch = scratch.with_env("DO_SOMETHING_API_KEY", KEY);
+    scratch.write("a", format!("key = {KEY};"));
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Go");
+    assert_contains(&editor.turn("/undo"), "Restored");
+    assert_eq!(scratch.read("a"), format!("key = {KEY};"));
+    assert_lacks(&scratch.session_log(&editor), KEY);
+}
+
+#[test]
+fn a_session_in_a_copy_of_its_project_undoes_there() {
+    let (_model, mut scratch, editor) = after_two_turns();
+    let session = editor.kill();
+    scratch.shell("cp -R . ~/copy");
+    let original = std::mem::replace(&mut scratch.project, scratch.home.join("copy"));
+    Editor::load(&scratch, &session).turn("/undo");
+    assert_eq!(texts(&scratch), "211");
+    assert_eq!(scratch.read(original.join("b")), "2");
+}

@@ -5,6 +5,7 @@ mod custom;
 mod invocation;
 mod permissions;
 mod reports;
+mod restore;
 mod undo;
 
 use futures::future::BoxFuture;
@@ -63,7 +64,7 @@ const BUILT_IN: &[Command] = &[
     Command {
         name: "undo",
         description: "Take back the last turn's edits",
-        hint: None,
+        hint: Some("one file only"),
         run: |invocation| Box::pin(undo::run(invocation)),
     },
     Command {
