@@ -9,6 +9,7 @@ use crate::config::Mode;
 use crate::context::budget::{LEAST_REPLY, prompt_limit};
 use crate::context::compaction::{self, Compaction, Sizes, Trigger};
 use crate::context::summary::{self, Summary};
+use crate::context::weight;
 use crate::event::Wait;
 use crate::history::{Entry, View, query, transcript};
 use crate::model::fault::Overflow;
@@ -78,6 +79,11 @@ impl<'a> Compactor<'a> {
             return Ok(Some(if is_exact { room } else { room / 2 }));
         }
 
+        let gives_no_size = overflow.window.is_none() && overflow.prompt.is_none();
+        if gives_no_size && self.is_mostly_the_prompt() {
+            return Err(self.give_up(None, Some(overflow.message))?);
+        }
+
         // If the server gives no count, our estimate was too low, but hardly by more than half.
         let size = window.unwrap_or(used);
         let corrected = overflow.prompt.unwrap_or(size.clamp(used, 2 * used));
@@ -130,6 +136,14 @@ impl<'a> Compactor<'a> {
             .unless_cancelled(self.model.count(&request))
             .await
             .ok()?
+    }
+
+    /// Whether the new prompt outweighs all else in the request, so that a summary would not help.
+    fn is_mostly_the_prompt(&self) -> bool {
+        let entries = self.conversation.entries();
+        query::unanswered_prompt(entries).is_some_and(|(line, _)| {
+            weight::of_entry(&entries[line]) * 2 > self.conversation.budget().weight()
+        })
     }
 
     /// Ends the turn if the new prompt cannot fit even alone. It must not cost the history.

@@ -21,6 +21,7 @@ mod edits;
 mod encodings;
 mod engine;
 mod eval;
+mod going_on;
 mod identity;
 mod install;
 mod instructions;

@@ -209,6 +209,11 @@ fn by_status(status: u16, envelope: &Envelope, after: Option<Duration>) -> Fault
             envelope,
             "Check that `base_url` is the endpoint's `/v1` root.",
         ),
+        413 => Fault::Overflow(Overflow {
+            message,
+            window: None,
+            prompt: None,
+        }),
         408 | 429 | 500 | 502..=504 | 529 => Fault::Busy {
             message,
             after,

@@ -27,6 +27,7 @@ pub const OVERFLOW: &[&str] = &[
     "context length is only",
     "than the context length",
     "prompt too long",
+    "input is too long",
 ];
 
 /// The server could not parse what its own model wrote.

@@ -1,0 +1,20 @@
+//! What must not end a thread, or leave its user in the dark.
+
+use crate::prelude::*;
+
+#[test]
+fn a_paste_that_a_proxy_refuses_is_dropped() {
+    for (status, message) in [
+        (413, "Request Entity Too Large"),
+        (400, "Input is too long"),
+    ] {
+        let (model, scratch) = scripted([say("Noted."), error_message(status, message)]);
+        let mut editor = Editor::bare(&scratch);
+        editor.turn("Remember the plums");
+        editor.prompt(&"paste ".repeat(10_000));
+        editor.turn("Go on");
+        let sent = model.last_request().to_string();
+        assert_contains_all(&sent, &["plums", "Noted."]);
+        assert_lacks(&sent, "paste");
+    }
+}
