@@ -177,6 +177,7 @@ impl<'a> Compactor<'a> {
             self.conversation.rewrite(Entry::Dropped { line })?;
         }
         usage::warn_of_costly_tools(self.conversation, self.model, self.controls.frontend);
+        usage::warn_of_costly_instructions(self.conversation, window, self.controls.frontend);
         let too_large = TooLarge {
             window,
             prompt_was_dropped: line.is_some(),

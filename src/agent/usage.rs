@@ -71,6 +71,24 @@ pub fn warn_of_costly_tools(
     }
 }
 
+/// Warns if AGENTS.md takes more than half of the window. Sending less would not help then.
+pub fn warn_of_costly_instructions(
+    conversation: &Conversation,
+    window: Option<u64>,
+    frontend: &dyn Frontend,
+) {
+    let (Some(prefix), Some(window)) = (query::prefix(conversation.entries()), window) else {
+        return;
+    };
+    let tokens = (prefix.project.len() / BYTES_PER_TOKEN).next_multiple_of(100) as u64;
+    if tokens > window / 2 {
+        frontend.warn_once(&format!(
+            "AGENTS.md and the project's description take about {tokens} tokens, and the context \
+             has {window}. Shorten AGENTS.md, and start a new thread."
+        ));
+    }
+}
+
 /// Whether a reply was cut by the end of the window, and not by an output limit.
 pub fn filled_window(completion: &Completion, window: Option<u64>) -> bool {
     /// Servers stop this many tokens short of the window, at most.

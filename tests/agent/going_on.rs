@@ -18,3 +18,13 @@ fn a_paste_that_a_proxy_refuses_is_dropped() {
         assert_lacks(&sent, "paste");
     }
 }
+
+#[test]
+fn instructions_that_fill_the_window_are_named() {
+    let (_model, scratch) = scripted([]);
+    let scratch = scratch.with_profile("context_window = 4096");
+    scratch.write("AGENTS.md", "Be brief. ".repeat(3000));
+    let mut editor = Editor::bare(&scratch);
+    editor.prompt("hi");
+    assert_contains(&editor.text(), "Shorten AGENTS.md");
+}
