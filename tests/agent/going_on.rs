@@ -28,3 +28,12 @@ fn instructions_that_fill_the_window_are_named() {
     editor.prompt("hi");
     assert_contains(&editor.text(), "Shorten AGENTS.md");
 }
+
+#[test]
+fn a_reply_that_stops_for_good_is_asked_for_again() {
+    let (_model, scratch) = scripted([stall("Let me"), say("Here it is.")]);
+    let scratch = scratch.with_profile("server.stall_timeout = 1");
+    let mut editor = Editor::bare(&scratch);
+    assert_contains(&editor.turn("Go"), "Here it is.");
+    assert_contains(&editor.titles(), "has sent nothing for");
+}

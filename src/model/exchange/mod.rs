@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use do_something_launcher::api::{self, Api};
 use do_something_launcher::lease::{Grant, Loss, Update};
 use do_something_launcher::protocol::Report;
+use do_something_launcher::units::time;
 use serde_json::Value;
 use tokio::time::{Interval, MissedTickBehavior, interval_at, timeout};
 
@@ -16,6 +17,9 @@ use super::chat::stream::{Advance, Stream};
 use super::fault::Fault;
 use super::message::Piece;
 use crate::event::Wait;
+
+/// Some servers send a call only once it is whole, so a long silence may still be work.
+const STALLS_IN_A_REPLY: u32 = 10;
 
 pub struct Exchange<'a> {
     api: Api,
@@ -27,6 +31,8 @@ pub struct Exchange<'a> {
     stall: Duration,
     /// When the server last showed life.
     heard: Instant,
+    /// When the reply last grew, once it has begun.
+    last_piece: Option<Instant>,
 }
 
 impl<'a> Exchange<'a> {
@@ -41,6 +47,7 @@ impl<'a> Exchange<'a> {
             ticks,
             stall,
             heard: Instant::now(),
+            last_piece: None,
         }
     }
 
@@ -76,6 +83,9 @@ impl<'a> Exchange<'a> {
             let mut collect = |piece| pieces.push(piece);
             let advance = self.watch(stream.advance(reader, &mut collect)).await;
             for piece in pieces {
+                if !matches!(piece, Piece::Prefill(_)) {
+                    self.last_piece = Some(Instant::now());
+                }
                 self.card.note(&piece);
                 show(piece);
             }
@@ -91,6 +101,7 @@ impl<'a> Exchange<'a> {
 
     async fn note_progress(&mut self) {
         self.heard = Instant::now();
+        self.last_piece = self.last_piece.and(Some(self.heard));
         if let Some(grant) = &mut self.grant {
             grant.beat().await;
         }
@@ -147,8 +158,18 @@ impl<'a> Exchange<'a> {
         Ok(())
     }
 
-    /// A slow server is waited for, but one that answers nothing at all is not.
+    /// A slow server is waited for. One that answers nothing at all is not, and neither is a reply
+    /// that has stopped for good.
     async fn check_alive(&mut self) -> Result<(), Fault> {
+        if let Some(silence) = self.last_piece.map(|last| last.elapsed()) {
+            let news = format!("sent nothing for {}", time(silence));
+            if silence > self.stall * STALLS_IN_A_REPLY {
+                return Err(Fault::Broken(format!(
+                    "the server {news} in the middle of a reply"
+                )));
+            }
+            self.card.explain(format!("The server has {news}"));
+        }
         let patience = self.stall.max(api::QUICK);
         if self.api.get("models", patience).await.is_err() {
             return Err(Fault::Broken("the server has stopped answering".into()));
