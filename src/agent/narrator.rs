@@ -1,7 +1,7 @@
 //! Shows a reply while it arrives.
 
 use crate::event::{Event, Frontend};
-use crate::model::{Piece, Reply, ReplySink};
+use crate::model::{Piece, Reply, ReplySink, shield};
 
 /// With `skip_narration`, text of more bytes than this is an answer, and is shown.
 const LONGEST_NARRATION: usize = 400;
@@ -12,6 +12,8 @@ pub struct Narrator<'a> {
     skips_narration: bool,
     /// The opening text, while it may still turn out to precede a call.
     held: Option<String>,
+    /// The end of the text, while it may still become a token with our mark in it.
+    unsettled: String,
     has_shown: bool,
 }
 
@@ -29,18 +31,33 @@ impl<'a> Narrator<'a> {
             frontend: None,
             skips_narration: false,
             held: None,
+            unsettled: String::new(),
             has_shown: false,
         }
     }
 
     /// Shows the text that was held back, unless a call followed it.
     pub fn end(&mut self, reply: &Reply) {
+        let rest = std::mem::take(&mut self.unsettled);
+        self.take_settled(rest);
         if reply.calls.is_empty() {
             self.release();
         }
     }
 
     fn take_text(&mut self, text: String) {
+        self.unsettled += &text;
+        let rest = self
+            .unsettled
+            .split_off(shield::settled_length(&self.unsettled));
+        let settled = std::mem::replace(&mut self.unsettled, rest);
+        self.take_settled(shield::lower(&settled).into_owned());
+    }
+
+    fn take_settled(&mut self, text: String) {
+        if text.is_empty() {
+            return;
+        }
         let Some(held) = &mut self.held else {
             self.emit(Event::Text { text });
             return;
@@ -70,6 +87,7 @@ impl<'a> Narrator<'a> {
 impl ReplySink for Narrator<'_> {
     fn begin(&mut self) {
         self.held = self.skips_narration.then(String::new);
+        self.unsettled.clear();
         self.has_shown = false;
     }
 

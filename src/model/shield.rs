@@ -45,6 +45,19 @@ pub fn lower(text: &str) -> Cow<'_, str> {
     change_marks(text, |marks| marks.saturating_sub(1))
 }
 
+/// The start of a text that can be lowered now. The rest may become a marked token when more comes.
+pub fn settled_length(text: &str) -> usize {
+    let Some(bracket) = text.rfind(['<', '[']) else {
+        return text.len();
+    };
+    let rest = &text[bracket + 1..];
+    let is_open = !rest.contains(['>', ']']) && rest.len() < MAX_TOKEN_LENGTH;
+    if rest.is_empty() || (rest.starts_with(MARK) && is_open) {
+        return bracket;
+    }
+    text.len()
+}
+
 /// Copies `text`, with `new_count` deciding how many marks follow the bracket of each token.
 fn change_marks(text: &str, new_count: impl Fn(usize) -> usize) -> Cow<'_, str> {
     let mut changed = String::new();

@@ -2,7 +2,7 @@
 
 use crate::event::{Card, Event, Frontend, Status};
 use crate::history::{Entry, query};
-use crate::model::Reply;
+use crate::model::{Reply, shield};
 use crate::text;
 
 pub fn show(entries: &[Entry], skips_narration: bool, frontend: &dyn Frontend) {
@@ -42,7 +42,7 @@ fn show_reply(reply: &Reply, skips_narration: bool, frontend: &dyn Frontend) {
     }
     let is_skipped = skips_narration && !reply.calls.is_empty();
     if !reply.text.is_empty() && !is_skipped {
-        let text = reply.text.clone();
+        let text = shield::lower(&reply.text).into_owned();
         frontend.emit(Event::Text { text });
     }
 }

@@ -37,3 +37,14 @@ fn a_reply_that_stops_for_good_is_asked_for_again() {
     assert_contains(&editor.turn("Go"), "Here it is.");
     assert_contains(&editor.titles(), "has sent nothing for");
 }
+
+#[test]
+fn our_mark_in_a_control_token_does_not_reach_the_user() {
+    let reply = preceded_by(
+        json!({"content": "It ends at <¦|im"}),
+        say("_end|>, if a <"),
+    );
+    let (_model, scratch) = scripted([reply]);
+    let answer = Editor::bare(&scratch).turn("Where does it end?");
+    assert_eq!(answer, "It ends at <|im_end|>, if a <");
+}
