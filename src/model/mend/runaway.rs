@@ -4,6 +4,8 @@
 const LONGEST_PASSAGE: usize = 2048;
 /// The fewest copies of a passage that count as a runaway.
 const MIN_COPIES: usize = 24;
+/// A table of equal numbers is honest code for longer than equal words are.
+const MIN_BYTES_OF_NUMBERS: usize = 16 << 10;
 /// The bytes that must arrive between one check and the next.
 const CHECK_EVERY: usize = 256;
 
@@ -56,8 +58,25 @@ impl RunawayDetector {
         };
         // A text that repeats is equal to itself shifted by one passage.
         let end = &self.tail[start..];
-        end[passage..] == end[..end.len() - passage]
+        let repeats = |text: &[u8]| text[passage..] == text[..text.len() - passage];
+        if !repeats(end) {
+            return false;
+        }
+        if !is_numbers(&end[..passage]) {
+            return true;
+        }
+        let start = self
+            .tail
+            .len()
+            .checked_sub(self.min_bytes.max(MIN_BYTES_OF_NUMBERS));
+        start.is_some_and(|start| repeats(&self.tail[start..]))
     }
+}
+
+/// Whether a passage holds decimal or hexadecimal numbers, and no words.
+fn is_numbers(passage: &[u8]) -> bool {
+    let is_of_a_word = |byte: &u8| byte.is_ascii_alphabetic() && !b"xabcdefABCDEF".contains(byte);
+    passage.iter().any(u8::is_ascii_digit) && !passage.iter().any(is_of_a_word)
 }
 
 #[cfg(test)]
@@ -87,6 +106,13 @@ mod tests {
     fn a_short_passage_must_fill_the_least_bytes() {
         check(&[&"a".repeat(MIN_BYTES - 1)], false);
         check(&[&"a".repeat(MIN_BYTES)], true);
+    }
+
+    #[test]
+    fn a_table_of_equal_numbers_must_be_far_longer() {
+        check(&[&"0, ".repeat(1024)], false);
+        check(&[&"0x00, ".repeat(1024)], false);
+        check(&[&"0, ".repeat(8192)], true);
     }
 
     #[test]
