@@ -1,12 +1,12 @@
 //! The request for a summary, and the text that then stands for the older history.
 //! What must survive is taken from the log, so that it does not depend on the model.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use super::budget::{Budget, reply_reserve};
 use crate::event::checklist;
-use crate::history::{Entry, View, query, transcript};
+use crate::history::{Entry, Prompt, View, query, transcript};
 use crate::model::Message;
 use crate::text;
 
@@ -121,10 +121,13 @@ impl Summary<'_> {
             if let Entry::User(prompt) = entry
                 && !dropped.contains(&line)
             {
-                prompts.retain(|earlier| *earlier != prompt.for_model());
-                prompts.push(prompt.for_model());
+                prompts.push(without_excerpts(prompt));
             }
         }
+        let mut later = HashSet::new();
+        prompts.reverse();
+        prompts.retain(|prompt| later.insert(*prompt));
+        prompts.reverse();
         prompts
     }
 
@@ -139,11 +142,12 @@ impl Summary<'_> {
     /// The files that the model has seen, in the order in which it first saw them.
     fn read_files(&self) -> Vec<&Path> {
         let mut paths = Vec::new();
+        let mut listed = HashSet::new();
         for (_, entry) in self.replaced() {
             if let Entry::Seen { path, .. } = entry
-                && !paths.contains(&path.as_path())
+                && listed.insert(path)
             {
-                paths.push(path);
+                paths.push(path.as_path());
             }
         }
         paths
@@ -160,6 +164,14 @@ impl Summary<'_> {
             .collect();
         text::clip_middle(&names.join(", "), bytes).into_owned()
     }
+}
+
+/// Excerpts of the project stand before the user's words, and are not worth a summary's room.
+fn without_excerpts(prompt: &Prompt) -> &str {
+    if prompt.for_model().ends_with(&prompt.text) {
+        return &prompt.text;
+    }
+    prompt.for_model()
 }
 
 /// A list of the texts in about `bytes`. Short ones stay whole, and long ones share what is left.

@@ -96,7 +96,9 @@ impl<'a> CallFragment<'a> {
 
 impl PartialCall {
     fn has_whole_arguments(&self) -> bool {
-        json::leading_length(self.arguments.trim_start()).is_ok()
+        // Some servers have this asked at every fragment, so the scan must be the exception.
+        let arguments = self.arguments.trim();
+        arguments.ends_with(['}', ']']) && json::leading_length(arguments).is_ok()
     }
 
     fn is_empty(&self) -> bool {
