@@ -33,7 +33,7 @@ use crate::agent::{
 pub use crate::agent::{Stop, TurnError};
 use crate::app::App;
 use crate::config::McpServer;
-use crate::event::{Event, Frontend, Unattended, Wait};
+use crate::event::{Event, Frontend, Postponed, Wait};
 use crate::history::{Entry, Log, Prompt, query};
 use crate::model::{ModelClient, ModelError, Occasion, Totals};
 use crate::permissions::SharedMode;
@@ -72,6 +72,8 @@ pub struct Session {
     remembered: RememberedFile,
     cancel: Mutex<CancellationToken>,
     warm_up: BackgroundWarmUp,
+    /// What a warm-up has had to say, such as that the context was lowered.
+    postponed: Postponed,
     /// It is locked for the length of a turn.
     state: tokio::sync::Mutex<SessionState>,
 }
@@ -118,6 +120,7 @@ impl Session {
             remembered,
             cancel: Mutex::default(),
             warm_up: BackgroundWarmUp::default(),
+            postponed: Postponed::default(),
             state: tokio::sync::Mutex::new(state),
         }))
     }
@@ -166,6 +169,7 @@ impl Session {
         controls: &Controls<'_>,
         next_warm_up: &mut Option<Occasion>,
     ) -> TurnResult {
+        self.postponed.show_on(&*self.screen);
         self.check_config(state);
         self.begin_turn(state);
         controls
@@ -378,7 +382,7 @@ impl Session {
     async fn warm(self: Arc<Self>, occasion: Occasion, progress: WarmUpProgress) {
         let mut state = TurnLock(self.state.lock().await);
         self.begin_turn(&mut state);
-        let controls = Controls::new(&Unattended, &self.mode, CancellationToken::new());
+        let controls = Controls::new(&self.postponed, &self.mode, CancellationToken::new());
         let SessionState {
             conversation,
             model,

@@ -1,5 +1,6 @@
 //! What must not end a thread, or leave its user in the dark.
 
+use crate::managed::managed;
 use crate::prelude::*;
 
 #[test]
@@ -47,4 +48,12 @@ fn our_mark_in_a_control_token_does_not_reach_the_user() {
     let (_model, scratch) = scripted([reply]);
     let answer = Editor::bare(&scratch).turn("Where does it end?");
     assert_eq!(answer, "It ends at <|im_end|>, if a <");
+}
+
+#[test]
+fn a_step_down_during_the_warm_up_is_shown_at_the_next_prompt() {
+    let scratch = managed(&["hungry"], "");
+    let mut editor = Editor::bare(&scratch);
+    scratch.wait_for_state("ready");
+    assert_contains(&editor.turn("Go"), "the context is now 16384");
 }
