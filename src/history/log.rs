@@ -141,6 +141,11 @@ impl Log {
     }
 
     fn flush(&mut self) -> Result<()> {
+        // Someone has deleted the data folder under us, so the whole log is written again.
+        if self.file.is_some() && matches!(self.path.try_exists(), Ok(false)) {
+            self.file = Some(create(&self.path)?);
+            self.written = 0;
+        }
         let file = match &mut self.file {
             Some(file) => file,
             None => self.file.insert(create(&self.path)?),

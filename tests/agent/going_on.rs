@@ -57,3 +57,13 @@ fn a_step_down_during_the_warm_up_is_shown_at_the_next_prompt() {
     scratch.wait_for_state("ready");
     assert_contains(&editor.turn("Go"), "the context is now 16384");
 }
+
+#[test]
+fn a_log_that_is_deleted_under_its_session_is_written_again() {
+    let (_model, scratch) = scripted([]);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Remember the plums");
+    std::fs::remove_dir_all(scratch.data_folder()).unwrap();
+    editor.turn("Go on");
+    assert_contains_all(&scratch.session_log(&editor), &["plums", "Go on"]);
+}
