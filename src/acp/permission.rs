@@ -6,6 +6,7 @@ use crate::event::{Answer, Question};
 
 const ALLOW_ONCE: &str = "allow_once";
 const ALLOW_ALWAYS: &str = "allow_always";
+const ALLOW_AUTO: &str = "allow_auto";
 const REJECT_ONCE: &str = "reject_once";
 
 pub fn options(question: &Question) -> Vec<PermissionOption> {
@@ -14,6 +15,9 @@ pub fn options(question: &Question) -> Vec<PermissionOption> {
     let mut options = vec![PermissionOption::new(ALLOW_ONCE, &question.once, AllowOnce)];
     if let Some(label) = &question.always {
         options.push(PermissionOption::new(ALLOW_ALWAYS, label, AllowAlways));
+    }
+    if let Some(label) = &question.auto {
+        options.push(PermissionOption::new(ALLOW_AUTO, label, AllowAlways));
     }
     options.push(PermissionOption::new(REJECT_ONCE, &question.no, RejectOnce));
     options
@@ -27,9 +31,10 @@ pub fn answer(outcome: &RequestPermissionOutcome, offered: &[PermissionOption]) 
     let chosen = offered
         .iter()
         .find(|option| option.option_id == selected.option_id);
-    match chosen.map(|option| &option.kind) {
-        Some(PermissionOptionKind::AllowOnce) => Answer::Once,
-        Some(PermissionOptionKind::AllowAlways) => Answer::Always,
+    match chosen.map(|option| &*option.option_id.0) {
+        Some(ALLOW_ONCE) => Answer::Once,
+        Some(ALLOW_ALWAYS) => Answer::Always,
+        Some(ALLOW_AUTO) => Answer::Auto,
         _ => Answer::No,
     }
 }
@@ -44,6 +49,7 @@ mod tests {
             card: Card::default(),
             once: "Allow".into(),
             always: always.map(str::to_owned),
+            auto: None,
             no: "Reject".into(),
             consent: false,
         };
@@ -64,7 +70,7 @@ mod tests {
 
     #[test]
     fn an_option_that_was_not_offered_is_a_no() {
-        for id in [ALLOW_ALWAYS, "yes"] {
+        for id in [ALLOW_ALWAYS, ALLOW_AUTO, "yes"] {
             assert_eq!(choose(id, None), Answer::No, "{id}");
         }
     }

@@ -96,11 +96,13 @@ pub async fn run(
         frontend: controls.frontend,
         cancel: &controls.cancel,
         mode: controls.mode,
+        rules: &conversation.rules,
         outputs: &outputs,
     };
     let mut context = Context {
         workspace,
         gate: &gate,
+        sandbox: &conversation.sandbox,
         cancel: &controls.cancel,
         card: CallCard::new(controls.frontend, card),
         ledger: Ledger::new(&mut conversation.log),

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::controls::Controls;
 use super::halt::TurnResult;
 use super::{instructions, project_text};
-use crate::config::Mode;
+use crate::config::{CommandRules, Mode, SandboxSettings};
 use crate::context::budget::{Budget, Calibration, WeightCache};
 use crate::context::weight;
 use crate::history::{Entry, Log, Settings, query};
@@ -27,6 +27,8 @@ pub struct Conversation {
     pub log: Log,
     pub tools: Toolbox,
     pub workspace: Arc<Workspace>,
+    pub rules: CommandRules,
+    pub sandbox: SandboxSettings,
     /// The user's picks when the turn began.
     settings: Settings,
     /// The profile's replacement for our instructions.
@@ -47,6 +49,8 @@ impl Conversation {
             log,
             tools,
             workspace,
+            rules: CommandRules::default(),
+            sandbox: SandboxSettings::default(),
             settings: Settings::default(),
             system_prompt: None,
             survey: None,

@@ -1,5 +1,7 @@
 //! The commands and the global flags. The doc comments here are the text of `--help`.
 
+use std::path::PathBuf;
+
 use do_something_launcher::lease;
 
 use super::doctor::DoctorArgs;
@@ -12,6 +14,7 @@ use super::status::{LogsArgs, StatusArgs, StopArgs};
 use super::terminal::Consent;
 use super::tune::TuneArgs;
 use crate::config::Overrides;
+use crate::workspace::sandbox;
 
 /// A local coding agent for Zed and other ACP editors, with a launcher for llama.cpp
 #[derive(clap::Parser)]
@@ -64,4 +67,6 @@ pub enum Subcommand {
     Completions { shell: clap_complete::Shell },
     #[command(name = lease::SUPERVISE, hide = true)]
     Supervise,
+    #[command(name = sandbox::CONFINE, hide = true)]
+    Confine { layout: PathBuf, line: String },
 }

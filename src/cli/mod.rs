@@ -32,6 +32,7 @@ use self::run::MissingPrompt;
 use self::terminal::Consent;
 use crate::app::App;
 use crate::host::Host;
+use crate::workspace::sandbox;
 use crate::{acp, text};
 
 const PROGRAM_NAME: &str = "do-something";
@@ -94,6 +95,9 @@ async fn dispatch(
         Some(Subcommand::Logs(args)) => status::logs(args).await?,
         Some(Subcommand::Completions { shell }) => print_completions(shell),
         Some(Subcommand::Supervise) => supervisor::run_detached().await?,
+        Some(Subcommand::Confine { layout, line }) => {
+ sandbox::enter(&layout, &line, &app.host.env)?;
+}
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,5 +1,6 @@
 //! `setup`: gets the engine and the model and edits the editor's settings, asking before each.
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -9,12 +10,14 @@ use do_something_launcher::engine::{self, Engine};
 use super::terminal::{Consent, Terminal};
 use super::{output, project};
 use crate::app::App;
-use crate::config::{Profile, Source};
+use crate::config::{Mode, Profile, Source, default_mode};
 use crate::event::Wait;
 use crate::host::{Host, Paths};
 use crate::setup::consent::Proposal;
 use crate::setup::editor_settings::{EditorSettings, LaunchCommand};
 use crate::setup::{self, KnownEditor, Target};
+use crate::workspace::DataFile;
+use crate::workspace::sandbox::Working;
 
 const ENGINE_VARIABLE: &str = "DO_SOMETHING_LLAMA_SERVER";
 const BASE_URL_VARIABLE: &str = "DO_SOMETHING_BASE_URL";
@@ -48,6 +51,7 @@ pub async fn run(args: SetupArgs, app: &App, consent: Consent) -> Result<ExitCod
     for editor in chosen_editors(args.editor, paths) {
         steps.push(register(editor, &launch, paths, &terminal).await?);
     }
+    offer_auto_mode(app, profile, consent, &terminal).await?;
     if steps.contains(&SetupStep::NotDone) {
         return Ok(ExitCode::FAILURE);
     }
@@ -82,6 +86,40 @@ async fn prepare_server(app: &App, profile: &Profile, terminal: &Terminal) -> Re
         }
     }
     Ok(SetupStep::Done)
+}
+
+/// Offers to make `auto` the default mode. `--yes` never agrees to that, so it is only mentioned.
+async fn offer_auto_mode(
+    app: &App,
+    profile: &Profile,
+    consent: Consent,
+    terminal: &Terminal,
+) -> Result<()> {
+    if profile.mode != Mode::Agent {
+        return Ok(());
+    }
+    let Ok(sandbox) = Working::find(app.host.clone(), None).await else {
+        return Ok(());
+    };
+    let details = format!(
+        "In `auto` mode the agent edits the project and runs commands in a sandbox ({}) without \
+         asking. `permission_mode` in the config sets the mode.",
+        sandbox.level.name()
+    );
+    if consent == Consent::Given || !std::io::stdin().is_terminal() {
+        output::stdout_line(&details);
+        return Ok(());
+    }
+    let proposal = Proposal {
+        title: "Start new threads in `auto` mode?".into(),
+        details,
+        accept_label: "Use auto",
+    };
+    if proposal.ask(terminal).await {
+        let file = DataFile::new(&app.host.paths, default_mode::FILE);
+        file.write(&Mode::Auto).await?;
+    }
+    Ok(())
 }
 
 fn chosen_editors(named: Option<KnownEditor>, paths: &Paths) -> Vec<KnownEditor> {

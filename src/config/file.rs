@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 
 use super::base_url::BaseUrl;
 use super::options::{Mode, ToolProtocol};
+use super::permissions::{CommandRules, SandboxSettings};
 use crate::{json, text};
 
 #[derive(Clone, Default, Deserialize)]
@@ -19,6 +20,8 @@ pub struct ConfigFile {
     pub default_profile: Option<String>,
     pub profiles: BTreeMap<String, ProfileFile>,
     pub mcp_servers: BTreeMap<String, McpServer>,
+    pub permissions: CommandRules,
+    pub sandbox: SandboxSettings,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -101,6 +104,12 @@ impl ConfigFile {
         }
         for name in std::mem::take(&mut self.mcp_servers).into_keys() {
             dropped.push(format!("mcp_servers.{name}"));
+        }
+        if !std::mem::take(&mut self.permissions.allow).is_empty() {
+            dropped.push("permissions.allow".into());
+        }
+        if std::mem::take(&mut self.sandbox) != SandboxSettings::default() {
+            dropped.push("sandbox".into());
         }
         dropped
     }

@@ -23,6 +23,13 @@ pub fn load(host: &Host, project: &Path, overrides: &Overrides) -> Result<Config
     if let Origin::Project(path) = &origin {
         warning = warning_about(path, &file.drop_unsafe_keys());
     }
+    // The user's file stands in for the project's, but what a project denies still holds.
+    if let Origin::User(_) = origin
+        && let Some(path) = file_in(&project.join("do-something"))
+        && let Ok(projects_own) = read(&path)
+    {
+        file.permissions.deny.extend(projects_own.permissions.deny);
+    }
     let config = resolve(host, file, &origin, overrides)?;
     Ok(Config { warning, ..config })
 }

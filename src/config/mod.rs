@@ -2,10 +2,12 @@
 
 mod base_url;
 pub mod catalogue;
+pub mod default_mode;
 mod environment;
 mod file;
 mod load;
 mod options;
+mod permissions;
 mod profile;
 mod resolve;
 
@@ -13,5 +15,6 @@ pub use self::base_url::BaseUrl;
 pub use self::file::McpServer;
 pub use self::load::{from_text, load};
 pub use self::options::{Mode, Overrides, Thinking, ToolProtocol};
+pub use self::permissions::{CommandPattern, CommandRules, SandboxSettings};
 pub use self::profile::{Check, Profile, ServerChoice, Source};
 pub use self::resolve::Config;

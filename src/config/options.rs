@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::permissions::CommandPattern;
+
 /// What the command line says.
 #[derive(Clone, Default, clap::Args)]
 pub struct Overrides {
@@ -14,6 +16,9 @@ pub struct Overrides {
     /// What the agent asks before doing
     #[arg(long, global = true, value_name = "MODE")]
     pub permission_mode: Option<Mode>,
+    /// Run these commands unasked, such as "git status" or "npm run *"; can be repeated
+    #[arg(long, global = true, value_name = "RULE")]
+    pub allow: Vec<CommandPattern>,
     /// Hide the text that precedes a tool call
     #[arg(long, global = true)]
     pub skip_narration: bool,
@@ -28,6 +33,8 @@ pub enum Mode {
     Agent,
     /// Ask only for commands
     Edits,
+    /// Edit the project and run commands in a sandbox, unasked
+    Auto,
     /// Read only, until a plan is approved
     Plan,
     /// Never ask

@@ -9,8 +9,9 @@ use do_something_launcher::engine;
 
 use super::file::{ConfigFile, McpServer, ProfileFile};
 use super::options::Overrides;
+use super::permissions::{CommandRules, SandboxSettings};
 use super::profile::Profile;
-use super::{catalogue, environment};
+use super::{catalogue, default_mode, environment};
 use crate::host::{Host, KEY_VARIABLE};
 use crate::text;
 
@@ -26,6 +27,9 @@ pub struct Config {
     /// A flag or a variable chose the profile or its model, so no remembered pick may replace it.
     pub pinned: bool,
     pub mcp_servers: BTreeMap<String, McpServer>,
+    pub rules: CommandRules,
+    /// Its paths are absolute.
+    pub sandbox: SandboxSettings,
     /// Tells the user which keys of an untrusted file were ignored.
     pub warning: Option<String>,
 }
@@ -77,6 +81,7 @@ pub fn resolve(
         host.secrets.add_key(&token);
     }
 
+    let default_mode = default_mode::read(&host.paths);
     let mut profiles = Vec::new();
     for (name, mut written) in with_built_in(file.profiles) {
         // The user's key must not go to an address that a cloned repository chose.
@@ -93,6 +98,7 @@ pub fn resolve(
         if written.server.binary.is_none() {
             written.server.binary = host.env.get("DO_SOMETHING_LLAMA_SERVER");
         }
+        written.permission_mode = written.permission_mode.or(default_mode);
         let mut profile = Profile::resolve(host, &name, written, origin.folder())?;
         profile.skip_narration |= overrides.skip_narration;
         if name == active && !is_foreign_address && key.is_some() {
@@ -106,7 +112,16 @@ pub fn resolve(
     }
     check_mcp_servers(&file.mcp_servers)?;
 
+    let mut rules = file.permissions;
+    rules.allow.extend(overrides.allow.iter().cloned());
+    let mut sandbox = file.sandbox;
+    for path in sandbox.writable.iter_mut().chain(&mut sandbox.readable) {
+        *path = origin.folder().join(host.paths.expand(&path));
+    }
+
     let config = Config {
+        rules,
+        sandbox,
         path: origin.path().map(Path::to_owned),
         profiles,
         active,
@@ -187,6 +202,8 @@ impl Config {
             active: LOCAL.into(),
             pinned: true,
             mcp_servers: BTreeMap::new(),
+            rules: CommandRules::default(),
+            sandbox: SandboxSettings::default(),
             warning: None,
         }
     }

@@ -31,6 +31,7 @@ pub enum CheckId {
     ToolCall,
     Cache,
     Speed,
+    Sandbox,
 }
 
 impl CheckId {
@@ -56,6 +57,7 @@ impl CheckId {
         Self::ToolCall,
         Self::Cache,
         Self::Speed,
+        Self::Sandbox,
     ];
 
     /// The checks whose warnings can explain a slow server.
@@ -84,6 +86,7 @@ impl CheckId {
             Self::ToolCall => "tool_call",
             Self::Cache => "cache",
             Self::Speed => "speed",
+            Self::Sandbox => "sandbox",
         }
     }
 }

@@ -8,6 +8,7 @@
 //! 3. `server` asks the server about itself.
 //! 4. `load` looks at what else the machine does, `probes` puts the server to work, and `speed`
 //!    judges how fast that went.
+//! 5. `sandbox` tries to confine a command.
 
 mod cache_miss;
 mod check;
@@ -20,8 +21,11 @@ mod managed;
 mod probes;
 mod report;
 mod requests;
+mod sandbox;
 mod server;
 mod speed;
+
+use std::sync::Arc;
 
 use anyhow::Result;
 
@@ -35,7 +39,7 @@ use crate::setup::{self, Target};
 /// Runs every check. `profile` overrides the config's own choice, and `show` gets each check as
 /// soon as it is done.
 pub async fn examine(
-    host: &Host,
+    host: &Arc<Host>,
     config: Result<Config>,
     profile: Option<Profile>,
     wait: &Wait<'_>,
@@ -50,6 +54,7 @@ pub async fn examine(
         examine_profile(host, profile, &report).await;
     }
     report.skip_rest("An earlier check failed");
+    sandbox::check(host, &report).await;
     report.into_checks()
 }
 

@@ -49,6 +49,8 @@ pub struct Question {
     /// The labels of the answers.
     pub once: String,
     pub always: Option<String>,
+    /// The answer that switches to `auto` mode.
+    pub auto: Option<String>,
     pub no: String,
     /// It is about a download, an install or a settings file, so `--yes` agrees to it.
     pub consent: bool,
@@ -58,6 +60,7 @@ pub struct Question {
 pub enum Answer {
     Once,
     Always,
+    Auto,
     No,
 }
 

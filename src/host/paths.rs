@@ -18,6 +18,8 @@ pub struct Paths {
     /// Our own folder, for approvals and remembered picks.
     pub data: PathBuf,
     pub sessions: PathBuf,
+    /// This program, which is also what puts a command into the sandbox.
+    pub program: Option<PathBuf>,
 }
 
 impl Paths {
@@ -34,6 +36,7 @@ impl Paths {
             named_config: env.get_os("DO_SOMETHING_CONFIG").map(launcher::expand),
             data,
             sessions,
+            program: std::env::current_exe().ok(),
         }
     }
 
@@ -45,6 +48,7 @@ impl Paths {
             named_config: None,
             data: folder.join("data"),
             sessions: folder.join("data/sessions"),
+            program: None,
         }
     }
 

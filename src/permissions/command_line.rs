@@ -24,6 +24,13 @@ pub struct SimpleCommand {
     pub is_piped: bool,
 }
 
+impl SimpleCommand {
+    pub fn words(&self) -> Vec<&str> {
+        let words = std::iter::once(&self.program).chain(&self.args);
+        words.map(String::as_str).collect()
+    }
+}
+
 /// Parses simple commands joined by `;`, `&&`, `||` and `|`, in which every word is literal.
 /// Gives `None` for anything more.
 pub fn parse(line: &str) -> Option<Vec<SimpleCommand>> {

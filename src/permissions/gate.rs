@@ -9,15 +9,19 @@ use super::mode::SharedMode;
 use super::need::Need;
 use super::policy::{self, Decision, Facts, Refusal, Risk};
 use super::rules::{self, Rule};
-use crate::config::Mode;
+use crate::config::{CommandRules, Mode};
 use crate::event::{Answer, Body, Card, Event, Frontend, Kind, Question};
 use crate::text;
+use crate::workspace::sandbox::Access;
 use crate::workspace::{Place, Workspace};
 
 /// An editor may cut a title that is longer than this.
 const MAX_TITLE: usize = 70;
 /// An editor may render a title as Markdown, in which these characters do not stand for themselves.
 const MARKDOWN_CHARACTERS: &[char] = &['\n', '*', '_', '`', '[', '<', '\\', '~', '&'];
+
+const STOPPED_BY_SANDBOX: &str = "The sandbox seems to have stopped this command. Run it again \
+    outside the sandbox? Part of it may have run already.";
 
 /// The parts of a path such as `/etc`, with its root.
 const MAX_DEPTH_OF_SYSTEM_FOLDER: usize = 2;
@@ -27,6 +31,7 @@ pub struct Gate<'a> {
     pub frontend: &'a dyn Frontend,
     pub cancel: &'a CancellationToken,
     pub mode: &'a SharedMode,
+    pub rules: &'a CommandRules,
     /// The folder where this session saves long output, which the model may always read.
     pub outputs: &'a Path,
 }
@@ -37,6 +42,8 @@ pub enum Permit {
     Automatic,
     /// The user was asked. Time has passed, so files may have changed.
     Confirmed,
+    /// The command must run in the sandbox, with this access to the project.
+    Confined(Access),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,17 +64,25 @@ impl Gate<'_> {
             return Err(Denial::Cancelled);
         }
         let mode = self.mode.get();
-        let facts = self.facts_about(need);
+        let mut facts = self.facts_about(need);
+        if matches!(need, Need::Command(_)) && matches!(mode, Mode::Auto | Mode::Plan) {
+            facts.can_confine = self.can_confine(mode).await;
+        }
         let granted = Approvals::of(self.workspace).list();
         let decision = policy::decide(need, mode, &facts, &granted);
         tracing::debug!(%need, ?mode, %decision, "permission decided");
         match decision {
             Decision::Allow => return Ok(Permit::Automatic),
+            Decision::Confine(access) => return Ok(Permit::Confined(access)),
             Decision::Refuse(refusal) => return Err(Denial::Refused(refusal)),
             Decision::AskToApprovePlan => self.approve_plan(card).await?,
             Decision::Ask { missing, risk } => {
                 let card = card_for_question(need, card, risk);
-                self.confirm(need, card, missing).await?;
+                let offers_auto = risk.is_none() && self.may_offer_auto(need, mode).await;
+                let answer = self.confirm(need, card, missing, offers_auto).await?;
+                if answer == Answer::Auto && matches!(need, Need::Command(_)) {
+                    return Ok(Permit::Confined(Access::Write));
+                }
             }
         }
         // The user may have picked plan mode while the question was open.
@@ -80,6 +95,24 @@ impl Gate<'_> {
         Ok(Permit::Confirmed)
     }
 
+    /// Whether a sandbox works. A user who counts on one is told if it does not.
+    async fn can_confine(&self, mode: Mode) -> bool {
+        let level = self.workspace.sandbox.level().await;
+        if let (Err(why), Mode::Auto) = (&level, mode) {
+            let warning = format!("There is no sandbox, so commands are asked about: {why}.");
+            self.frontend.warn_once(&warning);
+        }
+        level.is_ok()
+    }
+
+    /// Whether this is the session's first question that `auto` mode would have spared.
+    async fn may_offer_auto(&self, need: Need<'_>, mode: Mode) -> bool {
+        matches!(need, Need::Write(_) | Need::Command(_))
+            && matches!(mode, Mode::Agent | Mode::Edits)
+            && self.mode.take_offer_of_auto()
+            && self.workspace.sandbox.level().await.is_ok()
+    }
+
     fn facts_about(&self, need: Need<'_>) -> Facts {
         let mut facts = Facts::default();
         match need {
@@ -88,8 +121,11 @@ impl Gate<'_> {
                 facts.folder_to_offer = self.folder_to_offer(place);
             }
             Need::Write(place) => facts.runs_by_itself = self.workspace.runs_by_itself(place),
-            Need::Command(line) => {
-                facts.command_rules = rules::for_command(line, &|path| self.is_harmless(path));
+            Need::Command(line) | Need::Unconfined(line) => {
+                let is_harmless = |path: &str| self.is_harmless(path);
+                facts.command_rules = rules::for_command(line, &is_harmless);
+                facts.is_allowed = rules::is_allowed(line, &self.rules.allow, &is_harmless);
+                facts.is_denied = rules::is_denied(line, &self.rules.deny);
             }
             Need::Mcp { .. } | Need::Plan => {}
         }
@@ -126,21 +162,29 @@ impl Gate<'_> {
     }
 
     /// Asks the user about a need, and saves the missing rules if the answer is "always".
-    async fn confirm(&self, need: Need<'_>, card: Card, missing: Vec<Rule>) -> Result<(), Denial> {
+    async fn confirm(&self, need: Need<'_>, card: Card, missing: Vec<Rule>, offers_auto: bool) -> Result<Answer, Denial> {
         let labels: Vec<String> = missing.iter().map(Rule::label).collect();
         let question = Question {
             card,
             once: "Allow once".into(),
             always: Some(format!("Always allow {}", labels.join(", "))),
+            auto: offers_auto.then(|| "Stop asking: edit, and run commands in a sandbox".into()),
             no: "Reject".into(),
             consent: false,
         };
-        match self.ask(need, question).await? {
+        let answer = self.ask(need, question).await?;
+        match answer {
             Answer::No => return Err(Denial::Rejected),
             Answer::Once => {}
             Answer::Always => self.save(missing).await,
+            Answer::Auto => self.switch_to(Mode::Auto),
         }
-        Ok(())
+        Ok(answer)
+    }
+
+    fn switch_to(&self, mode: Mode) {
+        self.mode.set(mode);
+        self.frontend.emit(Event::Settings);
     }
 
     async fn save(&self, rules: Vec<Rule>) {
@@ -152,6 +196,7 @@ impl Gate<'_> {
 
     /// Asks the user about a plan. Approval ends plan mode, and says which mode follows.
     async fn approve_plan(&self, card: &Card) -> Result<(), Denial> {
+        let has_sandbox = self.workspace.sandbox.level().await.is_ok();
         let question = Question {
             card: Card {
                 title: "Approve this plan?".into(),
@@ -160,16 +205,17 @@ impl Gate<'_> {
             },
             once: "Approve, and ask before edits".into(),
             always: Some("Approve, and accept edits".into()),
+            auto: has_sandbox.then(|| "Approve, and work unasked in a sandbox".into()),
             no: "Keep planning".into(),
             consent: false,
         };
         let next_mode = match self.ask(Need::Plan, question).await? {
             Answer::Once => Mode::Agent,
             Answer::Always => Mode::Edits,
+            Answer::Auto => Mode::Auto,
             Answer::No => return Err(Denial::PlanRejected),
         };
-        self.mode.set(next_mode);
-        self.frontend.emit(Event::Settings);
+        self.switch_to(next_mode);
         Ok(())
     }
 
@@ -196,6 +242,10 @@ fn card_for_question(need: Need<'_>, card: &Card, risk: Option<Risk>) -> Card {
         Need::Command(line) if line.len() > MAX_TITLE || line.contains(MARKDOWN_CHARACTERS) => {
             card.body = Some(Body::code(line));
         }
+        Need::Unconfined(line) => {
+            let text = format!("{STOPPED_BY_SANDBOX}\n\n{}", text::fence(&text::visible(line)));
+            card.body = Some(Body::Markdown { text });
+        }
         Need::Read(place) if card.kind == Kind::Edit => {
             card.title = format!("Read {} to change it", text::code(&place.name));
         }
@@ -205,6 +255,7 @@ fn card_for_question(need: Need<'_>, card: &Card, risk: Option<Risk>) -> Card {
         card.title += match risk {
             Risk::OutsideProject => " (outside the project)",
             Risk::RunsByItself => " (code here can run by itself)",
+            Risk::Unconfined => " (outside the sandbox)",
             Risk::Secret => " (may hold secrets)",
         };
     }

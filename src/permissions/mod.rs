@@ -9,6 +9,7 @@ mod filters;
 mod gate;
 mod mode;
 mod need;
+mod patterns;
 pub mod policy;
 mod programs;
 pub mod rules;

@@ -1,23 +1,35 @@
 //! A session's permission mode.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::config::Mode;
 
-/// The mode in force. The user's pick and an approved plan can both change it in mid-turn.
+/// The mode in force. The user's pick and an answer to a question can both change it in mid-turn.
 #[derive(Debug)]
-pub struct SharedMode(Mutex<Mode>);
+pub struct SharedMode {
+    mode: Mutex<Mode>,
+    has_offered_auto: AtomicBool,
+}
 
 impl SharedMode {
     pub fn new(mode: Mode) -> Self {
-        Self(Mutex::new(mode))
+        Self {
+            mode: Mutex::new(mode),
+            has_offered_auto: AtomicBool::new(false),
+        }
     }
 
     pub fn get(&self) -> Mode {
-        *self.0.lock().unwrap()
+        *self.mode.lock().unwrap()
     }
 
     pub fn set(&self, mode: Mode) {
-        *self.0.lock().unwrap() = mode;
+        *self.mode.lock().unwrap() = mode;
+    }
+
+    /// Whether `auto` may be offered now. It is offered once in a session.
+    pub fn take_offer_of_auto(&self) -> bool {
+        !self.has_offered_auto.swap(true, Ordering::Relaxed)
     }
 }

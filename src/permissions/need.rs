@@ -9,6 +9,8 @@ pub enum Need<'a> {
     Read(&'a Place),
     Write(&'a Place),
     Command(&'a str),
+    /// To run a command again, outside the sandbox that has stopped it.
+    Unconfined(&'a str),
     Mcp {
         name: &'a str,
         /// The server says that this tool changes nothing.
@@ -25,6 +27,7 @@ impl fmt::Display for Need<'_> {
             Self::Read(place) => write!(f, "read({:?})", place.name),
             Self::Write(place) => write!(f, "write({:?})", place.name),
             Self::Command(_) => write!(f, "command"),
+            Self::Unconfined(_) => write!(f, "unconfined"),
             Self::Mcp { name, .. } => write!(f, "mcp({name:?})"),
             Self::Plan => write!(f, "plan"),
         }

@@ -7,6 +7,7 @@ use super::need::Need;
 use super::rules::Rule;
 use crate::config::Mode;
 use crate::workspace::Place;
+use crate::workspace::sandbox::Access;
 
 /// What the file system says about a need, beyond what its [`Place`] holds.
 #[derive(Default)]
@@ -19,11 +20,19 @@ pub struct Facts {
     pub runs_by_itself: bool,
     /// The approvals that together allow the command.
     pub command_rules: Vec<Rule>,
+    /// The config's `allow` rules cover the command.
+    pub is_allowed: bool,
+    /// One of the config's `deny` rules matches the command.
+    pub is_denied: bool,
+    /// A sandbox works here.
+    pub can_confine: bool,
 }
 
 #[derive(Debug, PartialEq)]
 pub enum Decision {
     Allow,
+    /// Run the command in the sandbox, with this access to the project.
+    Confine(Access),
     Refuse(Refusal),
     Ask {
         /// The rules that the answer "always" would add.
@@ -34,19 +43,21 @@ pub enum Decision {
     AskToApprovePlan,
 }
 
-/// Why a mode rules something out, whatever the user has approved.
+/// Why the mode or the config rules something out, whatever the user has approved.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Refusal {
     OutsideProject,
     PlanMode,
+    DenyRule,
 }
 
-/// Why a file needs an approval of its own.
+/// Why something needs an approval of its own.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Risk {
     OutsideProject,
     RunsByItself,
     Secret,
+    Unconfined,
 }
 
 /// Names the decision for the debug log. The rules are left out, since one may be a command line.
@@ -54,6 +65,7 @@ impl fmt::Display for Decision {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Allow => write!(f, "allow"),
+            Self::Confine(access) => write!(f, "confine({access:?})"),
             Self::Refuse(refusal) => write!(f, "refuse({refusal:?})"),
             Self::Ask { risk: None, .. } => write!(f, "ask"),
             Self::Ask {
@@ -84,32 +96,56 @@ pub fn decide(need: Need<'_>, mode: Mode, facts: &Facts, granted: &[Rule]) -> De
             },
         },
         Need::Write(place) => match write_risk(place, facts) {
-            None if mode == Mode::Edits => Decision::Allow,
+            None if matches!(mode, Mode::Edits | Mode::Auto) => Decision::Allow,
             None => ask_unless_granted(&[Rule::Edits], None, granted),
             risk => ask_unless_granted(&[Rule::Write(place.real.clone())], risk, granted),
         },
-        Need::Command(line) if granted.contains(&Rule::Line(line.to_owned())) => Decision::Allow,
-        // No rules must never mean that none is missing.
-        Need::Command(line) if facts.command_rules.is_empty() => {
-            ask_unless_granted(&[Rule::Line(line.to_owned())], None, granted)
+        Need::Command(line) => decide_about_command(line, mode, facts, granted),
+        Need::Unconfined(_) if facts.is_allowed => Decision::Allow,
+        Need::Unconfined(line) => {
+            let rule = Rule::Unconfined(line.to_owned());
+            ask_unless_granted(&[rule], Some(Risk::Unconfined), granted)
         }
-        Need::Command(_) => ask_unless_granted(&facts.command_rules, None, granted),
         Need::Mcp { name, .. } => ask_unless_granted(&[Rule::Mcp(name.to_owned())], None, granted),
     }
+}
+
+/// In `auto` mode even an approved command is confined, since it may run code that nobody has seen.
+fn decide_about_command(line: &str, mode: Mode, facts: &Facts, granted: &[Rule]) -> Decision {
+    if mode == Mode::Plan {
+        return Decision::Confine(Access::Read);
+    }
+    if granted.contains(&Rule::Unconfined(line.to_owned())) {
+        return Decision::Allow;
+    }
+    if mode == Mode::Auto && facts.can_confine {
+        return Decision::Confine(Access::Write);
+    }
+    let exact_line = Rule::Line(line.to_owned());
+    if facts.is_allowed || granted.contains(&exact_line) {
+        return Decision::Allow;
+    }
+    // No rules must never mean that none is missing.
+    if facts.command_rules.is_empty() {
+        return ask_unless_granted(&[exact_line], None, granted);
+    }
+    ask_unless_granted(&facts.command_rules, None, granted)
 }
 
 /// What a mode rules out. Plan mode changes nothing. Client mode never asks, so it stays inside.
 fn refusal(need: Need<'_>, mode: Mode, facts: &Facts) -> Option<Refusal> {
     match mode {
-        Mode::Plan if has_effects(need) => Some(Refusal::PlanMode),
+        _ if facts.is_denied => Some(Refusal::DenyRule),
+        Mode::Plan if has_effects(need, facts) => Some(Refusal::PlanMode),
         Mode::Client if leaves_project(need, facts) => Some(Refusal::OutsideProject),
         _ => None,
     }
 }
 
-fn has_effects(need: Need<'_>) -> bool {
+fn has_effects(need: Need<'_>, facts: &Facts) -> bool {
     match need {
-        Need::Write(_) | Need::Command(_) => true,
+        Need::Write(_) | Need::Unconfined(_) => true,
+        Need::Command(_) => !facts.can_confine,
         Need::Mcp { read_only, .. } => !read_only,
         Need::Read(_) | Need::Plan => false,
     }
@@ -119,7 +155,7 @@ fn leaves_project(need: Need<'_>, facts: &Facts) -> bool {
     match need {
         Need::Read(place) => !place.inside && !facts.is_own_output,
         Need::Write(place) => !place.inside,
-        Need::Command(_) | Need::Mcp { .. } | Need::Plan => false,
+        Need::Command(_) | Need::Unconfined(_) | Need::Mcp { .. } | Need::Plan => false,
     }
 }
 
@@ -175,9 +211,9 @@ mod tests {
 
     use super::*;
 
-    const EVERY_MODE: &[Mode] = &[Mode::Agent, Mode::Edits, Mode::Plan, Mode::Client];
-    const ASKING_MODES: &[Mode] = &[Mode::Agent, Mode::Edits, Mode::Plan];
-    const ACTING_MODES: &[Mode] = &[Mode::Agent, Mode::Edits];
+    const EVERY_MODE: &[Mode] = &[Mode::Agent, Mode::Edits, Mode::Auto, Mode::Plan, Mode::Client];
+    const ASKING_MODES: &[Mode] = &[Mode::Agent, Mode::Edits, Mode::Auto, Mode::Plan];
+    const ACTING_MODES: &[Mode] = &[Mode::Agent, Mode::Edits, Mode::Auto];
 
     /// A place in `/project`, or outside it if the name is absolute.
     fn place(name: &str) -> Place {
@@ -252,6 +288,7 @@ mod tests {
         let table = [
             (Mode::Agent, ask(Rule::Edits, None)),
             (Mode::Edits, Decision::Allow),
+            (Mode::Auto, Decision::Allow),
             (Mode::Plan, Decision::Refuse(Refusal::PlanMode)),
             (Mode::Client, Decision::Allow),
         ];
@@ -337,6 +374,37 @@ mod tests {
     fn a_command_without_rules_needs_its_exact_line() {
         let expected = ask(Rule::Line("ls".into()), None);
         check(Need::Command("ls"), ACTING_MODES, expected);
+    }
+
+    #[test]
+    fn with_a_sandbox_even_an_approved_command_is_confined() {
+        let mut given = Given::default();
+        given.facts.can_confine = true;
+        given.facts.is_allowed = true;
+        given.granted.push(Rule::Line("make".into()));
+        let need = Need::Command("make");
+        given.check(need, &[Mode::Auto], Decision::Confine(Access::Write));
+        given.check(need, &[Mode::Plan], Decision::Confine(Access::Read));
+        given.check(need, &[Mode::Agent, Mode::Edits], Decision::Allow);
+    }
+
+    #[test]
+    fn leaving_the_sandbox_needs_an_approval_of_its_own() {
+        let mut given = Given::default();
+        given.granted.push(Rule::Line("make".into()));
+        let expected = ask(Rule::Unconfined("make".into()), Some(Risk::Unconfined));
+        given.check(Need::Unconfined("make"), &[Mode::Auto], expected);
+    }
+
+    #[test]
+    fn a_deny_rule_wins_in_every_mode() {
+        let mut given = Given::default();
+        given.facts.is_denied = true;
+        given.facts.is_allowed = true;
+        given.facts.can_confine = true;
+        given.granted.push(Rule::Unconfined("make".into()));
+        let expected = Decision::Refuse(Refusal::DenyRule);
+        given.check(Need::Command("make"), EVERY_MODE, expected);
     }
 
     #[test]

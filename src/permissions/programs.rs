@@ -175,6 +175,14 @@ fn base_name(program: &str) -> String {
         .to_lowercase()
 }
 
+/// Whether a program's arguments may hold another command.
+pub fn runs_other_commands(program: &str) -> bool {
+    let name = base_name(program);
+    [SHELLS, INTERPRETERS, WRAPPERS, PACKAGE_RUNNERS]
+        .iter()
+        .any(|group| group.contains(&name.as_str()))
+}
+
 fn with_subcommand(program: &str, args: &[String]) -> Option<String> {
     if WITHOUT_SUBCOMMANDS.contains(&program) {
         return Some(program.to_owned());

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::command_line::{self, SimpleCommand};
-use super::{filters, programs};
+use super::{filters, patterns, programs};
+use crate::config::CommandPattern;
 use crate::text;
 
 /// Each `cd` doubles the folders that the shell may be in. Beyond this many we stop following.
@@ -25,6 +26,8 @@ pub enum Rule {
     Program(String),
     /// Exactly this command line.
     Line(String),
+    /// Exactly this command line, outside the sandbox even in `auto` mode.
+    Unconfined(String),
     /// The MCP tool of this name.
     Mcp(String),
 }
@@ -39,7 +42,7 @@ impl Rule {
                 format!("reading in {}", text::one_line(&path.to_string_lossy()))
             }
             Self::Program(words) => text::one_line(words),
-            Self::Line(_) => "this exact command".into(),
+            Self::Line(_) | Self::Unconfined(_) => "this exact command".into(),
             Self::Mcp(_) => "this tool".into(),
         }
     }
@@ -53,6 +56,7 @@ impl Rule {
             Self::Write(path) => format!("writing {}", text::code(&path.to_string_lossy())),
             Self::Program(words) => format!("{} and its harmless forms", text::code(words)),
             Self::Line(line) => format!("exactly {}", text::code(line)),
+            Self::Unconfined(line) => format!("exactly {}, outside the sandbox", text::code(line)),
             Self::Mcp(name) => format!("the tool {}", text::code(name)),
         }
     }
@@ -61,14 +65,37 @@ impl Rule {
 /// The approvals that together allow a command line. There is always at least one.
 /// `is_harmless` judges an argument as a path from the project's folder.
 pub fn for_command(line: &str, is_harmless: &dyn Fn(&str) -> bool) -> Vec<Rule> {
-    match program_rules(line, is_harmless) {
+    match program_rules(line, &[], is_harmless) {
         Some(rules) if !rules.is_empty() => rules,
         _ => vec![Rule::Line(line.to_owned())],
     }
 }
 
-/// A rule for each program of a line, or `None` if any part of it cannot be approved that way.
-fn program_rules(line: &str, is_harmless: &dyn Fn(&str) -> bool) -> Option<Vec<Rule>> {
+/// Whether the config's `allow` rules cover every command of a line.
+pub fn is_allowed(
+    line: &str,
+    allowed: &[CommandPattern],
+    is_harmless: &dyn Fn(&str) -> bool,
+) -> bool {
+    if allowed.is_empty() {
+        return false;
+    }
+    allowed.iter().any(|pattern| pattern.text == line.trim())
+        || program_rules(line, allowed, is_harmless).is_some_and(|missing| missing.is_empty())
+}
+
+/// Whether one of the config's `deny` rules matches any part of a line.
+pub fn is_denied(line: &str, denied: &[CommandPattern]) -> bool {
+    denied.iter().any(|pattern| patterns::denies(pattern, line))
+}
+
+/// A rule for each program of a line that is not `allowed` already.
+/// It gives `None` if any part of the line cannot be approved that way.
+fn program_rules(
+    line: &str,
+    allowed: &[CommandPattern],
+    is_harmless: &dyn Fn(&str) -> bool,
+) -> Option<Vec<Rule>> {
     let mut rules = Vec::new();
     let mut shell = Shell::new(is_harmless);
     for command in command_line::parse(line)? {
@@ -82,6 +109,9 @@ fn program_rules(line: &str, is_harmless: &dyn Fn(&str) -> bool) -> Option<Vec<R
             continue;
         }
         if command.is_piped && filters::reads_only_stdin(&command.program, &command.args) {
+            continue;
+        }
+        if allowed.iter().any(|rule| patterns::allows(rule, &command)) {
             continue;
         }
         let prefix = programs::approvable_prefix(&command, &|path| shell.is_harmless(path))?;

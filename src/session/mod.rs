@@ -259,6 +259,8 @@ impl Session {
         state
             .conversation
             .begin_turn(choices.settings(), system_prompt);
+        state.conversation.rules = choices.config.rules.clone();
+        state.conversation.sandbox = choices.config.sandbox.clone();
         state.model.begin_turn(choices.selection());
     }
 

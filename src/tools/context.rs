@@ -6,6 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::card::CallCard;
 use super::error::{Error, Result};
+use crate::config::SandboxSettings;
 use crate::history::Ledger;
 use crate::permissions::{Gate, Need, Permit};
 use crate::workspace::Workspace;
@@ -13,6 +14,7 @@ use crate::workspace::Workspace;
 pub struct Context<'a> {
     pub workspace: &'a Workspace,
     pub gate: &'a Gate<'a>,
+    pub sandbox: &'a SandboxSettings,
     pub cancel: &'a CancellationToken,
     pub card: CallCard<'a>,
     pub ledger: Ledger<'a>,

@@ -27,8 +27,10 @@ impl From<Denial> for Error {
                 "Error: the path is outside the project, which is not allowed in this mode."
             }
             Denial::Refused(Refusal::PlanMode) => {
-                "Error: plan mode changes nothing and runs no commands. \
-                 Submit your plan with update_plan."
+                "Error: plan mode does not allow this. Submit your plan with update_plan."
+            }
+            Denial::Refused(Refusal::DenyRule) => {
+                "Error: the user's rules deny this command. Do not try it another way."
             }
             Denial::Rejected => {
                 "This was rejected.\nDo not try it another way; ask the user what they want."

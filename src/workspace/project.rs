@@ -10,7 +10,8 @@ use super::editor::Editor;
 use super::files::{Document, Files};
 use super::job::{CommandResult, Job};
 use super::place::Place;
-use super::{blocking, local_shell, process, sensitive, spelling};
+use super::sandbox::Sandbox;
+use super::{blocking, hooks, local_shell, process, sensitive, spelling};
 use crate::host::Host;
 
 pub struct Workspace {
@@ -21,6 +22,7 @@ pub struct Workspace {
     pub host: Arc<Host>,
     editor: Arc<dyn Editor>,
     files: Files,
+    pub sandbox: Sandbox,
 }
 
 impl Workspace {
@@ -36,6 +38,7 @@ impl Workspace {
             not_a_folder(&root)
         );
         Ok(Self {
+            sandbox: Sandbox::new(real_root.clone(), host.clone()),
             root,
             real_root,
             host,
@@ -63,7 +66,9 @@ impl Workspace {
     /// Whether what is written at a place may be run without anyone asking for it.
     pub fn runs_by_itself(&self, place: &Place) -> bool {
         let as_given = place.given.strip_prefix(&self.root);
+        let hooks = hooks::outside_git_folder(&self.real_root);
         sensitive::is_auto_run(Path::new(&place.name))
+            || hooks.iter().any(|hook| place.real.starts_with(hook))
             || as_given.is_ok_and(sensitive::is_auto_run)
             || self.is_among_our_settings(place)
     }

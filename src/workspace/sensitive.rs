@@ -73,7 +73,7 @@ const AUTO_RUN_NAMES: &[&str] = &[
 /// Whether a file likely holds credentials.
 pub fn is_secret(path: &Path) -> bool {
     let folder = path.parent().unwrap_or(Path::new(""));
-    if SECRET_FOLDERS.iter().any(|name| folder.ends_with(name)) {
+    if is_secret_folder(folder) {
         return true;
     }
     let name = path.file_name().unwrap_or_default();
@@ -82,6 +82,11 @@ pub fn is_secret(path: &Path) -> bool {
         return true;
     }
     name.starts_with(".env.") && !ends_with_any(&name, SAMPLE_ENDINGS)
+}
+
+/// Whether a folder is one in which every file is a secret.
+pub fn is_secret_folder(path: &Path) -> bool {
+    SECRET_FOLDERS.iter().any(|name| path.ends_with(name))
 }
 
 /// Whether any part of a path names a file or folder whose content runs by itself.

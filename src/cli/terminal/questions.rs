@@ -28,21 +28,26 @@ pub fn describe(card: &Card) -> String {
 
 /// The line that offers the answers.
 pub fn choices(question: &Question) -> String {
-    let Question { once, no, .. } = question;
-    match &question.always {
-        Some(always) => format!("[y] {once}  [a] {always}  [N] {no}: "),
-        None => format!("[y] {once}  [N] {no}: "),
+    let mut line = format!("[y] {}  ", question.once);
+    if let Some(always) = &question.always {
+        line += &format!("[a] {always}  ");
     }
+    if let Some(auto) = &question.auto {
+        line += &format!("[s] {auto}  ");
+    }
+    line + &format!("[N] {}: ", question.no)
 }
 
 /// What to say when nobody can be asked. It names the flag that would have allowed the request.
 pub fn refusal(question: &Question) -> String {
-    let flag = match question.card.kind {
-        _ if question.consent => "--yes",
-        Kind::Edit | Kind::Approval => "--permission-mode edits",
-        _ => "--permission-mode client",
+    let flags = match question.card.kind {
+        _ if question.consent => "`--yes`",
+        Kind::Edit | Kind::Approval => "`--permission-mode edits`",
+        Kind::Execute if question.auto.is_some() => "`--permission-mode auto` or `--allow RULE`",
+        Kind::Execute => "`--allow RULE` or `--permission-mode client`",
+        _ => "`--permission-mode client`",
     };
-    format!("Refused, because there is no terminal to ask on. To allow it, pass `{flag}`.")
+    format!("Refused, because there is no terminal to ask on. To allow it, pass {flags}.")
 }
 
 /// Where a person can answer: stdin, or the terminal itself if stdin carried the prompt.
@@ -77,6 +82,7 @@ pub fn parse_answer(typed: &str, question: &Question) -> Answer {
     match typed.trim().to_lowercase().as_str() {
         "y" | "yes" => Answer::Once,
         "a" | "always" if question.always.is_some() => Answer::Always,
+        "s" if question.auto.is_some() => Answer::Auto,
         _ => Answer::No,
     }
 }
@@ -90,6 +96,7 @@ mod tests {
             card: Card::default(),
             once: "Allow".into(),
             always: always.map(str::to_owned),
+            auto: None,
             no: "Reject".into(),
             consent: false,
         }

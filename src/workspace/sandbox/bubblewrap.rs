@@ -1,0 +1,67 @@
+//! Carries out a layout with bubblewrap, which builds the command a file system of its own.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::layout::{Access, Layout};
+
+/// Where a command finds its private temporary folder.
+pub const TEMPORARY: &str = "/tmp";
+
+/// The command to which a program and its arguments are to be added.
+pub fn command(program: &Path, layout: &Layout) -> Command {
+    let mut command = Command::new(program);
+    command.args(["--unshare-all", "--die-with-parent", "--new-session"]);
+    command.args(["--cap-drop", "ALL"]);
+    if layout.network {
+        command.arg("--share-net");
+    }
+    command.args(["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]);
+    command.arg("--bind").arg(&layout.temporary).arg(TEMPORARY);
+
+    let mut hidden_folders = Vec::new();
+    for (path, access) in mounts(layout) {
+        match access {
+            Access::Write => command.arg("--bind").arg(&path),
+            Access::Read => command.arg("--ro-bind").arg(&path),
+            Access::Hidden if path.is_dir() => {
+                hidden_folders.push(path.clone());
+                command.arg("--tmpfs")
+            }
+            Access::Hidden => command.args(["--ro-bind", "/dev/null"]),
+        };
+        command.arg(&path);
+    }
+    for (link, target) in &layout.links {
+        if layout.access_to(link) == Access::Hidden && link.parent() != Some(TEMPORARY.as_ref()) {
+            command.arg("--symlink").arg(target).arg(link);
+        }
+    }
+    // A write into a hidden folder must fail. Otherwise it would seem to work, and be lost.
+    for folder in hidden_folders {
+        command.arg("--remount-ro").arg(folder);
+    }
+    command.arg("--chdir").arg(&layout.project).arg("--");
+    command
+}
+
+/// The layout's rules, fitted to a `/tmp` that the command can write.
+fn mounts(layout: &Layout) -> BTreeMap<PathBuf, Access> {
+    let mut mounts = layout.rules.clone();
+    mounts.remove(&layout.temporary);
+    if mounts.get(Path::new(TEMPORARY)) == Some(&Access::Hidden) {
+        mounts.remove(Path::new(TEMPORARY));
+    }
+    // The way to anything under /tmp becomes a mount too, so that no command can redirect it.
+    let ways: Vec<PathBuf> = mounts
+        .keys()
+        .filter_map(|path| path.strip_prefix(TEMPORARY).ok()?.iter().next())
+        .map(|first| Path::new(TEMPORARY).join(first))
+        .collect();
+    for way in ways {
+        let access = layout.access_to(&way);
+        mounts.entry(way).or_insert(access);
+    }
+    mounts
+}

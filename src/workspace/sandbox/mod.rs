@@ -1,0 +1,112 @@
+//! Confines a command. `docs/sandbox.md` says what each level stops.
+//!
+//! A [`Layout`] says what the command may read and write. It goes into a file, and the command line
+//! becomes `do-something confine FILE COMMAND`. So the same line serves our own shell and an
+//! editor's terminal, and a command can never run if its confinement fails.
+
+mod bubblewrap;
+mod denial;
+mod enter;
+#[cfg(target_os = "linux")]
+mod landlock;
+mod layout;
+mod plan;
+mod probe;
+mod seatbelt;
+#[cfg(target_os = "linux")]
+mod seccomp;
+mod survey;
+mod toolchains;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use tokio::sync::OnceCell;
+
+pub use self::enter::{CONFINE, enter};
+pub use self::layout::Access;
+use self::layout::Layout;
+use self::plan::Site;
+pub use self::probe::{Level, Working};
+use self::survey::Survey;
+use super::blocking;
+use crate::config::SandboxSettings;
+use crate::host::Host;
+
+/// One thread's sandbox. Nothing is probed or created until it is first needed.
+pub struct Sandbox {
+    project: PathBuf,
+    host: Arc<Host>,
+    working: OnceCell<Result<Arc<Working>, String>>,
+}
+
+/// A command that is ready to run in the sandbox.
+pub struct Confined {
+    /// The line to run in place of the command.
+    pub line: String,
+    layout: Layout,
+    survey: Survey,
+    working: Arc<Working>,
+}
+
+impl Sandbox {
+    pub fn new(project: PathBuf, host: Arc<Host>) -> Self {
+        Self {
+            project,
+            host,
+            working: OnceCell::new(),
+        }
+    }
+
+    /// The best level that works for this project, or why none does.
+    pub async fn level(&self) -> Result<Level, String> {
+        Ok(self.working().await?.level.clone())
+    }
+
+    async fn working(&self) -> Result<Arc<Working>, String> {
+        let probing = async || {
+            plan::check_project(&self.project, &self.host.paths.home)?;
+            let working = Working::find(self.host.clone(), Some(self.project.clone())).await;
+            working.map(Arc::new)
+        };
+        self.working.get_or_init(probing).await.clone()
+    }
+
+    /// Prepares a command that gets this access to the project.
+    pub async fn confine(
+        &self,
+        command: &str,
+        access: Access,
+        settings: SandboxSettings,
+    ) -> Result<Confined> {
+        let working = self.working().await.map_err(|why| anyhow!(why))?;
+        let (project, host) = (self.project.clone(), self.host.clone());
+        let command = command.to_owned();
+        blocking::run(move || {
+            let site = Site::prepare(&host, &project, working.folder())?;
+            let survey = Survey::of(site.top, &project);
+            let layout = site.layout(access, &settings, &survey);
+            Ok(Confined {
+                line: working.line(&layout, &command)?,
+                layout,
+                survey,
+                working,
+            })
+        })
+        .await
+    }
+}
+
+impl Confined {
+    /// Whether a command that failed with this output was likely stopped by the sandbox.
+    pub fn seems_denied(&self, command: &str, output: &str) -> bool {
+        denial::is_likely(command, output, &self.layout, &self.working.level)
+    }
+
+    /// Renames whatever the command has created that would run by itself, and gives the new paths.
+    pub async fn hold_new_files(&self) -> Result<Vec<PathBuf>> {
+        let before = self.survey.clone();
+        blocking::run(move || before.hold_what_is_new()).await
+    }
+}

@@ -1,0 +1,144 @@
+//! Finds the best level of confinement that works on this machine, by trying each.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use do_something_launcher::unix;
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+use super::enter::CONFINE;
+use super::layout::{Access, Layout};
+use super::toolchains;
+use crate::host::Host;
+use crate::workspace::{child_command, shell};
+
+/// `off` turns the sandbox off, and the name of a level allows only that one.
+const LEVEL_VARIABLE: &str = "DO_SOMETHING_SANDBOX";
+const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
+/// It passes if the temporary folder can be written, and the project can only be read.
+const PROBE: &str = r#"echo >"$TMPDIR/probe" && rm "$TMPDIR/probe" && ! (echo >probe) 2>/dev/null"#;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Level {
+    /// With the path of `bwrap`.
+    Bubblewrap(PathBuf),
+    Landlock,
+    Seatbelt,
+}
+
+impl Level {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Bubblewrap(_) => "bubblewrap",
+            Self::Landlock => "Landlock",
+            Self::Seatbelt => "Seatbelt",
+        }
+    }
+}
+
+/// A level that has passed the probe, with the folder that a thread uses it from.
+pub struct Working {
+    pub level: Level,
+    /// Why each better level was passed over.
+    pub failures: Vec<String>,
+    program: PathBuf,
+    folder: TempDir,
+}
+
+impl Working {
+    /// Tries the levels, best first. No `bwrap` in the project is used, as a command can change it.
+    pub async fn find(host: Arc<Host>, project: Option<PathBuf>) -> Result<Self, String> {
+        let mut working = Self::untried(&host).map_err(|error| format!("{error:#}"))?;
+        let wanted = host.env.get(LEVEL_VARIABLE);
+        for level in candidates(&host, project.as_deref(), &mut working.failures) {
+            if let Some(wanted) = &wanted
+                && !wanted.eq_ignore_ascii_case(level.name())
+            {
+                working.failures = vec![format!("{LEVEL_VARIABLE} is `{wanted}`")];
+                continue;
+            }
+            working.level = level;
+            let name = working.level.name();
+            match working.probe(&host).await {
+                Ok(()) => {
+                    tracing::debug!(level = name, failures = ?working.failures, "Found a sandbox");
+                    return Ok(working);
+                }
+                Err(error) => working.failures.push(format!("{name} fails ({error:#})")),
+            }
+        }
+        Err(working.failures.join("; "))
+    }
+
+    fn untried(host: &Host) -> Result<Self> {
+        let folder = tempfile::Builder::new()
+            .prefix("do-something-sandbox-")
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir()?;
+        Ok(Self {
+            level: Level::Landlock,
+            failures: Vec::new(),
+            program: host.paths.program.clone().context("this program cannot find itself")?,
+            folder,
+        })
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// Stores a layout where no confined command can reach it, and gives the line that uses it.
+    pub(super) fn line(&self, layout: &Layout, command: &str) -> Result<String> {
+        let file = self.folder().join("layout.json");
+        fs::write(&file, serde_json::to_vec(&(&self.level, layout))?)?;
+        let (program, file) = (self.program.to_string_lossy(), file.to_string_lossy());
+        Ok(shlex::try_join(["exec", &program, CONFINE, &file, "--", command])?)
+    }
+
+    async fn probe(&self, host: &Host) -> Result<()> {
+        let own_folder = self.folder().canonicalize()?;
+        let mut layout = Layout {
+            project: own_folder.join("probe"),
+            temporary: own_folder.join("tmp"),
+            ..Layout::default()
+        };
+        unix::private_dir(&layout.project)?;
+        unix::private_dir(&layout.temporary)?;
+        layout.rules.insert(own_folder, Access::Hidden);
+        layout.widen(layout.project.clone(), Access::Read);
+        layout.widen(layout.temporary.clone(), Access::Write);
+
+        let mut command = child_command(shell(), host);
+        command
+            .args(["-c", &self.line(&layout, PROBE)?])
+            .stdin(Stdio::null())
+            .kill_on_drop(true);
+        let output = tokio::time::timeout(PROBE_TIMEOUT, command.output()).await??;
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        let reason = complaint.lines().next().unwrap_or("it did not stop a write");
+        ensure!(output.status.success(), "{reason}");
+        Ok(())
+    }
+}
+
+fn candidates(host: &Host, project: Option<&Path>, failures: &mut Vec<String>) -> Vec<Level> {
+    if cfg!(target_os = "macos") {
+        return vec![Level::Seatbelt];
+    }
+    let bwrap = toolchains::path_list(host, "PATH")
+        .filter_map(|folder| folder.join("bwrap").canonicalize().ok())
+        .find(|path| project.is_none_or(|project| !path.starts_with(project)));
+    match bwrap {
+        Some(path) => vec![Level::Bubblewrap(path), Level::Landlock],
+        None => {
+            failures.push("bubblewrap is not installed".into());
+            vec![Level::Landlock]
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Finds a project's secrets and what runs by itself in it, whether git ignores them or not.
+
+use std::fs::{self, DirEntry};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::workspace::sensitive;
+
+/// Folders of history or of installed packages. They are large, and their key files are samples.
+const UNSEARCHED_NAMES: &[&str] = &[".git", ".hg", "node_modules", "site-packages"];
+/// A folder that holds one of these is a build cache or a Python environment.
+const UNSEARCHED_MARKS: &[&str] = &["CACHEDIR.TAG", "pyvenv.cfg", "conda-meta"];
+/// Added to the name of a new file that would run by itself.
+const HELD_ENDING: &str = "held";
+
+#[derive(Clone, Default)]
+pub struct Survey {
+    project: PathBuf,
+    pub secrets: Vec<PathBuf>,
+    auto_run: Vec<AutoRun>,
+}
+
+/// A file or folder whose content runs by itself.
+#[derive(Clone)]
+struct AutoRun {
+    path: PathBuf,
+    /// The inode of the folder that it is in, which stays the same if that folder is moved.
+    folder: u64,
+    link_target: Option<PathBuf>,
+}
+
+impl AutoRun {
+    fn is_same_as(&self, other: &Self) -> bool {
+        self.folder == other.folder
+            && self.path.file_name() == other.path.file_name()
+            && self.link_target == other.link_target
+    }
+}
+
+impl Survey {
+    /// Searches `top`, which is the project or holds it.
+    pub fn of(top: &Path, project: &Path) -> Self {
+        let mut survey = Self {
+            project: project.to_owned(),
+            ..Self::default()
+        };
+        let mut folders = vec![top.to_owned()];
+        while let Some(folder) = folders.pop() {
+            let listing = fs::read_dir(&folder).into_iter().flatten();
+            let entries: Vec<DirEntry> = listing.flatten().collect();
+            let is_marked = entries.iter().any(|entry| is_named(entry, UNSEARCHED_MARKS));
+            if is_marked && !project.starts_with(&folder) {
+                continue;
+            }
+            for entry in entries {
+                let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+                survey.note(&entry, is_folder, &folder);
+                let is_searched =
+                    !is_named(&entry, UNSEARCHED_NAMES) || project.starts_with(entry.path());
+                if is_folder && is_searched {
+                    folders.push(entry.path());
+                }
+            }
+        }
+        survey
+    }
+
+    fn note(&mut self, entry: &DirEntry, is_folder: bool, folder: &Path) {
+        let name = PathBuf::from(entry.file_name());
+        if sensitive::is_secret_folder(&name) || (!is_folder && sensitive::is_secret(&name)) {
+            self.secrets.push(entry.path());
+        }
+        if sensitive::is_auto_run(&name) && folder.starts_with(&self.project) {
+            self.auto_run.push(AutoRun {
+                path: entry.path(),
+                folder: fs::metadata(folder).map_or(0, |metadata| metadata.ino()),
+                link_target: entry.path().read_link().ok(),
+            });
+        }
+    }
+
+    pub fn auto_run_paths(&self) -> Vec<PathBuf> {
+        self.auto_run.iter().map(|one| one.path.clone()).collect()
+    }
+
+    /// Renames what runs by itself and was not there at the time of this survey.
+    /// No sandbox can forbid a name that does not exist yet, so this is done afterwards.
+    pub fn hold_what_is_new(&self) -> Result<Vec<PathBuf>> {
+        let mut held = Vec::new();
+        for found in Self::of(&self.project, &self.project).auto_run {
+            let is_known = self.auto_run.iter().any(|known| known.is_same_as(&found));
+            // It may have gone with a folder that was just renamed.
+            if is_known || found.path.symlink_metadata().is_err() {
+                continue;
+            }
+            let mut new_path = found.path.with_added_extension(HELD_ENDING);
+            while new_path.symlink_metadata().is_ok() {
+                new_path.add_extension(HELD_ENDING);
+            }
+            fs::rename(&found.path, &new_path).with_context(|| {
+                format!("{} is new, and could not be renamed", found.path.display())
+            })?;
+            held.push(new_path);
+        }
+        Ok(held)
+    }
+}
+
+fn is_named(entry: &DirEntry, names: &[&str]) -> bool {
+    let name = entry.file_name();
+    names.iter().any(|listed| name == *listed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn project_with(files: &[&str]) -> tempfile::TempDir {
+        let project = tempfile::tempdir().unwrap();
+        for file in files {
+            create(&project.path().join(file));
+        }
+        project
+    }
+
+    fn create(path: &Path) {
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, "").unwrap();
+    }
+
+    #[test]
+    fn secrets_are_found_at_any_depth_but_not_among_packages() {
+        let project = project_with(&["a/b/.env", "node_modules/x.pem", "credentials/code.py"]);
+        let survey = Survey::of(project.path(), project.path());
+        assert_eq!(survey.secrets, [project.path().join("a/b/.env")]);
+    }
+
+    #[test]
+    fn a_new_folder_of_tasks_is_held() {
+        let project = project_with(&[".git/config"]);
+        let root = project.path();
+        let before = Survey::of(root, root);
+        create(&root.join("sub/.vscode/tasks.json"));
+        assert_eq!(before.hold_what_is_new().unwrap(), [root.join("sub/.vscode.held")]);
+        assert!(root.join("sub/.vscode.held/tasks.json").exists());
+    }
+
+    #[test]
+    fn a_repository_that_was_only_moved_is_not_held() {
+        let project = project_with(&["sub/.git/config"]);
+        let root = project.path();
+        let before = Survey::of(root, root);
+        fs::rename(root.join("sub"), root.join("moved")).unwrap();
+        create(&root.join("sub/.git/config"));
+        assert_eq!(before.hold_what_is_new().unwrap(), [root.join("sub/.git.held")]);
+    }
+}
