@@ -126,6 +126,16 @@ pub fn fence(text: &str) -> String {
     format!("{marks}\n{}\n{marks}", text.trim_end_matches('\n'))
 }
 
+/// A list of at most `most` names, and the number of the others.
+pub fn some_of(mut names: Vec<String>, most: usize) -> String {
+    let others = names.len().saturating_sub(most);
+    names.truncate(most);
+    match others {
+        0 => names.join(", "),
+        _ => format!("{} and {others} more", names.join(", ")),
+    }
+}
+
 /// The option that a mistyped word most likely meant.
 pub fn closest<'a>(word: &str, options: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();

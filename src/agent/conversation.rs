@@ -87,6 +87,13 @@ impl Conversation {
         self.record_prefix(self.prefix_with_new_tools())
     }
 
+    /// Takes the conversation back to this line. What the server has cached before it still serves.
+    pub fn rewind(&mut self, to: usize, mode: Mode) -> Result<()> {
+        self.record(Entry::Rewound { to })?;
+        self.calibration = Calibration::default();
+        self.record_settings(mode)
+    }
+
     /// Records a reply, unless it is empty. Each call first gets an id that no other call has.
     pub fn record_reply(&mut self, reply: &mut Reply) -> Result<()> {
         if *reply == Reply::default() {

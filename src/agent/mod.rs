@@ -23,6 +23,7 @@ pub mod usage;
 mod warm_up;
 mod work;
 
+pub use self::check::advice_for;
 pub use self::controls::Controls;
 pub use self::conversation::Conversation;
 pub use self::halt::{Halt, Stop, TurnError, TurnResult};

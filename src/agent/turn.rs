@@ -15,6 +15,9 @@ use crate::history::{Entry, Prompt, query};
 use crate::model::ModelClient;
 use crate::text;
 
+/// How many of the changed files the last card names.
+const MAX_CHANGED_NAMES: usize = 12;
+
 pub struct Turn<'a> {
     conversation: &'a mut Conversation,
     model: &'a mut ModelClient,
@@ -115,17 +118,17 @@ impl<'a> Turn<'a> {
         Ok(guard.judge_calls())
     }
 
-    /// Names the files that the turn's edits really changed, whatever the model says.
+    /// Names the files that the turn really changed, whatever the model says.
     fn show_changed_files(&self) {
         let workspace = &self.conversation.workspace;
         let names: Vec<String> = work::changed_files(self.conversation.entries())
             .into_iter()
-            .map(|path| text::code(&workspace.place(path).name))
+            .map(|path| text::code(&workspace.name_of(path)))
             .collect();
         if !names.is_empty() {
             self.controls.frontend.emit(Event::Card(Card {
                 id: text::new_id(),
-                title: format!("Changed {}", names.join(", ")),
+                title: format!("Changed {}", text::some_of(names, MAX_CHANGED_NAMES)),
                 status: Status::Done,
                 ..Card::default()
             }));

@@ -1,11 +1,12 @@
 //! What the log shows that the present turn has really done. Pure.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use crate::event::{Kind, Status};
 use crate::history::{Change, Entry, query};
 use crate::tools::RUN_SHELL;
+use crate::workspace::checkpoint::Version;
 
 /// The line of the prompt that began the turn.
 pub fn start_of_turn(entries: &[Entry]) -> usize {
@@ -33,7 +34,7 @@ fn next_result_is_done(entries: &[Entry]) -> bool {
     status == Some(Status::Done)
 }
 
-/// The files that the turn's edits have left different from how it found them.
+/// The files that the turn's edits and commands have left different from how it found them.
 pub fn changed_files(entries: &[Entry]) -> Vec<&Path> {
     let mut first_and_last: BTreeMap<&Path, (&Change, &Change)> = BTreeMap::new();
     for (_, change) in changes(entries) {
@@ -43,7 +44,24 @@ pub fn changed_files(entries: &[Entry]) -> Vec<&Path> {
         *last = change;
     }
     first_and_last.retain(|_, (first, last)| first.before.as_ref() != Some(&last.after));
-    first_and_last.into_keys().collect()
+    let mut files: BTreeSet<&Path> = first_and_last.into_keys().collect();
+    files.extend(changed_by_commands(&entries[start_of_turn(entries)..]));
+    files.into_iter().collect()
+}
+
+/// The files, but not the folders, that commands have left different from how they found them.
+fn changed_by_commands(entries: &[Entry]) -> impl Iterator<Item = &Path> {
+    let mut first_and_last: BTreeMap<&Path, (&Version, &Version)> = BTreeMap::new();
+    for entry in entries {
+        if let Entry::FileChange(change) = entry {
+            let versions = (&change.before, &change.after);
+            first_and_last.entry(&change.path).or_insert(versions).1 = &change.after;
+        }
+    }
+    let is_folder = |version: &Version| matches!(version, Version::Folder { .. });
+    first_and_last
+        .retain(|_, (first, last)| first != last && !is_folder(first) && !is_folder(last));
+    first_and_last.into_keys()
 }
 
 /// Whether the turn has edited a file, or run a command or an MCP tool that may have.

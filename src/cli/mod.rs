@@ -96,8 +96,8 @@ async fn dispatch(
         Some(Subcommand::Completions { shell }) => print_completions(shell),
         Some(Subcommand::Supervise) => supervisor::run_detached().await?,
         Some(Subcommand::Confine { layout, line }) => {
- sandbox::enter(&layout, &line, &app.host.env)?;
-}
+            sandbox::enter(&layout, &line, &app.host.env)?;
+        }
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -71,10 +71,9 @@ impl<'a> Report<'a> {
         }
     }
 
+    /// Skips the checks of the server that remain.
     pub fn skip_rest(&self, why: &str) {
-        for &id in self.remaining() {
-            self.skip(id, why);
-        }
+        self.skip_until(CheckId::Sandbox, why);
     }
 
     /// The first of these checks that has warned.

@@ -15,15 +15,18 @@ pub async fn check(host: &Arc<Host>, report: &Report<'_>) {
         Ok(working) if working.level == Level::Landlock => {
             let why = working.failures.join("; ");
             let detail = format!("`auto` mode uses Landlock, the weaker level: {why}");
-            report.warn(CheckId::Sandbox, detail, GET_BUBBLEWRAP);
+            report.warn(CheckId::Sandbox, &detail, GET_BUBBLEWRAP);
         }
         Ok(working) => {
-            let detail = format!("`auto` mode confines commands with {}", working.level.name());
-            report.ok(CheckId::Sandbox, detail);
+            let detail = format!(
+                "`auto` mode confines commands with {}",
+                working.level.name()
+            );
+            report.ok(CheckId::Sandbox, &detail);
         }
         Err(why) => {
             let detail = format!("There is none, so `auto` mode asks before commands: {why}");
-            report.warn(CheckId::Sandbox, detail, GET_BUBBLEWRAP);
+            report.warn(CheckId::Sandbox, &detail, GET_BUBBLEWRAP);
         }
     }
 }

@@ -10,6 +10,7 @@ use crate::config::{Mode, Thinking};
 use crate::event::{Card, Step};
 use crate::model::{Image, Prefix, Reply};
 use crate::text;
+use crate::workspace::checkpoint::FileChange;
 
 pub const VERSION: u32 = 1;
 
@@ -52,13 +53,37 @@ pub enum Entry {
     },
     /// Written before the file is.
     Change(Change),
-    /// `/undo` left the changes on these lines alone, and goes on to earlier ones.
+    /// What a command did to one path.
+    FileChange(FileChange),
+    /// A sentence for the user about what a command did that cannot be taken back.
+    Uncovered {
+        text: String,
+    },
+    /// `/undo` or `/redo` left the entries on these lines alone, and goes on to earlier ones.
     Spared {
         changes: Vec<usize>,
     },
     /// The changes on these lines were taken back.
     Undone {
         changes: Vec<usize>,
+        /// What this did to the file, so that `/redo` can take it back in turn.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reversal: Option<FileChange>,
+        /// The line of the first such entry that the same command wrote.
+        #[serde(default)]
+        batch: usize,
+    },
+    /// The undo on this line was taken back or failed, so its changes stand again.
+    Redone {
+        line: usize,
+    },
+    /// The conversation from this line up to here was taken back.
+    Rewound {
+        to: usize,
+    },
+    /// Takes the place of such an entry in memory.
+    TakenBack {
+        was_prompt: bool,
     },
     Plan {
         steps: Vec<Step>,

@@ -10,6 +10,7 @@ use super::entry::Entry;
 use super::log::Log;
 use super::view::View;
 use crate::event::Step;
+use crate::workspace::checkpoint::FileChange;
 
 pub struct Ledger<'a> {
     log: &'a mut Log,
@@ -176,6 +177,20 @@ impl<'a> Ledger<'a> {
     pub async fn record_change(&mut self, change: Change) -> Result<()> {
         self.log.record(Entry::Change(change))?;
         self.log.sync().await
+    }
+
+    pub async fn record_file_changes(&mut self, changes: Vec<FileChange>) -> Result<()> {
+        if changes.is_empty() {
+            return Ok(());
+        }
+        for change in changes {
+            self.log.record(Entry::FileChange(change))?;
+        }
+        self.log.sync().await
+    }
+
+    pub fn record_uncovered(&mut self, text: String) -> Result<()> {
+        self.log.record(Entry::Uncovered { text })
     }
 
     pub fn record_plan(&mut self, steps: Vec<Step>) -> Result<()> {

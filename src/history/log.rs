@@ -10,7 +10,7 @@ use do_something_launcher::unix;
 
 use super::entry::{Entry, VERSION, parse};
 use super::lock::lock;
-use super::store;
+use super::{rewind, store};
 use crate::host::{Host, Secrets};
 
 pub struct Log {
@@ -58,7 +58,8 @@ impl Log {
             .with_context(|| format!("Cannot open {}", path.display()))?;
         lock(&file).await?;
         let reader = BufReader::new(file.try_clone()?);
-        let entries: Vec<Entry> = tokio::task::spawn_blocking(|| parse(reader).collect()).await?;
+        let mut entries: Vec<Entry> =
+            tokio::task::spawn_blocking(|| parse(reader).collect()).await?;
         if let Some(Entry::Session { version, .. }) = entries.first() {
             ensure!(
                 *version <= VERSION,
@@ -70,6 +71,9 @@ impl Log {
             "{} is damaged beyond reading, and was left as it is. Start a new session.",
             path.display()
         );
+        for line in 0..entries.len() {
+            rewind::apply(&mut entries, line);
+        }
         Ok(Self {
             id: id.to_owned(),
             written: entries.len(),
@@ -95,7 +99,9 @@ impl Log {
     pub fn record(&mut self, entry: Entry) -> Result<()> {
         let is_prompt = matches!(entry, Entry::User(_));
         let entry = self.without_keys(entry)?;
+        let line = self.entries.len();
         self.entries.push(entry);
+        rewind::apply(&mut self.entries, line);
         if self.file.is_none() && !is_prompt {
             return Ok(());
         }
@@ -122,6 +128,7 @@ impl Log {
     fn without_keys(&self, entry: Entry) -> Result<Entry> {
         match entry {
             Entry::Session { .. } | Entry::Seen { .. } => Ok(entry),
+            Entry::FileChange(_) | Entry::Undone { .. } => Ok(entry),
             Entry::Change(mut change) => {
                 change.removed = self.secrets.redact(&change.removed).into_owned();
                 Ok(Entry::Change(change))

@@ -6,6 +6,7 @@ mod ledger;
 mod lock;
 mod log;
 pub mod query;
+mod rewind;
 pub(crate) mod store;
 pub mod transcript;
 mod view;

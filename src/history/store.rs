@@ -28,7 +28,7 @@ pub(super) fn log_path(paths: &Paths, id: &str) -> PathBuf {
     paths.sessions.join(format!("{id}.jsonl"))
 }
 
-/// The folder in which a session keeps command output that was too long to give whole.
+/// The folder in which a session keeps long output, and the files that commands have replaced.
 pub fn outputs(paths: &Paths, id: &str) -> PathBuf {
     paths.sessions.join(id)
 }

@@ -162,7 +162,13 @@ impl Gate<'_> {
     }
 
     /// Asks the user about a need, and saves the missing rules if the answer is "always".
-    async fn confirm(&self, need: Need<'_>, card: Card, missing: Vec<Rule>, offers_auto: bool) -> Result<Answer, Denial> {
+    async fn confirm(
+        &self,
+        need: Need<'_>,
+        card: Card,
+        missing: Vec<Rule>,
+        offers_auto: bool,
+    ) -> Result<Answer, Denial> {
         let labels: Vec<String> = missing.iter().map(Rule::label).collect();
         let question = Question {
             card,
@@ -243,7 +249,10 @@ fn card_for_question(need: Need<'_>, card: &Card, risk: Option<Risk>) -> Card {
             card.body = Some(Body::code(line));
         }
         Need::Unconfined(line) => {
-            let text = format!("{STOPPED_BY_SANDBOX}\n\n{}", text::fence(&text::visible(line)));
+            let text = format!(
+                "{STOPPED_BY_SANDBOX}\n\n{}",
+                text::fence(&text::visible(line))
+            );
             card.body = Some(Body::Markdown { text });
         }
         Need::Read(place) if card.kind == Kind::Edit => {

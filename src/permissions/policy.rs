@@ -211,7 +211,13 @@ mod tests {
 
     use super::*;
 
-    const EVERY_MODE: &[Mode] = &[Mode::Agent, Mode::Edits, Mode::Auto, Mode::Plan, Mode::Client];
+    const EVERY_MODE: &[Mode] = &[
+        Mode::Agent,
+        Mode::Edits,
+        Mode::Auto,
+        Mode::Plan,
+        Mode::Client,
+    ];
     const ASKING_MODES: &[Mode] = &[Mode::Agent, Mode::Edits, Mode::Auto, Mode::Plan];
     const ACTING_MODES: &[Mode] = &[Mode::Agent, Mode::Edits, Mode::Auto];
 

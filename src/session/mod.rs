@@ -217,6 +217,7 @@ impl Session {
                     return Ok(None);
                 }
                 Response::Prompt(text) => expansion = Some(text),
+                Response::Again(prompt) => return Ok(Some(prompt)),
                 Response::NoSuchCommand => {}
             }
         }

@@ -52,11 +52,31 @@ pub struct PickerOption {
 }
 
 const MODES: [(Mode, &str, &str); 5] = [
-    (Mode::Agent, "Ask first", "Ask before every edit and command"),
-    (Mode::Edits, "Accept edits", "Edit the project unasked, and ask before commands"),
-    (Mode::Auto, "Auto, in a sandbox", "Edit the project and run commands in a sandbox, unasked"),
-    (Mode::Plan, "Plan", "Change nothing, until you approve a plan"),
-    (Mode::Client, "Never ask, no sandbox", "Run any command unasked, with all of your rights"),
+    (
+        Mode::Agent,
+        "Ask first",
+        "Ask before every edit and command",
+    ),
+    (
+        Mode::Edits,
+        "Accept edits",
+        "Edit the project unasked, and ask before commands",
+    ),
+    (
+        Mode::Auto,
+        "Auto, in a sandbox",
+        "Edit the project and run commands in a sandbox, unasked",
+    ),
+    (
+        Mode::Plan,
+        "Plan",
+        "Change nothing, until you approve a plan",
+    ),
+    (
+        Mode::Client,
+        "Never ask, no sandbox",
+        "Run any command unasked, with all of your rights",
+    ),
 ];
 
 /// The pickers, with the profile's first. The model's is there only if there is a choice.

@@ -1,19 +1,27 @@
 //! Shows a stored session as it looked when it happened.
 
+use std::mem::discriminant;
+
 use crate::event::{Card, Event, Frontend, Status};
 use crate::history::{Entry, query};
 use crate::model::{Reply, shield};
 use crate::text;
 
 pub fn show(entries: &[Entry], skips_narration: bool, frontend: &dyn Frontend) {
-    for entry in entries {
+    for (line, entry) in entries.iter().enumerate() {
         match entry {
             Entry::User(prompt) => frontend.emit(Event::User {
                 text: prompt.text.clone(),
             }),
             Entry::Reply(reply) => show_reply(reply, skips_narration, frontend),
             Entry::Result { card, .. } => frontend.emit(Event::Card(card.clone())),
-            Entry::Undone { .. } => frontend.notice("Edits were taken back with `/undo`."),
+            Entry::Undone { .. } if !follows_its_like(entries, line) => {
+                frontend.notice("Edits were taken back with `/undo`.");
+            }
+            Entry::Redone { .. } if !follows_its_like(entries, line) => {
+                frontend.notice("Edits that had been taken back stand again.");
+            }
+            Entry::Rewound { .. } => frontend.notice("The conversation was rewound to here."),
             Entry::Cleared => frontend.notice("The context was cleared."),
             Entry::Unreadable => {
                 frontend.notice("A damaged line of this session's log was skipped.")
@@ -33,6 +41,11 @@ pub fn show(entries: &[Entry], skips_narration: bool, frontend: &dyn Frontend) {
     if !steps.is_empty() {
         frontend.emit(Event::Plan { steps });
     }
+}
+
+/// An undo or a redo has an entry for each file, and is shown once.
+fn follows_its_like(entries: &[Entry], line: usize) -> bool {
+    entries[..line].last().map(discriminant) == Some(discriminant(&entries[line]))
 }
 
 fn show_reply(reply: &Reply, skips_narration: bool, frontend: &dyn Frontend) {

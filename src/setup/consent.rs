@@ -25,7 +25,7 @@ impl Proposal {
             card: card.clone(),
             once: self.accept_label.into(),
             always: None,
- auto: None,
+            auto: None,
             no: "Not now".into(),
             consent: true,
         };

@@ -57,6 +57,11 @@ impl<'a> CallCard<'a> {
         self.frontend.emit(Event::Output { id, text });
     }
 
+    /// Tells the user something beside the card, unless the session has said it already.
+    pub fn warn_once(&self, text: &str) {
+        self.frontend.warn_once(text);
+    }
+
     /// Replaces the plan that the user sees.
     pub fn plan(&self, steps: Vec<Step>) {
         self.frontend.emit(Event::Plan { steps });

@@ -41,7 +41,7 @@ pub async fn open(
     }
     // The model needs leave to read, since an error would quote the file or confirm a guess.
     match context.permit(Need::Read(place)).await? {
-        Permit::Automatic => current,
+        Permit::Automatic | Permit::Confined(_) => current,
         Permit::Confirmed => read_current(place, context).await,
     }
 }

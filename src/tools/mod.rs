@@ -23,6 +23,8 @@ mod toolbox;
 // Work that tools hand off or share.
 mod bounded;
 mod change;
+mod checkpointed;
+mod confined;
 mod diff;
 mod doubts;
 mod grep;

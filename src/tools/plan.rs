@@ -66,7 +66,7 @@ impl Tool for UpdatePlan {
         context.card.plan(steps);
         let answer = match context.permit(Need::Plan).await? {
             Permit::Confirmed => "The user approved the plan. Carry it out now.",
-            Permit::Automatic => "Noted.",
+            Permit::Automatic | Permit::Confined(_) => "Noted.",
         };
         Ok(answer.into())
     }

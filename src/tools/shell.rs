@@ -12,12 +12,12 @@ use super::card::CallCard;
 use super::context::Context;
 use super::error::{Error, Result};
 use super::long_output::{self, Content};
-use super::output;
 use super::tool::{Tool, object_schema};
+use super::{checkpointed, confined, output};
 use crate::event::{Body, Kind};
 use crate::host::HIDDEN_KEY;
 use crate::model::ToolSpec;
-use crate::permissions::Need;
+use crate::permissions::{Need, Permit};
 use crate::text;
 use crate::workspace::{CommandResult, Ending, Job, JobEvent, MAX_OUTPUT, shell};
 
@@ -79,21 +79,53 @@ impl Tool for RunShell {
             ));
         }
         let timeout = time_allowed(arguments.timeout.unwrap_or(DEFAULT_TIMEOUT_SECONDS))?;
-        context.permit(Need::Command(command)).await?;
+        let run = Run { command, timeout };
+        let finished = match context.permit(Need::Command(command)).await? {
+            Permit::Confined(access) => confined::run(run, access, context).await?,
+            Permit::Automatic | Permit::Confirmed => run.unconfined(context).await?,
+        };
+        show_ending(&finished.report, &finished.ending, context);
+        match finished.ending {
+            Ending::Exited(0) => Ok(finished.report),
+            _ => Err(Error::Failed(finished.report)),
+        }
+    }
+}
 
-        let result = execute(command, timeout, context).await?;
-        let content = if output::shows_data(command) {
+/// A command that has been allowed.
+#[derive(Clone, Copy)]
+pub struct Run<'a> {
+    pub command: &'a str,
+    timeout: Duration,
+}
+
+pub struct Finished {
+    /// What the model is told.
+    pub report: String,
+    pub ending: Ending,
+}
+
+impl Run<'_> {
+    pub async fn unconfined(self, context: &mut Context<'_>) -> Result<Finished> {
+        checkpointed::begin(context).await?;
+        let finished = self.as_line(self.command, context).await;
+        checkpointed::end(context).await?;
+        finished
+    }
+
+    /// Runs `line`, which is the command or a wrapper around it.
+    pub async fn as_line(self, line: &str, context: &mut Context<'_>) -> Result<Finished> {
+        let result = execute(line, self.timeout, context).await?;
+        let content = if output::shows_data(self.command) {
             Content::Data
         } else {
             Content::Log
         };
         let output = long_output::present(result.output, content, context).await?;
-        let report = report(&output, result.remark, &result.ending, timeout);
-        show_ending(&report, &result.ending, context);
-        match result.ending {
-            Ending::Exited(0) => Ok(report),
-            _ => Err(Error::Failed(report)),
-        }
+        Ok(Finished {
+            report: report(&output, result.remark, &result.ending, self.timeout),
+            ending: result.ending,
+        })
     }
 }
 

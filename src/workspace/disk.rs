@@ -98,19 +98,19 @@ fn read_text(path: &Path) -> Result<String, Unreadable> {
 
 /// Replaces a file in one step and keeps its mode. A symlink stays, and its target is written.
 /// A file that would not stay itself in that way is written in place.
-pub fn write_atomically(path: &Path, text: &str) -> Result<()> {
+pub fn write_atomically(path: &Path, content: &(impl AsRef<[u8]> + ?Sized)) -> Result<()> {
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let is_read_only = fs::metadata(&path).is_ok_and(|file| file.permissions().readonly());
     ensure!(!is_read_only, "it is read-only");
     if path.is_file() {
         let file = File::options().write(true).open(&path)?;
         if in_place::is_needed(&path, &file)? {
-            return Ok(in_place::write(&file, text.as_bytes())?);
+            return Ok(in_place::write(&file, content.as_ref())?);
         }
     }
     fs::create_dir_all(path.parent().context("it has no folder")?)?;
     let mut file = AtomicWriteFile::open(&path)?;
-    file.write_all(text.as_bytes())?;
+    file.write_all(content.as_ref())?;
     Ok(file.commit()?)
 }
 

@@ -3,6 +3,7 @@
 //! This module carries out what it is told. Whether that is allowed is for `permissions` to say.
 
 pub mod blocking;
+pub mod checkpoint;
 mod data_file;
 mod disk;
 mod editor;

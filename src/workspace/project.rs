@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
+use super::checkpoint::Checkpoints;
 use super::disk::Unreadable;
 use super::editor::Editor;
 use super::files::{Document, Files};
 use super::job::{CommandResult, Job};
 use super::place::Place;
 use super::sandbox::Sandbox;
-use super::{blocking, hooks, local_shell, process, sensitive, spelling};
+use super::{blocking, hooks, local_shell, process, sensitive, spelling, walk};
 use crate::host::Host;
 
 pub struct Workspace {
@@ -23,6 +24,7 @@ pub struct Workspace {
     editor: Arc<dyn Editor>,
     files: Files,
     pub sandbox: Sandbox,
+    pub checkpoints: Checkpoints,
 }
 
 impl Workspace {
@@ -38,6 +40,7 @@ impl Workspace {
             not_a_folder(&root)
         );
         Ok(Self {
+            checkpoints: Checkpoints::new(real_root.clone(), host.clone()),
             sandbox: Sandbox::new(real_root.clone(), host.clone()),
             root,
             real_root,
@@ -51,6 +54,11 @@ impl Workspace {
     pub fn place(&self, path: impl AsRef<Path>) -> Place {
         let given = self.root.join(self.host.paths.expand(path));
         Place::locate(given, &self.root, &self.real_root)
+    }
+
+    /// The name to show for a real path, even if it is a symlink.
+    pub fn name_of(&self, path: &Path) -> String {
+        walk::display_path(path, &self.real_root)
     }
 
     /// Like [`Self::place`], for a path that a model wrote. If it is missing from the project, and

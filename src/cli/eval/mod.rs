@@ -139,7 +139,7 @@ async fn ask_for_consent(app: &App, terminal: &Terminal) -> Result<()> {
         card,
         once: "Run the tasks".into(),
         always: None,
- auto: None,
+        auto: None,
         no: "Not now".into(),
         consent: false,
     };

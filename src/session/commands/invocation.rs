@@ -4,6 +4,7 @@ use std::sync::Mutex;
 
 use crate::agent::{BackgroundWarmUp, Controls, Conversation};
 use crate::app::App;
+use crate::history::Prompt;
 use crate::model::{ModelClient, Occasion};
 use crate::session::choices::Choices;
 
@@ -25,6 +26,8 @@ pub enum Response {
     Answer(String),
     /// What the model gets in place of the typed text.
     Prompt(String),
+    /// An earlier prompt, to be sent again as it was.
+    Again(Prompt),
     /// The typed text goes to the model as it is.
     NoSuchCommand,
 }

@@ -5,7 +5,6 @@ mod custom;
 mod invocation;
 mod permissions;
 mod reports;
-mod restore;
 mod undo;
 
 use futures::future::BoxFuture;
@@ -63,9 +62,27 @@ const BUILT_IN: &[Command] = &[
     },
     Command {
         name: "undo",
-        description: "Take back the last turn's edits",
+        description: "Take back what the last turn did to files",
         hint: Some("one file only"),
-        run: |invocation| Box::pin(undo::run(invocation)),
+        run: |invocation| Box::pin(undo::undo(invocation)),
+    },
+    Command {
+        name: "redo",
+        description: "Take back the last undo",
+        hint: None,
+        run: |invocation| Box::pin(undo::redo(invocation)),
+    },
+    Command {
+        name: "rewind",
+        description: "Take back the last turn, with its files and conversation",
+        hint: Some("number of turns"),
+        run: |invocation| Box::pin(undo::rewind(invocation)),
+    },
+    Command {
+        name: "retry",
+        description: "Take back the last turn, and send its prompt again",
+        hint: None,
+        run: |invocation| Box::pin(undo::retry(invocation)),
     },
     Command {
         name: "permissions",

@@ -5,10 +5,21 @@ use anyhow::Result;
 use super::invocation::{Invocation, Response};
 use crate::agent::TurnResult;
 use crate::permissions::Approvals;
+use crate::text;
 
 pub async fn run(invocation: Invocation<'_>) -> TurnResult<Response> {
     let approvals = Approvals::of(&invocation.conversation.workspace);
     let mut text = revoke(&approvals, invocation.argument).await?.to_owned();
+    let configured = &invocation.conversation.rules;
+    for (verb, patterns) in [("allow", &configured.allow), ("deny", &configured.deny)] {
+        let rules: Vec<String> = patterns
+            .iter()
+            .map(|pattern| text::code(&pattern.text))
+            .collect();
+        if !rules.is_empty() {
+            text += &format!("Your rules {verb} {}.\n\n", rules.join(", "));
+        }
+    }
     let rules = approvals.list();
     if rules.is_empty() {
         text += "Nothing is always allowed in this project.";

@@ -36,7 +36,9 @@ const NO_NETWORK: &[&str] = &[
     "docker daemon",
 ];
 /// The characters that stand around a path in a message.
-const AROUND_PATHS: &[char] = &['\'', '"', '`', '‘', '’', '(', ')', ':', ',', '=', ';', '<', '>'];
+const AROUND_PATHS: &[char] = &[
+    '\'', '"', '`', '‘', '’', '(', ')', ':', ',', '=', ';', '<', '>',
+];
 
 pub fn is_likely(command: &str, output: &str, layout: &Layout, level: &Level) -> bool {
     let lower_case = output.to_lowercase();
@@ -45,7 +47,10 @@ pub fn is_likely(command: &str, output: &str, layout: &Layout, level: &Level) ->
     let hides_files = matches!(level, Level::Bubblewrap(_));
     says(REFUSED)
         || (!layout.network && says(NO_NETWORK))
-        || (hides_files && [command, output].iter().any(|text| names_hidden_path(text, layout)))
+        || (hides_files
+            && [command, output]
+                .iter()
+                .any(|text| names_hidden_path(text, layout)))
 }
 
 fn names_hidden_path(text: &str, layout: &Layout) -> bool {

@@ -51,7 +51,10 @@ pub fn check_project(project: &Path, home: &Path) -> Result<(), String> {
         return Err("the project is your home folder or one of the system's".into());
     }
     let settings = [".config", ".ssh", ".local/bin", ".cargo"];
-    if settings.iter().any(|name| project.starts_with(home.join(name))) {
+    if settings
+        .iter()
+        .any(|name| project.starts_with(home.join(name)))
+    {
         return Err("the project is among your settings, where code runs by itself".into());
     }
     Ok(())
@@ -98,7 +101,10 @@ impl<'a> Site<'a> {
         };
         self.hide_private_places(&mut layout);
         let hidden: Vec<PathBuf> = layout.rules.keys().cloned().collect();
-        for path in toolchains::paths(self.host).into_iter().chain(self.git_folders()) {
+        for path in toolchains::paths(self.host)
+            .into_iter()
+            .chain(self.git_folders())
+        {
             // A PATH may hold the home folder itself.
             let shows_too_much = |real: PathBuf| hidden.iter().any(|one| one.starts_with(&real));
             if !path.canonicalize().is_ok_and(shows_too_much) {
@@ -142,7 +148,11 @@ impl<'a> Site<'a> {
         read_only.extend(paths.program.clone());
 
         let mut hidden = survey.secrets.clone();
-        hidden.extend([paths.data.clone(), paths.sessions.clone(), paths.user_config()]);
+        hidden.extend([
+            paths.data.clone(),
+            paths.sessions.clone(),
+            paths.user_config(),
+        ]);
         hidden.extend(paths.named_config.clone());
         hidden.extend(toolchains::credentials(self.host));
         hidden.extend(listening_sockets());
@@ -151,7 +161,10 @@ impl<'a> Site<'a> {
         for path in in_home.map(|entry| entry.path()) {
             if sensitive::is_secret(&path) || sensitive::is_secret_folder(&path) {
                 hidden.push(path);
-            } else if path.file_name().is_some_and(|name| sensitive::is_auto_run(name.as_ref())) {
+            } else if path
+                .file_name()
+                .is_some_and(|name| sensitive::is_auto_run(name.as_ref()))
+            {
                 read_only.push(path);
             }
         }
@@ -198,7 +211,9 @@ fn expose(layout: &mut Layout, path: &Path, access: Access) {
 fn listening_sockets() -> Vec<PathBuf> {
     let table = fs::read("/proc/net/unix").unwrap_or_default();
     let table = String::from_utf8_lossy(&table);
-    let paths = table.lines().filter_map(|line| Some(&line[line.find(" /")? + 1..]));
+    let paths = table
+        .lines()
+        .filter_map(|line| Some(&line[line.find(" /")? + 1..]));
     let mut paths: Vec<PathBuf> = paths.map(PathBuf::from).collect();
     paths.sort();
     paths.dedup();

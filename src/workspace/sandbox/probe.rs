@@ -84,7 +84,11 @@ impl Working {
         Ok(Self {
             level: Level::Landlock,
             failures: Vec::new(),
-            program: host.paths.program.clone().context("this program cannot find itself")?,
+            program: host
+                .paths
+                .program
+                .clone()
+                .context("this program cannot find itself")?,
             folder,
         })
     }
@@ -98,7 +102,9 @@ impl Working {
         let file = self.folder().join("layout.json");
         fs::write(&file, serde_json::to_vec(&(&self.level, layout))?)?;
         let (program, file) = (self.program.to_string_lossy(), file.to_string_lossy());
-        Ok(shlex::try_join(["exec", &program, CONFINE, &file, "--", command])?)
+        Ok(shlex::try_join([
+            "exec", &program, CONFINE, &file, "--", command,
+        ])?)
     }
 
     async fn probe(&self, host: &Host) -> Result<()> {
@@ -121,7 +127,10 @@ impl Working {
             .kill_on_drop(true);
         let output = tokio::time::timeout(PROBE_TIMEOUT, command.output()).await??;
         let complaint = String::from_utf8_lossy(&output.stderr);
-        let reason = complaint.lines().next().unwrap_or("it did not stop a write");
+        let reason = complaint
+            .lines()
+            .next()
+            .unwrap_or("it did not stop a write");
         ensure!(output.status.success(), "{reason}");
         Ok(())
     }

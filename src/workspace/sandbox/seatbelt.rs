@@ -30,14 +30,29 @@ pub fn command(layout: &Layout) -> Command {
         command.arg(parameter);
 
         let place = format!(r#"(subpath (param "PATH{index}"))"#);
-        let reading = if *access >= Access::Read { "allow" } else { "deny" };
-        let writing = if *access == Access::Write { "allow" } else { "deny" };
-        profile += &format!("({reading} file-read-data {place})\n({writing} file-write* {place})\n");
+        let reading = if *access >= Access::Read {
+            "allow"
+        } else {
+            "deny"
+        };
+        let writing = if *access == Access::Write {
+            "allow"
+        } else {
+            "deny"
+        };
+        profile +=
+            &format!("({reading} file-read-data {place})\n({writing} file-write* {place})\n");
     }
     // Rules name paths, so a folder must not be renamed with something protected in it.
-    let protected = layout.rules.iter().filter(|(_, access)| **access < Access::Write);
+    let protected = layout
+        .rules
+        .iter()
+        .filter(|(_, access)| **access < Access::Write);
     let folders = protected.flat_map(|(path, _)| path.ancestors().skip(1));
-    for (index, folder) in folders.filter(|folder| layout.access_to(folder) == Access::Write).enumerate() {
+    for (index, folder) in folders
+        .filter(|folder| layout.access_to(folder) == Access::Write)
+        .enumerate()
+    {
         let mut parameter = OsString::from(format!("-DFOLDER{index}="));
         parameter.push(folder);
         command.arg(parameter);
@@ -60,7 +75,10 @@ mod tests {
         let mut layout = Layout::default();
         layout.widen(path.into(), Access::Write);
         let command = command(&layout);
-        let args: Vec<_> = command.get_args().map(|arg| arg.to_str().unwrap()).collect();
+        let args: Vec<_> = command
+            .get_args()
+            .map(|arg| arg.to_str().unwrap())
+            .collect();
         assert_eq!(args[0], format!("-DPATH0={path}"));
         assert!(args[2].ends_with("(allow file-write* (subpath (param \"PATH0\")))\n"));
         assert!(!args[2].contains("allow default"));

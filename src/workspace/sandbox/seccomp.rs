@@ -31,20 +31,36 @@ pub fn restrict(sockets: Sockets) -> Result<()> {
     let families: &[i32] = match sockets {
         Sockets::None => &[],
         Sockets::Internet => &[libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK],
-        Sockets::OwnNamespace => &[libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK, libc::AF_UNIX],
+        Sockets::OwnNamespace => &[
+            libc::AF_INET,
+            libc::AF_INET6,
+            libc::AF_NETLINK,
+            libc::AF_UNIX,
+        ],
     };
     // A call with no rules is always forbidden. The keyring holds keys, and io_uring opens sockets.
-    let always = [libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key, libc::SYS_io_uring_setup];
+    let always = [
+        libc::SYS_keyctl,
+        libc::SYS_add_key,
+        libc::SYS_request_key,
+        libc::SYS_io_uring_setup,
+    ];
     let mut forbidden = BTreeMap::from(always.map(|call| (call, Vec::new())));
     forbidden.insert(libc::SYS_socket, any_other_family(families)?);
     // These two type into the terminal.
-    let typing = vec![rule(1, Eq, libc::TIOCSTI as _)?, rule(1, Eq, libc::TIOCLINUX as _)?];
+    let typing = vec![
+        rule(1, Eq, libc::TIOCSTI as _)?,
+        rule(1, Eq, libc::TIOCLINUX as _)?,
+    ];
     forbidden.insert(libc::SYS_ioctl, typing.clone());
     if sockets != Sockets::OwnNamespace {
         // One of a pair of datagram sockets can still send to any path.
         let datagrams = [libc::SOCK_DGRAM, libc::SOCK_RAW]
             .map(|kind| rule(1, MaskedEq(SOCKET_TYPE), kind as u64));
-        forbidden.insert(libc::SYS_socketpair, datagrams.into_iter().collect::<Result<_>>()?);
+        forbidden.insert(
+            libc::SYS_socketpair,
+            datagrams.into_iter().collect::<Result<_>>()?,
+        );
     }
     if cfg!(target_arch = "x86_64") {
         for (call, rules) in forbidden.clone() {
@@ -68,14 +84,23 @@ fn any_other_family(allowed: &[i32]) -> Result<Vec<SeccompRule>> {
     if allowed.is_empty() {
         return Ok(Vec::new());
     }
-    let conditions = allowed.iter().map(|&family| condition(0, Ne, family as u64));
+    let conditions = allowed
+        .iter()
+        .map(|&family| condition(0, Ne, family as u64));
     Ok(vec![SeccompRule::new(conditions.collect::<Result<_>>()?)?])
 }
 
 fn rule(argument: u8, comparison: SeccompCmpOp, value: u64) -> Result<SeccompRule> {
-    Ok(SeccompRule::new(vec![condition(argument, comparison, value)?])?)
+    Ok(SeccompRule::new(vec![condition(
+        argument, comparison, value,
+    )?])?)
 }
 
 fn condition(argument: u8, comparison: SeccompCmpOp, value: u64) -> Result<SeccompCondition> {
-    Ok(SeccompCondition::new(argument, SeccompCmpArgLen::Dword, comparison, value)?)
+    Ok(SeccompCondition::new(
+        argument,
+        SeccompCmpArgLen::Dword,
+        comparison,
+        value,
+    )?)
 }

@@ -50,7 +50,9 @@ impl Survey {
         while let Some(folder) = folders.pop() {
             let listing = fs::read_dir(&folder).into_iter().flatten();
             let entries: Vec<DirEntry> = listing.flatten().collect();
-            let is_marked = entries.iter().any(|entry| is_named(entry, UNSEARCHED_MARKS));
+            let is_marked = entries
+                .iter()
+                .any(|entry| is_named(entry, UNSEARCHED_MARKS));
             if is_marked && !project.starts_with(&folder) {
                 continue;
             }
@@ -143,7 +145,10 @@ mod tests {
         let root = project.path();
         let before = Survey::of(root, root);
         create(&root.join("sub/.vscode/tasks.json"));
-        assert_eq!(before.hold_what_is_new().unwrap(), [root.join("sub/.vscode.held")]);
+        assert_eq!(
+            before.hold_what_is_new().unwrap(),
+            [root.join("sub/.vscode.held")]
+        );
         assert!(root.join("sub/.vscode.held/tasks.json").exists());
     }
 
@@ -154,6 +159,9 @@ mod tests {
         let before = Survey::of(root, root);
         fs::rename(root.join("sub"), root.join("moved")).unwrap();
         create(&root.join("sub/.git/config"));
-        assert_eq!(before.hold_what_is_new().unwrap(), [root.join("sub/.git.held")]);
+        assert_eq!(
+            before.hold_what_is_new().unwrap(),
+            [root.join("sub/.git.held")]
+        );
     }
 }

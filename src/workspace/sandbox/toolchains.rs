@@ -100,7 +100,10 @@ fn with_libraries(programs: PathBuf) -> Vec<PathBuf> {
     let Some(prefix) = programs.parent().filter(|_| programs.ends_with("bin")) else {
         return vec![programs];
     };
-    if INSTALLATION_MARKS.iter().any(|mark| prefix.join(mark).exists()) {
+    if INSTALLATION_MARKS
+        .iter()
+        .any(|mark| prefix.join(mark).exists())
+    {
         return vec![prefix.to_owned()];
     }
     let mut paths: Vec<PathBuf> = BESIDE_BIN.iter().map(|name| prefix.join(name)).collect();

@@ -1,0 +1,212 @@
+//! Takes back the changes to many files, and keeps the log in step.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::restore::{NotRestored, Restoration};
+use super::standing::{FileSteps, Files, Standing, Step};
+use crate::agent::Conversation;
+use crate::history::{Entry, store};
+use crate::text;
+use crate::workspace::checkpoint::{Pack, Version};
+use crate::workspace::{Workspace, blocking};
+
+/// How many restored files are named, to the user and to the model.
+const MAX_NAMED: usize = 30;
+const NEVER_COVERED: &str = "What commands did to ignored files, to git's history or outside the \
+    project stays as it is.";
+
+/// What became of each file, in Markdown.
+#[derive(Default)]
+pub struct Report {
+    restored: Vec<String>,
+    removed: Vec<String>,
+    /// A line for each file that was not touched.
+    others: Vec<String>,
+    caveats: Vec<String>,
+    /// A write failed, and another try may work.
+    pub has_failed: bool,
+}
+
+/// A file that is ready to be put back, with the lines of the steps that this takes back.
+struct Planned {
+    restoration: Restoration,
+    lines: Vec<usize>,
+}
+
+pub async fn undo(conversation: &mut Conversation, standing: Standing) -> Result<Report> {
+    let mut report = Report::default();
+    let mut steps = standing.files.values().flat_map(|file| &file.steps);
+    if steps.any(|step| matches!(step, Step::Whole(_))) {
+        report.caveats.push(NEVER_COVERED.into());
+    }
+    for (line, text) in standing.caveats {
+        conversation.record(Entry::Spared {
+            changes: vec![line],
+        })?;
+        if !report.caveats.contains(&text) {
+            report.caveats.push(text);
+        }
+    }
+    let (planned, pack) = plan(conversation, standing.files, &mut report).await?;
+
+    // The log comes first, since it is about to hold the only way back to these files.
+    let batch = conversation.entries().len();
+    for file in &planned {
+        conversation.record(Entry::Undone {
+            changes: file.lines.clone(),
+            reversal: Some(file.restoration.reversal.clone()),
+            batch,
+        })?;
+    }
+    conversation.log.sync().await?;
+    for (line, file) in (batch..).zip(planned) {
+        if !carry_out(conversation, file, &pack, &mut report).await? {
+            conversation.record(Entry::Redone { line })?;
+        }
+    }
+    Ok(report)
+}
+
+pub async fn redo(conversation: &mut Conversation, files: Files) -> Result<Report> {
+    let mut report = Report::default();
+    let (planned, pack) = plan(conversation, files, &mut report).await?;
+    for file in planned {
+        let line = file.lines[0];
+        if carry_out(conversation, file, &pack, &mut report).await? {
+            conversation.record(Entry::Redone { line })?;
+        }
+    }
+    Ok(report)
+}
+
+/// Works out every file's earlier state, in the order in which they can be put back.
+async fn plan(
+    conversation: &mut Conversation,
+    files: Files,
+    report: &mut Report,
+) -> Result<(Vec<Planned>, Pack)> {
+    let workspace = conversation.workspace.clone();
+    let folders = Folders::of(conversation.entries(), &workspace);
+    let mut pack = Pack::of_session(&store::outputs(&workspace.host.paths, &conversation.log.id))?;
+    // What was created goes first, from the inside out. The rest comes back from the outside in.
+    let (mut in_order, others): (Vec<_>, Vec<_>) =
+        files.into_iter().partition(|(_, file)| file.began_absent());
+    in_order.reverse();
+    in_order.extend(others);
+
+    let mut planned = Vec::new();
+    for (logged_path, FileSteps { steps, lines }) in in_order {
+        let path = folders.path_now(&logged_path);
+        let name = text::code(&workspace.name_of(path.as_ref().unwrap_or(&logged_path)));
+        // Several steps that cancel out, as for a scratch file, are not worth a line.
+        let is_one_step = steps.len() == 1;
+        let outcome = match path {
+            Some(path) => Restoration::plan(&workspace, path, steps, &mut pack).await,
+            None => Err(NotRestored::Elsewhere),
+        };
+        match outcome {
+            Ok(Some(restoration)) => planned.push(Planned { restoration, lines }),
+            Ok(None) => {
+                if is_one_step {
+                    report.others.push(format!("{name} is already as it was"));
+                }
+                conversation.record(Entry::Spared { changes: lines })?;
+            }
+            Err(why) => leave_alone(conversation, &name, lines, &why, report)?,
+        }
+    }
+    let pack = blocking::run(move || pack.sync().map(|()| pack)).await?;
+    Ok((planned, pack))
+}
+
+/// Puts one file back, and says whether that worked.
+async fn carry_out(
+    conversation: &mut Conversation,
+    file: Planned,
+    pack: &Pack,
+    report: &mut Report,
+) -> Result<bool> {
+    let workspace = conversation.workspace.clone();
+    let reversal = &file.restoration.reversal;
+    let name = text::code(&workspace.name_of(&reversal.path));
+    let is_removal = reversal.after == Version::Absent;
+    match file.restoration.carry_out(&workspace, pack).await {
+        Ok(()) if is_removal => report.removed.push(name),
+        Ok(()) => report.restored.push(name),
+        Err(why) => {
+            leave_alone(conversation, &name, file.lines, &why, report)?;
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// Reports a file. The next undo goes past it, unless another try may work.
+fn leave_alone(
+    conversation: &mut Conversation,
+    name: &str,
+    lines: Vec<usize>,
+    why: &NotRestored,
+    report: &mut Report,
+) -> Result<()> {
+    report.others.push(format!("Left {name} alone: {why}"));
+    if matches!(why, NotRestored::Write(_)) {
+        report.has_failed = true;
+        return Ok(());
+    }
+    conversation.record(Entry::Spared { changes: lines })
+}
+
+impl Report {
+    /// The files that are now different, if any are.
+    pub fn restored_names(&self) -> Option<String> {
+        let mut names = [self.restored.as_slice(), &self.removed].concat();
+        names.sort();
+        (!names.is_empty()).then(|| text::some_of(names, MAX_NAMED))
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (verb, names) in [("Restored", &self.restored), ("Removed", &self.removed)] {
+            if !names.is_empty() {
+                writeln!(f, "- {verb} {}", text::some_of(names.clone(), MAX_NAMED))?;
+            }
+        }
+        for line in &self.others {
+            writeln!(f, "- {line}")?;
+        }
+        for sentence in &self.caveats {
+            writeln!(f, "\n{sentence}")?;
+        }
+        Ok(())
+    }
+}
+
+/// Where a session began, and where it is now. It may have been loaded in a copy of its project.
+pub struct Folders {
+    first: PathBuf,
+    now: PathBuf,
+}
+
+impl Folders {
+    pub fn of(entries: &[Entry], workspace: &Workspace) -> Self {
+        let now = workspace.real_root.clone();
+        let first = match entries.first() {
+            Some(Entry::Session { cwd, .. }) => workspace.place(cwd).real,
+            _ => now.clone(),
+        };
+        Self { first, now }
+    }
+
+    /// The file that stands for a logged one. A session that has moved stays inside its folder.
+    pub fn path_now(&self, logged: &Path) -> Option<PathBuf> {
+        if self.first == self.now || logged.starts_with(&self.now) {
+            return Some(logged.to_owned());
+        }
+        Some(self.now.join(logged.strip_prefix(&self.first).ok()?))
+    }
+}

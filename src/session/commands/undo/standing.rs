@@ -1,0 +1,148 @@
+//! Finds in the log the changes that have not been taken back. Pure.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use crate::history::{Change, Entry};
+use crate::tools::RUN_SHELL;
+use crate::workspace::checkpoint::{FileChange, Version};
+
+const INTERRUPTED: &str = "The agent was stopped while a command ran, so what that command did \
+    is not known and was not taken back.";
+
+/// One thing that was done to a file.
+#[derive(Clone)]
+pub enum Step {
+    Edit(Change),
+    Whole(FileChange),
+}
+
+/// One file's steps, newest first, and their lines in the log.
+#[derive(Default)]
+pub struct FileSteps {
+    pub steps: Vec<Step>,
+    pub lines: Vec<usize>,
+}
+
+impl FileSteps {
+    /// Whether nothing stood at the path before the oldest step.
+    pub fn began_absent(&self) -> bool {
+        match self.steps.last() {
+            Some(Step::Edit(change)) => change.before.is_none(),
+            Some(Step::Whole(change)) => change.before == Version::Absent,
+            None => false,
+        }
+    }
+}
+
+pub type Files = BTreeMap<PathBuf, FileSteps>;
+
+#[derive(Default)]
+pub struct Standing {
+    pub files: Files,
+    /// Sentences about what cannot be taken back, each with its line.
+    pub caveats: Vec<(usize, String)>,
+}
+
+/// How far back to look.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    /// To the start of the last turn that has changes.
+    LastTurn,
+    Line(usize),
+}
+
+pub fn changes(entries: &[Entry], reach: Reach, is_wanted: impl Fn(&Path) -> bool) -> Standing {
+    let first_line = match reach {
+        Reach::LastTurn => 0,
+        Reach::Line(line) => line,
+    };
+    let settled = settled_lines(entries);
+    let mut answered = HashSet::new();
+    let mut standing = Standing::default();
+    for (line, entry) in entries.iter().enumerate().skip(first_line).rev() {
+        match entry {
+            _ if settled.contains(&line) => {}
+            Entry::Change(change) if is_wanted(&change.path) => {
+                add(
+                    &mut standing.files,
+                    &change.path,
+                    Step::Edit(change.clone()),
+                    line,
+                );
+            }
+            Entry::FileChange(change) if is_wanted(&change.path) => {
+                add(
+                    &mut standing.files,
+                    &change.path,
+                    Step::Whole(change.clone()),
+                    line,
+                );
+            }
+            Entry::Uncovered { text } => standing.caveats.push((line, text.clone())),
+            Entry::Result { id, .. } => drop(answered.insert(id)),
+            Entry::Reply(reply) => {
+                let first_open = reply.calls.iter().find(|call| !answered.contains(&call.id));
+                if first_open.is_some_and(|call| call.name == RUN_SHELL) {
+                    standing.caveats.push((line, INTERRUPTED.into()));
+                }
+            }
+            Entry::User(_) | Entry::TakenBack { was_prompt: true }
+                if reach == Reach::LastTurn && !standing.files.is_empty() =>
+            {
+                break;
+            }
+            _ => {}
+        }
+    }
+    standing
+}
+
+/// What the last undo that still stands did to each file.
+pub fn last_undo(entries: &[Entry]) -> Files {
+    let settled = settled_lines(entries);
+    let mut last_batch = None;
+    let mut files = Files::new();
+    for (line, entry) in entries.iter().enumerate().rev() {
+        if let Entry::Undone {
+            reversal: Some(reversal),
+            batch,
+            ..
+        } = entry
+            && !settled.contains(&line)
+        {
+            if last_batch.get_or_insert(batch) != &batch {
+                break;
+            }
+            add(
+                &mut files,
+                &reversal.path,
+                Step::Whole(reversal.clone()),
+                line,
+            );
+        }
+    }
+    files
+}
+
+fn add(files: &mut Files, path: &Path, step: Step, line: usize) {
+    let file = files.entry(path.to_owned()).or_default();
+    file.steps.push(step);
+    file.lines.push(line);
+}
+
+/// The lines of the changes and undos that were taken back or passed over.
+fn settled_lines(entries: &[Entry]) -> HashSet<usize> {
+    let mut redone = HashSet::new();
+    let mut settled = HashSet::new();
+    for (line, entry) in entries.iter().enumerate().rev() {
+        match entry {
+            Entry::Redone { line } => drop(redone.insert(*line)),
+            Entry::Undone { changes, .. } if !redone.contains(&line) => settled.extend(changes),
+            Entry::Spared { changes } => settled.extend(changes),
+            _ => {}
+        }
+    }
+    settled.extend(redone);
+    settled
+}

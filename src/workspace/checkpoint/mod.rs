@@ -1,0 +1,84 @@
+//! Finds what a command did to the project's files, and keeps what it replaced.
+//!
+//! The project is scanned before and after each command. A nameless temporary file holds a copy of
+//! every file, so it is gone as soon as the process is. Only what a command really replaced is then
+//! stored with the session. Git is not used, and `.git` is not looked at.
+
+mod baseline;
+mod pack;
+mod scan;
+mod version;
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Result, anyhow, ensure};
+
+use self::baseline::Baseline;
+pub use self::baseline::Difference;
+pub use self::pack::{Pack, Span};
+pub use self::version::{FileChange, Version};
+use super::blocking;
+use crate::host::Host;
+
+#[derive(Clone)]
+pub struct Checkpoints {
+    project: PathBuf,
+    host: Arc<Host>,
+    /// Once the project has been refused, it stays so for the thread.
+    baseline: Arc<Mutex<Option<Result<Baseline>>>>,
+}
+
+impl Checkpoints {
+    pub fn new(project: PathBuf, host: Arc<Host>) -> Self {
+        Self {
+            project,
+            host,
+            baseline: Arc::default(),
+        }
+    }
+
+    /// Notes how the project stands. A failure is reported by [`Self::after_command`].
+    pub async fn before_command(&self) {
+        let this = self.clone();
+        blocking::run(move || {
+            let mut slot = this.baseline.lock().unwrap_or_else(PoisonError::into_inner);
+            let baseline = match slot.take() {
+                Some(Ok(baseline)) if baseline.is_mostly_stale() => this.new_baseline(),
+                Some(earlier) => earlier,
+                None => this.new_baseline(),
+            };
+            *slot = Some(baseline.and_then(Baseline::refreshed));
+        })
+        .await;
+    }
+
+    /// What has changed since [`Self::before_command`]. Old content goes to the session's folder.
+    pub async fn after_command(&self, session_folder: PathBuf) -> Result<Difference> {
+        let baseline = self.baseline.clone();
+        blocking::run(move || {
+            let mut slot = baseline.lock().unwrap_or_else(PoisonError::into_inner);
+            match slot
+                .as_mut()
+                .expect("a checkpoint comes before each command")
+            {
+                Ok(baseline) => baseline.difference(&session_folder),
+                Err(why) => Err(anyhow!("{why:#}")),
+            }
+        })
+        .await
+    }
+
+    fn new_baseline(&self) -> Result<Baseline> {
+        let paths = &self.host.paths;
+        let home = paths.home.canonicalize().unwrap_or_default();
+        ensure!(
+            !home.starts_with(&self.project),
+            "the project is your home folder"
+        );
+        let pack = Pack::temporary(&paths.sessions)?;
+        let ours = [&paths.data, &paths.sessions].map(|folder| folder.canonicalize().ok());
+        let ours = ours.into_iter().flatten().collect();
+        Ok(Baseline::new(self.project.clone(), ours, pack))
+    }
+}

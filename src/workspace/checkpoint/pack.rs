@@ -1,0 +1,71 @@
+//! A file that holds the contents of many files, one after another.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use do_something_launcher::unix;
+use serde::{Deserialize, Serialize};
+
+/// The pack's name in a session's folder.
+const KEPT: &str = "replaced-files";
+
+/// Where one content lies in a pack.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Span {
+    pub at: u64,
+    pub length: u64,
+}
+
+pub struct Pack {
+    file: File,
+    pub length: u64,
+}
+
+impl Pack {
+    /// A pack with no name. It is not in the system's temporary folder, which may be in memory.
+    pub fn temporary(folder: &Path) -> io::Result<Self> {
+        if !folder.is_dir() {
+            unix::private_dir(folder)?;
+        }
+        let file = tempfile::tempfile_in(folder)?;
+        Ok(Self { file, length: 0 })
+    }
+
+    /// The pack in which a session keeps what commands and undos have replaced.
+    pub fn of_session(folder: &Path) -> io::Result<Self> {
+        unix::private_dir(folder)?;
+        let mut options = unix::private_file();
+        let file = options
+            .create(true)
+            .read(true)
+            .write(true)
+            .open(folder.join(KEPT))?;
+        let length = file.metadata()?.len();
+        Ok(Self { file, length })
+    }
+
+    pub fn append(&mut self, bytes: &[u8]) -> io::Result<Span> {
+        let span = Span {
+            at: self.length,
+            length: bytes.len() as u64,
+        };
+        self.file.write_all_at(bytes, span.at)?;
+        self.length += span.length;
+        Ok(span)
+    }
+
+    pub fn read(&self, span: Span) -> io::Result<Vec<u8>> {
+        if span.at.saturating_add(span.length) > self.length {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        let mut bytes = vec![0; span.length as usize];
+        self.file.read_exact_at(&mut bytes, span.at)?;
+        Ok(bytes)
+    }
+
+    pub fn sync(&self) -> io::Result<()> {
+        self.file.sync_data()
+    }
+}
