@@ -45,7 +45,11 @@ impl Sizes {
 /// Picks the cheapest way to make room.
 /// A small gain is worth the cache only after the server has refused the request.
 pub fn choose(sizes: &Sizes, window: u64, trigger: Trigger) -> Option<Compaction> {
-    if sizes.pruned < sizes.current && sizes.pruned <= window / 2 {
+    // Stubs cost no request, so they are chosen unless a summary would free much more.
+    let frees_nearly_as_much = sizes.pruned.saturating_sub(sizes.recent_only) <= window / 6;
+    let is_worth_the_cache = sizes.current.saturating_sub(sizes.pruned) > window / 8;
+    let frees_half = sizes.pruned < sizes.current && sizes.pruned <= window / 2;
+    if frees_half || (frees_nearly_as_much && is_worth_the_cache) {
         return Some(Compaction::PruneOldResults);
     }
     let least_gain = match trigger {
@@ -136,6 +140,11 @@ mod tests {
     #[test]
     fn a_summary_is_made_if_stubs_free_too_little() {
         check([7000, 4001, 1000], NearlyFull, Some(Summarise));
+    }
+
+    #[test]
+    fn stubs_are_chosen_if_a_summary_would_free_little_more() {
+        check([7000, 5000, 4000], NearlyFull, Some(PruneOldResults));
     }
 
     #[test]
