@@ -23,6 +23,8 @@ pub struct Log {
     written: usize,
     /// The file may end in the middle of a line.
     may_be_torn: bool,
+    /// The file was deleted while in use, and has been written again.
+    pub was_deleted: bool,
 }
 
 impl Log {
@@ -45,6 +47,7 @@ impl Log {
             file: None,
             written: 0,
             may_be_torn: false,
+            was_deleted: false,
         }
     }
 
@@ -82,6 +85,7 @@ impl Log {
             secrets: host.secrets.clone(),
             file: Some(file),
             may_be_torn: true,
+            was_deleted: false,
         })
     }
 
@@ -152,6 +156,7 @@ impl Log {
         if self.file.is_some() && matches!(self.path.try_exists(), Ok(false)) {
             self.file = Some(create(&self.path)?);
             self.written = 0;
+            self.was_deleted = true;
         }
         let file = match &mut self.file {
             Some(file) => file,

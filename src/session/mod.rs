@@ -185,6 +185,12 @@ impl Session {
             &self.warm_up,
         );
         let ending = turn.run(prompt).await;
+        if state.conversation.log.was_deleted {
+            self.screen.warn_once(
+                "This session's files were deleted while in use. Its log is written again, \
+                 but what earlier commands did can no longer be undone.",
+            );
+        }
         let has_replied = ending.is_ok() && state.model.is_managed();
         *next_warm_up = has_replied.then_some(Occasion::Replied);
         ending

@@ -3,16 +3,16 @@
 //! The system frees a lock when its holders die, so a lock is never stale.
 
 use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use tokio::time::sleep;
 
-use crate::{lease, paths, unix};
+use crate::{lease, paths, units, unix};
 
 const START_LOCK: &str = "start.lock";
 const SUPERVISOR_LOCK: &str = "supervisor.lock";
-const SERVER_LOCK: &str = "server.lock";
 
 const TAKE_OVER_POLL: Duration = Duration::from_millis(20);
 const SERVER_LOCK_POLL: Duration = Duration::from_millis(5);
@@ -82,26 +82,41 @@ async fn retire_running_supervisor() -> Result<()> {
 ///
 /// The wait makes sure that a server left by a killed supervisor is gone before ours starts.
 pub async fn lock_for_server() -> Option<File> {
+    let path = server_lock();
     let started = Instant::now();
     loop {
-        if let Some(lock) = try_lock(SERVER_LOCK).ok()? {
+        if let Some(lock) = try_lock_at(&path).ok()? {
             return Some(lock);
         }
         if started.elapsed() < SERVER_LOCK_TIMEOUT {
             sleep(SERVER_LOCK_POLL).await;
         } else {
-            fs::remove_file(paths::run().join(SERVER_LOCK)).ok()?;
+            fs::remove_file(&path).ok()?;
         }
     }
 }
 
-/// Takes a lock if it is free.
+/// The server's lock is outside the data folder, so that it holds if that folder is deleted.
+fn server_lock() -> PathBuf {
+    let name = units::digest(paths::run().as_os_str().as_encoded_bytes());
+    let folder = match unix::private_dir(&unix::private_temp()) {
+        Ok(()) => unix::private_temp(),
+        Err(_) => paths::run(),
+    };
+    folder.join(format!("{name}.lock"))
+}
+
+/// Takes a lock in the run folder, if it is free.
 fn try_lock(name: &str) -> Result<Option<File>> {
+    try_lock_at(&paths::run().join(name))
+}
+
+fn try_lock_at(path: &Path) -> Result<Option<File>> {
     let file = unix::private_file()
         .create(true)
         .read(true)
         .append(true)
-        .open(paths::run().join(name))?;
+        .open(path)?;
     match file.try_lock() {
         Ok(()) => Ok(Some(file)),
         Err(TryLockError::WouldBlock) => Ok(None),
