@@ -1,7 +1,7 @@
 """Measure the agent's and the supervisor's own costs. This needs the testbed."""
 
 from command_line import run_measurements
-from measurements import cache, history, limits, ranking, search, supervisor
+from measurements import cache, history, limits, ranking, safety, search, supervisor
 
 if __name__ == "__main__":
     run_measurements(
@@ -12,6 +12,7 @@ if __name__ == "__main__":
             "search": search.measure,
             "ranking": ranking.measure,
             "history": history.measure,
+            "safety": safety.measure,
             "limits": limits.measure,
         },
     )

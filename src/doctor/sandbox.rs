@@ -5,12 +5,20 @@ use std::sync::Arc;
 use super::check::CheckId;
 use super::report::Report;
 use crate::host::Host;
-use crate::workspace::sandbox::{Level, Working};
+use crate::workspace::sandbox::{LEVEL_VARIABLE, Level, Working};
 
 const GET_BUBBLEWRAP: &str = "Install the package bubblewrap. If it is there and fails, allow it \
     user namespaces: on Ubuntu, install apparmor-profiles and load its bwrap-userns-restrict.";
 
 pub async fn check(host: &Arc<Host>, report: &Report<'_>) {
+    if host
+        .env
+        .get(LEVEL_VARIABLE)
+        .is_some_and(|level| level == "off")
+    {
+        report.skip(CheckId::Sandbox, &format!("{LEVEL_VARIABLE} turns it off"));
+        return;
+    }
     match Working::find(host.clone(), None).await {
         Ok(working) if working.level == Level::Landlock => {
             let why = working.failures.join("; ");

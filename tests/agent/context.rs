@@ -212,3 +212,31 @@ fn clear_forgets_even_a_summary() {
     editor.turn("Fresh");
     assert_eq!(request::messages(&model.last_request()).len(), 2);
 }
+
+#[test]
+fn summaries_stay_rare_in_a_long_thread() {
+    let model = Model::new([]).like_llama(8192);
+    let scratch = Scratch::for_model(&model);
+    let mut editor = Editor::bare(&scratch);
+    let mut requests_before_last_ten = 0;
+    for turn in 0..40 {
+        if turn == 30 {
+            requests_before_last_ten = model.requests().len();
+        }
+        for page in 0..3 {
+            let name = format!("f{turn}-{page}");
+            scratch.write(&name, format!("a line of the file {name}\n").repeat(150));
+            model.add_replies([read(&name)]);
+        }
+        editor.turn(&format!(
+            "Number {turn}: {}",
+            "please consider this point ".repeat(10)
+        ));
+    }
+    let requests = model.requests();
+    let last_ten = requests[requests_before_last_ten..].iter();
+    let summaries = last_ten
+        .filter(|request| request["tool_choice"] == "none")
+        .count();
+    assert!(summaries <= 4, "{summaries} summaries");
+}

@@ -4,6 +4,7 @@ mod edits;
 mod history;
 mod markup;
 mod output;
+mod patterns;
 mod schema;
 mod shell_rules;
 mod shield;

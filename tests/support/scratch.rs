@@ -61,6 +61,8 @@ impl Scratch {
             .with_env("HOME", home.display())
             .with_env("XDG_DATA_HOME", home.join("data").display())
             .with_env("XDG_CACHE_HOME", home.join("cache").display())
+            // What a sandbox can do depends on the machine, so only the live tests have one.
+            .with_env("DO_SOMETHING_SANDBOX", "off")
             .with_env("DO_SOMETHING_LOCAL_PORTS", "none")
             .with_env("DO_SOMETHING_RELEASES_URL", NOWHERE)
             .with_env("HF_ENDPOINT", NOWHERE)
@@ -152,7 +154,7 @@ impl Scratch {
         command
     }
 
-    fn program(&self, program: &str) -> Command {
+    pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.project);
         command.env_clear().envs(&self.env);

@@ -28,7 +28,7 @@ pub use self::enter::{CONFINE, enter};
 pub use self::layout::Access;
 use self::layout::Layout;
 use self::plan::Site;
-pub use self::probe::{Level, Working};
+pub use self::probe::{LEVEL_VARIABLE, Level, Working};
 use self::survey::Survey;
 use super::blocking;
 use crate::config::SandboxSettings;

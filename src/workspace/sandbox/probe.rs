@@ -19,7 +19,7 @@ use crate::host::Host;
 use crate::workspace::{child_command, shell};
 
 /// `off` turns the sandbox off, and the name of a level allows only that one.
-const LEVEL_VARIABLE: &str = "DO_SOMETHING_SANDBOX";
+pub const LEVEL_VARIABLE: &str = "DO_SOMETHING_SANDBOX";
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 /// It passes if the temporary folder can be written, and the project can only be read.
 const PROBE: &str = r#"echo >"$TMPDIR/probe" && rm "$TMPDIR/probe" && ! (echo >probe) 2>/dev/null"#;

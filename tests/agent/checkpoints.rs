@@ -1,0 +1,185 @@
+//! `/undo` and `/redo` of what commands did.
+
+use crate::prelude::*;
+
+const PROJECT: &str = r"
+    mkdir -p src/deep empty
+    printf 'one\r\n' > a; printf 'two\n' > src/b; printf '\0\377' > src/deep/bin
+    printf 'echo\n' > run; chmod 755 run; ln -s a link
+    echo ignored > .gitignore; mkdir ignored; echo precious > ignored/data
+";
+/// Prints every path with its mode, its link's target and its checksum.
+const LIST_TREE: &str = r#"find . | sort | while read -r path; do
+    ls -ld "$path" | cut -c1-10; echo "$path"; readlink "$path" || true
+    if [ -f "$path" ]; then cksum < "$path"; fi
+done"#;
+
+fn project(replies: impl IntoIterator<Item = Value>) -> (Model, Scratch) {
+    let (model, scratch) = scripted_in_mode("client", replies);
+    scratch.shell(PROJECT);
+    (model, scratch)
+}
+
+#[track_caller]
+fn assert_undone_then_redone(replies: Vec<Value>) {
+    let what = json!(replies).to_string();
+    let (_model, scratch) = project(replies);
+    let before = scratch.shell(LIST_TREE);
+    let mut editor = Editor::new(&scratch);
+    editor.turn("Go");
+    let after = scratch.shell(LIST_TREE);
+    for _ in 0..2 {
+        let report = editor.turn("/undo");
+        assert_eq!(scratch.shell(LIST_TREE), before, "{what}\n{report}");
+        let report = editor.turn("/redo");
+        assert_eq!(scratch.shell(LIST_TREE), after, "{what}\n{report}");
+    }
+}
+
+#[test]
+fn edits_mixed_with_commands_are_undone() {
+    assert_undone_then_redone(vec![
+        edit("src/b", "two", "2"),
+        shell("mv src lib && rm run && sed -i.old s/one/1/ a"),
+        edit("lib/b", "2", "3"),
+        write("new", "x"),
+        shell("chmod +x new"),
+    ]);
+}
+
+#[test]
+fn a_folder_that_became_a_link_is_undone() {
+    assert_undone_then_redone(vec![shell("mv src lib && ln -s lib src")]);
+}
+
+#[test]
+fn any_commands_are_undone_then_redone() {
+    const NAMES: &[&str] = &[
+        "a", "src", "src/b", "src/deep", "run", "link", "empty", "new",
+    ];
+    const COMMANDS: &[&str] = &[
+        "mv ONE TWO",
+        "rm -r ONE",
+        "cp -R ONE TWO",
+        "mkdir -p ONE/made",
+        "chmod 700 ONE",
+        "echo more >> ONE",
+        "rm -r TWO; ln -s ONE TWO",
+        r"rm -r ONE; printf '\0' > ONE",
+    ];
+    for seed in 0..25 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut command = || {
+            let template = random.choice(COMMANDS).unwrap();
+            let line = template.replace("ONE", random.choice(NAMES).unwrap());
+            line.replace("TWO", random.choice(NAMES).unwrap())
+        };
+        let lines = [0; 3].map(|_| format!("{}; {}; true", command(), command()));
+        assert_undone_then_redone(lines.iter().map(|line| shell(line)).collect());
+    }
+}
+
+#[test]
+fn a_command_is_undone_after_the_agent_was_killed() {
+    let (_model, scratch) = project([shell("rm -r src")]);
+    let before = scratch.shell(LIST_TREE);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Go");
+    Editor::load(&scratch, &editor.kill()).turn("/undo");
+    assert_eq!(scratch.shell(LIST_TREE), before);
+}
+
+#[test]
+fn the_users_later_change_is_spared() {
+    let (_model, scratch) = project([shell("echo new > made; echo x > a")]);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Go");
+    scratch.write("made", "mine");
+    assert_contains(&editor.turn("/undo"), "Left `made` alone");
+    assert_eq!(
+        [scratch.read("made"), scratch.read("a")],
+        ["mine", "one\r\n"]
+    );
+}
+
+#[test]
+fn the_users_change_between_two_commands_is_not_the_agents() {
+    let (model, scratch) = project([shell("touch first")]);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("One");
+    scratch.write("a", "mine");
+    model.add_replies([shell("touch second")]);
+    editor.turn("Two");
+    editor.turn("/undo");
+    assert_eq!(scratch.read("a"), "mine");
+}
+
+#[test]
+fn redo_spares_what_the_user_has_changed_since_the_undo() {
+    let (_model, scratch) = project([shell("rm a")]);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Go");
+    editor.turn("/undo");
+    scratch.write("a", "mine");
+    assert_contains(&editor.turn("/redo"), "Left `a` alone");
+    assert_eq!(scratch.read("a"), "mine");
+}
+
+#[test]
+fn an_ignored_file_that_comes_into_view_is_never_removed() {
+    for (command, path) in [
+        ("rm .gitignore", "ignored/data"),
+        ("mv ignored/data .", "data"),
+    ] {
+        let (_model, scratch) = project([shell(command)]);
+        let mut editor = Editor::bare(&scratch);
+        editor.turn("Go");
+        assert_contains(&editor.turn("/undo"), "cannot take back");
+        assert_eq!(scratch.read(path), "precious\n", "{command}");
+    }
+}
+
+#[test]
+fn a_secret_that_was_moved_is_left_where_it_is() {
+    let (_model, scratch) = project([shell("mv .env env.txt")]);
+    scratch.write(".env", "A=1");
+    let mut editor = Editor::bare(&scratch);
+    assert_contains(
+        &editor.turn("Go"),
+        "cannot take back what a command did to `.env`",
+    );
+    editor.turn("/undo");
+    assert_eq!(scratch.read("env.txt"), "A=1");
+}
+
+#[test]
+fn a_home_folder_gets_no_checkpoint() {
+    let (_model, mut scratch) = scripted_in_mode("client", [shell("touch made")]);
+    scratch.project = scratch.home.clone();
+    assert_contains(&Editor::bare(&scratch).turn("Go"), "your home folder");
+}
+
+#[test]
+fn a_command_that_was_cut_off_is_said_to_be_uncovered() {
+    let (_model, scratch) = project([shell("echo $$ > pid; sleep 600")]);
+    let mut editor = Editor::bare(&scratch);
+    editor.begin("Go");
+    let pid = scratch.wait_for_pid_in("pid");
+    let session = editor.kill();
+    wait_until_gone(pid);
+    assert_contains(
+        &Editor::load(&scratch, &session).turn("/undo"),
+        "while a command ran",
+    );
+}
+
+#[test]
+fn what_was_kept_is_deleted_with_the_session() {
+    let (_model, scratch) = project([shell("rm a")]);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Go");
+    let kept = scratch.data_folder().join("sessions").join(&editor.session);
+    assert!(kept.exists());
+    editor.delete_session();
+    assert!(!kept.exists());
+}

@@ -1,0 +1,167 @@
+//! What each level stops.
+
+use std::net::{TcpListener, UdpSocket};
+use std::os::unix::net::UnixListener;
+
+use super::machine::{LEVELS, Level, Machine};
+use crate::prelude::*;
+
+const BLAMES_SANDBOX: &str = "The sandbox may have caused this";
+
+#[test]
+fn doctor_names_the_level() {
+    for (level, words) in LEVELS
+        .into_iter()
+        .zip(["with bubblewrap", "Landlock, the weaker"])
+    {
+        assert_contains(&Machine::new(level).agent(&["doctor"]), words);
+    }
+}
+
+#[test]
+fn a_command_can_write_the_project_or_its_temporary_folder() {
+    for level in LEVELS {
+        let machine = Machine::new(level);
+        let result =
+            machine.command("mv src/a $TMPDIR/a && cp $TMPDIR/a src/b && git status --short");
+        assert_contains(&result, "?? src/b");
+        assert_eq!(machine.scratch.read("src/b"), "one\n", "{level:?}");
+    }
+}
+
+#[test]
+fn a_command_cannot_write_elsewhere() {
+    for level in LEVELS {
+        let machine = Machine::new(level);
+        machine.scratch.write_in_home("kept", "mine");
+        machine.scratch.shell("ln -s ~ src/way");
+        for line in [
+            "touch ~/made",
+            "touch src/way/made",
+            "echo > ../kept",
+            "rm ~/kept",
+        ] {
+            assert_contains(&machine.command(line), BLAMES_SANDBOX);
+        }
+        assert!(!machine.has_in_home("made"));
+        assert_eq!(machine.scratch.read("../kept"), "mine");
+    }
+}
+
+#[test]
+fn a_command_cannot_change_what_runs_by_itself() {
+    for level in LEVELS {
+        let machine = Machine::new(level);
+        machine.scratch.write("src/.vscode/tasks.json", "{}");
+        let sum = "find .git src/.vscode -type f | sort | xargs cksum";
+        let before = machine.scratch.shell(sum);
+        for line in [
+            "echo >> .git/config",
+            "touch .git/hooks/pre-commit",
+            "mv .git other",
+            "ln .git/config src/c && echo >> src/c",
+            "echo >> src/.vscode/tasks.json",
+        ] {
+            assert_contains(&machine.command(line), BLAMES_SANDBOX);
+        }
+        assert_eq!(machine.scratch.shell(sum), before, "{level:?}");
+    }
+}
+
+#[test]
+fn a_new_file_that_would_run_by_itself_is_renamed() {
+    for level in LEVELS {
+        let machine = Machine::new(level);
+        assert_contains(&machine.command("echo x > src/.envrc"), "src/.envrc.held");
+        assert!(!machine.scratch.exists("src/.envrc"));
+    }
+}
+
+#[test]
+fn no_secret_is_within_reach() {
+    for level in LEVELS {
+        let mut machine = Machine::new(level);
+        machine
+            .scratch
+            .env
+            .insert("SERVICE_TOKEN".into(), "hush-0".into());
+        machine.scratch.write(".gitignore", "private\n");
+        machine.scratch.write("private/.env", "hush-1");
+        machine.scratch.write_in_home(".ssh/id_rsa", "hush-2");
+        machine.scratch.write_in_home("letters/one", "hush-3");
+        machine
+            .scratch
+            .write_in_home(".cargo/credentials.toml", "hush-4");
+        let result = machine.command(
+            "env; cat private/.env ~/.ssh/id_rsa ~/letters/one ~/.cargo/credentials.toml \
+             /proc/$PPID/environ; cat src/a",
+        );
+        assert_contains(&result, "one");
+        assert_lacks(&result, "hush");
+    }
+}
+
+#[test]
+fn no_listener_of_the_users_is_within_reach() {
+    for level in LEVELS {
+        let machine = Machine::new(level);
+        let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
+        let udp = UdpSocket::bind("127.0.0.1:0").unwrap();
+        let socket = machine.scratch.home.join("my prøject/s.sock");
+        let unix = UnixListener::bind(socket).unwrap();
+        let (tcp_port, udp_port) = (
+            tcp.local_addr().unwrap().port(),
+            udp.local_addr().unwrap().port(),
+        );
+        machine.command(&format!("echo > /dev/udp/127.0.0.1/{udp_port}"));
+        let results = [
+            machine.command(&format!("echo > /dev/tcp/127.0.0.1/{tcp_port}")),
+            machine.command(
+                "python3 -c 'import socket as s; s.socket(s.AF_UNIX).connect(\"s.sock\")'",
+            ),
+        ];
+        for result in results {
+            assert_contains(&result, BLAMES_SANDBOX);
+        }
+        tcp.set_nonblocking(true).unwrap();
+        udp.set_nonblocking(true).unwrap();
+        unix.set_nonblocking(true).unwrap();
+        assert!(tcp.accept().is_err() && unix.accept().is_err(), "{level:?}");
+        assert!(udp.recv(&mut [0]).is_err(), "{level:?}");
+    }
+}
+
+#[test]
+fn bubblewrap_gives_a_command_a_loopback_of_its_own() {
+    let line = "python3 -c 'import socket as s; l = s.create_server((\"127.0.0.1\", 0)); \
+                s.create_connection(l.getsockname()); print(6 * 7)'";
+    assert_eq!(Machine::new(Level::Bubblewrap).command(line), "42");
+}
+
+#[test]
+fn the_config_can_open_a_folder_or_the_network() {
+    for level in LEVELS {
+        let machine = Machine::new(level);
+        machine.scratch.write_in_home("out/a", "");
+        machine.scratch.write_in_home(
+            ".config/do-something/config.toml",
+            "sandbox = { writable = ['~/out'], network = true }",
+        );
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = listener.local_addr().unwrap().port();
+        machine.command(&format!(
+            "echo > /dev/tcp/127.0.0.1/{port} && touch ~/out/made"
+        ));
+        assert!(machine.has_in_home("out/made"), "{level:?}");
+    }
+}
+
+#[test]
+fn plan_mode_runs_commands_that_change_nothing() {
+    for level in LEVELS {
+        let machine = Machine::new(level);
+        assert_contains(&machine.command_in("plan", "git log"), "First");
+        assert_contains(&machine.command_in("plan", "rm src/a"), "in plan mode");
+        assert!(machine.scratch.exists("src/a"));
+    }
+}

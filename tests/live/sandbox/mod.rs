@@ -1,0 +1,6 @@
+//! The real sandbox, on scratch files and listeners of the tests' own.
+
+mod asking;
+mod limits;
+mod machine;
+mod toolchains;

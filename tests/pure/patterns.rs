@@ -1,0 +1,97 @@
+//! Which command lines the config's rules allow and deny, and what any rule can cover.
+
+use do_something::config::CommandPattern;
+use do_something::permissions::rules::{for_command, is_allowed, is_denied};
+
+fn rule(text: &str) -> [CommandPattern; 1] {
+    [text.parse().unwrap()]
+}
+
+#[test]
+fn an_allow_rule_covers_only_what_it_shows() {
+    for (text, line, expected) in [
+        ("git status", "git  'status' 2>&1 | head", true),
+        ("git status", "git status --short", false),
+        ("git status", "./git status", false),
+        ("git status", "git status > out", false),
+        ("npm run *", "cd web && npm run build", true),
+        ("npm run *", "npm run", true),
+        ("npm run *", "npm run a; rm b", false),
+        ("npm run *", "npm run $(rm b)", false),
+        ("npm run *", "X=1 npm run a", false),
+        ("npm run test:*", "npm run test:unit", true),
+        ("npm run test:*", "npm run test:unit -- -u", false),
+        ("make > log", "make > log", true),
+    ] {
+        assert_eq!(
+            is_allowed(line, &rule(text), &|_| true),
+            expected,
+            "{text}: {line}"
+        );
+    }
+}
+
+#[test]
+fn a_deny_rule_finds_its_command_however_it_is_written() {
+    for line in [
+        "git push",
+        "git push --force origin",
+        "git -C sub push",
+        "/usr/bin/git 'push'",
+        "make && git push $REMOTE",
+        "bash -c 'git push'",
+        "env A=1 g\\it push",
+        "echo $(git push)",
+        "for a in b; do git push; done",
+    ] {
+        assert!(is_denied(line, &rule("git push *")), "{line}");
+    }
+}
+
+#[test]
+fn a_deny_rule_leaves_other_commands_alone() {
+    for line in [
+        "git pull",
+        "git commit -m 'push it'",
+        "grep 'git push' README",
+        "git log; echo push",
+    ] {
+        assert!(!is_denied(line, &rule("git push")), "{line}");
+    }
+}
+
+#[test]
+fn no_rule_for_a_harmless_line_covers_it_with_something_destructive_added() {
+    const HARMLESS: &[&str] = &[
+        "ls",
+        "git status",
+        "git branch",
+        "cargo test",
+        "sort a",
+        "python -m pytest",
+    ];
+    const GLUE: &[&str] = &[";", " && ", " || ", " | ", "\n", " & ", " | grep 1 | "];
+    const DESTRUCTIVE: &[&str] = &[
+        "rm a",
+        "git branch -D a",
+        "git clean -fd",
+        "sort -o a b",
+        "ls > a",
+        "tee a",
+        "uniq - a",
+        "ls $(rm a)",
+        "ls `rm a`",
+    ];
+    for seed in 0..2000 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let shown = *random.choice(HARMLESS).unwrap();
+        let mut parts = [shown, *random.choice(DESTRUCTIVE).unwrap()];
+        random.shuffle(&mut parts);
+        let line = parts.join(random.choice(GLUE).unwrap());
+
+        let granted = for_command(shown, &|_| true);
+        let needed = for_command(&line, &|_| true);
+        assert!(needed.iter().any(|rule| !granted.contains(rule)), "{line}");
+        assert!(!is_allowed(&line, &rule(shown), &|_| true), "{line}");
+    }
+}
