@@ -3,8 +3,6 @@
 import subprocess
 from pathlib import Path
 
-import psutil
-
 from editor import Editor
 from sandbox import Sandbox, new_sandbox
 from scripted_model import ScriptedModel, call
@@ -40,8 +38,8 @@ def _measure_mode(sandbox: Sandbox, model: ScriptedModel, mode: str, level: str)
 
         first_ms = time_ms(run_command, 1) - idle_ms
         later_ms = time_ms(run_command, RUNS) - idle_ms
-        memory = peak_memory_mib(psutil.Process(editor.process.pid))
-    return f"the first command {first_ms:.0f} ms, later ones {later_ms:.0f} ms, {memory} MiB"
+        memory = peak_memory_mib(editor.process.pid)
+    return f"the first command {first_ms:.0f} ms, later ones {later_ms:.0f} ms, {memory:.0f} MiB"
 
 
 def _write_tree(root: Path, size: int) -> None:

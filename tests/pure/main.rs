@@ -3,6 +3,7 @@
 mod edits;
 mod history;
 mod markup;
+mod meaning;
 mod output;
 mod patterns;
 mod schema;

@@ -82,8 +82,7 @@ fn no_rule_for_a_harmless_line_covers_it_with_something_destructive_added() {
         "ls $(rm a)",
         "ls `rm a`",
     ];
-    for seed in 0..2000 {
-        let mut random = fastrand::Rng::with_seed(seed);
+    crate::for_seeds(2000, |random| {
         let shown = *random.choice(HARMLESS).unwrap();
         let mut parts = [shown, *random.choice(DESTRUCTIVE).unwrap()];
         random.shuffle(&mut parts);
@@ -93,5 +92,5 @@ fn no_rule_for_a_harmless_line_covers_it_with_something_destructive_added() {
         let needed = for_command(&line, &|_| true);
         assert!(needed.iter().any(|rule| !granted.contains(rule)), "{line}");
         assert!(!is_allowed(&line, &rule(shown), &|_| true), "{line}");
-    }
+    });
 }
