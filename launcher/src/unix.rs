@@ -122,6 +122,11 @@ pub fn is_stdin_piped() -> bool {
     fs::metadata("/dev/stdin").is_ok_and(|stdin| stdin.file_type().is_fifo() || stdin.len() > 0)
 }
 
+/// Whether this process runs as the superuser.
+pub fn is_root() -> bool {
+    Uid::effective().is_root()
+}
+
 /// A short path for this user alone. It is not under `TMPDIR`, which differs between an editor and
 /// a terminal.
 pub fn private_temp() -> PathBuf {

@@ -142,6 +142,10 @@ impl<'a> Turn<'a> {
             let text = prompt.title();
             self.controls.frontend.emit(Event::Title { text });
         }
+        let cwd = self.conversation.workspace.root.clone();
+        if !query::folders(entries).any(|folder| folder == cwd) {
+            self.conversation.record(Entry::Moved { cwd })?;
+        }
         let has_images = !prompt.images.is_empty();
         self.conversation
             .record_settings(self.controls.mode.get())?;

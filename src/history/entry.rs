@@ -24,6 +24,10 @@ pub enum Entry {
         cwd: PathBuf,
         created: String,
     },
+    /// The session goes on in another folder.
+    Moved {
+        cwd: PathBuf,
+    },
     /// What every request begins with. The last one counts.
     Prefix(Prefix),
     Settings(Settings),

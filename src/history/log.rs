@@ -131,7 +131,7 @@ impl Log {
     /// Paths and digests are left as they are, since we need them in order to work.
     fn without_keys(&self, entry: Entry) -> Result<Entry> {
         match entry {
-            Entry::Session { .. } | Entry::Seen { .. } => Ok(entry),
+            Entry::Session { .. } | Entry::Moved { .. } | Entry::Seen { .. } => Ok(entry),
             Entry::FileChange(_) | Entry::Undone { .. } => Ok(entry),
             Entry::Change(mut change) => {
                 change.removed = self.secrets.redact(&change.removed).into_owned();

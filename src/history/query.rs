@@ -1,5 +1,7 @@
 //! Questions about a log. Pure.
 
+use std::path::Path;
+
 use super::entry::{Entry, Prompt, Settings};
 use super::view::after_last_clear;
 use crate::event::Step;
@@ -17,6 +19,14 @@ pub fn prefix(entries: &[Entry]) -> Option<&Prefix> {
 pub fn settings(entries: &[Entry]) -> Option<&Settings> {
     entries.iter().rev().find_map(|entry| match entry {
         Entry::Settings(settings) => Some(settings),
+        _ => None,
+    })
+}
+
+/// Every folder in which the session has worked.
+pub fn folders(entries: &[Entry]) -> impl Iterator<Item = &Path> {
+    entries.iter().filter_map(|entry| match entry {
+        Entry::Session { cwd, .. } | Entry::Moved { cwd } => Some(cwd.as_path()),
         _ => None,
     })
 }

@@ -24,11 +24,14 @@ pub async fn run(run: Run<'_>, access: Access, context: &mut Context<'_>) -> Res
     }
     let confining =
         (context.workspace.sandbox).confine(run.command, access, context.sandbox.clone());
-    let confined = confining.await.map_err(|error| {
-        Error::Failed(format!(
-            "Error: the sandbox could not be prepared, so nothing was run: {error:#}."
-        ))
-    })?;
+    let confined = context
+        .unless_cancelled(confining)
+        .await?
+        .map_err(|error| {
+            Error::Failed(format!(
+                "Error: the sandbox could not be prepared, so nothing was run: {error:#}."
+            ))
+        })?;
     let mut finished = run.as_line(&confined.line, context).await;
     if can_write {
         if let (Some(remark), Ok(finished)) =

@@ -74,7 +74,7 @@ impl Workspace {
     /// Whether what is written at a place may be run without anyone asking for it.
     pub fn runs_by_itself(&self, place: &Place) -> bool {
         let as_given = place.given.strip_prefix(&self.root);
-        let hooks = hooks::outside_git_folder(&self.real_root);
+        let hooks = hooks::outside_git_folder(&self.real_root, &self.host.paths);
         sensitive::is_auto_run(Path::new(&place.name))
             || hooks.iter().any(|hook| place.real.starts_with(hook))
             || as_given.is_ok_and(sensitive::is_auto_run)

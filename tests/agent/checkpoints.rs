@@ -183,3 +183,30 @@ fn what_was_kept_is_deleted_with_the_session() {
     editor.delete_session();
     assert!(!kept.exists());
 }
+
+#[test]
+fn the_only_copy_of_what_cannot_be_restored_is_never_removed() {
+    for (command, path) in [
+        ("cp .env copy && rm .env", "copy"),
+        ("mv ignored/data a", "a"),
+    ] {
+        let (_model, scratch) = project([shell(command)]);
+        scratch.write(".env", "precious\n");
+        let mut editor = Editor::bare(&scratch);
+        editor.turn("Go");
+        editor.turn("/undo");
+        assert_eq!(scratch.read(path), "precious\n", "{command}");
+    }
+}
+
+#[test]
+fn undo_stops_at_a_turn_that_it_cannot_take_back() {
+    let (model, scratch) = project([shell("touch good")]);
+    scratch.write(".env", "A=1");
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("One");
+    model.add_replies([shell("rm .env")]);
+    editor.turn("Two");
+    assert_contains(&editor.turn("/undo"), "cannot take back");
+    assert!(scratch.exists("good"));
+}

@@ -164,3 +164,16 @@ fn a_session_in_a_copy_of_its_project_undoes_there() {
     assert_eq!(texts(&scratch), "211");
     assert_eq!(scratch.read(original.join("b")), "2");
 }
+
+#[test]
+fn a_session_that_is_back_from_a_copy_never_undoes_in_that_copy() {
+    let (model, mut scratch, editor) = after_two_turns();
+    let session = editor.kill();
+    scratch.shell("cp -R . ~/copy");
+    let original = std::mem::replace(&mut scratch.project, scratch.home.join("copy"));
+    model.add_replies([edit("a", "2", "3")]);
+    Editor::load(&scratch, &session).turn("Three");
+    let copy = std::mem::replace(&mut scratch.project, original);
+    Editor::load(&scratch, &session).turn("/undo");
+    assert_eq!(scratch.read(copy.join("a")), "3");
+}

@@ -42,13 +42,6 @@ struct Known {
     copy: Option<Span>,
 }
 
-impl Known {
-    fn can_be_put_back(&self) -> bool {
-        let version = self.version.as_ref();
-        version.is_some_and(|version| version.digest().is_none() || self.copy.is_some())
-    }
-}
-
 /// One path that differs between two scans. `None` means that nothing was there.
 struct Delta {
     path: PathBuf,
@@ -90,27 +83,35 @@ impl Baseline {
             return Ok(difference);
         }
         deltas.sort_by(|one, other| one.path.cmp(&other.path));
-        let replaced = deltas.iter().filter_map(|delta| delta.old.as_ref());
-        let restorable: HashSet<u64> = replaced
-            .filter(|old| old.can_be_put_back())
-            .map(|old| old.stamp.inode)
-            .collect();
-
         let mut kept = Pack::of_session(session_folder)?;
-        for delta in deltas {
-            // An old file at a new path may be the only copy of something ignored or secret.
-            let is_stranger = match (&delta.old, &delta.new) {
-                (None, Some(Known { stamp, .. })) => {
-                    !stamp.was_born_since(began) && !restorable.contains(&stamp.inode)
-                }
-                _ => false,
-            };
-            match self.keep(&delta, &mut kept).filter(|_| !is_stranger) {
+        let changes: Vec<_> = deltas
+            .iter()
+            .map(|delta| self.keep(delta, &mut kept))
+            .collect();
+        kept.sync()?;
+
+        let mut restorable = HashSet::new();
+        let mut has_lost_a_file = false;
+        for (delta, change) in deltas.iter().zip(&changes) {
+            match (&delta.old, change) {
+                (Some(old), Some(_)) => drop(restorable.insert(old.stamp.inode)),
+                (Some(_), None) => has_lost_a_file |= delta.new.is_none(),
+                (None, _) => {}
+            }
+        }
+        for (delta, change) in deltas.into_iter().zip(changes) {
+            // An undo must not remove what may be the only copy of something that it cannot
+            // restore. That is an old file at a new path, or any new file once one is lost.
+            let may_be_only_copy = delta.new.is_some_and(|Known { stamp, .. }| {
+                let may_hold_lost_file = has_lost_a_file && delta.old.is_none();
+                !restorable.contains(&stamp.inode)
+                    && (may_hold_lost_file || !stamp.was_born_since(began))
+            });
+            match change.filter(|_| !may_be_only_copy) {
                 Some(change) => difference.changes.push(change),
                 None => difference.uncovered.push(delta.path),
             }
         }
-        kept.sync()?;
         Ok(difference)
     }
 

@@ -12,9 +12,7 @@ const REFUSED: &[&str] = &[
     "operation not permitted",
     "resource busy",
     "cross-device link",
-    "erofs",
-    "eacces",
-    "eperm",
+    "unsupported file type",
 ];
 /// How they word a network that is not there.
 const NO_NETWORK: &[&str] = &[
@@ -27,14 +25,14 @@ const NO_NETWORK: &[&str] = &[
     "connection refused",
     "failed to connect",
     "couldn't connect",
-    "econnrefused",
-    "enetunreach",
-    "enotcached",
     "dial tcp",
     "offline mode",
     "--offline",
     "docker daemon",
 ];
+/// Node prints these names in place of the words.
+const REFUSED_CODES: &[&str] = &["EROFS", "EACCES", "EPERM"];
+const NO_NETWORK_CODES: &[&str] = &["ECONNREFUSED", "ENETUNREACH", "ENOTCACHED"];
 /// The characters that stand around a path in a message.
 const AROUND_PATHS: &[char] = &[
     '\'', '"', '`', '‘', '’', '(', ')', ':', ',', '=', ';', '<', '>',
@@ -43,10 +41,15 @@ const AROUND_PATHS: &[char] = &[
 pub fn is_likely(command: &str, output: &str, layout: &Layout, level: &Level) -> bool {
     let lower_case = output.to_lowercase();
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower_case.contains(phrase));
+    let names = |codes: &[&str]| {
+        let mut words = output.split(|c: char| !c.is_alphanumeric());
+        words.any(|word| codes.contains(&word))
+    };
     // Only bubblewrap makes a hidden file look missing.
     let hides_files = matches!(level, Level::Bubblewrap(_));
     says(REFUSED)
-        || (!layout.network && says(NO_NETWORK))
+        || names(REFUSED_CODES)
+        || (!layout.network && (says(NO_NETWORK) || names(NO_NETWORK_CODES)))
         || (hides_files
             && [command, output]
                 .iter()
@@ -70,4 +73,23 @@ fn real_path(word: &str, layout: &Layout) -> Option<PathBuf> {
         None => layout.project.join(word),
     };
     path.canonicalize().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_ordinary_failure_is_not_blamed_on_the_sandbox() {
+        for (output, expected) in [
+            ("touch: cannot touch 'a': Read-only file system", true),
+            ("Error: EACCES, open 'a'", true),
+            ("curl: (6) Could not resolve host", true),
+            ("FAIL numberOfSteps, filePermissions", false),
+            ("assert 1 == 2", false),
+        ] {
+            let is_denied = is_likely("", output, &Layout::default(), &Level::Landlock);
+            assert_eq!(is_denied, expected, "{output}");
+        }
+    }
 }

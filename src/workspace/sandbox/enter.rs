@@ -11,7 +11,7 @@ use regex::Regex;
 
 use super::layout::{Access, Layout};
 use super::probe::Level;
-use super::{bubblewrap, seatbelt};
+use super::{bubblewrap, seatbelt, toolchains};
 use crate::host::Env;
 use crate::workspace::shell;
 
@@ -39,7 +39,7 @@ pub fn enter(layout_file: &Path, line: &str, env: &Env) -> Result<()> {
         .current_dir(&layout.project)
         .env_clear()
         .envs(env.iter().filter(|(name, value)| !is_secret(name, value)));
-    use_private_folders(&mut command, &level, &layout);
+    use_private_folders(&mut command, &level, &layout, env);
     restrict_this_process(&level, &layout)?;
     Err(command.exec()).context("cannot start the sandbox")
 }
@@ -73,7 +73,7 @@ fn is_secret(name: &OsStr, value: &OsStr) -> bool {
 }
 
 /// Points tools at the folders that they can write.
-fn use_private_folders(command: &mut Command, level: &Level, layout: &Layout) {
+fn use_private_folders(command: &mut Command, level: &Level, layout: &Layout, env: &Env) {
     let temporary = match level {
         Level::Bubblewrap(_) => Path::new(bubblewrap::TEMPORARY),
         Level::Landlock | Level::Seatbelt => &layout.temporary,
@@ -86,6 +86,15 @@ fn use_private_folders(command: &mut Command, level: &Level, layout: &Layout) {
         .env("npm_config_logs_dir", temporary)
         .env("npm_config_update_notifier", "false")
         .env("GIT_OPTIONAL_LOCKS", "0");
+    for (variable, folder) in toolchains::IN_CACHE {
+        if !env.is_set(variable) && layout.home.join(folder).is_dir() {
+            command.env(variable, layout.home.join(folder));
+        }
+    }
+    // Cargo would build at the top of its workspace, or wherever the variable says.
+    if layout.is_part_of_repository || env.is_set("CARGO_TARGET_DIR") {
+        command.env("CARGO_TARGET_DIR", layout.cache.join("cargo-target"));
+    }
     if !layout.network {
         // Without these, the two retry for a minute before they fail.
         command

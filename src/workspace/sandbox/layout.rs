@@ -25,6 +25,8 @@ pub struct Layout {
     pub temporary: PathBuf,
     /// The project's private cache, which no unconfined command uses.
     pub cache: PathBuf,
+    /// The project is a subfolder of its repository.
+    pub is_part_of_repository: bool,
     pub network: bool,
 }
 

@@ -12,6 +12,7 @@ mod landlock;
 mod layout;
 mod plan;
 mod probe;
+mod samples;
 mod seatbelt;
 #[cfg(target_os = "linux")]
 mod seccomp;

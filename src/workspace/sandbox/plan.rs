@@ -8,7 +8,7 @@ use do_something_launcher::{units, unix};
 
 use super::layout::{Access, Layout};
 use super::survey::Survey;
-use super::toolchains;
+use super::{samples, toolchains};
 use crate::config::SandboxSettings;
 use crate::host::Host;
 use crate::workspace::{hooks, sensitive};
@@ -96,25 +96,23 @@ impl<'a> Site<'a> {
             home: self.host.paths.home.clone(),
             temporary: self.temporary.clone(),
             cache: self.cache.clone(),
+            is_part_of_repository: self.top != self.project,
             network: settings.network,
             ..Layout::default()
         };
         self.hide_private_places(&mut layout);
         let hidden: Vec<PathBuf> = layout.rules.keys().cloned().collect();
-        for path in toolchains::paths(self.host)
-            .into_iter()
-            .chain(self.git_folders())
-        {
+        expose(&mut layout, self.top, Access::Read);
+        expose(&mut layout, self.project, access);
+        for path in &settings.writable {
+            expose(&mut layout, path, access);
+        }
+        for path in [toolchains::paths(self.host), hooks::git_folders(self.top)].concat() {
             // A PATH may hold the home folder itself.
             let shows_too_much = |real: PathBuf| hidden.iter().any(|one| one.starts_with(&real));
             if !path.canonicalize().is_ok_and(shows_too_much) {
                 expose(&mut layout, &path, Access::Read);
             }
-        }
-        expose(&mut layout, self.top, Access::Read);
-        expose(&mut layout, self.project, access);
-        for path in &settings.writable {
-            expose(&mut layout, path, access);
         }
         self.protect(&mut layout, survey);
         for path in &settings.readable {
@@ -144,10 +142,12 @@ impl<'a> Site<'a> {
     fn protect(&self, layout: &mut Layout, survey: &Survey) {
         let paths = &self.host.paths;
         let mut read_only = survey.auto_run_paths();
-        read_only.extend(hooks::outside_git_folder(self.project));
+        read_only.extend(hooks::outside_git_folder(self.project, paths));
         read_only.extend(paths.program.clone());
 
         let mut hidden = survey.secrets.clone();
+        let samples = samples::among(&survey.secrets, self.top, self.host);
+        hidden.retain(|path| !samples.contains(path));
         hidden.extend([
             paths.data.clone(),
             paths.sessions.clone(),
@@ -176,19 +176,6 @@ impl<'a> Site<'a> {
                 }
             }
         }
-    }
-
-    /// Where a worktree or a submodule keeps its history.
-    fn git_folders(&self) -> Vec<PathBuf> {
-        let pointer = fs::read_to_string(self.top.join(".git")).unwrap_or_default();
-        let Some(target) = pointer.strip_prefix("gitdir:") else {
-            return Vec::new();
-        };
-        let own = self.top.join(target.trim());
-        let common = fs::read_to_string(own.join("commondir")).unwrap_or_default();
-        let mut folders = vec![own.join(common.trim()), own];
-        folders.retain(|folder| folder.join("HEAD").is_file());
-        folders
     }
 }
 

@@ -52,7 +52,7 @@ pub struct Working {
 }
 
 impl Working {
-    /// Tries the levels, best first. No `bwrap` in the project is used, as a command can change it.
+    /// Tries the levels, best first.
     pub async fn find(host: Arc<Host>, project: Option<PathBuf>) -> Result<Self, String> {
         let mut working = Self::untried(&host).map_err(|error| format!("{error:#}"))?;
         let wanted = host.env.get(LEVEL_VARIABLE);
@@ -140,10 +140,12 @@ fn candidates(host: &Host, project: Option<&Path>, failures: &mut Vec<String>) -
     if cfg!(target_os = "macos") {
         return vec![Level::Seatbelt];
     }
-    let bwrap = toolchains::path_list(host, "PATH")
-        .filter_map(|folder| folder.join("bwrap").canonicalize().ok())
-        .find(|path| project.is_none_or(|project| !path.starts_with(project)));
-    match bwrap {
+    // Root in a user namespace has no rights over another user's files.
+    if unix::is_root() && project.is_some_and(|project| !unix::is_ours(project).unwrap_or(true)) {
+        failures.push("the project belongs to another user".into());
+        return vec![Level::Landlock];
+    }
+    match toolchains::program_outside("bwrap", project, host) {
         Some(path) => vec![Level::Bubblewrap(path), Level::Landlock],
         None => {
             failures.push("bubblewrap is not installed".into());

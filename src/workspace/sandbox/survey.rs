@@ -12,6 +12,8 @@ use crate::workspace::sensitive;
 const UNSEARCHED_NAMES: &[&str] = &[".git", ".hg", "node_modules", "site-packages"];
 /// A folder that holds one of these is a build cache or a Python environment.
 const UNSEARCHED_MARKS: &[&str] = &["CACHEDIR.TAG", "pyvenv.cfg", "conda-meta"];
+/// A file of one of these names, such as a build's settings, runs nothing.
+const ONLY_AS_FOLDERS: &[&str] = &[".config", "do-something"];
 /// Added to the name of a new file that would run by itself.
 const HELD_ENDING: &str = "held";
 
@@ -74,7 +76,9 @@ impl Survey {
         if sensitive::is_secret_folder(&name) || (!is_folder && sensitive::is_secret(&name)) {
             self.secrets.push(entry.path());
         }
-        if sensitive::is_auto_run(&name) && folder.starts_with(&self.project) {
+        let is_plain_file =
+            !is_folder && is_named(entry, ONLY_AS_FOLDERS) && !entry.path().is_dir();
+        if sensitive::is_auto_run(&name) && !is_plain_file && folder.starts_with(&self.project) {
             self.auto_run.push(AutoRun {
                 path: entry.path(),
                 folder: fs::metadata(folder).map_or(0, |metadata| metadata.ino()),

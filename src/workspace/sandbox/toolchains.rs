@@ -16,15 +16,13 @@ const IN_HOME: &[&str] = &[
     ".nvm",
     ".volta",
     ".bun",
-    ".cache/node/corepack",
-    ".cache/ms-playwright",
-    ".cache/pypoetry/virtualenvs",
     ".local/lib",
     ".local/pipx",
     ".local/share/fnm",
     ".local/share/mise",
     ".local/share/pipx",
     ".local/share/pnpm",
+    ".local/share/pypoetry",
     ".local/share/uv/python",
     ".local/share/uv/tools",
     ".local/share/virtualenvs",
@@ -37,6 +35,12 @@ const IN_HOME: &[&str] = &[
     ".m2/repository",
     ".config/git/ignore",
     ".gitignore_global",
+];
+/// Programs that are installed in the user's cache, each with the variable that finds it there.
+pub const IN_CACHE: &[(&str, &str)] = &[
+    ("COREPACK_HOME", ".cache/node/corepack"),
+    ("PLAYWRIGHT_BROWSERS_PATH", ".cache/ms-playwright"),
+    ("POETRY_VIRTUALENVS_PATH", ".cache/pypoetry/virtualenvs"),
 ];
 /// Settings that builds need. One is left hidden if it holds a credential.
 const SETTINGS_IN_HOME: &[&str] = &[".gitconfig", ".config/git/config", ".config/go/env"];
@@ -64,6 +68,7 @@ pub fn paths(host: &Host) -> Vec<PathBuf> {
     let home = &host.paths.home;
     let cargo = cargo_home(host);
     let mut paths: Vec<PathBuf> = IN_HOME.iter().map(|name| home.join(name)).collect();
+    paths.extend(IN_CACHE.iter().map(|(_, name)| home.join(name)));
     paths.extend(["bin", "registry", "git"].map(|name| cargo.join(name)));
     let named = VARIABLES.iter().filter_map(|name| host.env.get_os(name));
     paths.extend(named.map(PathBuf::from));
@@ -83,8 +88,16 @@ pub fn credentials(host: &Host) -> [PathBuf; 2] {
     ["credentials", "credentials.toml"].map(|name| cargo_home(host).join(name))
 }
 
+/// Finds a program on the PATH. One in the project is passed over, as a command can change it.
+pub fn program_outside(name: &str, project: Option<&Path>, host: &Host) -> Option<PathBuf> {
+    path_list(host, "PATH")
+        .filter(|folder| project.is_none_or(|project| !folder.starts_with(project)))
+        .filter_map(|folder| folder.join(name).canonicalize().ok())
+        .find(|path| project.is_none_or(|project| !path.starts_with(project)))
+}
+
 /// The absolute folders in a variable such as PATH.
-pub fn path_list(host: &Host, variable: &str) -> impl Iterator<Item = PathBuf> {
+fn path_list(host: &Host, variable: &str) -> impl Iterator<Item = PathBuf> {
     let list = host.env.get_os(variable).unwrap_or_default();
     std::env::split_paths(list).filter(|folder| folder.is_absolute())
 }

@@ -64,3 +64,13 @@ fn make_compiles_a_program() {
         "42",
     );
 }
+
+#[test]
+fn git_compares_a_project_that_tracks_a_tests_key() {
+    let model = Model::new([shell("git diff --exit-code && cat tests/key.pem")]);
+    let scratch = scratch_for(&model);
+    scratch.write("tests/key.pem", "sample");
+    scratch.shell("git add .");
+    scratch.run(&["run", "--permission-mode", "plan", "Go"]);
+    assert_eq!(model.tool_results(), ["sample"]);
+}

@@ -1,21 +1,21 @@
 //! Takes back the changes to many files, and keeps the log in step.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::folders::Folders;
 use super::restore::{NotRestored, Restoration};
-use super::standing::{FileSteps, Files, Standing, Step};
+use super::standing::{FileSteps, Files, Standing};
 use crate::agent::Conversation;
 use crate::history::{Entry, store};
 use crate::text;
+use crate::workspace::blocking;
 use crate::workspace::checkpoint::{Pack, Version};
-use crate::workspace::{Workspace, blocking};
 
 /// How many restored files are named, to the user and to the model.
 const MAX_NAMED: usize = 30;
-const NEVER_COVERED: &str = "What commands did to ignored files, to git's history or outside the \
+pub const NEVER_COVERED: &str = "What commands did to ignored files, to git's history or outside the \
     project stays as it is.";
 
 /// What became of each file, in Markdown.
@@ -38,8 +38,7 @@ struct Planned {
 
 pub async fn undo(conversation: &mut Conversation, standing: Standing) -> Result<Report> {
     let mut report = Report::default();
-    let mut steps = standing.files.values().flat_map(|file| &file.steps);
-    if steps.any(|step| matches!(step, Step::Whole(_))) {
+    if standing.has_commands {
         report.caveats.push(NEVER_COVERED.into());
     }
     for (line, text) in standing.caveats {
@@ -113,7 +112,12 @@ async fn plan(
                 if is_one_step {
                     report.others.push(format!("{name} is already as it was"));
                 }
-                conversation.record(Entry::Spared { changes: lines })?;
+                // An undo that was cut off before it wrote this file has never happened.
+                let entry = match conversation.entries()[lines[0]] {
+                    Entry::Undone { .. } => Entry::Redone { line: lines[0] },
+                    _ => Entry::Spared { changes: lines },
+                };
+                conversation.record(entry)?;
             }
             Err(why) => leave_alone(conversation, &name, lines, &why, report)?,
         }
@@ -183,30 +187,5 @@ impl fmt::Display for Report {
             writeln!(f, "\n{sentence}")?;
         }
         Ok(())
-    }
-}
-
-/// Where a session began, and where it is now. It may have been loaded in a copy of its project.
-pub struct Folders {
-    first: PathBuf,
-    now: PathBuf,
-}
-
-impl Folders {
-    pub fn of(entries: &[Entry], workspace: &Workspace) -> Self {
-        let now = workspace.real_root.clone();
-        let first = match entries.first() {
-            Some(Entry::Session { cwd, .. }) => workspace.place(cwd).real,
-            _ => now.clone(),
-        };
-        Self { first, now }
-    }
-
-    /// The file that stands for a logged one. A session that has moved stays inside its folder.
-    pub fn path_now(&self, logged: &Path) -> Option<PathBuf> {
-        if self.first == self.now || logged.starts_with(&self.now) {
-            return Some(logged.to_owned());
-        }
-        Some(self.now.join(logged.strip_prefix(&self.first).ok()?))
     }
 }

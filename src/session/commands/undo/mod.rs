@@ -4,13 +4,15 @@
 //! earlier state, and `batch` does so for many files and keeps the log in step.
 
 mod batch;
+mod folders;
 mod restore;
 mod rewind;
 mod standing;
 
 use std::path::Path;
 
-use self::batch::Folders;
+use self::batch::NEVER_COVERED;
+use self::folders::Folders;
 pub use self::rewind::{retry, rewind};
 use self::standing::Reach;
 use super::invocation::{Invocation, Response};
@@ -31,7 +33,12 @@ pub async fn undo(invocation: Invocation<'_>) -> TurnResult<Response> {
         }
         (Some(_), None) => false,
     };
-    let mut standing = standing::changes(conversation.entries(), Reach::LastTurn, is_wanted);
+    let reach = if only.is_some() {
+        Reach::LastTurnOfFile
+    } else {
+        Reach::LastTurn
+    };
+    let mut standing = standing::changes(conversation.entries(), reach, is_wanted);
     if only.is_some() {
         standing.caveats.clear();
     }
@@ -41,6 +48,9 @@ pub async fn undo(invocation: Invocation<'_>) -> TurnResult<Response> {
                 "This session has no edits of {} to undo, so nothing was done.",
                 text::code(named)
             ),
+            None if standing.has_commands => {
+                format!("This session has no edits to undo. {NEVER_COVERED}")
+            }
             None => "This session has no edits to undo.".into(),
         }));
     }

@@ -23,7 +23,7 @@ pub enum NotRestored {
     Elsewhere,
     #[error("the session no longer holds its earlier content")]
     ContentLost,
-    #[error("the folder holds other files")]
+    #[error("it holds files that are ignored, secret or newer")]
     NotEmpty,
     #[error("{0:#}")]
     Write(#[from] anyhow::Error),

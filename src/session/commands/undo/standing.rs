@@ -42,19 +42,35 @@ pub struct Standing {
     pub files: Files,
     /// Sentences about what cannot be taken back, each with its line.
     pub caveats: Vec<(usize, String)>,
+    pub has_commands: bool,
+    /// A command is known to have changed something that cannot be taken back.
+    has_uncovered: bool,
+}
+
+impl Standing {
+    /// Whether the search may end at the start of a turn.
+    fn is_complete(&self, reach: Reach) -> bool {
+        match reach {
+            Reach::LastTurn => !self.files.is_empty() || self.has_uncovered,
+            Reach::LastTurnOfFile => !self.files.is_empty(),
+            Reach::Line(_) => false,
+        }
+    }
 }
 
 /// How far back to look.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reach {
-    /// To the start of the last turn that has changes.
+    /// To the start of the last turn that changed anything, even what cannot be taken back.
     LastTurn,
+    /// To the start of the last turn that changed a wanted file.
+    LastTurnOfFile,
     Line(usize),
 }
 
 pub fn changes(entries: &[Entry], reach: Reach, is_wanted: impl Fn(&Path) -> bool) -> Standing {
     let first_line = match reach {
-        Reach::LastTurn => 0,
+        Reach::LastTurn | Reach::LastTurnOfFile => 0,
         Reach::Line(line) => line,
     };
     let settled = settled_lines(entries);
@@ -79,16 +95,20 @@ pub fn changes(entries: &[Entry], reach: Reach, is_wanted: impl Fn(&Path) -> boo
                     line,
                 );
             }
-            Entry::Uncovered { text } => standing.caveats.push((line, text.clone())),
+            Entry::Uncovered { text } => {
+                standing.has_uncovered = true;
+                standing.caveats.push((line, text.clone()));
+            }
             Entry::Result { id, .. } => drop(answered.insert(id)),
             Entry::Reply(reply) => {
+                standing.has_commands |= reply.calls.iter().any(|call| call.name == RUN_SHELL);
                 let first_open = reply.calls.iter().find(|call| !answered.contains(&call.id));
                 if first_open.is_some_and(|call| call.name == RUN_SHELL) {
                     standing.caveats.push((line, INTERRUPTED.into()));
                 }
             }
             Entry::User(_) | Entry::TakenBack { was_prompt: true }
-                if reach == Reach::LastTurn && !standing.files.is_empty() =>
+                if standing.is_complete(reach) =>
             {
                 break;
             }
