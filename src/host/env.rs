@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 
 #[derive(Clone, Default)]
 pub struct Env(BTreeMap<OsString, OsString>);
@@ -21,6 +22,12 @@ impl Env {
     pub fn get_os(&self, name: &str) -> Option<&OsStr> {
         let value = self.0.get(OsStr::new(name))?;
         (!value.is_empty()).then_some(value)
+    }
+
+    /// The absolute folders in a variable such as PATH.
+    pub fn folders(&self, name: &str) -> impl Iterator<Item = PathBuf> {
+        let list = self.get_os(name).unwrap_or_default();
+        std::env::split_paths(list).filter(|folder| folder.is_absolute())
     }
 
     pub fn is_set(&self, name: &str) -> bool {

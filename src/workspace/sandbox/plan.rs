@@ -107,7 +107,12 @@ impl<'a> Site<'a> {
         for path in &settings.writable {
             expose(&mut layout, path, access);
         }
-        for path in [toolchains::paths(self.host), hooks::git_folders(self.top)].concat() {
+        for path in [
+            toolchains::paths(self.host, self.project),
+            hooks::git_folders(self.top),
+        ]
+        .concat()
+        {
             // A PATH may hold the home folder itself.
             let shows_too_much = |real: PathBuf| hidden.iter().any(|one| one.starts_with(&real));
             if !path.canonicalize().is_ok_and(shows_too_much) {

@@ -64,7 +64,7 @@ static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The paths to make readable. Some may not exist.
-pub fn paths(host: &Host) -> Vec<PathBuf> {
+pub fn paths(host: &Host, project: &Path) -> Vec<PathBuf> {
     let home = &host.paths.home;
     let cargo = cargo_home(host);
     let mut paths: Vec<PathBuf> = IN_HOME.iter().map(|name| home.join(name)).collect();
@@ -72,8 +72,16 @@ pub fn paths(host: &Host) -> Vec<PathBuf> {
     paths.extend(["bin", "registry", "git"].map(|name| cargo.join(name)));
     let named = VARIABLES.iter().filter_map(|name| host.env.get_os(name));
     paths.extend(named.map(PathBuf::from));
-    paths.extend(path_list(host, "GOPATH").map(|folder| folder.join("pkg")));
-    paths.extend(path_list(host, "PATH").flat_map(with_libraries));
+    paths.extend(host.env.folders("GOPATH").map(|folder| folder.join("pkg")));
+    paths.extend(host.env.folders("PATH").flat_map(with_libraries));
+    // These may be links to anywhere, so only their interpreters are added.
+    let in_project = [".venv", "venv"].map(|name| project.join(name));
+    let interpreters: Vec<PathBuf> = paths
+        .iter()
+        .chain(&in_project)
+        .filter_map(|path| base_python(path))
+        .collect();
+    paths.extend(interpreters.into_iter().flat_map(with_libraries));
 
     let mut settings = vec![cargo.join("config.toml"), cargo.join("config")];
     settings.extend(SETTINGS_IN_HOME.iter().map(|name| home.join(name)));
@@ -90,16 +98,11 @@ pub fn credentials(host: &Host) -> [PathBuf; 2] {
 
 /// Finds a program on the PATH. One in the project is passed over, as a command can change it.
 pub fn program_outside(name: &str, project: Option<&Path>, host: &Host) -> Option<PathBuf> {
-    path_list(host, "PATH")
+    host.env
+        .folders("PATH")
         .filter(|folder| project.is_none_or(|project| !folder.starts_with(project)))
         .filter_map(|folder| folder.join(name).canonicalize().ok())
         .find(|path| project.is_none_or(|project| !path.starts_with(project)))
-}
-
-/// The absolute folders in a variable such as PATH.
-fn path_list(host: &Host, variable: &str) -> impl Iterator<Item = PathBuf> {
-    let list = host.env.get_os(variable).unwrap_or_default();
-    std::env::split_paths(list).filter(|folder| folder.is_absolute())
 }
 
 fn cargo_home(host: &Host) -> PathBuf {
@@ -122,6 +125,19 @@ fn with_libraries(programs: PathBuf) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> = BESIDE_BIN.iter().map(|name| prefix.join(name)).collect();
     paths.push(programs);
     paths
+}
+
+/// The `bin` folder of the Python that a virtual environment was made from.
+fn base_python(environment: &Path) -> Option<PathBuf> {
+    let settings = std::fs::read_to_string(environment.join("pyvenv.cfg")).ok()?;
+    let folder = Path::new(
+        settings
+            .lines()
+            .find_map(|line| line.strip_prefix("home = "))?,
+    );
+    // A command can write that file, so it must not be able to name just any folder.
+    let is_python = folder.ends_with("bin") && folder.join("python3").is_file();
+    is_python.then(|| folder.to_owned())
 }
 
 fn holds_credential(file: &Path) -> bool {
