@@ -25,6 +25,7 @@ const NO_NETWORK: &[&str] = &[
     "connection refused",
     "failed to connect",
     "couldn't connect",
+    "no matching distribution",
     "dial tcp",
     "offline mode",
     "--offline",

@@ -164,6 +164,9 @@ impl<'a> Site<'a> {
         // `[sandbox] writable` may name the home folder.
         let in_home = fs::read_dir(&paths.home).into_iter().flatten().flatten();
         for path in in_home.map(|entry| entry.path()) {
+            if layout.access_to(&path) != Access::Write {
+                continue;
+            }
             if sensitive::is_secret(&path) || sensitive::is_secret_folder(&path) {
                 hidden.push(path);
             } else if path

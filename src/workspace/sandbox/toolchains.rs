@@ -43,13 +43,21 @@ pub const IN_CACHE: &[(&str, &str)] = &[
     ("POETRY_VIRTUALENVS_PATH", ".cache/pypoetry/virtualenvs"),
 ];
 /// Settings that builds need. One is left hidden if it holds a credential.
-const SETTINGS_IN_HOME: &[&str] = &[".gitconfig", ".config/git/config", ".config/go/env"];
+const SETTINGS_IN_HOME: &[&str] = &[
+    ".gitconfig",
+    ".config/git/config",
+    ".config/go/env",
+    ".npmrc",
+    ".config/pip/pip.conf",
+];
 /// Variables that name a toolchain's folder.
 const VARIABLES: &[&str] = &[
     "RUSTUP_HOME",
     "GOROOT",
     "GOMODCACHE",
     "JAVA_HOME",
+    "NVM_DIR",
+    "PYENV_ROOT",
     "VIRTUAL_ENV",
     "CONDA_PREFIX",
 ];
@@ -59,7 +67,7 @@ const BESIDE_BIN: &[&str] = &["lib", "lib64", "libexec", "include"];
 const INSTALLATION_MARKS: &[&str] = &["pyvenv.cfg", "conda-meta", "go.env"];
 
 static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?i)(token|password|pass|secret|extraheader)\s*=|https?://[^/\s]+@";
+    let pattern = r"(?i)(token|password|pass|secret|_auth|extraheader)\s*=|https?://[^/\s]+@";
     Regex::new(pattern).expect("the pattern is valid")
 });
 
