@@ -249,10 +249,13 @@ fn card_for_question(need: Need<'_>, card: &Card, risk: Option<Risk>) -> Card {
             card.body = Some(Body::code(line));
         }
         Need::Unconfined(line) => {
-            let text = format!(
+            let mut text = format!(
                 "{STOPPED_BY_SANDBOX}\n\n{}",
                 text::fence(&text::visible(line))
             );
+            if let Some(Body::Markdown { text: output }) = &card.body {
+                text += &format!("\n\n{output}");
+            }
             card.body = Some(Body::Markdown { text });
         }
         Need::Read(place) if card.kind == Kind::Edit => {

@@ -4,10 +4,14 @@ use super::checkpointed;
 use super::context::Context;
 use super::error::{Error, Result};
 use super::shell::{Finished, Run};
+use crate::event::Body;
 use crate::permissions::Need;
 use crate::text;
 use crate::workspace::Ending;
 use crate::workspace::sandbox::{Access, Confined};
+
+/// How many bytes of its output the question about a stopped command shows.
+const SHOWN_OF_FAILURE: usize = 800;
 
 const STOPPED_IN_PLAN_MODE: &str = "The sandbox may have caused this: in plan mode a command can \
     change nothing and has no network. Submit your plan with update_plan.";
@@ -53,13 +57,23 @@ pub async fn run(run: Run<'_>, access: Access, context: &mut Context<'_>) -> Res
         Ending::Exited(0) | Ending::Cancelled => return Ok(finished),
         _ if !confined.seems_denied(run.command, &finished.report) => return Ok(finished),
         _ if !can_write => STOPPED_IN_PLAN_MODE,
-        _ if context.permit(Need::Unconfined(run.command)).await.is_ok() => {
+        _ if may_run_outside(run.command, &finished.report, context).await => {
             return run.unconfined(context).await;
         }
         _ => STOPPED,
     };
     finished.report += &format!("\n{remark}");
     Ok(finished)
+}
+
+async fn may_run_outside(command: &str, report: &str, context: &mut Context<'_>) -> bool {
+    // The question takes the place of an editor's terminal, so it must show what went wrong.
+    if matches!(context.card.as_card().body, Some(Body::Terminal { .. })) {
+        let report = context.workspace.host.secrets.redact(report);
+        let shown = text::clip_middle(&report, SHOWN_OF_FAILURE);
+        context.card.set_body(Body::code(&shown));
+    }
+    context.permit(Need::Unconfined(command)).await.is_ok()
 }
 
 /// Disarms new files that would run by themselves. The user is told, and so is the model.

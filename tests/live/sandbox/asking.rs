@@ -33,6 +33,7 @@ fn a_command_in_the_editors_terminal_is_confined_too() {
     editor.turn("Go");
     assert_eq!(editor.requests("terminal/create").len(), 1);
     assert!(!scratch.exists("../made"));
+    assert_contains(&editor.questions()[0].to_string(), "Read-only file system");
     assert_contains(&model.last_text(), "did not allow it to run outside");
 }
 
