@@ -16,6 +16,9 @@ const DEFAULT_RAM_CACHE_MIB: u64 = 8192;
 const CORES_TO_PIN: RangeInclusive<usize> = 2..=4;
 /// The options that decide how many threads there are, and where they run.
 const THREAD_OPTIONS: &[&str] = &["-t", "-tb", "--cpu-mask", "--cpu-range", "--numa"];
+/// The options for the least and the most tokens in a draft.
+const DRAFT_OPTIONS: &[&str] = &["--spec-ngram-mod-n-min", "--spec-ngram-mod-n-max"];
+const DRAFT_TOKENS_ON_CPU: u32 = 16;
 
 impl Plan {
     /// Every argument after the program. The user's flags come last, and replace ours of the same
@@ -171,6 +174,17 @@ impl ArgsBuilder<'_> {
         }
     }
 
+    /// On a CPU, checking the engine's usual 64 guessed tokens takes as long as writing 15. In an
+    /// agent's work most guesses go wrong after a few tokens, so short ones save more.
+    fn shorten_drafts(&mut self) {
+        let is_ours_to_set = |flag: &&str| self.engine_has(flag) && !self.is_taken(flag);
+        if self.plan.machine.devices.is_empty() && DRAFT_OPTIONS.iter().all(is_ours_to_set) {
+            for flag in DRAFT_OPTIONS {
+                self.option(flag, DRAFT_TOKENS_ON_CPU);
+            }
+        }
+    }
+
     fn add_features(&mut self) {
         let plan = self.plan;
         // Without this, old builds silently drop the middle of a long prompt.
@@ -184,6 +198,7 @@ impl ArgsBuilder<'_> {
         }
         if plan.speculates {
             self.option("--spec-type", "ngram-mod");
+            self.shorten_drafts();
         }
         if let Some(folder) = &plan.snapshots {
             self.option("--slot-save-path", folder.display());

@@ -24,6 +24,8 @@ const NEW_OPTIONS: &str = "\
 --fit
 --ui, --no-ui
 --spec-type none,ngram-mod
+--spec-ngram-mod-n-min N
+--spec-ngram-mod-n-max N
 --slot-save-path PATH
 --models-dir PATH
 --models-max N
@@ -83,8 +85,15 @@ fn a_new_engine_gets_every_default() {
     assert_eq!(
         line(spec(""), new_engine()),
         "-m m.gguf --jinja --host 127.0.0.1 --port 0 -c 65536 -np 1 -sps 0 -b 512 \
-         --no-context-shift --no-ui --spec-type ngram-mod"
+         --no-context-shift --no-ui --spec-type ngram-mod \
+         --spec-ngram-mod-n-min 16 --spec-ngram-mod-n-max 16"
     );
+}
+
+#[test]
+fn a_users_length_of_drafts_replaces_both_of_our_bounds() {
+    let line = line(spec("--spec-ngram-mod-n-max 8"), new_engine());
+    assert!(!line.contains("--spec-ngram-mod-n-min"), "{line}");
 }
 
 #[test]
