@@ -30,7 +30,9 @@ FRESH_TOKENS = 48
 
 SOURCE = Path(colorsys.__file__).read_text()
 CODE = SOURCE[SOURCE.index("def rgb_to_hsv") :]
-COPY_PROMPT = f"{CODE}\n# The first function again, renamed and otherwise unchanged:\ndef to_hsv(r, g, b):\n"
+# Without the first line of the body, the model calls the old function and copies nothing.
+COPY_START = "def to_hsv(r, g, b):\n    maxc = max(r, g, b)\n"
+COPY_PROMPT = f"{CODE}\n# The first function again, renamed and otherwise unchanged:\n{COPY_START}"
 FRESH_PROMPT = "Here is a short essay about railways.\n"
 
 
@@ -99,7 +101,7 @@ def ollama(_binary: Path) -> Iterator[Completer]:
 def measure_servers(binary: Path) -> None:
     for server in (ours, bare, ollama):
         with server(binary) as complete:
-            complete("Hi", 1)
+            complete("Hi", 4)
             copying = complete(COPY_PROMPT, COPIED_TOKENS)
             fresh = complete(FRESH_PROMPT, FRESH_TOKENS)
         figures = f"prefill {copying.prefill:.1f}, copying {copying.generation:.2f}, fresh {fresh.generation:.2f}"
