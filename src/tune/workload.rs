@@ -17,7 +17,8 @@ const TOKENS_PER_FUNCTION: u64 = 40;
 const COPIED_TOKENS: u64 = 96;
 const FRESH_TOKENS: u64 = 32;
 /// Plain text keeps a poor model from writing half a character, which the server takes for an error.
-const PLAIN_TEXT: &str = "root ::= [\\t\\n -~]*";
+/// The text has no end, so the model cannot stop early. llama.cpp 1.0 refuses `ignore_eos` with it.
+const PLAIN_TEXT: &str = "root ::= [\\t\\n -~] root";
 
 // A typical step of an agent has this many tokens of each kind.
 const STEP_PREFILLED: f64 = 400.0;
@@ -128,7 +129,6 @@ async fn complete(api: &Api, prompt: &str, tokens: u64) -> Result<Value> {
         "prompt": prompt,
         "n_predict": tokens,
         "temperature": 0,
-        "ignore_eos": true,
         "cache_prompt": false,
         "grammar": PLAIN_TEXT,
     });

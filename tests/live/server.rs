@@ -123,3 +123,11 @@ fn the_estimate_of_the_cache_is_what_the_server_allocates() {
         );
     }
 }
+
+#[test]
+fn tune_measures_the_real_engine() {
+    let scratch = managed("micro", "server.context = 2048");
+    let output = scratch.run(&["tune", "--time-limit", "10", "--json"]);
+    assert_eq!(output.code, 0, "{}", output.stderr);
+    assert!(output.json()["before"]["copying"].as_f64().unwrap() > 0.0);
+}
