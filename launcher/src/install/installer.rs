@@ -12,6 +12,7 @@ use crate::engine::{Engine, Env, Flaw};
 use crate::{paths, unix};
 
 /// The ways to get the best engine for this machine.
+#[non_exhaustive]
 pub struct Installer {
     choices: Vec<Choice>,
     env: Env,
