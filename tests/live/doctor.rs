@@ -2,7 +2,7 @@
 
 use crate::prelude::*;
 
-const CHECK_COUNT: usize = 20;
+const CHECK_COUNT: usize = 21;
 
 /// The checks of one run of `doctor` that warned or failed.
 #[derive(Debug)]
