@@ -43,6 +43,13 @@ const OWN_PROTOCOL: &[&str] = &[
     "thinkingmachines-Inkling-2-Small",
 ];
 
+/// Those of them that can on llama.cpp 1.0.
+const NATIVE_LATER: &[&str] = &[
+    "openbmb-MiniCPM5-1B",
+    "thinkingmachines-Inkling",
+    "thinkingmachines-Inkling-2-Small",
+];
+
 const TEMPLATE_COUNT: usize = 82;
 const SERVERS_AT_ONCE: usize = 2;
 
@@ -92,7 +99,7 @@ fn a_server_without_jinja_accepts_the_step_schema() {
 #[test]
 fn the_templates_that_are_left_out_do_not_load() {
     for (name, reason) in NOT_LOADED {
-        let server = start_with(name);
+        let server = start_with(CONDA_ENGINE, name);
         assert!(server.is_none(), "{name} loads. It is listed as: {reason}");
     }
 }
@@ -123,10 +130,14 @@ fn failures_among(names: &[String]) -> Vec<&String> {
 }
 
 fn check_template(name: &str) {
-    let server = start_with(name).expect("the server does not start");
+    let server = start_with(NEW_ENGINE, name).expect("the server does not start");
     let mut request = request_after_stored_turn(server.port);
     let uses_own_protocol = request.get("response_format").is_some();
-    assert_eq!(uses_own_protocol, OWN_PROTOCOL.contains(&name));
+    let has_become_native = NEW_ENGINE != CONDA_ENGINE && NATIVE_LATER.contains(&name);
+    assert_eq!(
+        uses_own_protocol,
+        OWN_PROTOCOL.contains(&name) && !has_become_native
+    );
 
     let (status, rendered) = exchange(server.port, "/apply-template", &request);
     assert_eq!(status, 200, "{rendered}");
@@ -142,11 +153,11 @@ fn check_template(name: &str) {
     assert_contains(&start_of_reply(server.port, &request), "prompt_progress");
 }
 
-fn start_with(template: &str) -> Option<ForeignServer> {
+fn start_with(engine: &str, template: &str) -> Option<ForeignServer> {
     let path = template_path(template);
     let mut flags = vec!["--jinja", "--chat-template-file", &path];
     flags.extend(["-np", "1", "-t", "1", "--no-warmup", "--fit", "off"]);
-    ForeignServer::try_start(NEW_ENGINE, "micro", &flags)
+    ForeignServer::try_start(engine, "micro", &flags)
 }
 
 /// Stores a turn of a scripted model, and gives the request for a second prompt to this server.

@@ -25,7 +25,7 @@ extra_body.tool_choice = 'none'
 "#;
 
 /// Profile keys that make `smol-tools` repeat " the" without end.
-pub const NEVER_STOPS: &str = "extra_body = { logit_bias = [[260, 100]], ignore_eos = true }";
+pub const NEVER_STOPS: &str = "extra_body = { logit_bias = [[260, 100]] }";
 
 pub fn testbed_path(name: &str) -> String {
     let path: PathBuf = repository_path(".testbed").join(name);

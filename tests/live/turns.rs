@@ -129,7 +129,7 @@ fn forward_only_chat(mut request: http::Request, port: u16) {
     }
     let body = request.body.to_string();
     let head = format!(
-        "POST {} HTTP/1.1\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
+        "POST {} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
         request.path,
         body.len()
     );
