@@ -3,12 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::walk::repository_top;
 use crate::host::Paths;
-
-/// The top folder of the repository that holds a folder.
-pub fn repository_top(folder: &Path) -> Option<&Path> {
-    folder.ancestors().find(|above| above.join(".git").exists())
-}
 
 /// The folders that hold a repository's history. A worktree's or a submodule's lie elsewhere.
 pub fn git_folders(top: &Path) -> Vec<PathBuf> {

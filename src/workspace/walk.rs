@@ -4,8 +4,13 @@ use std::path::Path;
 
 use ignore::WalkBuilder;
 
+/// The top folder of the repository that holds a folder.
+pub fn repository_top(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|above| above.join(".git").exists())
+}
+
 pub fn is_in_repository(folder: &Path) -> bool {
-    folder.ancestors().any(|above| above.join(".git").exists())
+    repository_top(folder).is_some()
 }
 
 /// A walk that honours ignore files, also outside a repository. It shows dot files, and follows no

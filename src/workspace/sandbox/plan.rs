@@ -11,7 +11,7 @@ use super::survey::Survey;
 use super::{samples, toolchains};
 use crate::config::SandboxSettings;
 use crate::host::Host;
-use crate::workspace::{hooks, sensitive};
+use crate::workspace::{hooks, sensitive, walk};
 
 /// Where people's files, other programs' sockets and the machine's keys are.
 const PRIVATE_PLACES: &[&str] = &[
@@ -78,7 +78,7 @@ impl<'a> Site<'a> {
         let temporary = own_folder.join("tmp");
         unix::private_dir(&cache)?;
         unix::private_dir(&temporary)?;
-        let top = hooks::repository_top(project)
+        let top = walk::repository_top(project)
             .filter(|top| check_project(top, &host.paths.home).is_ok());
         Ok(Self {
             host,
