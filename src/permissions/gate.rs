@@ -139,6 +139,9 @@ impl Gate<'_> {
 
     /// The folder of a place outside the project, unless it holds far more than one library would.
     fn folder_to_offer(&self, place: &Place) -> Option<PathBuf> {
+        if place.inside {
+            return None;
+        }
         let folder = place.real.ancestors().find(|path| path.is_dir())?;
         let workspace = self.workspace;
         let paths = &workspace.host.paths;
@@ -152,7 +155,7 @@ impl Gate<'_> {
             || guarded
                 .iter()
                 .any(|path| workspace.place(path).real.starts_with(folder));
-        (!place.inside && !is_too_wide).then(|| folder.to_owned())
+        (!is_too_wide).then(|| folder.to_owned())
     }
 
     /// Whether a command's argument, taken as a path, leads to an ordinary file of the project.
