@@ -22,48 +22,61 @@ const MAY_HAVE_BEEN_STOPPED: &str = "This ran in a sandbox, with no network, no 
     writes to .git or outside the project.";
 
 pub async fn run(run: Run<'_>, access: Access, context: &mut Context<'_>) -> Result<Finished> {
+    let (confined, mut finished) = run_in_sandbox(run, access, context).await?;
+    if finished.ending == Ending::Exited(0) {
+        // A pipeline succeeds if its last command does, whatever became of the others.
+        let has_several_commands = run.command.contains(['|', ';']);
+        if has_several_commands && confined.seems_denied("", &finished.report) {
+            finished.report += &format!("\n{MAY_HAVE_BEEN_STOPPED}");
+        }
+        return Ok(finished);
+    }
+    let is_cancelled = finished.ending == Ending::Cancelled;
+    if is_cancelled || !confined.seems_denied(run.command, &finished.report) {
+        return Ok(finished);
+    }
+    if access != Access::Write {
+        finished.report += &format!("\n{STOPPED_IN_PLAN_MODE}");
+        return Ok(finished);
+    }
+    if may_run_outside(run.command, &finished.report, context).await {
+        return run.unconfined(context).await;
+    }
+    finished.report += &format!("\n{STOPPED}");
+    Ok(finished)
+}
+
+/// Runs the command once. If it can write, what it changes is logged.
+async fn run_in_sandbox(
+    run: Run<'_>,
+    access: Access,
+    context: &mut Context<'_>,
+) -> Result<(Confined, Finished)> {
     let can_write = access == Access::Write;
     if can_write {
         checkpointed::begin(context).await?;
     }
-    let confining =
-        (context.workspace.sandbox).confine(run.command, access, context.sandbox.clone());
-    let confined = context
-        .unless_cancelled(confining)
-        .await?
-        .map_err(|error| {
-            Error::Failed(format!(
-                "Error: the sandbox could not be prepared, so nothing was run: {error:#}."
-            ))
-        })?;
+    let confined = confine(run.command, access, context).await?;
     let mut finished = run.as_line(&confined.line, context).await;
     if can_write {
-        if let (Some(remark), Ok(finished)) =
-            (hold_new_files(&confined, context).await, &mut finished)
-        {
+        let remark = hold_new_files(&confined, context).await;
+        if let (Some(remark), Ok(finished)) = (remark, &mut finished) {
             finished.report += &format!("\n{remark}");
         }
         checkpointed::end(context).await?;
     }
-    let mut finished = finished?;
+    Ok((confined, finished?))
+}
 
-    let remark = match finished.ending {
-        // A pipeline succeeds if its last command does, whatever became of the others.
-        Ending::Exited(0)
-            if run.command.contains(['|', ';']) && confined.seems_denied("", &finished.report) =>
-        {
-            MAY_HAVE_BEEN_STOPPED
-        }
-        Ending::Exited(0) | Ending::Cancelled => return Ok(finished),
-        _ if !confined.seems_denied(run.command, &finished.report) => return Ok(finished),
-        _ if !can_write => STOPPED_IN_PLAN_MODE,
-        _ if may_run_outside(run.command, &finished.report, context).await => {
-            return run.unconfined(context).await;
-        }
-        _ => STOPPED,
-    };
-    finished.report += &format!("\n{remark}");
-    Ok(finished)
+async fn confine(command: &str, access: Access, context: &Context<'_>) -> Result<Confined> {
+    let sandbox = &context.workspace.sandbox;
+    let confining = sandbox.confine(command, access, context.sandbox.clone());
+    let confined = context.unless_cancelled(confining).await?;
+    confined.map_err(|error| {
+        Error::Failed(format!(
+            "Error: the sandbox could not be prepared, so nothing was run: {error:#}."
+        ))
+    })
 }
 
 async fn may_run_outside(command: &str, report: &str, context: &mut Context<'_>) -> bool {
