@@ -72,7 +72,11 @@ fn after_a_wake_a_dead_server_is_replaced_before_any_prompt() {
     send_signal(supervisor, Signal::SIGCONT);
 
     wait_until_gone(server);
-    assert_ne!(scratch.wait_for_state("ready")["pid"], server);
+    // The status names the old server until the supervisor has seen it exit.
+    wait_until("another server is ready", || {
+        let status = scratch.status();
+        status["state"] == "ready" && status["pid"] != server
+    });
 }
 
 fn with_a_bad_flag() -> Scratch {
