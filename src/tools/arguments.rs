@@ -18,6 +18,13 @@ pub struct Alias {
     pub names: &'static [&'static str],
 }
 
+impl Alias {
+    /// Whether a call's key is this parameter, under any of its names.
+    pub fn covers(&self, key: &str) -> bool {
+        key == self.parameter || self.names.contains(&normalise(key).as_str())
+    }
+}
+
 /// The aliases of `path`, which most tools have.
 pub const PATH_ALIAS: Alias = Alias {
     parameter: "path",
@@ -46,15 +53,15 @@ pub fn normalise(name: &str) -> String {
 /// word from `unsupported` in its name and asks for something.
 pub fn check(
     spec: &ToolSpec,
-    given: &Arguments,
+    given: Arguments,
     aliases: &[Alias],
     unsupported: &[&str],
 ) -> Result<Arguments> {
     let signature = Signature { spec, aliases };
-    let mut checked = given.clone();
+    let mut checked = given;
     for (name, schema) in signature.parameters() {
-        let key = signature.key_for(name, given);
-        let value = checked.shift_remove(key).unwrap_or(Value::Null);
+        let key = signature.key_for(name, &checked).to_owned();
+        let value = checked.shift_remove(&key).unwrap_or(Value::Null);
         if let Some(value) = signature.accept(name, schema, value)? {
             checked.insert(name.clone(), value);
         }
@@ -195,6 +202,12 @@ pub fn positive<'de, D: Deserializer<'de>>(
     Ok(usize::try_from(number).ok().filter(|&count| count > 0))
 }
 
+/// Reads a field of a tool's arguments as a whole number. Anything else is zero.
+pub fn signed<'de, D: Deserializer<'de>>(field: D) -> std::result::Result<isize, D::Error> {
+    let number = Value::deserialize(field)?.as_i64().unwrap_or(0);
+    Ok(isize::try_from(number).unwrap_or(0))
+}
+
 /// Reads a field that the schema does not check as a boolean. Anything else is `None`.
 pub fn boolean<'de, D: Deserializer<'de>>(field: D) -> std::result::Result<Option<bool>, D::Error> {
     Ok(Value::deserialize(field)?.as_bool())
@@ -221,7 +234,8 @@ mod tests {
                 "required": ["path"],
             }),
         };
-        check(&spec, given.as_object().unwrap(), &[PATH_ALIAS], &["mode"])
+        let given = given.as_object().unwrap().clone();
+        check(&spec, given, &[PATH_ALIAS], &["mode"])
     }
 
     #[track_caller]

@@ -16,6 +16,9 @@ use crate::host::Secrets;
 /// A longer line is saved in pieces of this size.
 const MAX_LINE: u64 = 1 << 20;
 
+/// A file with this many lines of noise is a program's log.
+const NOISE_OF_A_LOG: usize = 300;
+
 /// What kind of text the output is.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Content {
@@ -23,6 +26,8 @@ pub enum Content {
     Log,
     /// A file, a diff or an answer, in which any line may matter.
     Data,
+    /// A file, which counts as a log only if it holds a great deal of noise.
+    File,
 }
 
 pub async fn present(
@@ -53,8 +58,12 @@ impl Presenter {
     fn present(&self, mut whole: impl Read + Seek) -> io::Result<String> {
         let size = whole.seek(SeekFrom::End(0))?;
         whole.rewind()?;
-        let fold = self.content == Content::Log && size > output::SHORT;
-        let digest = output::digest(BufReader::new(&mut whole), fold, self.limit)?;
+        let fold = self.content != Content::Data && size > output::SHORT;
+        let mut digest = output::digest(BufReader::new(&mut whole), fold, self.limit)?;
+        if fold && self.content == Content::File && digest.folded_lines < NOISE_OF_A_LOG {
+            whole.rewind()?;
+            digest = output::digest(BufReader::new(&mut whole), false, self.limit)?;
+        }
         let Some(left_out) = digest.left_out else {
             return Ok(digest.text);
         };

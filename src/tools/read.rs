@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::arguments::{Alias, PATH_ALIAS, positive};
+use super::arguments::{Alias, PATH_ALIAS, positive, signed};
 use super::context::Context;
 use super::error::{Error, Result};
 use super::page::{self, End, Page, Request};
@@ -44,8 +44,9 @@ pub struct ReadFile;
 #[derive(Deserialize)]
 pub struct Arguments {
     path: String,
-    #[serde(default, deserialize_with = "positive")]
-    line: Option<usize>,
+    /// Zero stands for none, and a negative line is counted from the end.
+    #[serde(default, deserialize_with = "signed")]
+    line: isize,
     #[serde(default, deserialize_with = "positive")]
     limit: Option<usize>,
     /// The schema does not offer this, but models give it in place of `limit`.
@@ -58,6 +59,8 @@ pub struct Arguments {
 struct Wanted {
     request: Request,
     has_range: bool,
+    /// The page begins this many lines before the end of the file.
+    from_end: Option<usize>,
 }
 
 impl Wanted {
@@ -67,6 +70,12 @@ impl Wanted {
             return Request {
                 first_line: 1,
                 max_lines: usize::MAX,
+                ..self.request
+            };
+        }
+        if let Some(count) = self.from_end {
+            return Request {
+                first_line: text.lines().count().saturating_sub(count) + 1,
                 ..self.request
             };
         }
@@ -94,12 +103,13 @@ impl Arguments {
     fn wanted(&self, max_bytes: usize) -> Wanted {
         Wanted {
             request: self.request(max_bytes),
-            has_range: self.line.or(self.limit).or(self.end_line).is_some(),
+            has_range: self.line != 0 || self.limit.or(self.end_line).is_some(),
+            from_end: (self.line < 0).then_some(self.line.unsigned_abs()),
         }
     }
 
     fn request(&self, max_bytes: usize) -> Request {
-        let first_line = self.line.unwrap_or(1);
+        let first_line = self.line.max(1).unsigned_abs();
         let up_to_end = self.end_line.map(|end| end.saturating_sub(first_line) + 1);
         Request {
             first_line,
@@ -198,6 +208,12 @@ async fn read(place: &Place, wanted: Wanted, context: &Context<'_>) -> Result<Re
         Ok(document) => {
             let bytes = document.text.len();
             blocking::run_if_large(bytes, move || read_document(document, wanted, &cancel)).await
+        }
+        Err(Unreadable::Large | Unreadable::Encoding) if wanted.from_end.is_some() => {
+            return Err(Error::Failed(format!(
+                "Error: `{}` cannot be read from its end. Use run_shell with `tail`.",
+                place.name
+            )));
         }
         Err(Unreadable::Large | Unreadable::Encoding) => {
             let path = place.real.clone();

@@ -116,10 +116,12 @@ impl Run<'_> {
     /// Runs `line`, which is the command or a wrapper around it.
     pub async fn as_line(self, line: &str, context: &mut Context<'_>) -> Result<Finished> {
         let result = execute(line, self.timeout, context).await?;
-        let content = if output::shows_data(self.command) {
-            Content::Data
-        } else {
+        let content = if !output::shows_data(self.command) {
             Content::Log
+        } else if output::shows_whole_files(self.command) {
+            Content::File
+        } else {
+            Content::Data
         };
         let output = long_output::present(result.output, content, context).await?;
         Ok(Finished {

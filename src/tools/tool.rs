@@ -29,6 +29,9 @@ pub trait Tool: Sync {
         &[]
     }
 
+    /// Puts right a mistake that is particular to this tool, before the arguments are checked.
+    fn mend(&self, _given: &mut model::Arguments) {}
+
     /// Does the work, and gives the text that the model gets.
     async fn run(&self, arguments: Self::Arguments, context: &mut Context<'_>) -> Result;
 }
@@ -66,6 +69,8 @@ impl<T: Tool> AnyTool for T {
         context: &mut Context<'_>,
     ) -> Result {
         let unsupported = self.unsupported_parameters();
+        let mut given = given.clone();
+        self.mend(&mut given);
         let checked = arguments::check(offered, given, Tool::aliases(self), unsupported)?;
         let typed = serde_json::from_value(Value::Object(checked))
             .map_err(|error| Error::Malformed(format!("Error: {error}.")))?;

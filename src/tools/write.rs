@@ -13,9 +13,26 @@ use super::syntax::functions::{self, Merged};
 use super::tool::{Tool, object_schema};
 use super::{change, doubts, flattened, whole_file};
 use crate::history::Extent;
-use crate::model::ToolSpec;
+use crate::model::{self, ToolSpec};
 use crate::text;
 use crate::workspace::{Document, Place, blocking};
+
+const CONTENT_ALIAS: Alias = Alias {
+    parameter: "content",
+    names: &["contents", "text", "filetext", "filecontent"],
+};
+/// How the names of files that hold one JSON value end.
+const JSON_ENDINGS: &[&str] = &[
+    ".json",
+    ".jsonc",
+    ".json5",
+    ".geojson",
+    ".ipynb",
+    ".webmanifest",
+    ".babelrc",
+    ".eslintrc",
+    ".prettierrc",
+];
 
 pub struct WriteFile;
 
@@ -42,13 +59,21 @@ impl Tool for WriteFile {
     }
 
     fn aliases(&self) -> &[Alias] {
-        &[
-            PATH_ALIAS,
-            Alias {
-                parameter: "content",
-                names: &["contents", "text", "filetext", "filecontent"],
-            },
-        ]
+        &[PATH_ALIAS, CONTENT_ALIAS]
+    }
+
+    /// Models send a JSON file's content as an object or a list, and so do some servers' parsers.
+    fn mend(&self, given: &mut model::Arguments) {
+        let path = given.iter().find(|(key, _)| PATH_ALIAS.covers(key));
+        let path = path.and_then(|(_, path)| path.as_str()).unwrap_or_default();
+        if !JSON_ENDINGS.iter().any(|ending| path.ends_with(ending)) {
+            return;
+        }
+        for (key, value) in given {
+            if CONTENT_ALIAS.covers(key) && (value.is_object() || value.is_array()) {
+                *value = format!("{value:#}\n").into();
+            }
+        }
     }
 
     fn unsupported_parameters(&self) -> &[&str] {

@@ -6,6 +6,7 @@
 mod support;
 
 mod approvals;
+mod arguments;
 mod backends;
 mod cancel;
 mod checkpoints;

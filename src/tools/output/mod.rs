@@ -25,6 +25,8 @@ const VIEWERS: &[&str] = &[
     "cat", "head", "tail", "sed", "awk", "cut", "sort", "grep", "rg", "diff", "jq", "nl", "git",
     "find",
 ];
+/// The viewers that print a file as it is, so that nothing in their output was picked out.
+const PLAIN_VIEWERS: &[&str] = &["cat", "head", "tail"];
 /// The pipes after which only the lines that were asked for are left.
 const SEARCH_PIPES: &[&str] = &["| grep", "| rg"];
 
@@ -33,16 +35,30 @@ pub struct Digest {
     pub text: String,
     /// What was folded or cut, in words.
     pub left_out: Option<String>,
+    /// How many lines were folded as noise.
+    pub folded_lines: usize,
 }
 
 /// Whether a command prints a file, a diff or hits, where a line that looks like noise is data.
 pub fn shows_data(command: &str) -> bool {
-    let starts_viewer = command
+    viewers(command).next().is_some() || has_search_pipe(command)
+}
+
+/// Whether a command prints files without picking lines out. Such a file may be a build's log.
+pub fn shows_whole_files(command: &str) -> bool {
+    viewers(command).all(|viewer| PLAIN_VIEWERS.contains(&viewer)) && !has_search_pipe(command)
+}
+
+fn viewers(command: &str) -> impl Iterator<Item = &str> {
+    command
         .split([';', '\n'])
         .flat_map(|list| list.split("&&"))
         .filter_map(first_program)
-        .any(|program| VIEWERS.contains(&program));
-    starts_viewer || SEARCH_PIPES.iter().any(|pipe| command.contains(pipe))
+        .filter(|program| VIEWERS.contains(program))
+}
+
+fn has_search_pipe(command: &str) -> bool {
+    SEARCH_PIPES.iter().any(|pipe| command.contains(pipe))
 }
 
 /// The name of the program that a pipeline starts with, without its folder.
@@ -81,6 +97,7 @@ pub fn digest(mut output: impl BufRead, fold: bool, limit: usize) -> io::Result<
     Ok(Digest {
         text: excerpt.into_text(),
         left_out,
+        folded_lines: noise.passing_tests + noise.progress_lines,
     })
 }
 
