@@ -1,16 +1,17 @@
 //! Finds matching lines in the files on disk, with ripgrep's own crates.
 
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use grep_matcher::Matcher;
 use grep_regex::RegexMatcher;
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
-use ignore::overrides::Override;
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use ignore::{DirEntry, WalkState};
 use tokio_util::sync::CancellationToken;
 
+use super::globs::Globs;
 use crate::text;
 use crate::workspace::is_secret;
 use crate::workspace::walk;
@@ -24,7 +25,9 @@ const MAX_SEARCHED_LINE: usize = 4 << 20;
 
 pub struct Grep {
     pub matcher: RegexMatcher,
-    pub globs: Override,
+    pub globs: Globs,
+    /// How many lines are shown on each side of a hit.
+    pub context_lines: usize,
     /// The file or folder to search.
     pub start: PathBuf,
     /// The project's folder.
@@ -33,7 +36,7 @@ pub struct Grep {
 }
 
 pub struct Found {
-    /// One `path:line:text` for each hit.
+    /// One `path:line:text` for each hit, and one `path-line-text` for each line of context.
     pub lines: Vec<String>,
     /// How many files could not be searched.
     pub skipped_files: usize,
@@ -45,6 +48,14 @@ struct Hit {
     path: String,
     line: u64,
     excerpt: String,
+    is_context: bool,
+}
+
+impl Hit {
+    fn to_line(&self) -> String {
+        let mark = if self.is_context { '-' } else { ':' };
+        format!("{}{mark}{}{mark}{}", self.path, self.line, self.excerpt)
+    }
 }
 
 /// What the threads of a search gather together.
@@ -68,29 +79,16 @@ impl Grep {
         });
         let mut hits = tally.hits.into_inner().unwrap();
         hits.sort();
-        let lines = hits
-            .iter()
-            .map(|hit| format!("{}:{}:{}", hit.path, hit.line, hit.excerpt));
         Found {
-            lines: lines.collect(),
+            lines: hits.iter().map(Hit::to_line).collect(),
             skipped_files: tally.skipped_files.into_inner(),
         }
     }
 
     /// Whether an entry is a file that the globs let through.
-    /// A glob may be written from the project's folder or from the folder that is searched.
     fn covers(&self, entry: &DirEntry) -> bool {
-        if !entry.file_type().is_some_and(|kind| kind.is_file()) {
-            return false;
-        }
-        self.globs.is_empty()
-            || self.globs_allow(entry.path(), &self.root)
-            || self.globs_allow(entry.path(), &self.start)
-    }
-
-    fn globs_allow(&self, file: &Path, base: &Path) -> bool {
-        let relative = file.strip_prefix(base).unwrap_or(file);
-        !self.globs.matched(relative, false).is_ignore()
+        entry.file_type().is_some_and(|kind| kind.is_file())
+            && self.globs.pick(entry.path(), &self.root, &self.start)
     }
 }
 
@@ -108,6 +106,8 @@ impl<'a> Worker<'a> {
         let searcher = SearcherBuilder::new()
             .binary_detection(BinaryDetection::quit(0))
             .heap_limit(Some(MAX_SEARCHED_LINE))
+            .before_context(grep.context_lines)
+            .after_context(grep.context_lines)
             .build();
         Self {
             grep,
@@ -120,20 +120,21 @@ impl<'a> Worker<'a> {
     fn search(&mut self, file: &DirEntry) -> WalkState {
         let path = file.path();
         let mut is_full = false;
-        let sink = sinks::Lossy(|line, text| {
+        let sink = Lines(|line, text: &str, is_context| {
             // A secret file is shown only if the call named it, which took a permission.
             if file.depth() > 0 && is_secret(path) {
-                return Ok(false);
+                return false;
             }
             let hit = Hit {
                 path: walk::display_path(path, &self.grep.root),
                 line,
                 excerpt: excerpt(text, &self.matcher),
+                is_context,
             };
             let mut hits = self.tally.hits.lock().unwrap();
             hits.push(hit);
             is_full = hits.len() >= MAX_HITS;
-            Ok(!is_full)
+            !is_full
         });
         if self
             .searcher
@@ -147,6 +148,24 @@ impl<'a> Worker<'a> {
         } else {
             WalkState::Continue
         }
+    }
+}
+
+/// Passes each line to a function, with its number and whether it is only context.
+/// The function says whether to go on.
+struct Lines<F>(F);
+
+impl<F: FnMut(u64, &str, bool) -> bool> Sink for Lines<F> {
+    type Error = io::Error;
+
+    fn matched(&mut self, _: &Searcher, line: &SinkMatch<'_>) -> io::Result<bool> {
+        let text = String::from_utf8_lossy(line.bytes());
+        Ok((self.0)(line.line_number().unwrap_or(0), &text, false))
+    }
+
+    fn context(&mut self, _: &Searcher, line: &SinkContext<'_>) -> io::Result<bool> {
+        let text = String::from_utf8_lossy(line.bytes());
+        Ok((self.0)(line.line_number().unwrap_or(0), &text, true))
     }
 }
 

@@ -1,4 +1,4 @@
-//! `list_files`: names the files under a folder, as deep as fits.
+//! `list_files`: names the files under a folder, as deep as fits, or those that match a glob.
 
 use std::path::Path;
 
@@ -9,8 +9,9 @@ use serde_json::json;
 use super::arguments::{Alias, PATH_ALIAS};
 use super::context::Context;
 use super::error::Result;
+use super::globs::Globs;
 use super::tool::{Tool, object_schema};
-use super::{bounded, in_terminal, unreadable, walk};
+use super::{bounded, ignored, in_terminal, unreadable, walk};
 use crate::event::Kind;
 use crate::model::ToolSpec;
 use crate::permissions::Need;
@@ -20,6 +21,8 @@ use crate::workspace::Place;
 const MAX_ENTRIES: usize = 300;
 const MAX_DEPTH: usize = 63;
 const ADVICE: &str = "List a subfolder, or use search.";
+/// A search by name ends after this many files, since nobody will read on.
+const MAX_MATCHES: usize = 5000;
 
 pub struct ListFiles;
 
@@ -27,6 +30,8 @@ pub struct ListFiles;
 pub struct Arguments {
     #[serde(default)]
     path: String,
+    #[serde(default)]
+    glob: String,
 }
 
 #[async_trait]
@@ -34,27 +39,87 @@ impl Tool for ListFiles {
     type Arguments = Arguments;
 
     fn spec(&self) -> ToolSpec {
+        let properties = json!({"path": {"type": "string"}, "glob": {"type": "string"}});
         ToolSpec {
             name: "list_files".into(),
             description: "List the files under a folder.".into(),
-            parameters: object_schema(json!({"path": {"type": "string"}}), &[]),
+            parameters: object_schema(properties, &[]),
         }
     }
 
     fn aliases(&self) -> &[Alias] {
-        &[PATH_ALIAS]
+        &[
+            PATH_ALIAS,
+            Alias {
+                parameter: "glob",
+                names: &["pattern", "filepattern", "globpattern", "include", "filter"],
+            },
+        ]
     }
 
     async fn run(&self, arguments: Arguments, context: &mut Context<'_>) -> Result {
         let place = context.workspace.place_meant(&arguments.path).await;
-        let title = format!("List {}", text::code(&place.name));
+        let glob = arguments.glob.trim();
+        let title = match glob {
+            "" => format!("List {}", text::code(&place.name)),
+            _ => format!("Find {} in {}", text::code(glob), text::code(&place.name)),
+        };
         context
             .card
             .describe(Kind::Search, title, Some(&place.path));
         context.permit(Need::Read(&place)).await?;
         unreadable::ensure_file_or_folder(&place, context.workspace).await?;
-        listing(place, context).await
+        match glob {
+            "" => listing(place, context).await,
+            _ => find(glob, &place, context).await,
+        }
     }
+}
+
+/// Names the files that match a glob, at any depth.
+async fn find(glob: &str, place: &Place, context: &Context<'_>) -> Result {
+    // A bare word is meant as a part of a name.
+    let is_bare = !glob.contains(['*', '?', '[', '{', '/', ',']);
+    let globs = Globs::new(&if is_bare {
+        format!("*{glob}*")
+    } else {
+        glob.to_owned()
+    })?;
+    let (start, root) = (place.real.clone(), context.workspace.real_root.clone());
+    let names = if context.editor_search {
+        let mut names = in_terminal::list(place, context).await?;
+        names.retain(|name| globs.pick(&root.join(name), &root, &start));
+        names
+    } else {
+        context
+            .off_thread(move || matching_names(&globs, &start, &root))
+            .await?
+    };
+    if !names.is_empty() {
+        return Ok(bounded::join(
+            &names,
+            MAX_ENTRIES,
+            context.limit,
+            "Narrow the glob.",
+        ));
+    }
+    let mut result = "No file's name matches.".to_owned();
+    if !context.editor_search {
+        result += &ignored::remark(place, context).await?;
+    }
+    Ok(result)
+}
+
+fn matching_names(globs: &Globs, start: &Path, root: &Path) -> Vec<String> {
+    let entries = walk::builder(start, root).build().flatten();
+    let mut names: Vec<String> = entries
+        .filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()))
+        .filter(|entry| globs.pick(entry.path(), root, start))
+        .take(MAX_MATCHES)
+        .map(|entry| walk::display_path(entry.path(), root))
+        .collect();
+    names.sort();
+    names
 }
 
 /// Lists a place that the model has leave to read.

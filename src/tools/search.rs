@@ -2,17 +2,17 @@
 
 use async_trait::async_trait;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use ignore::overrides::{Override, OverrideBuilder};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::arguments::{Alias, PATH_ALIAS, boolean};
+use super::arguments::{Alias, PATH_ALIAS, boolean, positive};
 use super::context::Context;
 use super::error::{Error, Result};
+use super::globs::Globs;
 use super::grep::{Found, Grep, MAX_HITS};
 use super::in_terminal::{self, PatternKind};
 use super::tool::{Tool, object_schema};
-use super::{bounded, unreadable};
+use super::{bounded, ignored, unreadable};
 use crate::event::Kind;
 use crate::model::ToolSpec;
 use crate::permissions::Need;
@@ -20,10 +20,13 @@ use crate::workspace::Place;
 use crate::{orient, text};
 
 const MAX_SHOWN_HITS: usize = 200;
+const MAX_CONTEXT_LINES: usize = 30;
 const MAX_SUGGESTIONS: usize = 8;
 const MAX_PATTERN_IN_TITLE: usize = 100;
 /// How grep spells "or".
 const GREP_OR: &str = r"\|";
+
+const NO_CONTEXT_IN_TERMINAL: &str = "\n[No lines of context can be shown here. Use read_file.]";
 
 pub struct Search;
 
@@ -34,6 +37,8 @@ pub struct Arguments {
     path: String,
     #[serde(default)]
     glob: String,
+    #[serde(default, deserialize_with = "positive")]
+    context: Option<usize>,
     // The schema offers none of the rest, but models know them from other agents.
     #[serde(default, deserialize_with = "boolean")]
     case_sensitive: Option<bool>,
@@ -70,6 +75,7 @@ impl Tool for Search {
             "pattern": {"type": "string"},
             "path": {"type": "string"},
             "glob": {"type": "string"},
+            "context": {"type": "integer", "description": "Lines around each"},
         });
         ToolSpec {
             name: "search".into(),
@@ -88,6 +94,18 @@ impl Tool for Search {
             Alias {
                 parameter: "glob",
                 names: &["include", "filepattern"],
+            },
+            Alias {
+                parameter: "context",
+                // The single letters are grep's options.
+                names: &[
+                    "contextlines",
+                    "c",
+                    "a",
+                    "b",
+                    "aftercontext",
+                    "beforecontext",
+                ],
             },
         ]
     }
@@ -110,6 +128,7 @@ impl Tool for Search {
             pattern: pattern.clone(),
             ignores_case: arguments.ignores_case(),
             glob: glob.clone(),
+            context_lines: arguments.context.unwrap_or(0).min(MAX_CONTEXT_LINES),
             place,
         };
         let mut outcome = attempt.run(context).await?;
@@ -120,7 +139,10 @@ impl Tool for Search {
         let mut report = report(&outcome.found, outcome.kind, glob, context.limit);
         // With the editor's terminal as the workspace, the disk is not ours to search.
         if outcome.is_empty() && !context.editor_search {
+            report += &ignored::remark(&attempt.place, context).await?;
             report += &nearest(attempt, context).await?;
+        } else if context.editor_search && arguments.context.is_some() {
+            report += NO_CONTEXT_IN_TERMINAL;
         }
         Ok(report)
     }
@@ -131,6 +153,7 @@ struct Attempt {
     pattern: String,
     ignores_case: bool,
     glob: String,
+    context_lines: usize,
     place: Place,
 }
 
@@ -154,10 +177,7 @@ impl Attempt {
             ..
         } = self;
         let Pattern { matcher, kind } = compile_pattern(pattern, self.ignores_case)?;
-        let globs = compile_globs(glob).map_err(|error| {
-            let advice = "A glob looks like *.rs or src/**/*.{c,h}.";
-            Error::Failed(format!("Error: {error}. {advice}"))
-        })?;
+        let globs = Globs::new(glob)?;
         let found = if context.editor_search {
             Found {
                 lines: in_terminal::search(pattern, kind, glob, place, context).await?,
@@ -167,6 +187,7 @@ impl Attempt {
             let grep = Grep {
                 matcher,
                 globs,
+                context_lines: self.context_lines,
                 start: place.real.clone(),
                 root: context.workspace.real_root.clone(),
                 cancel: context.cancel.clone(),
@@ -202,6 +223,7 @@ fn from_basic_syntax(pattern: &str) -> String {
 async fn nearest(mut attempt: Attempt, context: &Context<'_>) -> Result<String> {
     let was_exact = !attempt.ignores_case && attempt.pattern.contains(char::is_alphabetic);
     attempt.ignores_case = true;
+    attempt.context_lines = 0;
     if was_exact {
         let outcome = attempt.run(context).await?;
         if !outcome.is_empty() {
@@ -270,21 +292,6 @@ fn compile_pattern(pattern: &str, ignores_case: bool) -> Result<Pattern> {
             "Error: {regex_error}. Search for one line at a time."
         ))),
     }
-}
-
-/// Compiles a glob, or several with commas between them.
-fn compile_globs(list: &str) -> std::result::Result<Override, ignore::Error> {
-    // With braces, as in `*.{c,h}`, a comma belongs to the glob.
-    let has_braces = list.contains('{');
-    let mut builder = OverrideBuilder::new("");
-    for glob in list.split(|c| c == ',' && !has_braces) {
-        let mut glob = glob.trim().trim_start_matches("./").to_owned();
-        if glob.ends_with('/') {
-            glob += "**";
-        }
-        builder.add(&glob)?;
-    }
-    builder.build()
 }
 
 fn report(found: &Found, kind: PatternKind, glob: &str, max_bytes: usize) -> String {

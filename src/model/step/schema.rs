@@ -66,9 +66,12 @@ pub(super) fn always_offered(tool: &ToolSpec) -> impl Iterator<Item = (&String, 
 }
 
 /// An MCP tool's results do not name its optional parameters, so it always has them all.
+/// Any other has its required ones, and its first.
 fn is_always_offered(tool: &ToolSpec, name: &str) -> bool {
-    let required = required(tool);
-    tool.is_from_mcp() || required.is_empty() || required.iter().any(|other| other == name)
+    let is_first = parameters(tool)
+        .next()
+        .is_some_and(|(first, _)| first == name);
+    tool.is_from_mcp() || is_first || required(tool).iter().any(|other| other == name)
 }
 
 fn parameters(tool: &ToolSpec) -> impl Iterator<Item = (&String, &Value)> {
