@@ -103,7 +103,11 @@ impl<'a> Compactor<'a> {
         let last_sent = self.conversation.entries().iter().rposition(|entry| {
             matches!(
                 entry,
-                Entry::User(_) | Entry::Reply(_) | Entry::Result { .. } | Entry::Nudge { .. }
+                Entry::User(_)
+                    | Entry::Reply(_)
+                    | Entry::Result { .. }
+                    | Entry::Nudge { .. }
+                    | Entry::Steering { .. }
             )
         });
         let keep_from = last_sent.map_or(0, |line| line + 1);

@@ -3,6 +3,7 @@
 use tokio_util::sync::CancellationToken;
 
 use super::halt::{Halt, TurnResult};
+use super::steering::Steering;
 use crate::event::{Frontend, Wait};
 use crate::model::Caller;
 use crate::permissions::SharedMode;
@@ -14,6 +15,7 @@ pub struct Controls<'a> {
     /// The user can change the permission mode in mid-turn.
     pub mode: &'a SharedMode,
     pub cancel: CancellationToken,
+    pub steering: Steering,
 }
 
 impl<'a> Controls<'a> {
@@ -27,6 +29,7 @@ impl<'a> Controls<'a> {
             wait: Wait::new(frontend),
             mode,
             cancel,
+            steering: Steering::default(),
         }
     }
 

@@ -115,6 +115,12 @@ impl<'a> Turn<'a> {
             calls::answer(call, self.conversation, self.model, self.controls, guard).await?;
         }
         self.controls.check_cancel()?;
+        if let Some(text) = self.controls.steering.take() {
+            self.conversation.record(Entry::Steering { text })?;
+            // The user has given the hint that a stuck model needs.
+            *guard = Guard::default();
+            return Ok(Verdict::GoOn);
+        }
         Ok(guard.judge_calls())
     }
 

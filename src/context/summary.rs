@@ -118,10 +118,12 @@ impl Summary<'_> {
         let dropped = query::dropped_prompts(self.entries);
         let mut prompts = Vec::new();
         for (line, entry) in self.replaced() {
-            if let Entry::User(prompt) = entry
-                && !dropped.contains(&line)
-            {
-                prompts.push(without_excerpts(prompt));
+            match entry {
+                Entry::User(prompt) if !dropped.contains(&line) => {
+                    prompts.push(without_excerpts(prompt));
+                }
+                Entry::Steering { text } => prompts.push(text),
+                _ => {}
             }
         }
         let mut later = HashSet::new();

@@ -33,7 +33,10 @@ pub fn of_entry(entry: &Entry) -> usize {
     match entry {
         Entry::User(prompt) => prompt.for_model().len() + prompt.images.len() * IMAGE,
         Entry::Reply(reply) => of_reply(reply),
-        Entry::Result { text, .. } | Entry::Note { text } | Entry::Nudge { text } => text.len(),
+        Entry::Result { text, .. }
+        | Entry::Note { text }
+        | Entry::Nudge { text }
+        | Entry::Steering { text } => text.len(),
         _ => 0,
     }
 }

@@ -56,19 +56,21 @@ pub struct Question {
     pub consent: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Answer {
     Once,
     Always,
     Auto,
     No,
+    /// A no, with the user's reason for the model.
+    NoBecause(String),
 }
 
 #[async_trait]
 pub trait Frontend: Send + Sync {
     fn emit(&self, event: Event);
 
-    /// Anything but an explicit yes is [`Answer::No`].
+    /// Anything but an explicit yes is a no.
     async fn ask(&self, question: Question) -> Answer;
 
     /// Whether a person sees the events. Work in the background starts nothing costly.

@@ -46,6 +46,10 @@ pub enum Entry {
     Nudge {
         text: String,
     },
+    /// What the user typed in mid-turn. It is a message of its own, and begins no turn.
+    Steering {
+        text: String,
+    },
     /// The model has seen this text of a file: all of it, or its first lines.
     Seen {
         path: PathBuf,

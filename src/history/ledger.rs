@@ -132,18 +132,20 @@ impl<'a> Ledger<'a> {
             .filter(move |sighting| sighting.since >= first_intact)
     }
 
-    /// What the user typed to begin this turn.
-    pub fn prompt(&self) -> &str {
-        let prompt = self
-            .log
-            .entries()
-            .iter()
-            .rev()
-            .find_map(|entry| match entry {
-                Entry::User(prompt) => Some(prompt.text.as_str()),
-                _ => None,
-            });
-        prompt.unwrap_or_default()
+    /// All that the user has typed in this turn.
+    pub fn prompt(&self) -> String {
+        let mut typed = Vec::new();
+        for entry in self.log.entries().iter().rev() {
+            match entry {
+                Entry::Steering { text } => typed.insert(0, text.as_str()),
+                Entry::User(prompt) => {
+                    typed.insert(0, &prompt.text);
+                    break;
+                }
+                _ => {}
+            }
+        }
+        typed.join("\n")
     }
 
     /// Whether the model has had exactly this result in this turn, and has replied since.

@@ -47,7 +47,9 @@ pub fn messages_in(view: View, entries: &[Entry]) -> Vec<Message> {
                 let images = prompt.images.clone();
                 transcript.push(Message::User { text, images });
             }
-            Entry::Nudge { text } => transcript.push(Message::user(text)),
+            Entry::Nudge { text } | Entry::Steering { text } => {
+                transcript.push(Message::user(text))
+            }
             Entry::Reply(reply) => transcript.push_reply(reply.clone()),
             Entry::Result { id, text, .. } => {
                 if line < view.pruned_before && text.len() > STUB_ABOVE {

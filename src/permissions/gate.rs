@@ -46,12 +46,14 @@ pub enum Permit {
     Confined(Access),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Denial {
     /// The mode rules it out.
     Refused(Refusal),
     /// The user said no.
     Rejected,
+    /// The user said no, to a call or a plan, and gave this reason.
+    RejectedBecause(String),
     /// The user wants to go on planning.
     PlanRejected,
     Cancelled,
@@ -184,6 +186,7 @@ impl Gate<'_> {
         let answer = self.ask(need, question).await?;
         match answer {
             Answer::No => return Err(Denial::Rejected),
+            Answer::NoBecause(reason) => return Err(Denial::RejectedBecause(reason)),
             Answer::Once => {}
             Answer::Always => self.save(missing).await,
             Answer::Auto => self.switch_to(Mode::Auto),
@@ -223,6 +226,7 @@ impl Gate<'_> {
             Answer::Always => Mode::Edits,
             Answer::Auto => Mode::Auto,
             Answer::No => return Err(Denial::PlanRejected),
+            Answer::NoBecause(reason) => return Err(Denial::RejectedBecause(reason)),
         };
         self.switch_to(next_mode);
         Ok(())

@@ -25,10 +25,10 @@ use self::remembered::RememberedFile;
 use self::screen::Screen;
 use self::state::{SessionState, TurnLock};
 pub use crate::agent::input::Part;
-use crate::agent::input::PromptBuilder;
+use crate::agent::input::{self, PromptBuilder};
 use crate::agent::{
-    BackgroundWarmUp, Controls, Conversation, Halt, Turn, TurnResult, WarmUpProgress,
-    prepare_warm_up,
+    BackgroundWarmUp, Controls, Conversation, Halt, Offer, Steering, Turn, TurnResult,
+    WarmUpProgress, prepare_warm_up,
 };
 pub use crate::agent::{Stop, TurnError};
 use crate::app::App;
@@ -39,6 +39,9 @@ use crate::model::{ModelClient, ModelError, Occasion, Totals};
 use crate::permissions::SharedMode;
 use crate::tools::Toolbox;
 use crate::workspace::{Editor, Workspace};
+
+/// A longer text waits for a turn of its own, which can drop it if it does not fit the window.
+const MAX_STEERING_BYTES: usize = 4000;
 
 /// What a session is opened with.
 pub struct Opening {
@@ -71,6 +74,7 @@ pub struct Session {
     mode: Arc<SharedMode>,
     remembered: RememberedFile,
     cancel: Mutex<CancellationToken>,
+    steering: Steering,
     warm_up: BackgroundWarmUp,
     /// What a warm-up has had to say, such as that the context was lowered.
     postponed: Postponed,
@@ -119,6 +123,7 @@ impl Session {
             mode,
             remembered,
             cancel: Mutex::default(),
+            steering: Steering::default(),
             warm_up: BackgroundWarmUp::default(),
             postponed: Postponed::default(),
             state: tokio::sync::Mutex::new(state),
@@ -127,14 +132,18 @@ impl Session {
 
     /// Answers a prompt. [`Session::cancel`] applies from this call on, even before the future is
     /// polled. The user has been shown any failure already. Its text may hold a key.
+    ///
+    /// Plain text that comes in mid-turn goes to the model with that turn's next result. The future
+    /// then ends when that turn does.
     pub fn prompt(
         self: &Arc<Self>,
         parts: Vec<Part>,
     ) -> impl Future<Output = Result<Stop, TurnError>> + use<> {
         let session = self.clone();
         let cancel = self.cancel.lock().unwrap().clone();
+        let offer = self.offer_as_steering(&parts);
         async move {
-            let ending = session.take_turn(parts, cancel.clone()).await;
+            let ending = session.take_turn(parts, offer, cancel.clone()).await;
             tracing::debug!(session = session.id, ?ending, "The turn ended");
             if cancel.is_cancelled() {
                 return Ok(Stop::Cancelled);
@@ -143,17 +152,32 @@ impl Session {
         }
     }
 
+    /// A command or an attachment needs a turn of its own, and so does a text that may not fit.
+    fn offer_as_steering(&self, parts: &[Part]) -> Option<Offer> {
+        let is_text = parts.iter().all(|part| matches!(part, Part::Text(_)));
+        let text = input::as_typed(parts, &self.workspace);
+        let text = text.trim();
+        let is_plain = is_text && !text.starts_with('/');
+        let has_room = (1..=MAX_STEERING_BYTES).contains(&text.len());
+        (is_plain && has_room).then(|| self.steering.offer(text))
+    }
+
     async fn take_turn(
         self: &Arc<Self>,
         parts: Vec<Part>,
+        offer: Option<Offer>,
         cancel: CancellationToken,
     ) -> TurnResult {
-        let controls = Controls::new(&*self.screen, &self.mode, cancel);
+        let mut controls = Controls::new(&*self.screen, &self.mode, cancel);
+        controls.steering = self.steering.clone();
         let mut next_warm_up = self.warm_up.interrupt_preparation();
         let mut state = TurnLock(controls.unless_cancelled(self.state.lock()).await?);
-        let ending = self
-            .answer(parts, &mut state, &controls, &mut next_warm_up)
-            .await;
+        let ending = if offer.is_some_and(Offer::was_taken) {
+            Ok(())
+        } else {
+            self.answer(parts, &mut state, &controls, &mut next_warm_up)
+                .await
+        };
         let ending = self.undo_failed_switch(ending, &state).await;
         if let Some(occasion) = next_warm_up {
             self.start_warm_up(occasion);

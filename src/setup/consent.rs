@@ -29,7 +29,7 @@ impl Proposal {
             no: "Not now".into(),
             consent: true,
         };
-        let agreed = frontend.ask(question).await != Answer::No;
+        let agreed = frontend.ask(question).await == Answer::Once;
         card.status = if agreed { Status::Done } else { Status::Failed };
         frontend.emit(Event::Card(card));
         agreed

@@ -5,7 +5,7 @@ use super::context::Context;
 use super::error::{Error, Result};
 use super::shell::{Finished, Run};
 use crate::event::Body;
-use crate::permissions::Need;
+use crate::permissions::{Denial, Need, Permit};
 use crate::text;
 use crate::workspace::Ending;
 use crate::workspace::sandbox::{Access, Confined};
@@ -39,10 +39,13 @@ pub async fn run(run: Run<'_>, access: Access, context: &mut Context<'_>) -> Res
         finished.report += &format!("\n{STOPPED_IN_PLAN_MODE}");
         return Ok(finished);
     }
-    if may_run_outside(run.command, &finished.report, context).await {
+    let Err(denial) = ask_to_run_outside(run.command, &finished.report, context).await else {
         return run.unconfined(context).await;
-    }
+    };
     finished.report += &format!("\n{STOPPED}");
+    if let Denial::RejectedBecause(reason) = denial {
+        finished.report += &format!(" The user said: {reason}");
+    }
     Ok(finished)
 }
 
@@ -79,14 +82,19 @@ async fn confine(command: &str, access: Access, context: &Context<'_>) -> Result
     })
 }
 
-async fn may_run_outside(command: &str, report: &str, context: &mut Context<'_>) -> bool {
+async fn ask_to_run_outside(
+    command: &str,
+    report: &str,
+    context: &mut Context<'_>,
+) -> std::result::Result<Permit, Denial> {
     // The question takes the place of an editor's terminal, so it must show what went wrong.
     if matches!(context.card.as_card().body, Some(Body::Terminal { .. })) {
         let report = context.workspace.host.secrets.redact(report);
         let shown = text::clip_middle(&report, SHOWN_OF_FAILURE);
         context.card.set_body(Body::code(&shown));
     }
-    context.permit(Need::Unconfined(command)).await.is_ok()
+    let card = context.card.as_card();
+    context.gate.permit(Need::Unconfined(command), card).await
 }
 
 /// Disarms new files that would run by themselves. The user is told, and so is the model.

@@ -38,7 +38,7 @@ pub async fn check(
         name: place.name.clone(),
         old,
         new: new.to_owned(),
-        prompt: context.ledger.prompt().to_owned(),
+        prompt: context.ledger.prompt(),
         is_guided: context.is_guided,
     };
     // Only a guided model's change is parsed, which may take a while.

@@ -23,6 +23,9 @@ impl From<Denial> for Error {
     fn from(denial: Denial) -> Self {
         let text = match denial {
             Denial::Cancelled => return Self::Cancelled,
+            Denial::RejectedBecause(reason) => {
+                return Self::Denied(format!("The user rejected this, and said: {reason}"));
+            }
             Denial::Refused(Refusal::OutsideProject) => {
                 "Error: the path is outside the project, which is not allowed in this mode."
             }

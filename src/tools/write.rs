@@ -121,7 +121,8 @@ async fn functions_meant(
     context: &Context<'_>,
 ) -> Option<Merged> {
     if !context.is_guided
-        || doubts::functions_dropped_unasked(&old.text, content, context.ledger.prompt()).is_empty()
+        || doubts::functions_dropped_unasked(&old.text, content, &context.ledger.prompt())
+            .is_empty()
     {
         return None;
     }

@@ -54,6 +54,7 @@ mod sessions;
 mod shell;
 mod side_files;
 mod slowness;
+mod steering;
 mod steps;
 mod supervisor;
 mod templates;

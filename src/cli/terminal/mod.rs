@@ -107,7 +107,7 @@ impl Frontend for Terminal {
         };
         output::stderr(&questions::choices(&question));
         let typed = questions::read_line(keyboard).await;
-        questions::parse_answer(&typed, &question)
+        questions::parse_answer(&typed, &question).unwrap_or(Answer::No)
     }
 }
 

@@ -35,6 +35,9 @@ pub fn choices(question: &Question) -> String {
     if let Some(auto) = &question.auto {
         line += &format!("[s] {auto}  ");
     }
+    if !question.consent {
+        line += "[n REASON] Tell the model why not  ";
+    }
     line + &format!("[N] {}: ", question.no)
 }
 
@@ -77,13 +80,17 @@ pub async fn read_line(mut keyboard: Keyboard) -> String {
     reading.await.unwrap_or_default()
 }
 
-/// Anything but a yes that was on offer is a no.
-pub fn parse_answer(typed: &str, question: &Question) -> Answer {
-    match typed.trim().to_lowercase().as_str() {
-        "y" | "yes" => Answer::Once,
-        "a" | "always" if question.always.is_some() => Answer::Always,
-        "s" if question.auto.is_some() => Answer::Auto,
-        _ => Answer::No,
+/// Reads one of the answers that were on offer. Any other text gives `None`.
+pub fn parse_answer(typed: &str, question: &Question) -> Option<Answer> {
+    let typed = typed.trim();
+    let (word, rest) = typed.split_once([' ', ',', ':']).unwrap_or((typed, ""));
+    match (word.to_lowercase().as_str(), rest.trim()) {
+        ("y" | "yes", "") => Some(Answer::Once),
+        ("a" | "always", "") if question.always.is_some() => Some(Answer::Always),
+        ("s", "") if question.auto.is_some() => Some(Answer::Auto),
+        ("n" | "no", "") => Some(Answer::No),
+        ("n" | "no", reason) => Some(Answer::NoBecause(reason.to_owned())),
+        _ => None,
     }
 }
 
@@ -105,12 +112,14 @@ mod tests {
     #[test]
     fn only_an_explicit_yes_allows() {
         for (typed, expected) in [
-            ("y\n", Answer::Once),
-            (" YES \n", Answer::Once),
-            ("a\n", Answer::Always),
-            ("\n", Answer::No),
-            ("", Answer::No),
-            ("yes, but\n", Answer::No),
+            ("y\n", Some(Answer::Once)),
+            (" YES \n", Some(Answer::Once)),
+            ("a\n", Some(Answer::Always)),
+            ("No, use B\n", Some(Answer::NoBecause("use B".into()))),
+            ("\n", None),
+            ("", None),
+            ("yes, but\n", None),
+            ("a test is missing\n", None),
         ] {
             let answer = parse_answer(typed, &question(Some("Always")));
             assert_eq!(answer, expected, "{typed:?}");
@@ -118,7 +127,7 @@ mod tests {
     }
 
     #[test]
-    fn always_is_a_no_unless_it_was_offered() {
-        assert_eq!(parse_answer("a\n", &question(None)), Answer::No);
+    fn always_is_no_answer_unless_it_was_offered() {
+        assert_eq!(parse_answer("a\n", &question(None)), None);
     }
 }
