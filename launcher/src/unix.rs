@@ -11,7 +11,8 @@ use std::time::Duration;
 
 use nix::sys::signal::{Signal, killpg};
 use nix::sys::termios::{FlushArg, tcflush};
-use nix::unistd::{Pid, Uid};
+use nix::unistd::{Pid, Uid, getpgid};
+use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 use tokio::io::AsyncRead;
 pub use tokio::net::{UnixListener as Listener, UnixStream as Stream};
 use tokio::process::{Child, Command};
@@ -67,6 +68,29 @@ impl Group {
         Ok((group, pipe))
     }
 
+    /// The ids of the group's living processes, without its leader. This lists every process of
+    /// the machine, which takes a few milliseconds.
+    pub fn members(&self) -> Vec<u32> {
+        let mut system = System::new();
+        let only_states = ProcessRefreshKind::nothing().without_tasks();
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, only_states);
+        let mut members = Vec::new();
+        for (id, process) in system.processes() {
+            let pid = Pid::from_raw(id.as_u32() as i32);
+            let is_member = pid != self.id && getpgid(Some(pid)) == Ok(self.id);
+            if is_member && process.status() != ProcessStatus::Zombie {
+                members.push(id.as_u32());
+            }
+        }
+        members.sort();
+        members
+    }
+
+    /// Sends SIGTERM to every process in the group.
+    pub fn terminate(&self) {
+        let _ = killpg(self.id, Signal::SIGTERM);
+    }
+
     /// Sends SIGKILL to every process in the group.
     pub fn kill(&self) {
         let _ = killpg(self.id, Signal::SIGKILL);
@@ -74,7 +98,7 @@ impl Group {
 
     /// Sends SIGTERM and then, after `grace`, SIGKILL. Returns once the child has exited.
     pub async fn stop(&mut self, grace: Duration) {
-        let _ = killpg(self.id, Signal::SIGTERM);
+        self.terminate();
         let _ = tokio::time::timeout(grace, self.child.wait()).await;
         self.kill();
         let _ = self.child.wait().await;

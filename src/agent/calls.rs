@@ -6,7 +6,7 @@ use super::controls::Controls;
 use super::conversation::Conversation;
 use super::guard::{Effect, Guard};
 use super::halt::TurnResult;
-use super::instructions;
+use super::{instructions, jobs};
 use crate::event::{Body, Card, Event, Kind, Status};
 use crate::history::{Entry, Ledger, store};
 use crate::model::{Call, ModelClient};
@@ -61,6 +61,7 @@ pub async fn answer(
     if guard.is_going_in_circles() {
         conversation.record_note(instructions::REPEATED)?;
     }
+    jobs::tell_of_ended(conversation, controls.frontend)?;
     conversation.record_settings(controls.mode.get())?;
     let recorded = conversation.record(Entry::Result {
         id: call.id.clone(),
@@ -111,7 +112,9 @@ pub async fn run(
         editor_search: model.profile().editor_search,
         is_guided: model.is_guided(),
     };
+    jobs::end_watch(workspace, controls.frontend).await;
     let result = conversation.tools.run(call, &offered, &mut context).await;
+    jobs::begin_watch(workspace).await;
     (result, context.card.into_card())
 }
 

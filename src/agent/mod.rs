@@ -15,6 +15,7 @@ mod halt;
 pub mod input;
 pub mod instructions;
 mod intent;
+pub mod jobs;
 mod narrator;
 pub mod project_text;
 mod request;

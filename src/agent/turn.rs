@@ -8,7 +8,7 @@ use super::guard::{Guard, Situation, Verdict};
 use super::halt::{Limit, TurnResult};
 use super::intent::{self, Intent};
 use super::warm_up::{BackgroundWarmUp, warm_prefix_now};
-use super::{ask, calls, usage, work};
+use super::{ask, calls, jobs, usage, work};
 use crate::config::Mode;
 use crate::event::{Card, Event, Status};
 use crate::history::{Entry, Prompt, query};
@@ -162,6 +162,7 @@ impl<'a> Turn<'a> {
         {
             self.conversation.record_note(&advice)?;
         }
+        jobs::tell_of_ended(self.conversation, self.controls.frontend)?;
         self.conversation.record(Entry::User(prompt))?;
         self.get_ready().await?;
         if has_images && !self.model.sees_images() {

@@ -66,6 +66,7 @@ pub async fn run(args: RunArgs, app: &Arc<App>, consent: Consent) -> Result<Exit
     cancel_on_interrupt(session.clone())?;
 
     let ended = session.prompt(vec![Part::Text(prompt)]).await;
+    session.stop_jobs().await;
     terminal.end_line();
     if args.json {
         let error = ended.as_ref().err().map(ToString::to_string);

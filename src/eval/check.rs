@@ -40,6 +40,7 @@ impl Check<'_> {
         env.push(("ANSWER".into(), answer.display().to_string()));
         let script = script.to_string_lossy();
         let job = Job {
+            is_background: false,
             command: &format!("exec /bin/sh {}", shlex::try_quote(&script)?),
             env,
             timeout: self.timeout,

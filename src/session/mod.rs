@@ -28,7 +28,7 @@ pub use crate::agent::input::Part;
 use crate::agent::input::{self, PromptBuilder};
 use crate::agent::{
     BackgroundWarmUp, Controls, Conversation, Halt, Offer, Steering, Turn, TurnResult,
-    WarmUpProgress, prepare_warm_up,
+    WarmUpProgress, jobs, prepare_warm_up,
 };
 pub use crate::agent::{Stop, TurnError};
 use crate::app::App;
@@ -37,7 +37,7 @@ use crate::event::{Event, Frontend, Postponed, Wait};
 use crate::history::{Entry, Log, Prompt, query};
 use crate::model::{ModelClient, ModelError, Occasion, Totals};
 use crate::permissions::SharedMode;
-use crate::tools::Toolbox;
+use crate::tools::{Toolbox, describe_job};
 use crate::workspace::{Editor, Workspace};
 
 /// A longer text waits for a turn of its own, which can drop it if it does not fit the window.
@@ -348,6 +348,15 @@ impl Session {
         // The turn that just ended may have started another warm-up.
         self.warm_up.abort();
         state.conversation.log.close();
+        self.stop_jobs().await;
+    }
+
+    /// Stops the background jobs, and tells the user of each.
+    pub async fn stop_jobs(&self) {
+        for job in self.workspace.jobs.stop(|_| true).await {
+            self.screen.notice(&describe_job(&job));
+        }
+        jobs::end_watch(&self.workspace, &*self.screen).await;
     }
 
     /// Shows the session so far.

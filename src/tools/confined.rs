@@ -1,5 +1,7 @@
 //! Runs a command in the sandbox, and asks the user about it if the sandbox stops it.
 
+use std::path::PathBuf;
+
 use super::checkpointed;
 use super::context::Context;
 use super::error::{Error, Result};
@@ -7,8 +9,8 @@ use super::shell::{Finished, Run};
 use crate::event::Body;
 use crate::permissions::{Denial, Need, Permit};
 use crate::text;
-use crate::workspace::Ending;
 use crate::workspace::sandbox::{Access, Confined};
+use crate::workspace::{Ending, Workspace, kept_in_group};
 
 /// How many bytes of its output the question about a stopped command shows.
 const SHOWN_OF_FAILURE: usize = 800;
@@ -23,9 +25,12 @@ const MAY_HAVE_BEEN_STOPPED: &str = "This ran in a sandbox, with no network, no 
 
 pub async fn run(run: Run<'_>, access: Access, context: &mut Context<'_>) -> Result<Finished> {
     let (confined, mut finished) = run_in_sandbox(run, access, context).await?;
-    if finished.ending == Ending::Exited(0) {
-        // A pipeline succeeds if its last command does, whatever became of the others.
-        let has_several_commands = run.command.contains(['|', ';']);
+    if is_about_own_server(run.command, &confined, context.workspace) {
+        return Ok(finished);
+    }
+    if matches!(finished.ending, Ending::Exited(0) | Ending::StillRunning) {
+        // A line succeeds if its last command does, whatever became of the others.
+        let has_several_commands = run.command.contains(['|', ';', '&']);
         if has_several_commands && confined.seems_denied("", &finished.report) {
             finished.report += &format!("\n{MAY_HAVE_BEEN_STOPPED}");
         }
@@ -59,12 +64,14 @@ async fn run_in_sandbox(
     if can_write {
         checkpointed::begin(context).await?;
     }
-    let confined = confine(run.command, access, context).await?;
-    let mut finished = run.as_line(&confined.line, context).await;
+    let confined = confine(&kept_in_group(run.command), access, context).await?;
+    let mut finished = run.confined(&confined, context).await;
     if can_write {
-        let remark = hold_new_files(&confined, context).await;
-        if let (Some(remark), Ok(finished)) = (remark, &mut finished) {
-            finished.report += &format!("\n{remark}");
+        if let Some(remark) = describe_held(confined.hold_new_files().await, context.workspace) {
+            context.card.warn_once(&remark);
+            if let Ok(finished) = &mut finished {
+                finished.report += &format!("\n{remark}");
+            }
         }
         checkpointed::end(context).await?;
     }
@@ -97,22 +104,29 @@ async fn ask_to_run_outside(
     context.gate.permit(Need::Unconfined(command), card).await
 }
 
-/// Disarms new files that would run by themselves. The user is told, and so is the model.
-async fn hold_new_files(confined: &Confined, context: &Context<'_>) -> Option<String> {
-    let remark = match confined.hold_new_files().await {
-        Ok(held) if held.is_empty() => return None,
+/// The words about new files that would have run by themselves, if there were any.
+pub fn describe_held(held: anyhow::Result<Vec<PathBuf>>, workspace: &Workspace) -> Option<String> {
+    match held {
+        Ok(held) if held.is_empty() => None,
         Ok(held) => {
-            let names = held
-                .iter()
-                .map(|path| text::code(&context.workspace.name_of(path)));
-            format!(
-                "The command created something that could run by itself, so it was renamed to {}. \
+            let names = held.iter().map(|path| text::code(&workspace.name_of(path)));
+            Some(format!(
+                "A command created something that could run by itself, so it was renamed to {}. \
                  The user can rename it back.",
                 names.collect::<Vec<_>>().join(", ")
-            )
+            ))
         }
-        Err(error) => format!("The command created something that could run by itself: {error:#}."),
-    };
-    context.card.warn_once(&remark);
-    Some(remark)
+        Err(error) => Some(format!(
+            "A command created something that could run by itself: {error:#}."
+        )),
+    }
+}
+
+/// Whether a command is about a server of this thread's. If that does not answer, it is not ready
+/// or has a fault, and would answer no better outside the sandbox.
+fn is_about_own_server(command: &str, confined: &Confined, workspace: &Workspace) -> bool {
+    const THIS_MACHINE: &[&str] = &["localhost", "127.0.0.1", "0.0.0.0", "[::1]"];
+    THIS_MACHINE.iter().any(|name| command.contains(name))
+        && confined.reaches_jobs()
+        && workspace.jobs.list().iter().any(|job| job.is_confined)
 }

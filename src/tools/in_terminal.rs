@@ -146,6 +146,7 @@ async fn output_lines(command: &str, context: &Context<'_>) -> Result<Vec<String
         command: &bounded,
         env: context.workspace.command_env(),
         timeout: TIMEOUT,
+        is_background: false,
         cancel: context.cancel,
         show: &|_| {},
     };

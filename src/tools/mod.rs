@@ -31,6 +31,7 @@ mod globs;
 mod grep;
 mod ignored;
 mod in_terminal;
+mod jobs;
 mod long_output;
 mod missed_edit;
 mod page;
@@ -50,8 +51,10 @@ mod snippet;
 
 pub use self::arguments::Alias;
 pub use self::card::CallCard;
+pub use self::confined::describe_held;
 pub use self::context::Context;
 pub use self::error::{Error, Result};
+pub use self::jobs::describe_job;
 pub use self::shell::{RUN_SHELL, found_no_program};
 pub use self::tool::Tool;
 pub use self::toolbox::Toolbox;

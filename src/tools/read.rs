@@ -16,7 +16,7 @@ use super::context::Context;
 use super::error::{Error, Result};
 use super::page::{self, End, Page, Request};
 use super::tool::{Tool, object_schema};
-use super::{list, outline, unreadable};
+use super::{jobs, list, outline, unreadable};
 use crate::event::Kind;
 use crate::history::{Basis, Extent, Ledger, SeenFile};
 use crate::model::ToolSpec;
@@ -167,6 +167,12 @@ impl Tool for ReadFile {
                 "{heading}\n{}",
                 list::listing(place, context).await?
             ));
+        }
+
+        if !wanted.has_range
+            && let Some(output) = jobs::new_output(&place, context).await?
+        {
+            return Ok(output);
         }
 
         let reading = read(&place, wanted, context).await?;

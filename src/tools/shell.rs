@@ -13,13 +13,14 @@ use super::context::Context;
 use super::error::{Error, Result};
 use super::long_output::{self, Content};
 use super::tool::{Tool, object_schema};
-use super::{checkpointed, confined, output};
+use super::{checkpointed, confined, jobs, output};
 use crate::event::{Body, Kind};
 use crate::host::HIDDEN_KEY;
 use crate::model::ToolSpec;
 use crate::permissions::{Need, Permit};
 use crate::text;
-use crate::workspace::{CommandResult, Ending, Job, JobEvent, MAX_OUTPUT, shell};
+use crate::workspace::sandbox::Confined;
+use crate::workspace::{CommandResult, Ending, Job, JobEvent, MAX_OUTPUT, kept_in_group, shell};
 
 const DEFAULT_TIMEOUT_SECONDS: usize = 300;
 const MAX_TIMEOUT_SECONDS: usize = 3600;
@@ -28,6 +29,9 @@ const MILLISECONDS_PER_SECOND: usize = 1000;
 /// The tool's name. The turn runs the project's check through it.
 pub const RUN_SHELL: &str = "run_shell";
 
+const NO_JOBS_IN_TERMINAL: &str = "Error: commands run in the editor's terminal here, and nothing \
+    stays in the background. Start it, use it and stop it in one command.";
+
 pub struct RunShell;
 
 #[derive(Deserialize)]
@@ -35,6 +39,8 @@ pub struct Arguments {
     command: String,
     #[serde(default, deserialize_with = "positive")]
     timeout: Option<usize>,
+    #[serde(default)]
+    background: bool,
 }
 
 #[async_trait]
@@ -46,22 +52,30 @@ impl Tool for RunShell {
         let properties = json!({
             "command": {"type": "string"},
             "timeout": {"type": "integer"},
+            "background": {"type": "boolean"},
         });
         ToolSpec {
             name: RUN_SHELL.into(),
             description: format!(
                 "Run a {shell} command in the project folder, with no input. \
-                 timeout is in seconds (default {DEFAULT_TIMEOUT_SECONDS})."
+                 timeout is in seconds (default {DEFAULT_TIMEOUT_SECONDS}). \
+                 End a server's command with & to keep it running."
             ),
             parameters: object_schema(properties, &["command"]),
         }
     }
 
     fn aliases(&self) -> &[Alias] {
-        &[Alias {
-            parameter: "command",
-            names: &["cmd", "script"],
-        }]
+        &[
+            Alias {
+                parameter: "command",
+                names: &["cmd", "script"],
+            },
+            Alias {
+                parameter: "background",
+                names: &["runinbackground", "isbackground"],
+            },
+        ]
     }
 
     fn unsupported_parameters(&self) -> &[&str] {
@@ -79,14 +93,25 @@ impl Tool for RunShell {
             ));
         }
         let timeout = time_allowed(arguments.timeout.unwrap_or(DEFAULT_TIMEOUT_SECONDS))?;
-        let run = Run { command, timeout };
+        if let Some(report) = jobs::stop_if_named(command, context.workspace).await {
+            context.card.set_body(Body::code(&report));
+            return Ok(report);
+        }
+        if arguments.background && context.editor_search {
+            return Err(Error::Failed(NO_JOBS_IN_TERMINAL.into()));
+        }
+        let run = Run {
+            command,
+            timeout,
+            is_background: arguments.background,
+        };
         let finished = match context.permit(Need::Command(command)).await? {
             Permit::Confined(access) => confined::run(run, access, context).await?,
             Permit::Automatic | Permit::Confirmed => run.unconfined(context).await?,
         };
         show_ending(&finished.report, &finished.ending, context);
         match finished.ending {
-            Ending::Exited(0) => Ok(finished.report),
+            Ending::Exited(0) | Ending::StillRunning => Ok(finished.report),
             _ => Err(Error::Failed(finished.report)),
         }
     }
@@ -97,6 +122,7 @@ impl Tool for RunShell {
 pub struct Run<'a> {
     pub command: &'a str,
     timeout: Duration,
+    is_background: bool,
 }
 
 pub struct Finished {
@@ -108,14 +134,33 @@ pub struct Finished {
 impl Run<'_> {
     pub async fn unconfined(self, context: &mut Context<'_>) -> Result<Finished> {
         checkpointed::begin(context).await?;
-        let finished = self.as_line(self.command, context).await;
+        let finished = self
+            .start(&kept_in_group(self.command), false, context)
+            .await;
         checkpointed::end(context).await?;
         finished
     }
 
-    /// Runs `line`, which is the command or a wrapper around it.
-    pub async fn as_line(self, line: &str, context: &mut Context<'_>) -> Result<Finished> {
-        let result = execute(line, self.timeout, context).await?;
+    pub async fn confined(
+        self,
+        confined: &Confined,
+        context: &mut Context<'_>,
+    ) -> Result<Finished> {
+        self.start(&confined.line, true, context).await
+    }
+
+    /// Runs `line`, which is a wrapper around the command.
+    async fn start(
+        self,
+        line: &str,
+        is_confined: bool,
+        context: &mut Context<'_>,
+    ) -> Result<Finished> {
+        let result = self.execute(line, context).await?;
+        let remark = match result.leftover {
+            Some(leftover) => jobs::adopt(leftover, self.command, is_confined, context),
+            None => result.remark.unwrap_or_default().to_owned(),
+        };
         let content = if !output::shows_data(self.command) {
             Content::Log
         } else if output::shows_whole_files(self.command) {
@@ -125,8 +170,35 @@ impl Run<'_> {
         };
         let output = long_output::present(result.output, content, context).await?;
         Ok(Finished {
-            report: report(&output, result.remark, &result.ending, self.timeout),
+            report: report(&output, &remark, &result.ending, self.timeout),
             ending: result.ending,
+        })
+    }
+
+    /// Runs the line, and shows on the card how it goes.
+    async fn execute(self, line: &str, context: &mut Context<'_>) -> Result<CommandResult> {
+        let may_linger = self.is_background || jobs::is_meant_to_linger(self.command);
+        let mut env = context.workspace.command_env();
+        if may_linger {
+            // Python holds its output back when it prints to a pipe.
+            env.push(("PYTHONUNBUFFERED".into(), "1".into()));
+        }
+        let card = Mutex::new(&mut context.card);
+        let job = Job {
+            command: line,
+            env,
+            timeout: self.timeout,
+            is_background: self.is_background,
+            cancel: context.cancel,
+            show: &|event| show_event(event, &mut card.lock().unwrap()),
+        };
+        let result = if may_linger && !context.editor_search {
+            context.workspace.run_locally(&job).await
+        } else {
+            context.workspace.run(&job).await
+        };
+        result.map_err(|error| {
+            Error::Failed(format!("Error: the command could not be run: {error:#}."))
         })
     }
 }
@@ -143,25 +215,6 @@ fn time_allowed(timeout: usize) -> Result<Duration> {
         )));
     };
     Ok(Duration::from_secs(seconds as u64))
-}
-
-/// Runs the command, and shows on the card how it goes.
-async fn execute(
-    command: &str,
-    timeout: Duration,
-    context: &mut Context<'_>,
-) -> Result<CommandResult> {
-    let card = Mutex::new(&mut context.card);
-    let job = Job {
-        command,
-        env: context.workspace.command_env(),
-        timeout,
-        cancel: context.cancel,
-        show: &|event| show_event(event, &mut card.lock().unwrap()),
-    };
-    let result = context.workspace.run(&job).await;
-    result
-        .map_err(|error| Error::Failed(format!("Error: the command could not be run: {error:#}.")))
 }
 
 fn show_event(event: JobEvent, card: &mut CallCard<'_>) {
@@ -191,6 +244,7 @@ fn show_ending(report: &str, ending: &Ending, context: &mut Context<'_>) {
         text: Some(secrets.redact(report).into_owned()),
         exit_code: match ending {
             Ending::Exited(code) => Some(*code),
+            Ending::StillRunning => Some(0),
             _ => None,
         },
     });
@@ -202,24 +256,23 @@ pub fn found_no_program(report: &str) -> bool {
 }
 
 /// The output, any remark, and how the command ended unless it plainly succeeded.
-fn report(output: &str, remark: Option<&str>, ending: &Ending, timeout: Duration) -> String {
+fn report(output: &str, remark: &str, ending: &Ending, timeout: Duration) -> String {
     let last_line = match ending {
-        Ending::Exited(0) if output.is_empty() => "Exit 0, no output.".to_owned(),
-        Ending::Exited(0) => String::new(),
+        Ending::Exited(0) if output.is_empty() && remark.is_empty() => {
+            "Exit 0, no output.".to_owned()
+        }
+        Ending::Exited(0) | Ending::StillRunning => String::new(),
         Ending::Exited(code) => format!("Exit {code}."),
         Ending::Signalled(signal) => format!("Killed by {signal}."),
         Ending::TimedOut => format!(
-            "Timed out after {} s and was stopped. If it needs longer, raise timeout.",
+            "Timed out after {} s and was stopped. If it needs longer, raise timeout. \
+             If it never ends, set background.",
             timeout.as_secs()
         ),
         Ending::Cancelled => "Cancelled by the user while it ran.".to_owned(),
         Ending::Flooded => format!("Stopped after {} MiB of output.", MAX_OUTPUT >> 20),
     };
-    let mut parts = vec![
-        output.trim_end_matches('\n'),
-        remark.unwrap_or_default(),
-        &last_line,
-    ];
+    let mut parts = vec![output.trim_end_matches('\n'), remark, &last_line];
     parts.retain(|part| !part.is_empty());
     parts.join("\n")
 }

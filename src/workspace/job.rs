@@ -7,11 +7,15 @@ use anyhow::Result;
 use tempfile::SpooledTempFile;
 use tokio_util::sync::CancellationToken;
 
+use super::running::{Pipe, Running};
+
 pub struct Job<'a> {
     pub command: &'a str,
     /// The variables to set on top of the inherited ones, from `Workspace::command_env`.
     pub env: Vec<(String, String)>,
     pub timeout: Duration,
+    /// We wait only for its first output, and it goes on running.
+    pub is_background: bool,
     pub cancel: &'a CancellationToken,
     pub show: &'a (dyn Fn(JobEvent) + Sync),
 }
@@ -33,6 +37,14 @@ pub enum Ending {
     Cancelled,
     /// The command was stopped because it printed too much.
     Flooded,
+    /// The command was started in the background, and has not ended.
+    StillRunning,
+}
+
+/// The processes that still run when a command's result is given. Dropping this kills them.
+pub struct Leftover {
+    pub(super) running: Running,
+    pub(super) pipe: Pipe,
 }
 
 pub struct CommandResult {
@@ -41,6 +53,7 @@ pub struct CommandResult {
     pub output: SpooledTempFile,
     /// A sentence for the model about how the command was run.
     pub remark: Option<&'static str>,
+    pub leftover: Option<Leftover>,
 }
 
 impl CommandResult {
@@ -52,6 +65,7 @@ impl CommandResult {
             ending,
             output,
             remark,
+            leftover: None,
         })
     }
 }

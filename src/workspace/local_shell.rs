@@ -1,31 +1,47 @@
-//! Runs a command as our own child: bounded in time and output, and with nothing left behind.
+//! Runs a command as our own child, bounded in time and output.
+//! Whatever it leaves running is handed to the caller, and dies unless the caller keeps it.
 
-use std::io::{Seek, Write};
+use std::io::Seek;
 use std::path::Path;
-use std::process::{ExitStatus, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use do_something_launcher::unix::{self, Group};
-use tempfile::SpooledTempFile;
-use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::io::AsyncReadExt;
 use tokio::time::{Instant, sleep_until};
 
-use super::job::{CommandResult, Ending, Job, JobEvent};
+use super::capture::Capture;
+use super::job::{CommandResult, Ending, Job, JobEvent, Leftover};
 use super::process::{child_command, shell};
-use crate::host::{Host, Secrets};
+use super::running::{Pipe, Running};
+use super::sandbox::IN_OUR_GROUP;
+use crate::host::Host;
 
 /// A command that prints more than this is stopped.
 pub const MAX_OUTPUT: u64 = 64 << 20;
-/// How much of a command's output is shown while it runs.
-const MAX_SHOWN: u64 = 256 << 10;
-/// Output beyond this size is kept in a temporary file.
-const MAX_IN_MEMORY: usize = 1 << 20;
 const CHUNK_SIZE: usize = 64 << 10;
-/// How long output may still arrive after the shell has exited.
+/// How long the other processes get to end after the shell has.
 const DRAIN_TIME: Duration = Duration::from_millis(200);
 
-const BACKGROUND_STOPPED: &str = "Background processes were stopped when the command ended.";
+/// How long a job that prints nothing is given to start.
+const SILENT_START: Duration = Duration::from_secs(2);
+/// A job that has printed something has started once it is quiet for this long.
+const QUIET_TIME: Duration = Duration::from_millis(700);
+/// How long a job that keeps printing is given to start.
+const LONGEST_START: Duration = Duration::from_secs(10);
+
+/// Keeps a line that uses `setsid` in our process group, where it ends with the thread.
+const WITHOUT_SETSID: &str =
+    r#"setsid() { while [ "${1#-}" != "$1" ]; do shift; done; "$@"; }; nohup() { "$@"; }; "#;
+
+/// The command line to run in place of the one that was written.
+pub fn kept_in_group(line: &str) -> String {
+    if line.contains("setsid ") {
+        format!("{WITHOUT_SETSID}{line}")
+    } else {
+        line.to_owned()
+    }
+}
 
 pub async fn run(job: &Job<'_>, folder: &Path, host: &Host) -> Result<CommandResult> {
     let mut command = child_command(shell(), host);
@@ -33,114 +49,87 @@ pub async fn run(job: &Job<'_>, folder: &Path, host: &Host) -> Result<CommandRes
         .args(["-c", job.command])
         .current_dir(folder)
         .envs(job.env.iter().cloned())
+        .env(IN_OUR_GROUP, "1")
         .stdin(Stdio::null());
-    // The group kills all of the command's processes when it is dropped.
-    let (mut group, pipe) =
-        Group::spawn_piped(command).with_context(|| format!("cannot start {}", shell()))?;
+    let (running, pipe) =
+        Running::start(command).with_context(|| format!("cannot start {}", shell()))?;
     (job.show)(JobEvent::StartedLocally);
 
-    let mut capture = Capture::new(job, &host.secrets);
-    let ending = follow(job, &mut group, pipe, &mut capture).await?;
+    let mut follower = Follower {
+        job,
+        running,
+        pipe,
+        capture: Capture::new(job, &host.secrets),
+        exit: None,
+    };
+    let ending = follower.follow().await?;
+    let Follower {
+        running,
+        pipe,
+        mut capture,
+        ..
+    } = follower;
+    let leftover = match ending {
+        Ending::Cancelled | Ending::TimedOut | Ending::Flooded => {
+            running.stop().await;
+            None
+        }
+        _ if running.ends_within(DRAIN_TIME).await => None,
+        _ => Some(Leftover { running, pipe }),
+    };
     capture.output.rewind()?;
-    let left_children = capture.is_open && matches!(ending, Ending::Exited(_));
     Ok(CommandResult {
         ending,
         output: capture.output,
-        remark: left_children.then_some(BACKGROUND_STOPPED),
+        remark: None,
+        leftover,
     })
 }
 
-/// Collects output until the shell has exited and its pipe has closed, or a limit is reached.
-async fn follow(
-    job: &Job<'_>,
-    group: &mut Group,
-    mut pipe: impl AsyncRead + Unpin,
-    capture: &mut Capture<'_>,
-) -> Result<Ending> {
-    let mut chunk = vec![0; CHUNK_SIZE];
-    let mut deadline = Instant::now() + job.timeout;
-    let mut exit = None;
-    loop {
-        if !capture.is_open
-            && let Some(ending) = exit
-        {
-            return Ok(ending);
-        }
-        tokio::select! {
-            () = job.cancel.cancelled() => return Ok(Ending::Cancelled),
-            () = sleep_until(deadline) => return Ok(exit.unwrap_or(Ending::TimedOut)),
-            status = group.child.wait(), if exit.is_none() => {
-                exit = Some(ending_of(status?));
-                deadline = Instant::now() + DRAIN_TIME;
-            }
-            count = pipe.read(&mut chunk), if capture.is_open => {
-                capture.add(&chunk[..count?])?;
-                if capture.size > MAX_OUTPUT {
-                    return Ok(Ending::Flooded);
+struct Follower<'a> {
+    job: &'a Job<'a>,
+    running: Running,
+    pipe: Pipe,
+    capture: Capture<'a>,
+    /// How the shell ended, once it has.
+    exit: Option<Ending>,
+}
+
+impl Follower<'_> {
+    /// Collects output until the command has ended, has started as a job, or has reached a limit.
+    async fn follow(&mut self) -> Result<Ending> {
+        let mut chunk = vec![0; CHUNK_SIZE];
+        // Once this is set, we wait only for the first output of what goes on running.
+        let mut starting_since = self.job.is_background.then(Instant::now);
+        let mut deadline = match starting_since {
+            Some(now) => now + SILENT_START,
+            None => Instant::now() + self.job.timeout,
+        };
+        while self.capture.is_open || self.exit.is_none() {
+            tokio::select! {
+                () = self.job.cancel.cancelled() => return Ok(Ending::Cancelled),
+                () = sleep_until(deadline) => break,
+                ending = self.running.shell_exit(), if self.exit.is_none() => {
+                    self.exit = Some(ending?);
+                    starting_since = Some(Instant::now());
+                    let has_printed = self.capture.size > 0;
+                    deadline = Instant::now() + if has_printed { QUIET_TIME } else { SILENT_START };
+                }
+                count = self.pipe.read(&mut chunk), if self.capture.is_open => {
+                    self.capture.add(&chunk[..count?])?;
+                    if self.capture.size > MAX_OUTPUT {
+                        return Ok(Ending::Flooded);
+                    }
+                    if let Some(since) = starting_since {
+                        deadline = (since + LONGEST_START).min(Instant::now() + QUIET_TIME);
+                    }
                 }
             }
         }
-    }
-}
-
-fn ending_of(status: ExitStatus) -> Ending {
-    match status.code() {
-        Some(code) => Ending::Exited(code),
-        None => Ending::Signalled(unix::signal_name(status).unwrap_or("a signal").into()),
-    }
-}
-
-/// Keeps all of a command's output, and shows the start of it as it arrives.
-struct Capture<'a> {
-    job: &'a Job<'a>,
-    secrets: &'a Secrets,
-    output: SpooledTempFile,
-    size: u64,
-    /// Some process still holds the pipe, so more may come.
-    is_open: bool,
-    /// The start of a line whose end has not arrived.
-    unshown: Vec<u8>,
-}
-
-impl<'a> Capture<'a> {
-    fn new(job: &'a Job<'a>, secrets: &'a Secrets) -> Self {
-        Self {
-            job,
-            secrets,
-            output: SpooledTempFile::new(MAX_IN_MEMORY),
-            size: 0,
-            is_open: true,
-            unshown: Vec::new(),
-        }
-    }
-
-    /// Takes what one read gave. No bytes mean that the pipe has closed.
-    fn add(&mut self, bytes: &[u8]) -> Result<()> {
-        self.output
-            .write_all(bytes)
-            .context("cannot keep the command's output")?;
-        self.is_open = !bytes.is_empty();
-        if self.size < MAX_SHOWN {
-            self.unshown.extend_from_slice(bytes);
-            self.show_whole_lines();
-        }
-        self.size += bytes.len() as u64;
-        Ok(())
-    }
-
-    /// Shows only whole lines, so that no character and no key is cut in two.
-    fn show_whole_lines(&mut self) {
-        let end = if self.is_open {
-            let last_break = self.unshown.iter().rposition(|byte| b"\r\n".contains(byte));
-            last_break.map_or(0, |at| at + 1)
-        } else {
-            self.unshown.len()
-        };
-        if end == 0 {
-            return;
-        }
-        let lines = String::from_utf8_lossy(&self.unshown[..end]);
-        (self.job.show)(JobEvent::Output(self.secrets.redact(&lines).into_owned()));
-        self.unshown.drain(..end);
+        Ok(match self.exit.take() {
+            Some(ending) => ending,
+            None if self.job.is_background => Ending::StillRunning,
+            None => Ending::TimedOut,
+        })
     }
 }

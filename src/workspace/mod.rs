@@ -2,7 +2,9 @@
 //!
 //! This module carries out what it is told. Whether that is allowed is for `permissions` to say.
 
+pub mod background;
 pub mod blocking;
+mod capture;
 pub mod checkpoint;
 mod data_file;
 mod disk;
@@ -16,6 +18,7 @@ mod local_shell;
 mod place;
 mod process;
 mod project;
+mod running;
 pub mod sandbox;
 mod sensitive;
 mod spelling;
@@ -25,8 +28,8 @@ pub use self::data_file::DataFile;
 pub use self::disk::{MAX_FILE, Unreadable, write_atomically, write_atomically_off_thread};
 pub use self::editor::{Editor, NoEditor};
 pub use self::files::{Document, fingerprint};
-pub use self::job::{CommandResult, Ending, Job, JobEvent};
-pub use self::local_shell::MAX_OUTPUT;
+pub use self::job::{CommandResult, Ending, Job, JobEvent, Leftover};
+pub use self::local_shell::{MAX_OUTPUT, kept_in_group};
 pub use self::place::Place;
 pub use self::process::{child_command, shell};
 pub use self::project::Workspace;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
+use super::background::BackgroundJobs;
 use super::checkpoint::Checkpoints;
 use super::disk::Unreadable;
 use super::editor::Editor;
@@ -25,6 +26,7 @@ pub struct Workspace {
     files: Files,
     pub sandbox: Sandbox,
     pub checkpoints: Checkpoints,
+    pub jobs: BackgroundJobs,
 }
 
 impl Workspace {
@@ -42,6 +44,7 @@ impl Workspace {
         Ok(Self {
             checkpoints: Checkpoints::new(real_root.clone(), host.clone()),
             sandbox: Sandbox::new(real_root.clone(), host.clone()),
+            jobs: BackgroundJobs::default(),
             root,
             real_root,
             host,
@@ -114,6 +117,12 @@ impl Workspace {
             Some(result) => result,
             None => local_shell::run(job, &self.root, &self.host).await,
         }
+    }
+
+    /// Runs a command as our own child, which is the only way to keep what it leaves running.
+    pub async fn run_locally(&self, job: &Job<'_>) -> Result<CommandResult> {
+        self.files.note_command_start();
+        local_shell::run(job, &self.root, &self.host).await
     }
 }
 

@@ -28,6 +28,7 @@ mod going_on;
 mod identity;
 mod install;
 mod instructions;
+mod jobs;
 mod keyboard;
 mod limits;
 mod listing;

@@ -83,15 +83,17 @@ fn a_failed_command_gives_both_streams_with_its_status() {
 }
 
 #[test]
-fn a_command_leaves_no_background_process() {
-    let (model, scratch) = scripted([shell("sleep 600 & echo $! > pid")]);
-    let mut editor = Editor::bare(&scratch);
-    editor.turn("Go");
-    assert_contains(
-        &model.tool_results()[0],
-        "Background processes were stopped",
-    );
-    wait_until_gone(scratch.wait_for_pid_in("pid"));
+fn a_cancelled_command_may_clean_up() {
+    let command = format!("trap 'rm lock; exit' TERM; touch lock; {LONG_COMMAND}");
+    let (_model, scratch) = scripted([shell(&command)]);
+    cancel_long_command(&scratch, Editor::bare);
+    assert!(!scratch.exists("lock"));
+}
+
+#[test]
+fn a_command_that_ignores_the_request_to_end_is_killed() {
+    let (_model, scratch) = scripted([shell(&format!("trap '' TERM; {LONG_COMMAND}"))]);
+    cancel_long_command(&scratch, Editor::bare);
 }
 
 const LONG_OUTPUT: &str = "seq 50000; echo 'error: the needle'; seq 50000; echo END";

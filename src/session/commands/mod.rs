@@ -3,6 +3,7 @@
 mod actions;
 mod custom;
 mod invocation;
+mod jobs;
 mod permissions;
 mod reports;
 mod undo;
@@ -89,6 +90,12 @@ const BUILT_IN: &[Command] = &[
         description: "List what is always allowed here, or revoke it",
         hint: Some("revoke NUMBER, or revoke all"),
         run: |invocation| Box::pin(permissions::run(invocation)),
+    },
+    Command {
+        name: "jobs",
+        description: "List the background jobs, or stop them",
+        hint: Some("stop PID, or stop all"),
+        run: |invocation| Box::pin(jobs::run(invocation)),
     },
     Command {
         name: "review",

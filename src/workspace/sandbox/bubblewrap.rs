@@ -9,15 +9,28 @@ use super::layout::{Access, Layout};
 /// Where a command finds its private temporary folder.
 pub const TEMPORARY: &str = "/tmp";
 
+/// What holds already for the process that starts bubblewrap.
+pub struct Surroundings {
+    /// It has joined the thread's own network, which has only a loopback.
+    pub has_private_network: bool,
+    /// The agent will end its process group, so the sandbox may outlive the shell as a job.
+    pub is_in_our_group: bool,
+}
+
 /// The command to which a program and its arguments are to be added.
-pub fn command(program: &Path, layout: &Layout) -> Command {
+pub fn command(program: &Path, layout: &Layout, surroundings: Surroundings) -> Command {
     let mut command = Command::new(program);
-    command.args(["--unshare-all", "--die-with-parent", "--new-session"]);
-    command.args(["--cap-drop", "ALL"]);
-    if layout.network {
+    command.args(["--unshare-all", "--cap-drop", "ALL"]);
+    if layout.network || surroundings.has_private_network {
         command.arg("--share-net");
     }
     command.args(["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]);
+    if surroundings.is_in_our_group {
+        // A new session would leave the group. This keeps the user's terminal out of reach too.
+        command.args(["--ro-bind", "/dev/null", "/dev/tty"]);
+    } else {
+        command.args(["--die-with-parent", "--new-session"]);
+    }
     command.arg("--bind").arg(&layout.temporary).arg(TEMPORARY);
 
     let mut hidden_folders = Vec::new();

@@ -8,8 +8,10 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 
 use super::layout::{Access, Layout};
+use super::loopback::LoopbackPaths;
 use super::probe::Level;
 use super::{bubblewrap, seatbelt, toolchains};
 use crate::host::Env;
@@ -17,6 +19,16 @@ use crate::workspace::shell;
 
 /// The subcommand's name.
 pub const CONFINE: &str = "confine";
+/// This variable is set where the agent itself runs the line, in a process group that it will end.
+pub const IN_OUR_GROUP: &str = "DO_SOMETHING_IN_GROUP";
+
+/// What the agent tells the subcommand, in a file.
+#[derive(Serialize, Deserialize)]
+pub struct Orders {
+    pub level: Level,
+    pub layout: Layout,
+    pub loopback: Option<LoopbackPaths>,
+}
 
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?i)(KEY|KEYS|TOKEN|AUTH|_PASS|_PWD|_PAT|_DSN|COOKIE)(_|$)|SECRET|PASSW|PASSPHRASE|CREDENTIAL";
@@ -28,9 +40,22 @@ static ADDRESS_WITH_PASSWORD: LazyLock<Regex> =
 /// Returns only if the command could not be confined, and so was not run.
 pub fn enter(layout_file: &Path, line: &str, env: &Env) -> Result<()> {
     let bytes = std::fs::read(layout_file).context("cannot read the sandbox's layout")?;
-    let (level, layout): (Level, Layout) = serde_json::from_slice(&bytes)?;
+    let Orders {
+        level,
+        layout,
+        loopback,
+    } = serde_json::from_slice(&bytes)?;
+    if let Some(loopback) = &loopback {
+        loopback
+            .join()
+            .context("cannot join the sandbox's network")?;
+    }
+    let surroundings = bubblewrap::Surroundings {
+        has_private_network: loopback.is_some(),
+        is_in_our_group: env.is_set(IN_OUR_GROUP),
+    };
     let mut command = match &level {
-        Level::Bubblewrap(program) => bubblewrap::command(program, &layout),
+        Level::Bubblewrap(program) => bubblewrap::command(program, &layout, surroundings),
         Level::Landlock => Command::new("/usr/bin/env"),
         Level::Seatbelt => seatbelt::command(&layout),
     };

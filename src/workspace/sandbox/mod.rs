@@ -10,6 +10,7 @@ mod enter;
 #[cfg(target_os = "linux")]
 mod landlock;
 mod layout;
+mod loopback;
 mod plan;
 mod probe;
 mod samples;
@@ -20,12 +21,12 @@ mod survey;
 mod toolchains;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, anyhow};
 use tokio::sync::OnceCell;
 
-pub use self::enter::{CONFINE, enter};
+pub use self::enter::{CONFINE, IN_OUR_GROUP, enter};
 pub use self::layout::Access;
 use self::layout::Layout;
 use self::plan::Site;
@@ -40,6 +41,8 @@ pub struct Sandbox {
     project: PathBuf,
     host: Arc<Host>,
     working: OnceCell<Result<Arc<Working>, String>>,
+    /// The project as it was when a confined job was last left alone with it.
+    watched: Mutex<Option<Survey>>,
 }
 
 /// A command that is ready to run in the sandbox.
@@ -57,6 +60,7 @@ impl Sandbox {
             project,
             host,
             working: OnceCell::new(),
+            watched: Mutex::default(),
         }
     }
 
@@ -72,6 +76,21 @@ impl Sandbox {
             working.map(Arc::new)
         };
         self.working.get_or_init(probing).await.clone()
+    }
+
+    /// Notes what runs by itself in the project now, because a confined job may add to it.
+    pub async fn watch(&self) {
+        let project = self.project.clone();
+        let survey = blocking::run(move || Survey::of(&project, &project)).await;
+        *self.watched.lock().unwrap() = Some(survey);
+    }
+
+    /// Renames what runs by itself and is new since [`Self::watch`], and gives the new paths.
+    pub async fn end_watch(&self) -> Result<Vec<PathBuf>> {
+        let Some(before) = self.watched.lock().unwrap().take() else {
+            return Ok(Vec::new());
+        };
+        blocking::run(move || before.hold_what_is_new()).await
     }
 
     /// Prepares a command that gets this access to the project.
@@ -103,6 +122,11 @@ impl Confined {
     /// Whether a command that failed with this output was likely stopped by the sandbox.
     pub fn seems_denied(&self, command: &str, output: &str) -> bool {
         denial::is_likely(command, output, &self.layout, &self.working.level)
+    }
+
+    /// Whether the command can reach a server that another confined command has started.
+    pub fn reaches_jobs(&self) -> bool {
+        self.layout.network || self.working.shares_loopback()
     }
 
     /// Renames whatever the command has created that would run by itself, and gives the new paths.

@@ -8,12 +8,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use do_something_launcher::unix;
+use do_something_launcher::{units, unix};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::enter::CONFINE;
+use super::enter::{CONFINE, Orders};
 use super::layout::{Access, Layout};
+use super::loopback::Loopback;
 use super::toolchains;
 use crate::host::Host;
 use crate::workspace::{child_command, shell};
@@ -49,6 +50,7 @@ pub struct Working {
     pub failures: Vec<String>,
     program: PathBuf,
     folder: TempDir,
+    loopback: Option<Loopback>,
 }
 
 impl Working {
@@ -65,7 +67,7 @@ impl Working {
             }
             working.level = level;
             let name = working.level.name();
-            match working.probe(&host).await {
+            match working.try_level(&host).await {
                 Ok(()) => {
                     tracing::debug!(level = name, failures = ?working.failures, "Found a sandbox");
                     return Ok(working);
@@ -90,7 +92,26 @@ impl Working {
                 .clone()
                 .context("this program cannot find itself")?,
             folder,
+            loopback: None,
         })
+    }
+
+    /// A system may allow a sandbox and forbid joining a network. Each command then has its own.
+    async fn try_level(&mut self, host: &Host) -> Result<()> {
+        if let Level::Bubblewrap(program) = &self.level {
+            let creating = tokio::time::timeout(PROBE_TIMEOUT, Loopback::create(program, host));
+            self.loopback = creating.await?.ok();
+            if self.loopback.is_some() && self.probe(host).await.is_ok() {
+                return Ok(());
+            }
+            self.loopback = None;
+        }
+        self.probe(host).await
+    }
+
+    /// Whether one confined command can reach another's server without the real network.
+    pub fn shares_loopback(&self) -> bool {
+        self.loopback.is_some()
     }
 
     pub(super) fn folder(&self) -> &Path {
@@ -99,8 +120,17 @@ impl Working {
 
     /// Stores a layout where no confined command can reach it, and gives the line that uses it.
     pub(super) fn line(&self, layout: &Layout, command: &str) -> Result<String> {
-        let file = self.folder().join("layout.json");
-        fs::write(&file, serde_json::to_vec(&(&self.level, layout))?)?;
+        let loopback = self.loopback.as_ref().filter(|_| !layout.network);
+        let orders = serde_json::to_vec(&Orders {
+            level: self.level.clone(),
+            layout: layout.clone(),
+            loopback: loopback.map(Loopback::paths),
+        })?;
+        // The file is named by its content, since a job may not have read the last one yet.
+        let file = self.folder().join(units::digest(&orders));
+        if !file.exists() {
+            fs::write(&file, orders)?;
+        }
         let (program, file) = (self.program.to_string_lossy(), file.to_string_lossy());
         Ok(shlex::try_join([
             "exec", &program, CONFINE, &file, "--", command,

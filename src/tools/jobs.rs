@@ -1,0 +1,110 @@
+//! Background jobs as the model meets them: starting one, reading its output and stopping it.
+
+use std::io::Cursor;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::context::Context;
+use super::error::{Error, Result};
+use super::long_output::{self, Content};
+use crate::text;
+use crate::workspace::background::{Adoption, BackgroundJob};
+use crate::workspace::{Leftover, Place, Workspace};
+
+/// An `&` that ends a command, and is no part of `&&`, `2>&1`, `|&` or an address.
+static AMPERSAND: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[^&|>]&(?:[\s)]|$)").expect("the pattern is valid"));
+/// `kill` with any signal that ends a process, and then the ids.
+static KILL: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"^\s*kill(?: +-(?:2|9|15|(?:SIG)?(?:INT|KILL|TERM)))?((?: +\d+)+)\s*$";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
+/// Whether a command line seems meant to leave something running.
+pub fn is_meant_to_linger(command: &str) -> bool {
+    AMPERSAND.is_match(command) || command.contains("setsid ")
+}
+
+/// Keeps what a command has left running, and gives the words that tell the model so.
+pub fn adopt(
+    leftover: Leftover,
+    command: &str,
+    is_confined: bool,
+    context: &Context<'_>,
+) -> String {
+    let adoption = Adoption {
+        leftover,
+        command,
+        is_confined,
+        folder: context.outputs,
+        secrets: &context.workspace.host.secrets,
+    };
+    match context.workspace.jobs.adopt(adoption) {
+        Ok(BackgroundJob { pid, log, .. }) => format!(
+            "Still running in the background, with pid {pid}. Stop it with `kill {pid}`. \
+             For its new output, read {}",
+            log.path.display()
+        ),
+        Err(why) => format!("What it left running was stopped, because {why:#}."),
+    }
+}
+
+/// Obeys a plain `kill` that names only this thread's jobs, and gives `None` for any other command.
+/// A real one would end only part of a job, and in the sandbox it would not see the job at all.
+pub async fn stop_if_named(command: &str, workspace: &Workspace) -> Option<String> {
+    let words = KILL.captures(command)?.get(1)?.as_str().split_whitespace();
+    let pids: Vec<u32> = words.map(|word| word.parse().ok()).collect::<Option<_>>()?;
+    let named = || {
+        let jobs = workspace.jobs.list().into_iter();
+        jobs.filter(|job| pids.contains(&job.pid))
+    };
+    if named().count() < pids.len() {
+        return None;
+    }
+    workspace.jobs.stop(|pid| pids.contains(&pid)).await;
+    let lines: Vec<String> = named().map(|job| describe_job(&job)).collect();
+    Some(lines.join("\n"))
+}
+
+/// What a job has printed since its log was last read. Any other place gives `None`.
+pub async fn new_output(place: &Place, context: &Context<'_>) -> Result<Option<String>> {
+    let jobs = context.workspace.jobs.list();
+    let Some(job) = jobs.iter().find(|job| job.log.path == place.real) else {
+        return Ok(None);
+    };
+    let new = job.log.take_new();
+    let new = new.map_err(|error| Error::Failed(format!("Error: the log is lost: {error}.")))?;
+    let output = if new.is_empty() {
+        "No new output.\n".to_owned()
+    } else {
+        long_output::present(Cursor::new(new), Content::Log, context).await?
+    };
+    Ok(Some(format!("{output}[{}]", describe_job(job))))
+}
+
+/// One sentence that names a job and its state.
+pub fn describe_job(job: &BackgroundJob) -> String {
+    const SHOWN_OF_COMMAND: usize = 80;
+
+    let command = text::code(&text::clip(&job.command, SHOWN_OF_COMMAND));
+    format!("Job {}, {command}, {}.", job.pid, job.state.describe())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_meant_to_linger;
+
+    #[test]
+    fn only_an_ampersand_that_ends_a_command_counts() {
+        for (command, expected) in [
+            ("npm start &", true),
+            ("nohup a >log 2>&1 & sleep 1", true),
+            ("(a&)", true),
+            ("a && b 2>&1 |& c &>log", false),
+            ("curl 'http://a/?b=1&c=2'", false),
+        ] {
+            assert_eq!(is_meant_to_linger(command), expected, "{command}");
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The processes of one command line, with the pipe that they print to.
+
+use std::io;
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use do_something_launcher::unix::{self, Group};
+use tokio::io::AsyncRead;
+use tokio::process::Command;
+use tokio::time::{Instant, sleep};
+
+use super::job::Ending;
+
+/// How long processes get to clean up after SIGTERM, as git does when it removes its lock.
+const GRACE: Duration = Duration::from_secs(2);
+const FIRST_PAUSE: Duration = Duration::from_millis(2);
+const LONGEST_PAUSE: Duration = Duration::from_millis(100);
+
+pub type Pipe = Box<dyn AsyncRead + Send + Unpin>;
+
+/// Dropping this kills them all.
+pub struct Running {
+    group: Group,
+}
+
+impl Running {
+    pub fn start(command: Command) -> io::Result<(Self, Pipe)> {
+        let (group, pipe) = Group::spawn_piped(command)?;
+        Ok((Self { group }, Box::new(pipe)))
+    }
+
+    pub async fn shell_exit(&mut self) -> io::Result<Ending> {
+        Ok(ending_of(self.group.child.wait().await?))
+    }
+
+    /// How the shell ended, if it has.
+    pub fn shell_ending(&mut self) -> Option<Ending> {
+        self.group.child.try_wait().ok()?.map(ending_of)
+    }
+
+    /// The id of a process that still runs.
+    pub fn pid(&self) -> Option<u32> {
+        self.group.members().first().copied()
+    }
+
+    /// Waits for the last process to end, and says whether it did in time.
+    /// Only the shell is our child, so no signal tells us of the others.
+    pub async fn ends_within(&self, time: Duration) -> bool {
+        let deadline = Instant::now() + time;
+        let mut pause = FIRST_PAUSE;
+        while self.pid().is_some() {
+            if Instant::now() >= deadline {
+                return false;
+            }
+            sleep(pause).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+        true
+    }
+
+    /// Asks the processes to end, and kills those that do not.
+    pub async fn stop(self) {
+        self.group.terminate();
+        self.ends_within(GRACE).await;
+    }
+}
+
+fn ending_of(status: ExitStatus) -> Ending {
+    match status.code() {
+        Some(code) => Ending::Exited(code),
+        None => Ending::Signalled(unix::signal_name(status).unwrap_or("a signal").into()),
+    }
+}

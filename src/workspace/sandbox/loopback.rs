@@ -1,0 +1,78 @@
+//! The private network that one thread's confined commands share under bubblewrap.
+//!
+//! It has only a loopback, on which one command can reach the server that another has started.
+//! A namespace lives while a file of it is open, so no process is needed to keep it.
+
+use std::fs::File;
+use std::os::fd::AsRawFd;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufReadExt, BufReader};
+
+use crate::host::Host;
+use crate::workspace::child_command;
+
+pub struct Loopback {
+    /// The user namespace that owns the network.
+    user: File,
+    network: File,
+}
+
+/// Where another process of this user can open the namespaces.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct LoopbackPaths {
+    user: PathBuf,
+    network: PathBuf,
+}
+
+impl Loopback {
+    pub async fn create(bubblewrap: &Path, host: &Host) -> Result<Self> {
+        let mut child = child_command(bubblewrap, host)
+            .args(["--unshare-user", "--unshare-net", "--dev-bind", "/", "/"])
+            .args(["/bin/sh", "-c", "echo $$; read _"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()?;
+        let mut pid = String::new();
+        let stdout = child.stdout.take().context("no pipe")?;
+        BufReader::new(stdout).read_line(&mut pid).await?;
+        let pid: u32 = pid.trim().parse().context("no namespace was made")?;
+        let loopback = Self {
+            user: File::open(format!("/proc/{pid}/ns/user"))?,
+            network: File::open(format!("/proc/{pid}/ns/net"))?,
+        };
+        // Waiting closes the shell's input, which ends it.
+        child.wait().await?;
+        Ok(loopback)
+    }
+
+    pub fn paths(&self) -> LoopbackPaths {
+        let path_of = |file: &File| format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd());
+        LoopbackPaths {
+            user: path_of(&self.user).into(),
+            network: path_of(&self.network).into(),
+        }
+    }
+}
+
+impl LoopbackPaths {
+    /// Moves this process into the network. It must have only one thread.
+    #[cfg(target_os = "linux")]
+    pub fn join(&self) -> Result<()> {
+        use nix::sched::{CloneFlags, setns};
+
+        let (user, network) = (File::open(&self.user)?, File::open(&self.network)?);
+        setns(user, CloneFlags::CLONE_NEWUSER)?;
+        setns(network, CloneFlags::CLONE_NEWNET)?;
+        Ok(())
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn join(&self) -> Result<()> {
+        anyhow::bail!("namespaces need Linux")
+    }
+}

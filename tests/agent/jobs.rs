@@ -1,0 +1,126 @@
+//! Background jobs. `tests/live/sandbox` has those in the sandbox.
+
+use crate::prelude::*;
+
+/// Prints a line, and one more each time that the file `poke` appears.
+const SERVER: &str = "echo $$ > pid; echo listening
+    while :; do if rm poke 2>/dev/null; then echo poked; fi; sleep 0.01; done";
+
+struct Started {
+    model: Model,
+    editor: Editor,
+    scratch: Scratch,
+    result: String,
+    /// The process that the command wrote to the file `pid`.
+    process: u64,
+}
+
+impl Started {
+    fn by(reply: Value) -> Self {
+        let (model, scratch) = scripted([reply]);
+        let mut editor = Editor::new(&scratch);
+        editor.turn("Go");
+        Self {
+            result: model.tool_results().remove(0),
+            process: scratch.wait_for_pid_in("pid"),
+            model,
+            editor,
+            scratch,
+        }
+    }
+
+    fn in_background(command: &str) -> Self {
+        Self::by(call(
+            "run_shell",
+            json!({"command": command, "background": true}),
+        ))
+    }
+
+    fn log(&self) -> String {
+        self.result.rsplit_once("read ").unwrap().1.to_owned()
+    }
+
+    fn result_of(&mut self, reply: Value) -> String {
+        self.model.add_replies([reply]);
+        self.editor.turn("Next");
+        self.model.tool_results().pop().unwrap()
+    }
+}
+
+#[test]
+fn a_job_outlives_its_turn() {
+    let started = Started::in_background(SERVER);
+    assert_contains(&started.result, "Still running");
+    assert!(is_alive(started.process));
+}
+
+#[test]
+fn reading_the_log_gives_only_new_output() {
+    let mut started = Started::in_background(SERVER);
+    let log = started.log();
+    started.scratch.write("poke", "");
+    wait_until("it has printed", || {
+        started.scratch.read(&log).contains("poked")
+    });
+    assert_contains_all(&started.result_of(read(&log)), &["poked\n", "is running"]);
+    assert_contains(&started.result_of(read(&log)), "No new output");
+}
+
+#[test]
+fn the_model_stops_its_own_job_unasked() {
+    let mut started = Started::in_background(SERVER);
+    let kill = started.result.split('`').nth(1).unwrap().to_owned();
+    assert_contains(&started.result_of(shell(&kill)), "was stopped");
+    assert_eq!(started.editor.questions().len(), 1);
+    wait_until_gone(started.process);
+}
+
+#[test]
+fn the_user_can_stop_the_jobs_that_are_listed() {
+    let mut started = Started::in_background(SERVER);
+    assert_contains(&started.editor.turn("/jobs"), "is running");
+    started.editor.turn("/jobs stop all");
+    wait_until_gone(started.process);
+}
+
+#[test]
+fn what_a_line_leaves_running_is_a_job_that_dies_with_a_killed_agent() {
+    for line in [
+        "sh job &",
+        "nohup sh job >log 2>&1 &",
+        "setsid -f sh job >log 2>&1 &",
+        "nohup setsid sh job >log 2>&1 & disown",
+    ] {
+        let script = "echo 'echo $$ > pid; echo up; exec sleep 600' > job";
+        let started = Started::by(shell(&format!("{script}; {line}")));
+        assert_contains(&started.result, "Still running");
+        assert!(is_alive(started.process), "{line}");
+        started.editor.kill();
+        wait_until_gone(started.process);
+    }
+}
+
+#[test]
+fn a_job_ends_when_its_thread_is_closed() {
+    let mut started = Started::in_background(SERVER);
+    let session = json!({"sessionId": started.editor.session});
+    started.editor.call("session/close", session);
+    wait_until_gone(started.process);
+}
+
+#[test]
+fn the_model_is_told_when_a_job_has_ended() {
+    let mut started = Started::in_background(
+        "echo $$ > pid; echo up; until test -e end; do sleep 0.01; done; exit 3",
+    );
+    started.scratch.write("end", "");
+    wait_until_gone(started.process);
+    started.editor.turn("Next");
+    assert_contains(&started.model.last_text(), "has ended with exit 3");
+}
+
+#[test]
+fn a_job_that_fails_at_once_is_an_ordinary_failure() {
+    let started = Started::in_background("echo $$ > pid; echo 'port in use'; exit 1");
+    assert_eq!(started.result, "port in use\nExit 1.");
+}
