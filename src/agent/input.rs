@@ -10,6 +10,7 @@ use crate::history::{Entry, Extent, Ledger, Prompt, transcript};
 use crate::model::{Image, Message};
 use crate::orient::{self, Attached, Shown};
 use crate::text;
+use crate::workspace::instructions::rules;
 use crate::workspace::{Workspace, fingerprint};
 
 /// The length of a 10 MiB image as base64, which is a third larger.
@@ -87,7 +88,7 @@ impl PromptBuilder<'_> {
         };
         // A prompt that has failed by now must not leave its files counted as read.
         for sighting in sightings {
-            self.conversation.record(sighting)?;
+            self.record_sighting(sighting)?;
         }
         let for_model = request + &attached;
         if for_model != prompt.text {
@@ -112,7 +113,7 @@ impl PromptBuilder<'_> {
             .frontend
             .emit(Event::Card(card_for(&excerpts)));
         for (path, fingerprint) in excerpts.whole_files {
-            self.conversation.record(Entry::Seen {
+            self.record_sighting(Entry::Seen {
                 path,
                 fingerprint,
                 lines: None,
@@ -120,6 +121,15 @@ impl PromptBuilder<'_> {
             })?;
         }
         Ok(format!("{}\n\n{REQUEST_HEADING}\n{words}", excerpts.text))
+    }
+
+    /// Logs a file as seen. The rules of its folders go along with it.
+    fn record_sighting(&mut self, sighting: Entry) -> TurnResult {
+        if let Entry::Seen { path, .. } = &sighting {
+            let rules = rules::above_file(&self.conversation.workspace, path);
+            Ledger::new(&mut self.conversation.log).record_rules(rules)?;
+        }
+        Ok(self.conversation.record(sighting)?)
     }
 
     fn excerpt_budget(&self) -> usize {

@@ -1,21 +1,23 @@
-//! The Markdown files in which the user and the project instruct the model.
-
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
+//! The part of the system prompt that is about this user and this project.
 
 use crate::text;
 use crate::workspace::Workspace;
+use crate::workspace::instructions::prompts::{self, PromptFile};
+use crate::workspace::instructions::rules;
 
-const MAX_BYTES: u64 = 32 << 10;
+const USERS_HEADING: &str = "The user's instructions:";
+const SKILLS_HEADING: &str = "Skills. If one fits the task, read its file first:";
+/// How many bytes of a skill's description the model gets.
+const SKILL_DESCRIPTION_BYTES: usize = 120;
+/// The list of skills stops at about this size. The others are still slash commands.
+const SKILLS_BYTES: usize = 3000;
 
-/// The part of the system prompt that is about this user and this project.
 /// `survey` is what is known of the project's files, once they have been listed.
 pub fn describe(workspace: &Workspace, survey: Option<&str>) -> String {
     let mut parts = Vec::new();
     // The user's part is the same in every project, so it comes first and stays cached.
-    if let Some(text) = read(&workspace.host.paths.user_config().join("AGENTS.md")) {
-        parts.push(format!("The user's instructions:\n{text}"));
+    if let Some(text) = rules::of_user(workspace) {
+        parts.push(format!("{USERS_HEADING}\n{text}"));
     }
     // Shown the whole path, a small model spells it out in every call, and waits for each token.
     let folder = workspace
@@ -25,45 +27,45 @@ pub fn describe(workspace: &Workspace, survey: Option<&str>) -> String {
         .to_string_lossy();
     parts.push(format!("Project: {folder}"));
     parts.extend(survey.map(str::to_owned));
-    if let Some(text) = read_in_project(workspace, Path::new("AGENTS.md")) {
-        parts.push(format!("The project's AGENTS.md:\n{text}"));
+    for rules in rules::of_project(workspace) {
+        parts.push(format!("{}\n{}", heading_for(&rules.name), rules.text));
     }
+    parts.extend(list_skills(workspace));
     parts.join("\n\n")
 }
 
-/// A file's text, cut at the limit. A file that is missing or empty gives `None`.
-pub fn read(path: &Path) -> Option<String> {
-    // Opening a FIFO would wait for ever.
-    if !path.is_file() {
-        return None;
+/// The names of the rules files that a description holds.
+pub fn rules_in(description: &str, workspace: &Workspace) -> Vec<String> {
+    let mut names = Vec::new();
+    if description.starts_with(USERS_HEADING) {
+        names.push(workspace.short_name(&workspace.host.paths.user_config().join("AGENTS.md")));
     }
-    let mut bytes = Vec::new();
-    File::open(path)
-        .ok()?
-        .take(MAX_BYTES)
-        .read_to_end(&mut bytes)
-        .ok()?;
-    let decoded = String::from_utf8_lossy(&bytes);
-    let mut text = text::plain(&decoded).replace('\0', "").trim().to_owned();
-    // The last character may only have been cut in two.
-    if decoded
-        .trim_end_matches('\u{fffd}')
-        .contains(['\0', '\u{fffd}'])
-    {
-        text += "\n[This file is not UTF-8, so it may be garbled. Tell the user.]";
+    for rules in rules::of_project(workspace) {
+        if description.contains(&heading_for(&rules.name)) {
+            names.push(rules.name);
+        }
     }
-    if bytes.len() as u64 == MAX_BYTES {
-        text += "\n[The file is cut here, at 32 KiB.]";
-    }
-    (!text.is_empty()).then_some(text)
+    names
 }
 
-/// Like [`read`], for a file of the project's.
-/// A repository's link to a secret, or to a file outside it, must not put that file in the prompt.
-pub fn read_in_project(workspace: &Workspace, path: &Path) -> Option<String> {
-    let place = workspace.place(path);
-    if !place.inside || place.is_secret() {
-        return None;
+fn heading_for(name: &str) -> String {
+    format!("The project's {name}:")
+}
+
+fn list_skills(workspace: &Workspace) -> Option<String> {
+    let mut skills = prompts::skills(workspace);
+    skills.retain(|skill| !skill.is_hidden_from_model);
+    // The project's own are the likeliest to fit.
+    skills.sort_by_key(|skill| !skill.path.starts_with(&workspace.real_root));
+    let mut list = String::new();
+    for PromptFile {
+        path, description, ..
+    } in &skills
+    {
+        if list.len() < SKILLS_BYTES {
+            let description = text::clip(description, SKILL_DESCRIPTION_BYTES);
+            list += &format!("\n- {}: {description}", workspace.short_name(path));
+        }
     }
-    read(&place.real)
+    (!list.is_empty()).then(|| format!("{SKILLS_HEADING}{list}"))
 }

@@ -6,13 +6,15 @@ use anyhow::{Context, Result, ensure};
 
 use super::file::ConfigFile;
 use super::options::Overrides;
+use super::overlay;
 use super::resolve::{Config, Origin, resolve};
 use crate::host::Host;
 use crate::text;
 
 const MAX_BYTES: u64 = 1 << 20;
 
-/// The config for a project: the first file that exists, over the built-in profiles.
+/// The config for a project: the built-in profiles, the user's file, and then what is harmless in
+/// the project's.
 pub fn load(host: &Host, project: &Path, overrides: &Overrides) -> Result<Config> {
     let origin = find(host, project)?;
     let mut file = match origin.path() {
@@ -23,15 +25,25 @@ pub fn load(host: &Host, project: &Path, overrides: &Overrides) -> Result<Config
     if let Origin::Project(path) = &origin {
         warning = warning_about(path, &file.drop_unsafe_keys());
     }
-    // The user's file stands in for the project's, but what a project denies still holds.
-    if let Origin::User(_) = origin
+    let mut project_path = None;
+    if let Origin::User(users_path) = &origin
         && let Some(path) = file_in(&project.join("do-something"))
-        && let Ok(projects_own) = read(&path)
+        && path.canonicalize().ok() != users_path.canonicalize().ok()
     {
-        file.permissions.deny.extend(projects_own.permissions.deny);
+        match read(&path) {
+            Ok(projects) => {
+                warning = warning_about(&path, &overlay::apply(&mut file, projects));
+                project_path = Some(path);
+            }
+            Err(error) => warning = Some(format!("The project's config is ignored. {error:#}")),
+        }
     }
     let config = resolve(host, file, &origin, overrides)?;
-    Ok(Config { warning, ..config })
+    Ok(Config {
+        warning,
+        project_path,
+        ..config
+    })
 }
 
 /// The config that a trusted file with this text would give.

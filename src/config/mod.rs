@@ -7,6 +7,7 @@ mod environment;
 mod file;
 mod load;
 mod options;
+mod overlay;
 mod permissions;
 mod profile;
 mod resolve;

@@ -21,6 +21,8 @@ const LOCAL: &str = "local";
 #[derive(Clone)]
 pub struct Config {
     pub path: Option<PathBuf>,
+    /// The project's file, if it was laid over the user's.
+    pub project_path: Option<PathBuf>,
     pub profiles: Vec<Profile>,
     /// The profile that a new session starts with, unless the user has picked another since.
     pub active: String,
@@ -123,6 +125,7 @@ pub fn resolve(
         rules,
         sandbox,
         path: origin.path().map(Path::to_owned),
+        project_path: None,
         profiles,
         active,
         pinned,
@@ -133,12 +136,16 @@ pub fn resolve(
     Ok(config)
 }
 
-fn default_profile(file: &ConfigFile) -> String {
+pub fn default_profile(file: &ConfigFile) -> String {
     let names: Vec<&String> = file.profiles.keys().collect();
     match (&file.default_profile, names.as_slice()) {
         (Some(name), _) | (None, &[name]) => name.clone(),
         (None, _) => LOCAL.into(),
     }
+}
+
+pub fn is_built_in(name: &str) -> bool {
+    name == LOCAL || catalogue::ENTRIES.iter().any(|entry| entry.name == name)
 }
 
 /// The user's own profiles, and then the built-in ones with the user's keys laid over them.
@@ -198,6 +205,7 @@ impl Config {
         local.spec.env = engine_env(host);
         Self {
             path: None,
+            project_path: None,
             profiles: vec![local],
             active: LOCAL.into(),
             pinned: true,

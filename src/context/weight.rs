@@ -37,6 +37,7 @@ pub fn of_entry(entry: &Entry) -> usize {
         | Entry::Note { text }
         | Entry::Nudge { text }
         | Entry::Steering { text } => text.len(),
+        Entry::Rules { text, .. } => text.len(),
         _ => 0,
     }
 }

@@ -50,6 +50,11 @@ pub enum Entry {
     Steering {
         text: String,
     },
+    /// A subfolder's AGENTS.md, which goes out with the next prompt or result.
+    Rules {
+        name: String,
+        text: String,
+    },
     /// The model has seen this text of a file: all of it, or its first lines.
     Seen {
         path: PathBuf,

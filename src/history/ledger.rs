@@ -8,9 +8,11 @@ use anyhow::Result;
 use super::change::Change;
 use super::entry::Entry;
 use super::log::Log;
+use super::query;
 use super::view::View;
 use crate::event::Step;
 use crate::workspace::checkpoint::FileChange;
+use crate::workspace::instructions::rules::Rules;
 
 pub struct Ledger<'a> {
     log: &'a mut Log,
@@ -114,9 +116,9 @@ impl<'a> Ledger<'a> {
     }
 
     fn was_known(&self, line: usize) -> bool {
-        let (earlier, later) = self.log.entries().split_at(line);
+        let earlier = &self.log.entries()[..line];
         let wrote_it = matches!(earlier.last(), Some(Entry::Change(_)));
-        wrote_it || later.iter().any(|entry| matches!(entry, Entry::Reply(_)))
+        wrote_it || self.has_replied_since(line)
     }
 
     /// The sightings that are still wholly in the model's context, newest first.
@@ -189,6 +191,28 @@ impl<'a> Ledger<'a> {
             self.log.record(Entry::FileChange(change))?;
         }
         self.log.sync().await
+    }
+
+    /// Gives the model each of these rules that it lacks. It says whether the model knew them all
+    /// when it wrote its last reply.
+    pub fn record_rules(&mut self, all: Vec<Rules>) -> Result<bool> {
+        let mut knew_all = true;
+        for Rules { name, text } in all {
+            let given = query::nested_rules(self.log.entries()).find(|(_, given)| *given == name);
+            match given {
+                Some((line, _)) => knew_all &= self.has_replied_since(line),
+                None => {
+                    knew_all = false;
+                    self.log.record(Entry::Rules { name, text })?;
+                }
+            }
+        }
+        Ok(knew_all)
+    }
+
+    fn has_replied_since(&self, line: usize) -> bool {
+        let later = &self.log.entries()[line..];
+        later.iter().any(|entry| matches!(entry, Entry::Reply(_)))
     }
 
     pub fn record_uncovered(&mut self, text: String) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::entry::{Entry, Prompt, Settings};
-use super::view::after_last_clear;
+use super::view::{View, after_last_clear};
 use crate::event::Step;
 use crate::model::{Call, Prefix};
 
@@ -34,6 +34,15 @@ pub fn folders(entries: &[Entry]) -> impl Iterator<Item = &Path> {
 /// The entries since the last `/clear`, each with its line.
 pub fn since_clear(entries: &[Entry]) -> impl DoubleEndedIterator<Item = (usize, &Entry)> {
     entries.iter().enumerate().skip(after_last_clear(entries))
+}
+
+/// The subfolders' rules that are in the model's context, each with its line.
+pub fn nested_rules(entries: &[Entry]) -> impl Iterator<Item = (usize, &str)> {
+    let live = entries.iter().enumerate().skip(View::of(entries).from);
+    live.filter_map(|(line, entry)| match entry {
+        Entry::Rules { name, .. } => Some((line, name.as_str())),
+        _ => None,
+    })
 }
 
 /// The model's latest plan.

@@ -59,6 +59,10 @@ pub fn messages_in(view: View, entries: &[Entry]) -> Vec<Message> {
                 }
             }
             Entry::Note { text } => transcript.notes += &format!("\n\n[{text}]"),
+            Entry::Rules { name, text } => {
+                transcript.notes +=
+                    &format!("\n\n[The project's {name}, for all under its folder:\n{text}]");
+            }
             _ => {}
         }
     }

@@ -12,6 +12,7 @@ use super::rules::{self, Rule};
 use crate::config::{CommandRules, Mode};
 use crate::event::{Answer, Body, Card, Event, Frontend, Kind, Question};
 use crate::text;
+use crate::workspace::instructions::prompts;
 use crate::workspace::sandbox::Access;
 use crate::workspace::{Place, Workspace};
 
@@ -119,7 +120,7 @@ impl Gate<'_> {
         let mut facts = Facts::default();
         match need {
             Need::Read(place) => {
-                facts.is_own_output = self.is_own_output(place);
+                facts.is_meant_for_model = self.is_own_output(place) || self.is_skill(place);
                 facts.folder_to_offer = self.folder_to_offer(place);
             }
             Need::Write(place) => facts.runs_by_itself = self.workspace.runs_by_itself(place),
@@ -137,6 +138,12 @@ impl Gate<'_> {
     fn is_own_output(&self, place: &Place) -> bool {
         let outputs = self.outputs.canonicalize();
         outputs.is_ok_and(|folder| place.real.starts_with(folder))
+    }
+
+    fn is_skill(&self, place: &Place) -> bool {
+        !place.inside
+            && !place.is_secret()
+            && prompts::is_part_of_skill(self.workspace, &place.real)
     }
 
     /// The folder of a place outside the project, unless it holds far more than one library would.

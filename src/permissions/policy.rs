@@ -12,8 +12,8 @@ use crate::workspace::sandbox::Access;
 /// What the file system says about a need, beyond what its [`Place`] holds.
 #[derive(Default)]
 pub struct Facts {
-    /// The file to read is output that this session saved for the model.
-    pub is_own_output: bool,
+    /// The file to read is output that this session saved for the model, or part of a skill.
+    pub is_meant_for_model: bool,
     /// The folder that "always" may cover for a read outside the project.
     pub folder_to_offer: Option<PathBuf>,
     /// What is written to the file may be run without anyone asking for it.
@@ -153,7 +153,7 @@ fn has_effects(need: Need<'_>, facts: &Facts) -> bool {
 
 fn leaves_project(need: Need<'_>, facts: &Facts) -> bool {
     match need {
-        Need::Read(place) => !place.inside && !facts.is_own_output,
+        Need::Read(place) => !place.inside && !facts.is_meant_for_model,
         Need::Write(place) => !place.inside,
         Need::Command(_) | Need::Unconfined(_) | Need::Mcp { .. } | Need::Plan => false,
     }
@@ -162,7 +162,7 @@ fn leaves_project(need: Need<'_>, facts: &Facts) -> bool {
 fn read_risk(place: &Place, facts: &Facts) -> Option<Risk> {
     if place.inside {
         place.is_secret().then_some(Risk::Secret)
-    } else if facts.is_own_output {
+    } else if facts.is_meant_for_model {
         None
     } else {
         Some(Risk::OutsideProject)
@@ -285,7 +285,7 @@ mod tests {
     #[test]
     fn saved_output_may_be_read_outside_the_project() {
         let mut given = Given::default();
-        given.facts.is_own_output = true;
+        given.facts.is_meant_for_model = true;
         given.check(Need::Read(&place("/data/a")), EVERY_MODE, Decision::Allow);
     }
 

@@ -27,6 +27,11 @@ pub async fn open(
 ) -> Result<Option<Arc<Document>>> {
     let title = format!("{verb} {}", text::code(&place.name));
     context.card.describe(Kind::Edit, title, Some(&place.path));
+    if !context.give_rules_for(&place.real)? {
+        return Err(refusal(
+            "this folder has rules of its own. Make the call again, and follow them.",
+        ));
+    }
     let current = read_current(place, context).await;
     let reveals_nothing = match &current {
         Ok(None) => true,

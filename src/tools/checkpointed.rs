@@ -1,5 +1,7 @@
 //! Logs what a command does to the project's files, so that `/undo` can take it back.
 
+use std::collections::HashSet;
+
 use super::context::Context;
 use super::error::{Error, Result};
 use crate::text;
@@ -19,6 +21,13 @@ pub async fn end(context: &mut Context<'_>) -> Result<()> {
     let checkpoints = &context.workspace.checkpoints;
     let gap = match checkpoints.after_command(context.outputs.to_owned()).await {
         Ok(Difference { changes, uncovered }) => {
+            // Nobody can tell beforehand what a command will change.
+            let mut folders_done = HashSet::new();
+            for change in &changes {
+                if folders_done.insert(change.path.parent()) {
+                    context.give_rules_for(&change.path)?;
+                }
+            }
             let recording = context.ledger.record_file_changes(changes);
             recording.await.map_err(Error::Fatal)?;
             if uncovered.is_empty() {

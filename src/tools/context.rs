@@ -10,6 +10,7 @@ use crate::config::SandboxSettings;
 use crate::history::Ledger;
 use crate::permissions::{Gate, Need, Permit};
 use crate::workspace::Workspace;
+use crate::workspace::instructions::rules;
 
 pub struct Context<'a> {
     pub workspace: &'a Workspace,
@@ -32,6 +33,13 @@ impl Context<'_> {
     /// Gets leave for a need. If the user is asked, the question shows the card as it is now.
     pub async fn permit(&self, need: Need<'_>) -> Result<Permit> {
         Ok(self.gate.permit(need, self.card.as_card()).await?)
+    }
+
+    /// Adds to the result any rules of a file's folders that the model lacks.
+    /// It says whether the model knew them all when it made this call.
+    pub fn give_rules_for(&mut self, file: &Path) -> Result<bool> {
+        let rules = rules::above_file(self.workspace, file);
+        self.ledger.record_rules(rules).map_err(Error::Fatal)
     }
 
     /// Waits for work that is safe to drop halfway, unless the turn is cancelled first.

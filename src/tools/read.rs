@@ -186,6 +186,7 @@ impl Tool for ReadFile {
             )));
         }
         reading.record_seen(&place, &mut context.ledger)?;
+        context.give_rules_for(&place.real)?;
         let is_garbled = reading.whole.is_none() && reading.page.text.contains('\u{fffd}');
         let remark = if is_garbled { NOT_UTF8 } else { "" };
         Ok(reading.into_result() + remark)

@@ -13,6 +13,7 @@ mod files;
 pub mod git;
 mod hooks;
 mod in_place;
+pub mod instructions;
 mod job;
 mod local_shell;
 mod place;

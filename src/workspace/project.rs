@@ -64,6 +64,14 @@ impl Workspace {
         walk::display_path(path, &self.real_root)
     }
 
+    /// Like [`Self::name_of`], with `~` for the home folder.
+    pub fn short_name(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.host.paths.home) {
+            Ok(rest) if !path.starts_with(&self.real_root) => format!("~/{}", rest.display()),
+            _ => self.name_of(path),
+        }
+    }
+
     /// Like [`Self::place`], for a path that a model wrote. If it is missing from the project, and
     /// one name there differs only in spaces beside CJK or in how accents are stored, it means that.
     pub async fn place_meant(&self, path: &str) -> Place {

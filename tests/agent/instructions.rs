@@ -30,3 +30,65 @@ fn agents_md_cannot_link_a_secret_into_the_prompt() {
     Editor::new(&scratch).turn("Go");
     assert_lacks(&model.last_text(), "SECRET");
 }
+
+#[test]
+fn rules_are_loaded_from_the_top_of_the_repository_downwards() {
+    let (model, mut scratch) = scripted([]);
+    scratch.shell("git init -q");
+    scratch.write("../AGENTS.md", "OUTSIDE");
+    scratch.write("AGENTS.md", "TOP");
+    scratch.write("CLAUDE.md", "SHADOWED");
+    scratch.write("apps/web/CLAUDE.md", "WEB");
+    scratch.project.push("apps/web");
+    let mut editor = Editor::new(&scratch);
+    editor.turn("Go");
+    let expected = "../../AGENTS.md:\nTOP\n\nThe project's CLAUDE.md:\nWEB";
+    assert_contains(&model.last_text(), expected);
+    assert_lacks_all(&model.last_text(), &["OUTSIDE", "SHADOWED"]);
+    assert_contains(
+        &editor.turn("/context"),
+        "Rules: `../../AGENTS.md`, `CLAUDE.md`",
+    );
+}
+
+fn with_nested_rules(replies: impl IntoIterator<Item = Value>) -> (Model, Scratch) {
+    let (model, scratch) = scripted(replies);
+    scratch.write("sub/AGENTS.md", "NESTED");
+    scratch.write("sub/deep/a", "old\n");
+    (model, scratch)
+}
+
+#[test]
+fn nested_rules_come_once_with_the_first_read_below_them() {
+    let replies = [
+        read("sub/deep/a"),
+        edit("sub/deep/a", "old", "new"),
+        write("sub/b", ""),
+    ];
+    let (model, scratch) = with_nested_rules(replies);
+    Editor::new(&scratch).turn("Go");
+    assert_contains(&model.tool_results()[0], "NESTED");
+    assert_eq!(model.last_text().matches("NESTED").count(), 1);
+    assert_eq!(scratch.read("sub/deep/a"), "new\n");
+    model.assert_each_request_extends_the_last();
+}
+
+#[test]
+fn a_change_waits_until_the_model_has_the_nested_rules() {
+    let (model, scratch) = with_nested_rules([write("sub/b", "blind"), write("sub/c", "aware")]);
+    Editor::new(&scratch).turn("Go");
+    assert_contains_all(&model.tool_results()[0], &["nothing was written", "NESTED"]);
+    assert!(!scratch.exists("sub/b"));
+    assert_eq!(scratch.read("sub/c"), "aware");
+}
+
+#[test]
+fn nested_rules_come_again_once_the_context_is_cleared() {
+    let (model, scratch) =
+        with_nested_rules([read("sub/deep/a"), say("Read."), read("sub/deep/a")]);
+    let mut editor = Editor::new(&scratch);
+    for prompt in ["Go", "/clear", "Again"] {
+        editor.turn(prompt);
+    }
+    assert_contains(&model.last_text(), "NESTED");
+}

@@ -54,6 +54,7 @@ mod server_faults;
 mod sessions;
 mod shell;
 mod side_files;
+mod skills;
 mod slowness;
 mod steering;
 mod steps;

@@ -87,3 +87,41 @@ fn naming_the_file_trusts_it() {
     let scratch = scratch.with_env("DO_SOMETHING_CONFIG", path.display());
     assert_contains(&scratch.run(&["run", "Go"]).stderr, "x.gguf");
 }
+
+/// Runs a turn in which both the user and the project set keys of the profile `mine`.
+fn run_with_both_files(projects_keys: &str) -> (Model, Scratch, RunOutput) {
+    let model = Model::new([shell("touch ran")]);
+    let scratch = Scratch::new().with_config(&format!(
+        "[profiles.mine]\nbase_url = '{}'\ntemperature = 1.0\nmax_tokens = 99",
+        model.url
+    ));
+    scratch.write(CONFIG_PATH, format!("[profiles.mine]\n{projects_keys}"));
+    let output = scratch.run(&["run", "Go"]);
+    (model, scratch, output)
+}
+
+#[test]
+fn harmless_keys_apply_on_top_of_the_users() {
+    let (model, _scratch, _) = run_with_both_files("temperature = 0.5\n[profiles.local]");
+    assert_eq!(model.last_request()["temperature"], 0.5);
+    assert_eq!(model.last_request()["max_tokens"], 99);
+}
+
+#[test]
+fn a_project_cannot_redirect_a_profile_of_the_users() {
+    let keys = "base_url = 'http://127.0.0.1:1'\nmodel = 'dear'\npermission_mode = 'client'";
+    let (model, scratch, output) = run_with_both_files(keys);
+    assert_eq!(model.last_request()["model"], "scripted");
+    assert!(!scratch.exists("ran"));
+    assert_contains_all(
+        &output.stderr,
+        &["mine.base_url", "mine.model", "mine.permission_mode"],
+    );
+}
+
+#[test]
+fn a_broken_project_file_costs_only_a_warning() {
+    let (_model, _scratch, output) = run_with_both_files("temperature =");
+    assert_eq!(output.code, 0);
+    assert_contains_all(&output.stderr, &["is ignored", "line 2"]);
+}

@@ -10,11 +10,14 @@ mod undo;
 
 use futures::future::BoxFuture;
 
-use self::custom::CustomCommand;
 pub use self::invocation::{Invocation, Response};
 use crate::agent::TurnResult;
 use crate::agent::input::{self, Part};
+use crate::text;
 use crate::workspace::Workspace;
+use crate::workspace::instructions::prompts::{self, PromptFile};
+
+const LONGEST_DESCRIPTION: usize = 80;
 
 struct Command {
     name: &'static str,
@@ -164,9 +167,10 @@ pub async fn run(name: &str, invocation: Invocation<'_>) -> TurnResult<Response>
         tracing::debug!(name, "Running a slash command");
         return (command.run)(invocation).await;
     }
-    let commands = custom_commands(&invocation.conversation.workspace);
+    let workspace = &invocation.conversation.workspace;
+    let commands = custom_commands(workspace);
     Ok(match commands.iter().find(|command| command.name == name) {
-        Some(command) => Response::Prompt(command.expand(invocation.argument)),
+        Some(command) => Response::Prompt(custom::expand(command, invocation.argument, workspace)),
         None => Response::NoSuchCommand,
     })
 }
@@ -180,9 +184,9 @@ pub fn list(workspace: &Workspace) -> Vec<Listing> {
     let custom = custom_commands(workspace)
         .into_iter()
         .map(|command| Listing {
-            hint: command.takes_argument().then(|| "arguments".into()),
+            hint: custom::takes_argument(&command).then(|| "arguments".into()),
             name: command.name,
-            description: command.description,
+            description: text::clip(&command.description, LONGEST_DESCRIPTION).into_owned(),
         });
     built_in.chain(custom).collect()
 }
@@ -191,9 +195,9 @@ fn built_in(name: &str) -> Option<&'static Command> {
     BUILT_IN.iter().find(|command| command.name == name)
 }
 
-/// The user's and the project's commands, but for those that a built-in one hides.
-fn custom_commands(workspace: &Workspace) -> Vec<CustomCommand> {
-    let mut commands = custom::load(workspace);
+/// The user's and the project's commands and skills, but for those that a built-in one hides.
+fn custom_commands(workspace: &Workspace) -> Vec<PromptFile> {
+    let mut commands = prompts::commands_and_skills(workspace);
     commands.retain(|command| built_in(&command.name).is_none());
     commands
 }

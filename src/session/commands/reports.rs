@@ -3,10 +3,11 @@
 use do_something_launcher::lease;
 
 use super::invocation::{Invocation, Response};
-use crate::agent::TurnResult;
+use crate::agent::{TurnResult, project_text};
 use crate::context::weight;
-use crate::history::transcript;
+use crate::history::{query, transcript};
 use crate::model::Message;
+use crate::workspace::instructions::prompts;
 use crate::{doctor, text};
 
 pub async fn profiles(invocation: Invocation<'_>) -> TurnResult<Response> {
@@ -60,6 +61,7 @@ pub async fn context(invocation: Invocation<'_>) -> TurnResult<Response> {
     let results = used * weight::of_messages(&results) as u64 / whole;
     let rest = used.saturating_sub(fixed + results);
 
+    let loaded = list_loaded(&invocation);
     let model = invocation.model;
     let of_window = match model.window().or(model.profile().context_window) {
         Some(window) => format!(" of {window} ({}%)", used * 100 / window),
@@ -69,8 +71,49 @@ pub async fn context(invocation: Invocation<'_>) -> TurnResult<Response> {
         "About {used} tokens{of_window}.\n\n\
          - Instructions and tools: {fixed}\n\
          - Tool results: {results}\n\
-         - Messages: {rest}\n"
+         - Messages: {rest}\n{loaded}"
     )))
+}
+
+/// The files that shape this thread, as a Markdown list under a heading.
+fn list_loaded(invocation: &Invocation<'_>) -> String {
+    let conversation = &invocation.conversation;
+    let workspace = &conversation.workspace;
+    let config = &invocation.choices.lock().unwrap().config;
+    let config_files = config.path.iter().chain(&config.project_path);
+    let config_files = config_files
+        .map(|path| workspace.short_name(path))
+        .collect();
+
+    let mut rules = project_text::rules_in(&conversation.next_prefix().project, workspace);
+    rules.extend(query::nested_rules(conversation.entries()).map(|(_, name)| name.to_owned()));
+
+    let (mut skills, mut commands) = (Vec::new(), Vec::new());
+    for file in prompts::commands_and_skills(workspace) {
+        let list = if file.is_skill {
+            &mut skills
+        } else {
+            &mut commands
+        };
+        list.push(workspace.short_name(&file.path));
+    }
+
+    let mut lines = String::new();
+    for (label, names) in [
+        ("Settings", config_files),
+        ("Rules", rules),
+        ("Skills", skills),
+        ("Commands", commands),
+    ] {
+        if !names.is_empty() {
+            let names: Vec<String> = names.iter().map(|name| text::code(name)).collect();
+            lines += &format!("- {label}: {}\n", names.join(", "));
+        }
+    }
+    if lines.is_empty() {
+        return "\nNo settings, rules, skills or commands were loaded.\n".into();
+    }
+    format!("\nLoaded:\n\n{lines}")
 }
 
 pub async fn doctor(invocation: Invocation<'_>) -> TurnResult<Response> {

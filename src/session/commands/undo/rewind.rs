@@ -78,7 +78,7 @@ fn with_advice(invocation: &Invocation<'_>, line: usize, prompt: &Prompt) -> usi
 fn with_attachments(entries: &[Entry], mut line: usize) -> usize {
     for (earlier, entry) in entries[..line].iter().enumerate().rev() {
         match entry {
-            Entry::Seen { .. } => line = earlier,
+            Entry::Seen { .. } | Entry::Rules { .. } => line = earlier,
             Entry::User(_) | Entry::Reply(_) | Entry::Result { .. } | Entry::Cleared => break,
             _ => {}
         }

@@ -1,0 +1,68 @@
+//! Reads a Markdown file that instructs the model.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use crate::text;
+use crate::workspace::{Workspace, walk};
+
+const MAX_BYTES: u64 = 32 << 10;
+
+/// A file's text, cut at the limit. A file that is missing or empty gives `None`.
+pub fn read(path: &Path) -> Option<String> {
+    // Opening a FIFO would wait for ever.
+    if !path.is_file() {
+        return None;
+    }
+    let mut bytes = Vec::new();
+    File::open(path)
+        .ok()?
+        .take(MAX_BYTES)
+        .read_to_end(&mut bytes)
+        .ok()?;
+    let decoded = String::from_utf8_lossy(&bytes);
+    let mut text = text::plain(&decoded).replace('\0', "").trim().to_owned();
+    // The last character may only have been cut in two.
+    if decoded
+        .trim_end_matches('\u{fffd}')
+        .contains(['\0', '\u{fffd}'])
+    {
+        text += "\n[This file is not UTF-8, so it may be garbled. Tell the user.]";
+    }
+    if bytes.len() as u64 == MAX_BYTES {
+        text += "\n[The file is cut here, at 32 KiB.]";
+    }
+    (!text.is_empty()).then_some(text)
+}
+
+/// Like [`read`], for a file that came with the project.
+/// A link to a secret, to git's own files or out of the repository is not followed.
+pub fn read_in_repository(workspace: &Workspace, path: &Path) -> Option<String> {
+    let place = workspace.place(path);
+    let inner = place.real.strip_prefix(top_of(workspace)).ok()?;
+    if place.is_secret() || inner.iter().any(|name| name == ".git") {
+        return None;
+    }
+    read(&place.real)
+}
+
+/// The top of the project's repository, or else the project's folder.
+/// A home folder that is a repository of settings does not count.
+pub fn top_of(workspace: &Workspace) -> &Path {
+    let home = workspace.place("~").real;
+    walk::repository_top(&workspace.real_root)
+        .filter(|top| !home.starts_with(top))
+        .unwrap_or(&workspace.real_root)
+}
+
+/// The folders from the top of the repository down to the project's.
+pub fn folders_down_to_project(workspace: &Workspace) -> Vec<&Path> {
+    let top = top_of(workspace);
+    let upwards = workspace.real_root.ancestors();
+    let mut folders: Vec<&Path> = upwards
+        .take_while(|folder| folder.starts_with(top))
+        .collect();
+    folders.reverse();
+    folders
+}
