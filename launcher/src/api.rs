@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url};
+use reqwest::{Client, ClientBuilder, Method, RequestBuilder, Response, StatusCode, Url};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -68,7 +68,7 @@ impl Destination {
         }
     }
 
-    fn build_client(self) -> Result<Client> {
+    fn client_builder(self) -> ClientBuilder {
         #[allow(
             deprecated,
             reason = "the other provider adds a large C build to every `cargo install`"
@@ -85,7 +85,7 @@ impl Destination {
         if self == Self::LocalPlain {
             builder = builder.tls_certs_only([]);
         }
-        Ok(builder.build()?)
+        builder
     }
 }
 
@@ -98,8 +98,16 @@ pub fn client(url: &str) -> Result<Client> {
     if let Some(client) = shared.get() {
         return Ok(client.clone());
     }
-    let client = destination.build_client()?;
+    let client = destination.client_builder().build()?;
     Ok(shared.get_or_init(|| client).clone())
+}
+
+/// A client like that of [`client`], which leaves a redirect to its caller.
+pub fn client_without_redirects(url: &Url) -> Result<Client> {
+    let builder = Destination::of(url).client_builder();
+    Ok(builder
+        .redirect(reqwest::redirect::Policy::none())
+        .build()?)
 }
 
 /// Reads a whole body, and fails on one that is longer than 16 MiB.

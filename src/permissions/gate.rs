@@ -130,7 +130,7 @@ impl Gate<'_> {
                 facts.is_allowed = rules::is_allowed(line, &self.rules.allow, &is_harmless);
                 facts.is_denied = rules::is_denied(line, &self.rules.deny);
             }
-            Need::Mcp { .. } | Need::Plan => {}
+            Need::Fetch(_) | Need::Mcp { .. } | Need::Plan => {}
         }
         facts
     }

@@ -11,6 +11,8 @@ pub enum Need<'a> {
     Command(&'a str),
     /// To run a command again, outside the sandbox that has stopped it.
     Unconfined(&'a str),
+    /// To fetch a page from this host, which has its port unless that is the usual one.
+    Fetch(&'a str),
     Mcp {
         name: &'a str,
         /// The server says that this tool changes nothing.
@@ -28,6 +30,7 @@ impl fmt::Display for Need<'_> {
             Self::Write(place) => write!(f, "write({:?})", place.name),
             Self::Command(_) => write!(f, "command"),
             Self::Unconfined(_) => write!(f, "unconfined"),
+            Self::Fetch(host) => write!(f, "fetch({host:?})"),
             Self::Mcp { name, .. } => write!(f, "mcp({name:?})"),
             Self::Plan => write!(f, "plan"),
         }

@@ -106,6 +106,7 @@ pub fn decide(need: Need<'_>, mode: Mode, facts: &Facts, granted: &[Rule]) -> De
             let rule = Rule::Unconfined(line.to_owned());
             ask_unless_granted(&[rule], Some(Risk::Unconfined), granted)
         }
+        Need::Fetch(host) => ask_unless_granted(&[Rule::Host(host.to_owned())], None, granted),
         Need::Mcp { name, .. } => ask_unless_granted(&[Rule::Mcp(name.to_owned())], None, granted),
     }
 }
@@ -147,7 +148,7 @@ fn has_effects(need: Need<'_>, facts: &Facts) -> bool {
         Need::Write(_) | Need::Unconfined(_) => true,
         Need::Command(_) => !facts.can_confine,
         Need::Mcp { read_only, .. } => !read_only,
-        Need::Read(_) | Need::Plan => false,
+        Need::Read(_) | Need::Fetch(_) | Need::Plan => false,
     }
 }
 
@@ -155,7 +156,9 @@ fn leaves_project(need: Need<'_>, facts: &Facts) -> bool {
     match need {
         Need::Read(place) => !place.inside && !facts.is_meant_for_model,
         Need::Write(place) => !place.inside,
-        Need::Command(_) | Need::Unconfined(_) | Need::Mcp { .. } | Need::Plan => false,
+        Need::Command(_) | Need::Unconfined(_) | Need::Fetch(_) | Need::Mcp { .. } | Need::Plan => {
+            false
+        }
     }
 }
 
@@ -356,6 +359,12 @@ mod tests {
     fn a_read_only_mcp_tool_is_still_asked_about() {
         let expected = ask(Rule::Mcp("db__query".into()), None);
         check(mcp(true), ASKING_MODES, expected);
+    }
+
+    #[test]
+    fn a_host_is_asked_about_even_in_auto_mode() {
+        let expected = ask(Rule::Host("a.test".into()), None);
+        check(Need::Fetch("a.test"), ASKING_MODES, expected);
     }
 
     #[test]

@@ -30,6 +30,8 @@ pub enum Rule {
     Unconfined(String),
     /// The MCP tool of this name.
     Mcp(String),
+    /// Fetching pages from this host.
+    Host(String),
 }
 
 impl Rule {
@@ -44,6 +46,7 @@ impl Rule {
             Self::Program(words) => text::one_line(words),
             Self::Line(_) | Self::Unconfined(_) => "this exact command".into(),
             Self::Mcp(_) => "this tool".into(),
+            Self::Host(host) => format!("pages from {}", text::one_line(host)),
         }
     }
 
@@ -58,6 +61,7 @@ impl Rule {
             Self::Line(line) => format!("exactly {}", text::code(line)),
             Self::Unconfined(line) => format!("exactly {}, outside the sandbox", text::code(line)),
             Self::Mcp(name) => format!("the tool {}", text::code(name)),
+            Self::Host(host) => format!("fetching from {}", text::code(host)),
         }
     }
 }

@@ -12,6 +12,7 @@ use super::context::Context;
 use super::error::{Error, Result};
 use super::output;
 use crate::host::Secrets;
+use crate::workspace::blocking;
 
 /// A longer line is saved in pieces of this size.
 const MAX_LINE: u64 = 1 << 20;
@@ -35,16 +36,17 @@ pub async fn present(
     content: Content,
     context: &Context<'_>,
 ) -> Result {
-    let presenter = Presenter {
-        content,
-        limit: context.limit,
-        folder: context.outputs.to_owned(),
-        secrets: context.workspace.host.secrets.clone(),
-    };
+    let presenter = Presenter::new(content, context);
     // This goes on after a cancel, so that the model learns what a stopped command had printed.
     let presenting = tokio::task::spawn_blocking(move || presenter.present(output));
     let text = presenting.await.map_err(io::Error::from).flatten();
     text.map_err(|error| Error::Failed(format!("Error: the output was lost: {error}.")))
+}
+
+/// Saves text where the model may read it, and gives the file's path.
+pub async fn save(whole: impl Read + Send + 'static, context: &Context<'_>) -> io::Result<PathBuf> {
+    let presenter = Presenter::new(Content::Data, context);
+    blocking::run(move || presenter.save(whole)).await
 }
 
 struct Presenter {
@@ -55,6 +57,15 @@ struct Presenter {
 }
 
 impl Presenter {
+    fn new(content: Content, context: &Context<'_>) -> Self {
+        Self {
+            content,
+            limit: context.limit,
+            folder: context.outputs.to_owned(),
+            secrets: context.workspace.host.secrets.clone(),
+        }
+    }
+
     fn present(&self, mut whole: impl Read + Seek) -> io::Result<String> {
         let size = whole.seek(SeekFrom::End(0))?;
         whole.rewind()?;

@@ -4,6 +4,7 @@
 
 // One tool each.
 mod edit;
+mod fetch;
 mod list;
 pub mod mcp;
 mod plan;

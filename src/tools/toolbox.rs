@@ -5,7 +5,7 @@ use super::context::Context;
 use super::error::{Error, Result};
 use super::mcp::{Mcp, McpTool};
 use super::tool::AnyTool;
-use super::{edit, list, plan, read, search, shell, write};
+use super::{edit, fetch, list, plan, read, search, shell, write};
 use crate::model::{Call, Flaw, ToolSpec};
 use crate::text;
 
@@ -18,6 +18,7 @@ const BUILT_IN: &[&dyn AnyTool] = &[
     &search::Search,
     &shell::RunShell,
     &plan::UpdatePlan,
+    &fetch::Fetch,
 ];
 
 /// The most bytes shown of a name that the model may have made up.

@@ -23,6 +23,7 @@ mod edits;
 mod encodings;
 mod engine;
 mod eval;
+mod fetch;
 mod finding;
 mod going_on;
 mod identity;

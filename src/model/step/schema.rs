@@ -18,7 +18,8 @@ pub fn schema(request: &Request) -> Value {
     };
     let mut steps = Vec::new();
     for tool in &request.prefix.tools {
-        let is_withheld = request.withheld_tools.contains(&tool.name);
+        let is_withheld =
+            request.withheld_tools.contains(&tool.name) || lacks_address(tool, request);
         if request.tool_use != ToolUse::Forbidden && !is_withheld {
             steps.push(step(&tool.name, arguments(tool, last_result)));
         }
@@ -28,6 +29,15 @@ pub fn schema(request: &Request) -> Value {
         steps.push(step(ANSWER, object(text, json!([ANSWER_TEXT]))));
     }
     json!({"anyOf": steps})
+}
+
+/// A small model makes addresses up. So a tool that needs one is allowed only once the user has
+/// given one.
+fn lacks_address(tool: &ToolSpec, request: &Request) -> bool {
+    let needs_one = !tool.is_from_mcp() && required(tool).iter().any(|name| name == "url");
+    let gives_one =
+        |message: &Message| matches!(message, Message::User { text, .. } if text.contains("://"));
+    needs_one && !request.messages.iter().any(gives_one)
 }
 
 fn step(name: &str, arguments: Value) -> Value {
