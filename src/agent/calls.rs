@@ -111,6 +111,7 @@ pub async fn run(
         limit,
         editor_search: model.profile().editor_search,
         is_guided: model.is_guided(),
+        sees_images: model.sees_images(),
     };
     jobs::end_watch(workspace, controls.frontend).await;
     let result = conversation.tools.run(call, &offered, &mut context).await;

@@ -21,6 +21,7 @@ pub const RUNAWAY: &str =
 pub const REPEATED: &str =
     "You have made this call before, with the same result. Do something else, or answer.";
 pub const CUT_SHORT: &str = "Your reply was cut off. Continue from where it ended.";
+pub const IMAGE_REFUSED: &str = "The image could not be shown. Go on without it.";
 pub const UNPARSABLE: &str = "Your last reply could not be parsed. Make one call to an offered \
     tool, in exactly the required format, with nothing after it.";
 

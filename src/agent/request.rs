@@ -78,6 +78,12 @@ pub async fn send(
                 return Err(Halt::Cancelled);
             }
             Err(ModelError::Refused(why)) => {
+                if drop_images_read(conversation)? {
+                    controls
+                        .frontend
+                        .notice(&format!("{why} The image was left out."));
+                    continue;
+                }
                 if drop_prompt_with_images(conversation)? {
                     return Err(TurnError::ImageRefused(why).into());
                 }
@@ -86,6 +92,20 @@ pub async fn send(
             Err(error) => return Err(error.into()),
         }
     }
+}
+
+/// Drops the images that the model has just read, and says whether there were any.
+fn drop_images_read(conversation: &mut Conversation) -> anyhow::Result<bool> {
+    let lines = query::unanswered_images(conversation.entries());
+    if lines.is_empty() {
+        return Ok(false);
+    }
+    for line in lines {
+        conversation.rewrite(Entry::Dropped { line })?;
+    }
+    let text = instructions::IMAGE_REFUSED.into();
+    conversation.record(Entry::Nudge { text })?;
+    Ok(true)
 }
 
 /// Drops the unanswered prompt if it has an image, and says whether it did.

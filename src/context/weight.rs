@@ -38,6 +38,7 @@ pub fn of_entry(entry: &Entry) -> usize {
         | Entry::Nudge { text }
         | Entry::Steering { text } => text.len(),
         Entry::Rules { text, .. } => text.len(),
+        Entry::Image(_) => IMAGE,
         _ => 0,
     }
 }

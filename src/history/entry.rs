@@ -55,6 +55,8 @@ pub enum Entry {
         name: String,
         text: String,
     },
+    /// An image that the model has read. It follows the results of that reply.
+    Image(Image),
     /// The model has seen this text of a file: all of it, or its first lines.
     Seen {
         path: PathBuf,
@@ -111,7 +113,7 @@ pub enum Entry {
         keep_from: usize,
     },
     Cleared,
-    /// The prompt on this line could never fit, and is not sent again.
+    /// The prompt or image on this line could never fit, and is not sent again.
     Dropped {
         line: usize,
     },

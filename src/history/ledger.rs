@@ -11,6 +11,7 @@ use super::log::Log;
 use super::query;
 use super::view::View;
 use crate::event::Step;
+use crate::model::Image;
 use crate::workspace::checkpoint::FileChange;
 use crate::workspace::instructions::rules::Rules;
 
@@ -213,6 +214,10 @@ impl<'a> Ledger<'a> {
     fn has_replied_since(&self, line: usize) -> bool {
         let later = &self.log.entries()[line..];
         later.iter().any(|entry| matches!(entry, Entry::Reply(_)))
+    }
+
+    pub fn record_image(&mut self, image: Image) -> Result<()> {
+        self.log.record(Entry::Image(image))
     }
 
     pub fn record_uncovered(&mut self, text: String) -> Result<()> {

@@ -76,6 +76,17 @@ pub fn unanswered_prompt(entries: &[Entry]) -> Option<(usize, &Prompt)> {
     None
 }
 
+/// The lines of the images that the model has read since its last reply, and that are still sent.
+pub fn unanswered_images(entries: &[Entry]) -> Vec<usize> {
+    let dropped = dropped_prompts(entries);
+    let newest_first = entries.iter().enumerate().rev();
+    newest_first
+        .take_while(|(_, entry)| !matches!(entry, Entry::Reply(_)))
+        .filter(|(line, entry)| matches!(entry, Entry::Image(_)) && !dropped.contains(line))
+        .map(|(line, _)| line)
+        .collect()
+}
+
 /// The calls of the last reply that have no result, because the process died.
 pub fn unanswered_calls(entries: &[Entry]) -> &[Call] {
     let mut results = 0;

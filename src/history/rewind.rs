@@ -26,6 +26,7 @@ fn is_conversation(entry: &Entry) -> bool {
             | Entry::Result { .. }
             | Entry::Note { .. }
             | Entry::Nudge { .. }
+            | Entry::Image(_)
             | Entry::Rules { .. }
             | Entry::Steering { .. }
             | Entry::Settings(_)

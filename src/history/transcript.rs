@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use super::entry::Entry;
 use super::query;
 use super::view::View;
-use crate::model::{Message, Reply};
+use crate::model::{Image, Message, Reply};
 
 pub const NO_RESULT: &str =
     "Interrupted. This may or may not have run; check before you repeat it.";
@@ -16,6 +16,8 @@ pub const NO_RESULT: &str =
 const NO_REPLY: &str = "(no reply)";
 /// Stands between two replies.
 const GO_ON: &str = "Continue.";
+/// Most servers take images only from the user.
+const WITH_IMAGES: &str = "This is what you read. Go on with the task.";
 /// A result of at most this many bytes is not worth a stub.
 const STUB_ABOVE: usize = 300;
 
@@ -58,6 +60,9 @@ pub fn messages_in(view: View, entries: &[Entry]) -> Vec<Message> {
                     transcript.push_result(id, text);
                 }
             }
+            Entry::Image(image) if line >= view.pruned_before && !dropped.contains(&line) => {
+                transcript.images.push(image.clone());
+            }
             Entry::Note { text } => transcript.notes += &format!("\n\n[{text}]"),
             Entry::Rules { name, text } => {
                 transcript.notes +=
@@ -92,6 +97,8 @@ struct Transcript {
     open_calls: VecDeque<String>,
     /// The notes that wait for the next prompt or result.
     notes: String,
+    /// The images that wait for the last result of a reply.
+    images: Vec<Image>,
 }
 
 impl Transcript {
@@ -109,6 +116,7 @@ impl Transcript {
     /// Adds a prompt or a reply, with a filler before it if the last message had the same role.
     fn push(&mut self, message: Message) {
         self.close_open_calls();
+        self.images.clear();
         let awaits_reply = !matches!(self.messages.last(), None | Some(Message::Assistant(_)));
         match message {
             Message::Assistant(_) if !awaits_reply => self.messages.push(Message::user(GO_ON)),
@@ -143,5 +151,9 @@ impl Transcript {
         let id = id.to_owned();
         self.messages.push(Message::Result { id, text });
         self.open_calls = later_calls;
+        if self.open_calls.is_empty() && !self.images.is_empty() {
+            let (text, images) = (WITH_IMAGES.into(), std::mem::take(&mut self.images));
+            self.push(Message::User { text, images });
+        }
     }
 }

@@ -27,6 +27,7 @@ pub struct Context<'a> {
     pub editor_search: bool,
     /// The model is led step by step, in our own protocol, so it gets the stricter guards.
     pub is_guided: bool,
+    pub sees_images: bool,
 }
 
 impl Context<'_> {

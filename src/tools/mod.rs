@@ -31,6 +31,7 @@ mod doubts;
 mod globs;
 mod grep;
 mod ignored;
+pub mod image;
 mod in_terminal;
 mod jobs;
 mod long_output;

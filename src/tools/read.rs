@@ -16,7 +16,7 @@ use super::context::Context;
 use super::error::{Error, Result};
 use super::page::{self, End, Page, Request};
 use super::tool::{Tool, object_schema};
-use super::{jobs, list, outline, unreadable};
+use super::{image, jobs, list, outline, unreadable};
 use crate::event::Kind;
 use crate::history::{Basis, Extent, Ledger, SeenFile};
 use crate::model::ToolSpec;
@@ -125,7 +125,7 @@ impl Tool for ReadFile {
 
     fn spec(&self) -> ToolSpec {
         let description =
-            "Read a text file. For a part, give the first line (from 1) and a limit of lines.";
+            "Read a file. For a part, give the first line (from 1) and a limit of lines.";
         let properties = json!({
             "path": {"type": "string"},
             "line": {"type": "integer"},
@@ -169,6 +169,9 @@ impl Tool for ReadFile {
             ));
         }
 
+        if image::is_named_as_one(&place.real) && place.real.is_file() {
+            return show_image(&place, context).await;
+        }
         if !wanted.has_range
             && let Some(output) = jobs::new_output(&place, context).await?
         {
@@ -191,6 +194,22 @@ impl Tool for ReadFile {
         let remark = if is_garbled { NOT_UTF8 } else { "" };
         Ok(reading.into_result() + remark)
     }
+}
+
+async fn show_image(place: &Place, context: &mut Context<'_>) -> Result {
+    let name = &place.name;
+    if !context.sees_images {
+        return Err(Error::Failed(format!(
+            "Error: `{name}` is an image, and you cannot see images."
+        )));
+    }
+    let path = place.real.clone();
+    let image = context.off_thread(move || image::load(&path)).await?;
+    let image = image.map_err(|why| Error::Failed(format!("Error: `{name}`: {why:#}.")))?;
+    context.ledger.record_image(image).map_err(Error::Fatal)?;
+    Ok(format!(
+        "`{name}` is an image. It comes in the next message."
+    ))
 }
 
 /// A page, with what else is known about its file.

@@ -27,6 +27,7 @@ mod fetch;
 mod finding;
 mod going_on;
 mod identity;
+mod images;
 mod install;
 mod instructions;
 mod jobs;
