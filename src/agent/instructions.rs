@@ -29,6 +29,5 @@ pub const INIT: &str = "Draft AGENTS.md for this project, or improve it if it ex
     README and the build files first. In under 40 lines give what a coding agent cannot guess: the \
     commands to build, test and lint, the layout, and the conventions. Include only what you \
     verified.";
-pub const REVIEW: &str = "Review this diff of the working tree. Look for bugs first, then for \
-    missing tests and unclear code. Give each finding its file and line, worst first. Change \
-    nothing.";
+pub const REVIEW: &str = "Look for bugs first, then for missing tests and unclear code. Give each \
+    finding its file and line, worst first. Change nothing.";

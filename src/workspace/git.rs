@@ -1,4 +1,4 @@
-//! The working tree's diff, taken so that no setting of the repository gets to run a program.
+//! The diffs for `/review`, taken so that no setting of the repository gets to run a program.
 
 use std::path::Path;
 use std::process::Stdio;
@@ -27,14 +27,75 @@ const DIFF: &[&str] = &[
     "--relative",
 ];
 
-/// Describes the uncommitted changes in about `bytes` of Markdown, or gives `None` if there are
-/// none. The content of a file that may hold secrets is left out.
-pub async fn working_tree_diff(workspace: &Workspace, bytes: usize) -> Result<Option<String>> {
+/// The branches into which others are usually merged.
+const TRUNKS: &[&str] = &["main", "master", "trunk", "develop"];
+
+/// Two states of the project.
+pub struct Comparison {
+    base: String,
+    /// `None` stands for the working tree.
+    tip: Option<String>,
+    /// What lies between the two, as words that follow "Review".
+    pub subject: String,
+}
+
+/// The uncommitted changes.
+pub async fn uncommitted(workspace: &Workspace) -> Result<Comparison> {
     let git = Git::open(workspace).await?;
-    let untracked = git.untracked_names().await?;
-    let base = git.base().await?;
-    let changed = git.changed_names(&base).await?;
-    let diff = git.diff_without_secrets(&base, &changed).await?;
+    Ok(Comparison {
+        base: git.commit_or_nothing("HEAD").await?,
+        tip: None,
+        subject: "the working tree".into(),
+    })
+}
+
+/// What a branch, a commit or a range such as `a..b` stands for. Any other word gives `None`.
+pub async fn named(workspace: &Workspace, name: &str) -> Result<Option<Comparison>> {
+    let git = Git::open(workspace).await?;
+    let shown = text::code(name);
+    if let Some((from, to)) = name.split_once("..") {
+        let to = Some(to.trim_start_matches('.')).filter(|to| !to.is_empty());
+        let (Some(from), Some(tip)) = (
+            git.commit(from).await?,
+            git.commit(to.unwrap_or("HEAD")).await?,
+        ) else {
+            return Ok(None);
+        };
+        return Ok(Some(Comparison {
+            base: git.fork_point(&from, &tip).await?,
+            tip: Some(tip),
+            subject: format!("the commits {shown}"),
+        }));
+    }
+    let Some(id) = git.commit(name).await? else {
+        return Ok(None);
+    };
+    if !git.is_branch(name).await? {
+        return Ok(Some(Comparison {
+            base: git.commit_or_nothing(&format!("{id}^")).await?,
+            tip: Some(id),
+            subject: format!("the commit {shown}"),
+        }));
+    }
+    git.compare_with_branch(name, id).await.map(Some)
+}
+
+/// Describes the changes in about `bytes` of Markdown, or gives `None` if there are none.
+/// The content of a file that may hold secrets is left out.
+pub async fn diff(
+    workspace: &Workspace,
+    comparison: &Comparison,
+    bytes: usize,
+) -> Result<Option<String>> {
+    let git = Git::open(workspace).await?;
+    let mut untracked = git.untracked_names().await?;
+    let mut revisions = vec![comparison.base.as_str()];
+    if let Some(tip) = &comparison.tip {
+        revisions.push(tip);
+        untracked.clear();
+    }
+    let changed = git.changed_names(&revisions).await?;
+    let diff = git.diff_without_secrets(&revisions, &changed).await?;
 
     let mut sections = Vec::new();
     if !diff.is_empty() {
@@ -106,32 +167,94 @@ impl<'a> Git<'a> {
         Ok(split_names(&output))
     }
 
-    /// What to compare with: the last commit, or the empty tree if there is none.
-    async fn base(&self) -> Result<String> {
-        let mut id = self
-            .run(&["rev-parse", "--verify", "--quiet", "HEAD"])
-            .await?;
-        if id.is_none() {
-            id = self
-                .run(&["hash-object", "-t", "tree", "/dev/null"])
-                .await?;
-        }
-        Ok(id.unwrap_or_default().trim().to_owned())
+    /// The id of the commit that a name stands for.
+    async fn commit(&self, name: &str) -> Result<Option<String>> {
+        let name = format!("{name}^{{commit}}");
+        self.line(&[
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &name,
+        ])
+        .await
     }
 
-    async fn changed_names(&self, base: &str) -> Result<Vec<String>> {
-        let args = [DIFF, &[base, "--name-only", "--no-renames", "-z"]].concat();
+    /// The id of a commit, or that of the empty tree if there is no such commit.
+    async fn commit_or_nothing(&self, name: &str) -> Result<String> {
+        if let Some(id) = self.commit(name).await? {
+            return Ok(id);
+        }
+        let empty_tree = self
+            .line(&["hash-object", "-t", "tree", "/dev/null"])
+            .await?;
+        Ok(empty_tree.unwrap_or_default())
+    }
+
+    async fn is_branch(&self, name: &str) -> Result<bool> {
+        let local = self.commit(&format!("refs/heads/{name}")).await?;
+        let remote = self.commit(&format!("refs/remotes/{name}")).await?;
+        // `main~1` names a commit.
+        Ok(local.or(remote).is_some() && !name.contains(['~', '^']))
+    }
+
+    async fn fork_point(&self, one: &str, other: &str) -> Result<String> {
+        let id = self.line(&["merge-base", one, other]).await?;
+        id.context("The two have no commit in common, so `/review` cannot compare them.")
+    }
+
+    /// The trunk, or a branch that is behind us, is what our work is compared with.
+    /// Any other branch is itself the work to review.
+    async fn compare_with_branch(&self, name: &str, id: String) -> Result<Comparison> {
+        let shown = text::code(name);
+        let is_trunk = TRUNKS.contains(&name.rsplit('/').next().unwrap_or(name));
+        let is_checked_out = self.commit("HEAD").await?.as_ref() == Some(&id);
+        let mut base = self.fork_point(&id, "HEAD").await?;
+        if is_trunk || (base == id && !is_checked_out) {
+            let subject = format!("all that has changed here since {shown}");
+            return Ok(Comparison {
+                base,
+                tip: None,
+                subject,
+            });
+        }
+        if is_checked_out && let Some(trunk) = self.trunk().await? {
+            base = self.fork_point(&trunk, &id).await?;
+        }
+        let subject = format!("what the branch {shown} adds");
+        Ok(Comparison {
+            base,
+            tip: Some(id),
+            subject,
+        })
+    }
+
+    async fn trunk(&self) -> Result<Option<String>> {
+        for name in TRUNKS.iter().chain(&["origin/HEAD"]) {
+            if let Some(id) = self.commit(name).await? {
+                return Ok(Some(id));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn line(&self, args: &[&str]) -> Result<Option<String>> {
+        Ok(self.run(args).await?.map(|output| output.trim().to_owned()))
+    }
+
+    async fn changed_names(&self, revisions: &[&str]) -> Result<Vec<String>> {
+        let args = [DIFF, revisions, &["--name-only", "--no-renames", "-z"]].concat();
         let output = self.run(&args).await?.unwrap_or_default();
         Ok(split_names(&output))
     }
 
-    async fn diff_without_secrets(&self, base: &str, changed: &[String]) -> Result<String> {
+    async fn diff_without_secrets(&self, revisions: &[&str], changed: &[String]) -> Result<String> {
         let exclusions: Vec<String> = changed
             .iter()
             .filter(|name| is_secret(Path::new(name)))
             .map(|name| format!(":(exclude,literal){name}"))
             .collect();
-        let mut args = [DIFF, &[base, "--", "."]].concat();
+        let mut args = [DIFF, revisions, &["--", "."]].concat();
         args.extend(exclusions.iter().map(String::as_str));
         self.run(&args)
             .await?

@@ -63,3 +63,55 @@ fn review_runs_nothing_that_the_repository_names() {
     assert_contains(&model.last_text(), "+NEW");
     assert!(!scratch.exists("ran"));
 }
+
+/// Gives the added lines that `/review ARGUMENT` sends while `branch` is checked out.
+/// `main` has the commits BASE and LATER. `feature` leaves it after BASE, with ONE and TWO.
+fn lines_reviewed(branch: &str, argument: &str) -> Vec<String> {
+    let (model, scratch) = scripted([]);
+    scratch.shell(&format!(
+        "add() {{ echo $1 > $1; git add .; git -c user.name=x -c user.email=x@x commit -qm $1; }}
+         git init -qb main; add BASE
+         git checkout -qb feature; add ONE; add TWO
+         git checkout -q main; add LATER
+         git checkout -q {branch}"
+    ));
+    Editor::new(&scratch).turn(&format!("/review {argument}"));
+    let text = model.last_text();
+    let added = text.lines().filter_map(|line| line.strip_prefix('+'));
+    added
+        .filter(|line| !line.starts_with('+'))
+        .map(str::to_owned)
+        .collect()
+}
+
+#[test]
+fn review_takes_a_branch_from_either_side() {
+    for (branch, argument) in [
+        ("feature", "main"),
+        ("feature", "feature"),
+        ("main", "feature for typos"),
+        ("main", "main..feature"),
+    ] {
+        assert_eq!(
+            lines_reviewed(branch, argument),
+            ["ONE", "TWO"],
+            "{argument}"
+        );
+    }
+}
+
+#[test]
+fn review_takes_a_commit() {
+    for (argument, line) in [("HEAD", "TWO"), ("feature~1", "ONE"), ("HEAD~2", "BASE")] {
+        assert_eq!(lines_reviewed("feature", argument), [line], "{argument}");
+    }
+}
+
+#[test]
+fn review_passes_no_option_to_git() {
+    let (model, scratch) = scripted([]);
+    commit_two_files(&scratch);
+    scratch.shell("echo NEW > a");
+    Editor::new(&scratch).turn("/review --output=made");
+    assert_contains_all(&model.last_text(), &["+NEW", "--output=made"]);
+}

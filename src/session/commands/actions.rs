@@ -8,7 +8,8 @@ use crate::config::Mode;
 use crate::event::Event;
 use crate::history::{Entry, query, transcript};
 use crate::model::Occasion;
-use crate::workspace::git;
+use crate::workspace::Workspace;
+use crate::workspace::git::{self, Comparison};
 
 pub async fn compact(invocation: Invocation<'_>) -> TurnResult<Response> {
     invocation.choices.lock().unwrap().check()?;
@@ -82,12 +83,39 @@ pub async fn review(invocation: Invocation<'_>) -> TurnResult<Response> {
         ..
     } = invocation;
     let bytes = conversation.budget().result_limit(model.window());
-    let diffing = git::working_tree_diff(&conversation.workspace, bytes);
+    let workspace = &conversation.workspace;
+    let (comparison, focus) = controls
+        .unless_cancelled(what_to_review(workspace, argument))
+        .await??;
+    let subject = &comparison.subject;
+    let diffing = git::diff(workspace, &comparison, bytes);
     let Some(diff) = controls.unless_cancelled(diffing).await?? else {
-        return Ok(Response::answer(
-            "The working tree has no changes to review.",
-        ));
+        return Ok(Response::answer(format!(
+            "There are no changes to review in {subject}."
+        )));
     };
-    let task = with_argument(instructions::REVIEW, argument);
-    Ok(Response::Prompt(format!("{task}\n\n{diff}")))
+    if !argument.is_empty() {
+        controls.frontend.notice(&format!("Reviewing {subject}."));
+    }
+    let task = format!("Review this diff of {subject}. {}", instructions::REVIEW);
+    Ok(Response::Prompt(format!(
+        "{}\n\n{diff}",
+        with_argument(&task, focus)
+    )))
+}
+
+/// The first word says what to compare, if git knows it. The other words say what to look for.
+async fn what_to_review<'a>(
+    workspace: &Workspace,
+    argument: &'a str,
+) -> anyhow::Result<(Comparison, &'a str)> {
+    let (word, rest) = argument
+        .split_once(char::is_whitespace)
+        .unwrap_or((argument, ""));
+    if !word.is_empty()
+        && let Some(comparison) = git::named(workspace, word).await?
+    {
+        return Ok((comparison, rest.trim()));
+    }
+    Ok((git::uncommitted(workspace).await?, argument))
 }

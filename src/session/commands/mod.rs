@@ -102,8 +102,8 @@ const BUILT_IN: &[Command] = &[
     },
     Command {
         name: "review",
-        description: "Review the working tree's diff",
-        hint: Some("what to look for"),
+        description: "Review the working tree, a branch or a commit",
+        hint: Some("a branch or commit, and what to look for"),
         run: |invocation| Box::pin(actions::review(invocation)),
     },
     Command {
