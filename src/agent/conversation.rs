@@ -39,7 +39,7 @@ pub struct Conversation {
     calibration: Calibration,
     weight_cache: WeightCache,
     /// The MCP servers have had their time. From then on the tools change only when the history
-    /// is rewritten, because a change of tools costs the whole prompt cache.
+    /// is rewritten or a server says so, because a change of tools costs the whole prompt cache.
     tools_are_fixed: bool,
 }
 
@@ -193,6 +193,19 @@ impl Conversation {
         }
         let prefix = self.next_prefix();
         self.tools_are_fixed = true;
+        Ok(self.record_prefix(prefix)?)
+    }
+
+    /// Offers the model the tools that an MCP server has now, if it has said that they changed.
+    pub async fn follow_mcp_changes(&mut self, controls: &Controls<'_>) -> TurnResult {
+        if !controls.unless_cancelled(self.tools.mcp.refresh()).await? {
+            return Ok(());
+        }
+        let prefix = self.prefix_with_new_tools();
+        if prefix.tools != self.prefix().tools {
+            let news = "An MCP server has changed its tools, so the prompt is read again.";
+            controls.frontend.notice(news);
+        }
         Ok(self.record_prefix(prefix)?)
     }
 

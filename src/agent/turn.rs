@@ -93,6 +93,7 @@ impl<'a> Turn<'a> {
 
     /// Asks the model once, and runs the calls in its reply.
     async fn step(&mut self, intent: Intent, guard: &mut Guard) -> TurnResult<Verdict> {
+        self.conversation.follow_mcp_changes(self.controls).await?;
         let restriction = guard.take_restriction();
         let completion =
             ask::next_reply(&restriction, self.conversation, self.model, self.controls).await?;

@@ -1,4 +1,4 @@
-//! MCP servers that fail. `tests/clients` has one that works.
+//! MCP servers that fail or change. `tests/clients` has a real one.
 
 use crate::prelude::*;
 
@@ -37,4 +37,56 @@ fn an_mcp_server_dies_with_a_killed_agent() {
     let pid = scratch.wait_for_pid_in("pid");
     editor.kill();
     wait_until_gone(pid);
+}
+
+/// Calls these tools of `tests/data/mcp-server.sh`, and gives the model and what the user is told.
+fn call_tools(revision: &str, tools: &[&str]) -> (Model, String) {
+    let calls = tools
+        .iter()
+        .map(|tool| call(&format!("s__{tool}"), json!({"note": null})));
+    let (model, scratch) = scripted(calls);
+    let args = json!([data_path("mcp-server.sh"), revision]);
+    let server = json!({"name": "s", "command": "/bin/sh", "args": args, "env": []});
+    let said = Editor::start(&scratch, json!({}))
+        .open(json!([server]))
+        .turn("Go");
+    (model, said)
+}
+
+#[test]
+fn a_server_that_exits_at_the_start_is_quoted() {
+    let (_model, scratch) = scripted([]);
+    let config = "[mcp_servers.dead]\ncommand = 'sh'\nargs = ['-c', 'echo Set TOKEN first >&2']";
+    let scratch = scratch.with_config(config);
+    assert_contains(&Editor::bare(&scratch).turn("Go"), "Set TOKEN first");
+}
+
+#[test]
+fn a_server_that_dies_in_a_call_is_started_again() {
+    let (model, said) = call_tools("old", &["crash", "echo"]);
+    assert_contains_all(&said, &["`s` died", "out of luck"]);
+    assert_contains(&model.tool_results()[1], "tools/call");
+    model.assert_each_request_extends_the_last();
+}
+
+#[test]
+fn a_required_parameter_may_be_null() {
+    let (model, _) = call_tools("old", &["echo"]);
+    assert_contains(&model.tool_results()[0], "note:null");
+}
+
+#[test]
+fn a_tool_that_a_server_adds_can_be_called_in_the_same_turn() {
+    let (model, said) = call_tools("old", &["unlock", "extra"]);
+    assert_eq!(model.tool_results()[1], "the extra tool");
+    assert_contains(&said, "changed its tools");
+}
+
+#[test]
+fn either_revision_gives_its_instructions_with_its_tools() {
+    for revision in ["old", "new"] {
+        let (model, said) = call_tools(revision, &["echo"]);
+        assert!(model.tool_results()[0].contains("tools/call"), "{said}");
+        assert_contains(&model.last_request()["tools"].to_string(), "BE BRIEF");
+    }
 }

@@ -4,11 +4,13 @@ use std::io::Cursor;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use rmcp::ServiceError;
 use rmcp::model::{CallToolRequestParams, CallToolResult};
 use serde_json::{Value, json};
 
-use super::connection::{Connection, RemoteTool};
-use super::servers::Mcp;
+use super::connection::Connection;
+use super::remote_tool::RemoteTool;
+use super::servers::{Mcp, Server};
 use crate::event::{Body, Kind};
 use crate::model::{Arguments, ToolSpec};
 use crate::permissions::Need;
@@ -45,21 +47,22 @@ impl Tool for McpTool<'_> {
     }
 
     async fn run(&self, arguments: Arguments, context: &mut Context<'_>) -> Result {
-        for connection in self.servers.connections() {
-            if let Some(tool) = connection.tool(&self.spec.name) {
-                return run_remote(&connection, tool, arguments, context).await;
-            }
+        match self.servers.find(&self.spec.name) {
+            Some((server, tool)) => run_remote(server, &tool, arguments, context).await,
+            None => Err(unavailable("its MCP server is not connected")),
         }
-        Err(unavailable("its MCP server is not connected"))
     }
 }
 
 async fn run_remote(
-    connection: &Connection,
+    server: &Server,
     tool: &RemoteTool,
-    arguments: Arguments,
+    mut arguments: Arguments,
     context: &mut Context<'_>,
 ) -> Result {
+    for name in &tool.nullable {
+        arguments.entry(name).or_insert(Value::Null);
+    }
     let name = tool.spec.name.as_str();
     context
         .card
@@ -69,12 +72,14 @@ async fn run_remote(
     context.permit(Need::Mcp { name, read_only }).await?;
     context.card.running();
 
-    let calling = call_server(connection, tool, arguments);
+    let calling = tokio::time::timeout(CALL_TIMEOUT, call_server(server, tool, arguments, context));
     let Some(result) = context.cancel.run_until_cancelled(calling).await else {
         let text = "Cancelled by the user while it ran; it may have taken effect.";
         return Err(Error::Failed(text.into()));
     };
-    let result = result?;
+    let seconds = CALL_TIMEOUT.as_secs();
+    let result = result
+        .map_err(|_| unavailable(&format!("the MCP server did not answer in {seconds} s")))??;
     let whole = Cursor::new(result_as_text(&json!(result)));
     let presented = long_output::present(whole, Content::Data, context).await?;
     let text = presented.trim_end().to_owned();
@@ -89,22 +94,44 @@ async fn run_remote(
 }
 
 async fn call_server(
-    connection: &Connection,
+    server: &Server,
     tool: &RemoteTool,
     arguments: Arguments,
+    context: &Context<'_>,
 ) -> Result<CallToolResult> {
+    let name = text::code(server.name());
+    let connection = server.living_connection().await.map_err(|why| {
+        let failure = format!("MCP server {name} has died, and did not start again: {why}");
+        context.card.warn_once(&format!("The {failure}."));
+        unavailable(&format!("the {failure}"))
+    })?;
     let request = CallToolRequestParams::new(tool.name_on_server.clone()).with_arguments(arguments);
-    match tokio::time::timeout(CALL_TIMEOUT, connection.service.call_tool(request)).await {
-        Ok(Ok(result)) => Ok(result),
-        Ok(Err(error)) => Err(unavailable(&format!(
+    match connection.service.call_tool(request).await {
+        Ok(result) => Ok(result),
+        Err(ServiceError::TransportClosed) => Err(report_death(&name, &connection, context).await),
+        Err(error) => Err(unavailable(&format!(
             "the MCP server failed or its result was over 8 MiB: {}",
             text::clip(&error.to_string(), MAX_ERROR)
         ))),
-        Err(_) => Err(unavailable(&format!(
-            "the MCP server did not answer in {} s",
-            CALL_TIMEOUT.as_secs()
-        ))),
     }
+}
+
+/// The call is not sent again, since it may have taken effect.
+async fn report_death(name: &str, connection: &Connection, context: &Context<'_>) -> Error {
+    let mut news = format!(
+        "The MCP server {name} died in a call, or sent over 8 MiB. The next call starts it again."
+    );
+    if let Some(words) = connection.last_words().await {
+        let words = context.workspace.host.secrets.redact(&words);
+        news += &format!(
+            " It printed: {}",
+            text::code(&text::clip_middle(&words, MAX_ERROR))
+        );
+    }
+    context.card.warn_once(&news);
+    Error::Failed(format!(
+        "Error: this call may or may not have taken effect. {news}"
+    ))
 }
 
 fn unavailable(why: &str) -> Error {

@@ -1,94 +1,170 @@
 //! Connects to one MCP server, and learns its tools.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use anyhow::{Context, Result};
-use do_something_launcher::unix::Group;
-use do_something_launcher::{api, engine, units};
+use anyhow::{Context, Result, anyhow};
+use do_something_launcher::api;
 use reqwest::header::{HeaderName, HeaderValue};
-use rmcp::service::RunningService;
+use rmcp::model::{ProtocolVersion, SubscriptionFilter};
+use rmcp::service::{ClientLifecycleMode, ClientServiceExt, NotificationContext, RunningService};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::{RoleClient, ServiceExt};
-use serde_json::Value;
+use rmcp::{ClientHandler, Peer, RoleClient};
+use tokio_util::task::AbortOnDropHandle;
 
+use super::process::Process;
+use super::remote_tool::{self, RemoteTool};
 use crate::config::McpServer;
 use crate::host::Host;
-use crate::model::ToolSpec;
-use crate::text;
-use crate::tools::schema;
-use crate::workspace::child_command;
 
 /// The largest message that a server may send.
 const MAX_MESSAGE: usize = 8 << 20;
-const MAX_DESCRIPTION: usize = 1000;
-/// The longest function name that every backend takes.
-const MAX_NAME: usize = 64;
-/// A longer name is cut, and kept unique by this many characters of its digest.
-const NAME_DIGEST: usize = 8;
+/// How long a server gets to list its tools again.
+const RELISTING_TIMEOUT: Duration = Duration::from_secs(10);
 
-type Service = RunningService<RoleClient, ()>;
+type Service = RunningService<RoleClient, Listener>;
+
+/// All that is needed to reach a server.
+#[derive(Clone)]
+pub struct Address {
+    pub name: String,
+    pub config: McpServer,
+    /// Where a command is started.
+    pub folder: PathBuf,
+    pub host: Arc<Host>,
+}
 
 pub struct Connection {
     pub service: Service,
-    /// The tools, sorted by the names under which they are offered.
-    pub tools: Vec<RemoteTool>,
-    /// A server that we started is killed when this is dropped.
-    _process: Option<Group>,
+    name: String,
+    tools: Mutex<Vec<RemoteTool>>,
+    process: Option<Process>,
+    _subscription: Option<AbortOnDropHandle<()>>,
 }
 
-#[derive(Clone)]
-pub struct RemoteTool {
-    /// The tool as the model is told of it.
-    pub spec: ToolSpec,
-    pub name_on_server: String,
-    /// The server says that the tool changes nothing.
-    pub read_only: bool,
+/// Hears that the server's tools have changed.
+#[derive(Clone, Default)]
+pub struct Listener {
+    tools_are_stale: Arc<AtomicBool>,
+}
+
+impl ClientHandler for Listener {
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.tools_are_stale.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Listener {
+    /// From revision 2026-07-28 on, a server tells of changes only when it is asked to.
+    async fn subscribe(self, server: Peer<RoleClient>) {
+        let filter = SubscriptionFilter::builder().tools_list_changed().build();
+        let Ok(mut subscription) = server.listen(filter).await else {
+            return;
+        };
+        while let Ok(Some(_)) = subscription.next().await {
+            self.tools_are_stale.store(true, Ordering::Relaxed);
+        }
+    }
 }
 
 impl Connection {
-    /// Connects to a server's URL, or starts its command in `folder`.
-    pub async fn open(name: &str, config: &McpServer, folder: &Path, host: &Host) -> Result<Self> {
-        let mut process = None;
-        let service = match &config.url {
-            Some(url) => connect_over_http(url, config).await?,
-            None => {
-                let started = process.insert(start(config, folder, host)?);
-                connect_over_pipes(started).await?
-            }
+    /// The older handshake is tried first, because some older servers hang or crash on the newer.
+    pub async fn open(address: &Address) -> Result<Self> {
+        let first_error = match Self::open_by(ClientLifecycleMode::Initialize, address).await {
+            Ok(connection) => return Ok(connection),
+            Err(error) => error,
         };
-        let listed = service.list_all_tools().await?;
-        let mut tools: Vec<_> = listed
-            .iter()
-            .map(|tool| RemoteTool::new(name, tool))
-            .collect();
-        tools.sort_by(|a, b| a.spec.name.cmp(&b.spec.name));
-        tools.dedup_by(|a, b| a.spec.name == b.spec.name);
-        Ok(Self {
-            service,
-            tools,
-            _process: process,
-        })
+        let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
+        let newer = ClientLifecycleMode::Discover { preferred_versions };
+        Self::open_by(newer, address).await.or(Err(first_error))
     }
 
-    pub fn tool(&self, offered_name: &str) -> Option<&RemoteTool> {
-        self.tools
-            .iter()
-            .find(|tool| tool.spec.name == offered_name)
+    async fn open_by(handshake: ClientLifecycleMode, address: &Address) -> Result<Self> {
+        let needs_subscription = handshake != ClientLifecycleMode::Initialize;
+        let (service, process) = match &address.config.url {
+            Some(url) => (
+                connect_over_http(url, &address.config, handshake).await?,
+                None,
+            ),
+            None => {
+                let mut process = Process::start(&address.config, &address.folder, &address.host)?;
+                (
+                    connect_over_pipes(&mut process, handshake).await?,
+                    Some(process),
+                )
+            }
+        };
+        let subscription = needs_subscription.then(|| {
+            let subscribing = service.service().clone().subscribe(service.peer().clone());
+            AbortOnDropHandle::new(tokio::spawn(subscribing))
+        });
+        let connection = Self {
+            service,
+            name: address.name.clone(),
+            tools: Mutex::default(),
+            process,
+            _subscription: subscription,
+        };
+        connection.list_tools().await?;
+        Ok(connection)
+    }
+
+    async fn list_tools(&self) -> Result<()> {
+        let listed = self.service.list_all_tools().await?;
+        let instructions = self
+            .service
+            .peer_info()
+            .and_then(|info| info.instructions.clone());
+        let tools = remote_tool::offer(&self.name, &listed, &instructions.unwrap_or_default());
+        *self.tools.lock().unwrap() = tools;
+        Ok(())
+    }
+
+    /// Lists the tools again if the server has said that they changed, and says whether it did.
+    pub async fn refresh(&self) -> bool {
+        // The notification is handled in a task, which may not have run yet.
+        tokio::task::yield_now().await;
+        let is_stale = &self.service.service().tools_are_stale;
+        if !is_stale.swap(false, Ordering::Relaxed) {
+            return false;
+        }
+        let listing = tokio::time::timeout(RELISTING_TIMEOUT, self.list_tools());
+        matches!(listing.await, Ok(Ok(())))
+    }
+
+    pub fn tools(&self) -> Vec<RemoteTool> {
+        self.tools.lock().unwrap().clone()
+    }
+
+    pub fn is_dead(&self) -> bool {
+        self.service.is_transport_closed()
+    }
+
+    /// The end of what a dead server has printed on stderr.
+    pub async fn last_words(&self) -> Option<String> {
+        self.process.as_ref()?.last_words().await
     }
 }
 
-async fn connect_over_http(url: &str, config: &McpServer) -> Result<Service> {
+async fn connect_over_http(
+    url: &str,
+    config: &McpServer,
+    handshake: ClientLifecycleMode,
+) -> Result<Service> {
     let headers = parse_headers(config).context("a header is not valid")?;
     let settings = StreamableHttpClientTransportConfig::with_uri(url)
         .custom_headers(headers)
         .max_sse_event_size(MAX_MESSAGE)
         .max_json_response_size(MAX_MESSAGE);
     let transport = StreamableHttpClientTransport::with_client(api::client(url)?, settings);
-    Ok(().serve(transport).await?)
+    Ok(Listener::default()
+        .serve_with_lifecycle(transport, handshake)
+        .await?)
 }
 
 fn parse_headers(config: &McpServer) -> Result<HashMap<HeaderName, HeaderValue>> {
@@ -99,62 +175,20 @@ fn parse_headers(config: &McpServer) -> Result<HashMap<HeaderName, HeaderValue>>
     Ok(headers)
 }
 
-fn start(config: &McpServer, folder: &Path, host: &Host) -> Result<Group> {
-    let program = config.command.as_deref().unwrap_or_default();
-    let mut command = child_command(locate(program, host), host);
-    command
-        .args(&config.args)
-        .envs(&config.env)
-        .current_dir(folder)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null());
-    Group::spawn(command).with_context(|| format!("cannot start `{program}`"))
-}
-
-/// Finds a program. A bare name is also sought in the folders that an editor's PATH tends to lack.
-fn locate(program: &str, host: &Host) -> PathBuf {
-    let path = host.env.get("PATH").unwrap_or_default();
-    let env = engine::Env::from([("PATH".to_owned(), path)]);
-    if !program.contains('/')
-        && let Some(found) = engine::find_program(&[program], &env)
-    {
-        return found;
-    }
-    host.paths.expand(program)
-}
-
-async fn connect_over_pipes(process: &mut Group) -> Result<Service> {
-    let output = process.child.stdout.take().context("no pipes")?;
-    let input = process.child.stdin.take().context("no pipes")?;
+async fn connect_over_pipes(
+    process: &mut Process,
+    handshake: ClientLifecycleMode,
+) -> Result<Service> {
+    let (output, input) = process.take_pipes()?;
     let transport = AsyncRwTransport::new_client(output, input).with_max_line_length(MAX_MESSAGE);
-    Ok(().serve(transport).await?)
-}
-
-impl RemoteTool {
-    fn new(server: &str, tool: &rmcp::model::Tool) -> Self {
-        let description = tool.description.as_deref().unwrap_or_default().trim();
-        let full_schema = Value::Object((*tool.input_schema).clone());
-        let hints = tool.annotations.as_ref();
-        Self {
-            spec: ToolSpec {
-                name: offered_name(server, &tool.name),
-                description: text::clip(description, MAX_DESCRIPTION).into_owned(),
-                parameters: schema::reduce(&full_schema),
-            },
-            name_on_server: tool.name.to_string(),
-            read_only: hints.is_some_and(|hints| hints.read_only_hint == Some(true)),
-        }
+    match Listener::default()
+        .serve_with_lifecycle(transport, handshake)
+        .await
+    {
+        Ok(service) => Ok(service),
+        Err(error) => match process.last_words().await {
+            Some(words) => Err(anyhow!("it printed: {words}")),
+            None => Err(error.into()),
+        },
     }
-}
-
-/// Joins the names of a server and its tool into one that every backend takes for a function.
-fn offered_name(server: &str, tool: &str) -> String {
-    let joined = format!("{server}__{tool}");
-    let name = joined.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-    if name.len() <= MAX_NAME {
-        return name;
-    }
-    let start = &name[..MAX_NAME - NAME_DIGEST - 1];
-    format!("{start}_{}", &units::digest(joined)[..NAME_DIGEST])
 }

@@ -4,6 +4,8 @@
 
 mod call;
 mod connection;
+mod process;
+mod remote_tool;
 mod servers;
 
 pub(super) use self::call::McpTool;

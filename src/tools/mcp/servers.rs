@@ -1,30 +1,29 @@
 //! A session's MCP servers, and how far each has got with connecting.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Arc;
 
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::connection::Connection;
+use super::connection::{Address, Connection};
+use super::remote_tool::RemoteTool;
 use crate::config::McpServer;
-use crate::host::Host;
 use crate::model::ToolSpec;
 use crate::text;
 use crate::workspace::Workspace;
 
 /// The most bytes kept of the reason why a server failed.
-const MAX_REASON: usize = 300;
+const MAX_REASON: usize = 500;
 
 #[derive(Default)]
 pub struct Mcp {
     servers: Vec<Server>,
 }
 
-struct Server {
-    name: String,
-    state: watch::Receiver<ServerState>,
+pub(super) struct Server {
+    address: Address,
+    state: watch::Sender<ServerState>,
     _connecting: AbortOnDropHandle<()>,
 }
 
@@ -47,7 +46,12 @@ impl Mcp {
             for (key, value) in config.env.iter().chain(&config.headers) {
                 workspace.host.secrets.add_if_named_like_a_key(key, value);
             }
-            self.servers.push(Server::start(name, config, workspace));
+            self.servers.push(Server::start(Address {
+                name,
+                config,
+                folder: workspace.root.clone(),
+                host: workspace.host.clone(),
+            }));
         }
     }
 
@@ -56,15 +60,19 @@ impl Mcp {
         self.servers
             .iter()
             .filter(|server| !server.state.borrow().is_settled())
-            .map(|server| server.name.as_str())
+            .map(Server::name)
             .collect()
     }
 
     /// Waits until every server has connected or failed.
     pub async fn settled(&self) {
         for server in &self.servers {
-            // An error means that the connecting task is gone, so there is nothing to wait for.
-            let _ = server.state.clone().wait_for(ServerState::is_settled).await;
+            // This cannot fail while the server holds the sender.
+            let _ = server
+                .state
+                .subscribe()
+                .wait_for(ServerState::is_settled)
+                .await;
         }
     }
 
@@ -73,7 +81,7 @@ impl Mcp {
         let mut failures = Vec::new();
         for server in &self.servers {
             if let ServerState::Failed(reason) = &*server.state.borrow() {
-                failures.push((server.name.as_str(), reason.clone()));
+                failures.push((server.name(), reason.clone()));
             }
         }
         failures
@@ -81,34 +89,54 @@ impl Mcp {
 
     /// The tools of the servers that have connected.
     pub fn specs(&self) -> Vec<ToolSpec> {
-        let mut specs = Vec::new();
-        for connection in self.connections() {
-            specs.extend(connection.tools.iter().map(|tool| tool.spec.clone()));
-        }
-        specs
+        let connections = self.servers.iter().filter_map(Server::connection);
+        let tools = connections.flat_map(|connection| connection.tools());
+        tools.map(|tool| tool.spec).collect()
     }
 
-    pub(super) fn connections(&self) -> Vec<Arc<Connection>> {
-        self.servers.iter().filter_map(Server::connection).collect()
+    /// Asks again for the tools of each server that has said they changed.
+    /// It says whether any server had.
+    pub async fn refresh(&self) -> bool {
+        let mut has_changed = false;
+        for connection in self.servers.iter().filter_map(Server::connection) {
+            has_changed |= connection.refresh().await;
+        }
+        has_changed
+    }
+
+    /// The tool that is offered under a name, and its server.
+    pub(super) fn find(&self, name: &str) -> Option<(&Server, RemoteTool)> {
+        self.servers.iter().find_map(|server| {
+            let tools = server.connection()?.tools();
+            Some((
+                server,
+                tools.into_iter().find(|tool| tool.spec.name == name)?,
+            ))
+        })
     }
 }
 
 impl Server {
-    fn start(name: String, config: McpServer, workspace: &Workspace) -> Self {
-        let (sender, state) = watch::channel(ServerState::Connecting);
+    fn start(address: Address) -> Self {
+        let state = watch::Sender::new(ServerState::Connecting);
         let task = tokio::spawn({
-            let name = name.clone();
-            let folder = workspace.root.clone();
-            let host = workspace.host.clone();
+            let (address, state) = (address.clone(), state.clone());
             async move {
-                sender.send_replace(connect(&name, &config, &folder, &host).await);
+                state.send_replace(match connect(&address).await {
+                    Ok(connection) => ServerState::Connected(connection),
+                    Err(reason) => ServerState::Failed(reason),
+                });
             }
         });
         Self {
-            name,
+            address,
             state,
             _connecting: AbortOnDropHandle::new(task),
         }
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.address.name
     }
 
     fn connection(&self) -> Option<Arc<Connection>> {
@@ -117,21 +145,35 @@ impl Server {
             _ => None,
         }
     }
+
+    /// The connection, which is opened anew if the server has died. If that fails, its tools stay
+    /// on offer, and the next call tries again.
+    pub(super) async fn living_connection(&self) -> Result<Arc<Connection>, String> {
+        if let Some(connection) = self.connection().filter(|connection| !connection.is_dead()) {
+            return Ok(connection);
+        }
+        let connection = connect(&self.address).await?;
+        self.state
+            .send_replace(ServerState::Connected(connection.clone()));
+        Ok(connection)
+    }
 }
 
-async fn connect(name: &str, config: &McpServer, folder: &Path, host: &Host) -> ServerState {
-    match Connection::open(name, config, folder, host).await {
+async fn connect(address: &Address) -> Result<Arc<Connection>, String> {
+    let server = &address.name;
+    match Connection::open(address).await {
         Ok(connection) => {
-            let tools = connection.tools.len();
-            tracing::debug!(server = name, tools, "MCP server connected");
-            ServerState::Connected(Arc::new(connection))
+            let tools = connection.tools().len();
+            tracing::debug!(server, tools, "MCP server connected");
+            Ok(Arc::new(connection))
         }
         Err(error) => {
             // Keys are hidden before the cut, since half of a key would not be recognised.
             let reason = format!("{error:#}");
-            let reason = text::clip(&host.secrets.redact(&reason), MAX_REASON).into_owned();
-            tracing::debug!(server = name, reason, "MCP server failed");
-            ServerState::Failed(reason)
+            let reason = address.host.secrets.redact(&reason);
+            let reason = text::clip_middle(&reason, MAX_REASON).into_owned();
+            tracing::debug!(server, reason, "MCP server failed");
+            Err(reason)
         }
     }
 }

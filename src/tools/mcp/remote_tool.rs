@@ -1,0 +1,99 @@
+//! An MCP server's tools, as the model is told of them.
+
+use do_something_launcher::units;
+use serde_json::Value;
+
+use crate::json::one_or_many;
+use crate::model::ToolSpec;
+use crate::text;
+use crate::tools::schema;
+
+const MAX_DESCRIPTION: usize = 1000;
+/// The longest function name that every backend takes.
+const MAX_NAME: usize = 64;
+/// A longer name is cut, and kept unique by this many characters of its digest.
+const NAME_DIGEST: usize = 8;
+
+#[derive(Clone)]
+pub struct RemoteTool {
+    pub spec: ToolSpec,
+    pub name_on_server: String,
+    /// The server says that the tool changes nothing.
+    pub read_only: bool,
+    /// The parameters that the server requires and that may be null. The grammar has no null, so
+    /// the model may leave them out, and we fill them in.
+    pub nullable: Vec<String>,
+}
+
+/// The tools, sorted by the names under which they are offered.
+/// The server's instructions go with the first, so that they come and go with its tools.
+pub fn offer(server: &str, listed: &[rmcp::model::Tool], instructions: &str) -> Vec<RemoteTool> {
+    let mut tools: Vec<_> = listed
+        .iter()
+        .map(|tool| RemoteTool::new(server, tool))
+        .collect();
+    tools.sort_by(|a, b| a.spec.name.cmp(&b.spec.name));
+    tools.dedup_by(|a, b| a.spec.name == b.spec.name);
+    let instructions = text::clip(instructions.trim(), MAX_DESCRIPTION);
+    if let Some(first) = tools.first_mut()
+        && !instructions.is_empty()
+    {
+        first.spec.description += &format!("\nAbout all tools of {server}: {instructions}");
+    }
+    tools
+}
+
+impl RemoteTool {
+    fn new(server: &str, tool: &rmcp::model::Tool) -> Self {
+        let description = tool.description.as_deref().unwrap_or_default().trim();
+        let mut full_schema = Value::Object((*tool.input_schema).clone());
+        let nullable = make_nullable_optional(&mut full_schema);
+        let hints = tool.annotations.as_ref();
+        Self {
+            spec: ToolSpec {
+                name: offered_name(server, &tool.name),
+                description: text::clip(description, MAX_DESCRIPTION).into_owned(),
+                parameters: schema::reduce(&full_schema),
+            },
+            name_on_server: tool.name.to_string(),
+            read_only: hints.is_some_and(|hints| hints.read_only_hint == Some(true)),
+            nullable,
+        }
+    }
+}
+
+/// Takes the parameters that may be null out of `required`, and gives their names.
+fn make_nullable_optional(schema: &mut Value) -> Vec<String> {
+    let required = one_or_many(&schema["required"])
+        .iter()
+        .filter_map(Value::as_str);
+    let (nullable, others): (Vec<String>, Vec<String>) = required
+        .map(str::to_owned)
+        .partition(|name| allows_null(&schema["properties"][name]));
+    schema["required"] = others.into();
+    nullable
+}
+
+fn allows_null(schema: &Value) -> bool {
+    let has_null_choice = |keyword: &str| {
+        let mut choices = schema[keyword].as_array().into_iter().flatten();
+        choices.any(allows_null)
+    };
+    one_or_many(&schema["type"])
+        .iter()
+        .any(|name| name == "null")
+        || schema["nullable"] == true
+        || has_null_choice("anyOf")
+        || has_null_choice("oneOf")
+}
+
+/// Joins the names of a server and its tool into one that every backend takes for a function.
+fn offered_name(server: &str, tool: &str) -> String {
+    let joined = format!("{server}__{tool}");
+    let name = joined.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    if name.len() <= MAX_NAME {
+        return name;
+    }
+    let start = &name[..MAX_NAME - NAME_DIGEST - 1];
+    format!("{start}_{}", &units::digest(joined)[..NAME_DIGEST])
+}
