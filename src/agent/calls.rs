@@ -1,9 +1,10 @@
 //! Runs one tool call. It gets exactly one result in the log, also after a cancel.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use super::controls::Controls;
-use super::conversation::Conversation;
+use super::conversation::{Conversation, RefusedCall};
 use super::guard::{Effect, Guard};
 use super::halt::TurnResult;
 use super::{instructions, jobs};
@@ -99,6 +100,7 @@ pub async fn run(
         mode: controls.mode,
         rules: &conversation.rules,
         outputs: &outputs,
+        has_refused: AtomicBool::new(false),
     };
     let mut context = Context {
         workspace,
@@ -116,7 +118,14 @@ pub async fn run(
     jobs::end_watch(workspace, controls.frontend).await;
     let result = conversation.tools.run(call, &offered, &mut context).await;
     jobs::begin_watch(workspace).await;
-    (result, context.card.into_card())
+    let card = context.card.into_card();
+    if gate.has_refused.load(Ordering::Relaxed) {
+        conversation.refused_calls.push(RefusedCall {
+            tool: call.name.clone(),
+            title: card.title.clone(),
+        });
+    }
+    (result, card)
 }
 
 /// A command or an MCP tool may have changed something even if it failed.

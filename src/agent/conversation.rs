@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use serde::Serialize;
 
 use super::controls::Controls;
 use super::halt::TurnResult;
@@ -23,12 +24,22 @@ const MCP_PATIENCE: Duration = Duration::from_secs(10);
 /// A server's id for a call is kept if it is unique and of a length that every backend takes.
 const USABLE_ID_LENGTHS: std::ops::RangeInclusive<usize> = 9..=256;
 
+/// A call that the user, the mode or a rule did not allow.
+#[derive(Clone, Serialize)]
+pub struct RefusedCall {
+    pub tool: String,
+    /// The title of its card, which names the file or command.
+    pub title: String,
+}
+
 pub struct Conversation {
     pub log: Log,
     pub tools: Toolbox,
     pub workspace: Arc<Workspace>,
     pub rules: CommandRules,
     pub sandbox: SandboxSettings,
+    /// Those of the present turn.
+    pub refused_calls: Vec<RefusedCall>,
     /// The user's picks when the turn began.
     settings: Settings,
     /// The profile's replacement for our instructions.
@@ -51,6 +62,7 @@ impl Conversation {
             workspace,
             rules: CommandRules::default(),
             sandbox: SandboxSettings::default(),
+            refused_calls: Vec::new(),
             settings: Settings::default(),
             system_prompt: None,
             survey: None,
@@ -61,6 +73,7 @@ impl Conversation {
     }
 
     pub fn begin_turn(&mut self, settings: Settings, system_prompt: Option<String>) {
+        self.refused_calls.clear();
         self.settings = settings;
         self.system_prompt = system_prompt;
     }

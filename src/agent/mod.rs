@@ -23,11 +23,11 @@ mod steering;
 mod turn;
 pub mod usage;
 mod warm_up;
-mod work;
+pub mod work;
 
 pub use self::check::advice_for;
 pub use self::controls::Controls;
-pub use self::conversation::Conversation;
+pub use self::conversation::{Conversation, RefusedCall};
 pub use self::halt::{Halt, Stop, TurnError, TurnResult};
 pub use self::steering::{Offer, Steering};
 pub use self::turn::Turn;

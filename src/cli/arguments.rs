@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 
 use do_something_launcher::lease;
+use tracing_subscriber::filter::LevelFilter;
 
 use super::doctor::DoctorArgs;
 use super::eval::EvalArgs;
 use super::models::ModelsArgs;
 use super::run::RunArgs;
 use super::serve::ServeArgs;
+use super::sessions::SessionsArgs;
 use super::setup::SetupArgs;
 use super::status::{LogsArgs, StatusArgs, StopArgs};
 use super::terminal::Consent;
@@ -30,6 +32,14 @@ pub struct CommandLine {
 }
 
 impl CommandLine {
+    /// A turn in the terminal says in plain words all that the user needs.
+    pub fn log_level(&self) -> LevelFilter {
+        match self.command {
+            Some(Subcommand::Run(_)) => LevelFilter::OFF,
+            _ => LevelFilter::INFO,
+        }
+    }
+
     pub fn consent(&self) -> Consent {
         if self.yes {
             Consent::Given
@@ -45,6 +55,8 @@ pub enum Subcommand {
     Acp,
     /// Run one turn in the terminal
     Run(RunArgs),
+    /// List this folder's sessions
+    Sessions(SessionsArgs),
     /// Start llama-server and keep it alive, in the foreground
     Serve(ServeArgs),
     /// Show the managed server

@@ -2,34 +2,34 @@
 
 use std::io::{self, Write};
 
-use tracing::Level;
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 
 use super::output;
 use crate::host::{Env, Host, Secrets};
 
-pub fn start(host: &Host) {
+/// `level` is the level of our own messages, unless the environment gives a filter.
+pub fn start(host: &Host, level: LevelFilter) {
     let secrets = host.secrets.clone();
     let layer =
         tracing_subscriber::fmt::layer().with_writer(move || RedactingWriter(secrets.clone()));
     tracing_subscriber::registry()
         .with(layer)
-        .with(filter(&host.env))
+        .with(filter(&host.env, level))
         .init();
 }
 
 /// The filter that `DO_SOMETHING_LOG` gives, or the default if that is unset or not valid.
-fn filter(env: &Env) -> Targets {
+fn filter(env: &Env, level: LevelFilter) -> Targets {
     if let Some(text) = env.get("DO_SOMETHING_LOG")
         && let Ok(filter) = text.parse()
     {
         return filter;
     }
     Targets::new()
-        .with_default(Level::WARN)
-        .with_target("do_something", Level::INFO)
+        .with_default(level.min(LevelFilter::WARN))
+        .with_target("do_something", level)
 }
 
 /// Hides the keys in each write. A record comes in one write, so no key is split between two.

@@ -7,14 +7,17 @@ mod arguments;
 mod doctor;
 mod eval;
 mod logging;
+mod mentions;
 mod models;
 mod output;
 mod project;
 mod run;
 mod serve;
+mod sessions;
 mod setup;
 mod status;
 mod terminal;
+mod thread;
 mod tune;
 
 use std::io::{self, IsTerminal};
@@ -47,8 +50,9 @@ pub fn main() -> ExitCode {
     crate::host::allocator::release_large_blocks();
     let command_line = CommandLine::parse();
     let consent = command_line.consent();
+    let log_level = command_line.log_level();
     let app = Arc::new(App::new(Host::of_process(), command_line.overrides));
-    logging::start(&app.host);
+    logging::start(&app.host, log_level);
     match block_on(dispatch(command_line.command, &app, consent)) {
         Ok(code) => code,
         Err(error) if error.is::<MissingPrompt>() => CommandLine::command()
@@ -86,6 +90,7 @@ async fn dispatch(
 
         None if io::stdin().is_terminal() => output::stdout_line(GREETING),
         None | Some(Subcommand::Acp) => serve_acp(app).await?,
+        Some(Subcommand::Sessions(args)) => sessions::run(args, app).await?,
         Some(Subcommand::Serve(args)) => serve::run(args, app, consent).await?,
         Some(Subcommand::Models(args)) => models::run(args, app, consent).await?,
         Some(Subcommand::Eval(args)) => eval::run(args, app, consent).await?,

@@ -1,24 +1,20 @@
 //! `run`: one turn in the terminal.
 
-use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Read};
-use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use do_something_launcher::unix;
-use serde_json::json;
+use serde::Serialize;
 
-use super::output;
-use super::terminal::{Consent, Terminal};
+use super::terminal::{self, Consent, Terminal};
+use super::thread::ThreadArgs;
+use super::{mentions, output};
 use crate::app::App;
-use crate::history::{Log, store};
-use crate::host::Host;
-use crate::session::{Opening, Part, Session, Stop};
+use crate::session::{Outcome, Part, Session, Stop};
 use crate::text;
-use crate::workspace::NoEditor;
 
 const MAX_STDIN_BYTES: u64 = 16 << 20;
 /// How long the process stays after the turn, so that the warm-up for the next one can finish.
@@ -26,11 +22,10 @@ const WARM_UP_GRACE: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub struct RunArgs {
-    /// What to do; read from stdin if left out, and a last `-` appends stdin
+    /// What to do, with @path for a file to attach; read from stdin if left out, and a last `-` appends stdin
     prompt: Vec<String>,
-    /// Go on with this folder's latest session
-    #[arg(long = "continue", short = 'c')]
-    resume: bool,
+    #[command(flatten)]
+    thread: ThreadArgs,
     /// Print events as JSON lines
     #[arg(long)]
     json: bool,
@@ -41,42 +36,48 @@ pub struct RunArgs {
 #[error("`run` needs a prompt, as an argument or on stdin")]
 pub struct MissingPrompt;
 
+/// The last line of `--json`.
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "end")]
+struct End<'a> {
+    session: &'a str,
+    stop_reason: Option<Stop>,
+    error: Option<String>,
+    #[serde(flatten)]
+    outcome: Outcome,
+}
+
+/// The two sources of a prompt. What is piped is data, in which `@path` attaches nothing.
+struct PromptText {
+    typed: String,
+    piped: String,
+}
+
 pub async fn run(args: RunArgs, app: &Arc<App>, consent: Consent) -> Result<ExitCode> {
     let prompt = read_prompt(&args.prompt)?;
-    let cwd = std::env::current_dir()?;
-    let log = if args.resume {
-        open_latest_log(&app.host, &cwd).await?
-    } else {
-        Log::new(&app.host, &cwd)
-    };
+    let images = args.thread.images()?;
     let terminal = Arc::new(if args.json {
         Terminal::with_json_events(&app.host.env, consent)
     } else {
-        Terminal::new(&app.host.env, consent)
+        Terminal::for_turn(&app.host.env, consent)
     });
-    let session = Session::open(Opening {
-        log,
-        cwd,
-        frontend: terminal.clone(),
-        editor: Arc::new(NoEditor),
-        app: app.clone(),
-        mcp_servers: BTreeMap::new(),
-        remembers: false,
-    })?;
+    let session = args.thread.open(app, terminal.clone(), false).await?;
     cancel_on_interrupt(session.clone())?;
 
-    let ended = session.prompt(vec![Part::Text(prompt)]).await;
+    let mut parts = mentions::parts_of(&prompt.typed, session.workspace())?;
+    parts.push(Part::Text(prompt.piped));
+    parts.extend(images);
+    let ended = session.prompt(parts).await;
     session.stop_jobs().await;
     terminal.end_line();
     if args.json {
-        let error = ended.as_ref().err().map(ToString::to_string);
-        let end = json!({
-            "type": "end",
-            "session": session.id,
-            "stop_reason": ended.as_ref().ok(),
-            "error": error.as_deref().map(|text| app.host.secrets.redact(text)),
-        });
-        output::stdout_line(&end.to_string());
+        let end = End {
+            session: &session.id,
+            stop_reason: ended.as_ref().ok().copied(),
+            error: ended.as_ref().err().map(ToString::to_string),
+            outcome: session.outcome(),
+        };
+        output::stdout_line(&app.host.secrets.redact(&terminal::json_line(&end)));
     }
     let _ = tokio::time::timeout(WARM_UP_GRACE, session.finish_warm_up()).await;
     match ended {
@@ -85,24 +86,28 @@ pub async fn run(args: RunArgs, app: &Arc<App>, consent: Consent) -> Result<Exit
     }
 }
 
-/// Puts the prompt together from the words on the command line and, if they ask for it, stdin.
-fn read_prompt(words: &[String]) -> Result<String> {
+/// Takes the words on the command line and, if they ask for it, stdin.
+fn read_prompt(words: &[String]) -> Result<PromptText> {
     let (typed, wants_stdin) = match words {
         [] => (words, !io::stdin().is_terminal()),
         [typed @ .., last] if last == "-" => (typed, true),
         _ => (words, false),
     };
-    let mut prompt = typed.join(" ");
+    let typed = text::plain(&typed.join(" ")).trim().to_owned();
+    let mut piped = String::new();
     if wants_stdin {
-        prompt += "\n\n";
-        prompt += &read_stdin()?;
+        piped = text::plain(&read_stdin()?).trim_end().to_owned();
     } else if unix::is_stdin_piped() {
         // Reading it unasked would hang a script whose stdin stays open.
         output::stderr_line("Stdin is ignored. To add it to the prompt, end the command with `-`.");
     }
-    let prompt = text::plain(prompt.trim_start()).trim().to_owned();
-    ensure!(!prompt.is_empty(), MissingPrompt);
-    Ok(prompt)
+    if typed.is_empty() {
+        piped = piped.trim_start().to_owned();
+        ensure!(!piped.is_empty(), MissingPrompt);
+    } else if !piped.is_empty() {
+        piped.insert_str(0, "\n\n");
+    }
+    Ok(PromptText { typed, piped })
 }
 
 fn read_stdin() -> Result<String> {
@@ -113,20 +118,6 @@ fn read_stdin() -> Result<String> {
         "The prompt is larger than 16 MiB. Name the file in the prompt instead."
     );
     Ok(String::from_utf8_lossy(&bytes).into_owned())
-}
-
-async fn open_latest_log(host: &Arc<Host>, cwd: &Path) -> Result<Log> {
-    // Listing reads the start of every log, which takes too long for the runtime's thread.
-    let listing = tokio::task::spawn_blocking({
-        let host = host.clone();
-        let cwd = cwd.to_owned();
-        move || store::list(&host.paths, Some(&cwd))
-    });
-    let sessions = listing.await?;
-    let latest = sessions
-        .first()
-        .context("This folder has no session to continue. Leave out `--continue`.")?;
-    Log::open(host, &latest.id).await
 }
 
 fn cancel_on_interrupt(session: Arc<Session>) -> io::Result<()> {

@@ -1,6 +1,7 @@
 //! Carries out the policy: gathers its facts, asks the user, and saves what is always allowed.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use tokio_util::sync::CancellationToken;
 
@@ -35,6 +36,8 @@ pub struct Gate<'a> {
     pub rules: &'a CommandRules,
     /// The folder where this session saves long output, which the model may always read.
     pub outputs: &'a Path,
+    /// Some need of this call was not allowed.
+    pub has_refused: AtomicBool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -63,6 +66,17 @@ pub enum Denial {
 impl Gate<'_> {
     /// Gets leave for a need. The card shows the user what is at stake.
     pub async fn permit(&self, need: Need<'_>, card: &Card) -> Result<Permit, Denial> {
+        let outcome = self.decide(need, card).await;
+        if outcome
+            .as_ref()
+            .is_err_and(|denial| *denial != Denial::Cancelled)
+        {
+            self.has_refused.store(true, Ordering::Relaxed);
+        }
+        outcome
+    }
+
+    async fn decide(&self, need: Need<'_>, card: &Card) -> Result<Permit, Denial> {
         if self.cancel.is_cancelled() {
             return Err(Denial::Cancelled);
         }

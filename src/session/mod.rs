@@ -1,14 +1,16 @@
-//! A session: one thread in an editor, or one `run` in the terminal.
+//! A session: one thread in an editor, or one conversation in the terminal.
 //!
 //! It holds what outlives a turn, and decides what a prompt is for: a slash command, or the model.
 
 mod choices;
 mod commands;
+mod outcome;
 mod pickers;
 mod remembered;
 mod replay;
 mod screen;
 mod state;
+mod warming;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -20,6 +22,7 @@ use tokio_util::sync::CancellationToken;
 use self::choices::Choices;
 pub use self::commands::Listing;
 use self::commands::{Invocation, Response};
+pub use self::outcome::Outcome;
 pub use self::pickers::{Picker, PickerId, PickerOption};
 use self::remembered::RememberedFile;
 use self::screen::Screen;
@@ -27,13 +30,12 @@ use self::state::{SessionState, TurnLock};
 pub use crate::agent::input::Part;
 use crate::agent::input::{self, PromptBuilder};
 use crate::agent::{
-    BackgroundWarmUp, Controls, Conversation, Halt, Offer, Steering, Turn, TurnResult,
-    WarmUpProgress, jobs, prepare_warm_up,
+    BackgroundWarmUp, Controls, Conversation, Halt, Offer, Steering, Turn, TurnResult, jobs,
 };
 pub use crate::agent::{Stop, TurnError};
 use crate::app::App;
 use crate::config::McpServer;
-use crate::event::{Event, Frontend, Postponed, Wait};
+use crate::event::{Event, Frontend, Postponed};
 use crate::history::{Entry, Log, Prompt, query};
 use crate::model::{ModelClient, ModelError, Occasion, Totals};
 use crate::permissions::SharedMode;
@@ -78,6 +80,7 @@ pub struct Session {
     warm_up: BackgroundWarmUp,
     /// What a warm-up has had to say, such as that the context was lowered.
     postponed: Postponed,
+    last_outcome: Mutex<Outcome>,
     /// It is locked for the length of a turn.
     state: tokio::sync::Mutex<SessionState>,
 }
@@ -126,6 +129,7 @@ impl Session {
             steering: Steering::default(),
             warm_up: BackgroundWarmUp::default(),
             postponed: Postponed::default(),
+            last_outcome: Mutex::default(),
             state: tokio::sync::Mutex::new(state),
         }))
     }
@@ -193,6 +197,7 @@ impl Session {
         controls: &Controls<'_>,
         next_warm_up: &mut Option<Occasion>,
     ) -> TurnResult {
+        *self.last_outcome.lock().unwrap() = Outcome::default();
         self.postponed.show_on(&*self.screen);
         self.check_config(state);
         self.begin_turn(state);
@@ -209,6 +214,7 @@ impl Session {
             &self.warm_up,
         );
         let ending = turn.run(prompt).await;
+        *self.last_outcome.lock().unwrap() = Outcome::of_turn(&state.conversation);
         if state.conversation.log.was_deleted {
             self.screen.warn_once(
                 "This session's files were deleted while in use. Its log is written again, \
@@ -243,6 +249,7 @@ impl Session {
             match commands::run(&typed.name, invocation).await? {
                 Response::Answer(text) => {
                     let text = self.app.host.secrets.redact(&text).into_owned();
+                    self.last_outcome.lock().unwrap().answer = Some(text.clone());
                     self.screen.emit(Event::Text { text });
                     return Ok(None);
                 }
@@ -376,6 +383,15 @@ impl Session {
         }
     }
 
+    /// What came of the last prompt.
+    pub fn outcome(&self) -> Outcome {
+        self.last_outcome.lock().unwrap().clone()
+    }
+
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+
     /// The slash commands.
     pub fn commands(&self) -> Vec<Listing> {
         commands::list(&self.workspace)
@@ -401,42 +417,5 @@ impl Session {
         if let Some(picks) = picks {
             self.remembered.write(&picks).await;
         }
-    }
-
-    /// Begins loading the model and warming its cache in the background.
-    /// It never downloads anything, and never replaces a running model.
-    pub fn warm_up(self: &Arc<Self>) {
-        self.start_warm_up(Occasion::Cold);
-    }
-
-    /// Waits for the warm-up, for a process that is about to exit.
-    pub async fn finish_warm_up(&self) {
-        self.warm_up.finish().await;
-    }
-
-    fn start_warm_up(self: &Arc<Self>, occasion: Occasion) {
-        if self.choices.lock().unwrap().check().is_ok() {
-            self.warm_up
-                .start(occasion, |progress| self.clone().warm(occasion, progress));
-        }
-    }
-
-    async fn warm(self: Arc<Self>, occasion: Occasion, progress: WarmUpProgress) {
-        let mut state = TurnLock(self.state.lock().await);
-        self.begin_turn(&mut state);
-        let controls = Controls::new(&self.postponed, &self.mode, CancellationToken::new());
-        let SessionState {
-            conversation,
-            model,
-        } = &mut *state;
-        conversation.survey_project().await;
-        let Some(request) = prepare_warm_up(conversation, model, &controls, occasion).await else {
-            return;
-        };
-        let thread = conversation.thread();
-        // From here on a prompt can begin, and it waits for the prefill instead of interrupting it.
-        progress.begin_prefill();
-        drop(state);
-        request.send(&thread, &Wait::new(&progress)).await;
     }
 }

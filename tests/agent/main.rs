@@ -51,6 +51,7 @@ mod results;
 mod review;
 mod rewind;
 mod rules;
+mod scripting;
 mod serve;
 mod server_faults;
 mod sessions;

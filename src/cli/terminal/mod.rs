@@ -9,8 +9,9 @@ use std::io;
 use std::sync::{Mutex, MutexGuard};
 
 use async_trait::async_trait;
+use serde::Serialize;
 
-use self::screen::Screen;
+use self::screen::{ProgressLog, Screen};
 use super::output::{self, Painter};
 use crate::event::{Answer, Card, Event, Frontend, Kind, Question, Status, checklist};
 use crate::host::Env;
@@ -41,6 +42,13 @@ impl Terminal {
             consent,
             screen: Mutex::new(Screen::new(painter)),
         }
+    }
+
+    /// A terminal for a turn, whose many short waits are not worth a line in a log.
+    pub fn for_turn(env: &Env, consent: Consent) -> Self {
+        let terminal = Self::new(env, consent);
+        terminal.screen().progress_log = ProgressLog::LongWaitsOnly;
+        terminal
     }
 
     /// A terminal that prints each event as a line of JSON. Questions are still asked in words.
@@ -112,7 +120,7 @@ impl Frontend for Terminal {
 }
 
 /// An event as JSON without any control character. JSON by itself escapes only the first 32.
-fn json_line(event: &Event) -> String {
+pub fn json_line(event: &impl Serialize) -> String {
     let json = serde_json::to_string(event).unwrap_or_default();
     let mut line = String::with_capacity(json.len());
     for character in json.chars() {

@@ -11,6 +11,14 @@ const ERASE_LINE: &str = "\r\x1b[K";
 const PROGRESS_WIDTH: usize = 78;
 /// How often progress is written where it cannot be erased, as in a log file.
 const PROGRESS_LOG_INTERVAL: Duration = Duration::from_secs(2);
+const LONG_WAIT: Duration = Duration::from_secs(30);
+
+/// Which progress is written where it cannot be erased.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ProgressLog {
+    All,
+    LongWaitsOnly,
+}
 
 /// What an unfinished line holds.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,6 +32,7 @@ enum OpenLine {
 }
 
 pub struct Screen {
+    pub progress_log: ProgressLog,
     stderr_painter: Painter,
     open_line: Option<OpenLine>,
     progress_logged_at: Option<Instant>,
@@ -32,6 +41,7 @@ pub struct Screen {
 impl Screen {
     pub fn new(stderr_painter: Painter) -> Self {
         Self {
+            progress_log: ProgressLog::All,
             stderr_painter,
             open_line: None,
             progress_logged_at: None,
@@ -88,11 +98,20 @@ impl Screen {
     }
 
     pub fn end_progress(&mut self) {
-        self.end_line();
+        if self.open_line == Some(OpenLine::Progress) {
+            self.end_line();
+        }
         self.progress_logged_at = None;
     }
 
-    fn is_progress_log_due(&self) -> bool {
+    fn is_progress_log_due(&mut self) -> bool {
+        if self.progress_log == ProgressLog::LongWaitsOnly {
+            return self
+                .progress_logged_at
+                .get_or_insert_with(Instant::now)
+                .elapsed()
+                > LONG_WAIT;
+        }
         self.progress_logged_at
             .is_none_or(|logged_at| logged_at.elapsed() > PROGRESS_LOG_INTERVAL)
     }
