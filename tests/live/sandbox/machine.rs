@@ -95,6 +95,13 @@ impl Machine {
         self.model.tool_results().pop().unwrap()
     }
 
+    /// Has the model run several commands in one turn of `auto` mode, and gives their results.
+    pub fn commands(&self, lines: &[&str]) -> Vec<String> {
+        self.model.add_replies(lines.iter().map(|line| shell(line)));
+        self.agent(&["run", "--permission-mode", "auto", "Go"]);
+        self.model.tool_results()
+    }
+
     pub fn command(&self, line: &str) -> String {
         self.command_in("auto", line)
     }
