@@ -23,7 +23,8 @@ static KILL: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Whether a command line seems meant to leave something running.
 pub fn is_meant_to_linger(command: &str) -> bool {
-    AMPERSAND.is_match(command) || command.contains("setsid ")
+    let waits_for_all = command.trim_end().ends_with("wait");
+    (AMPERSAND.is_match(command) && !waits_for_all) || command.contains("setsid ")
 }
 
 /// Keeps what a command has left running, and gives the words that tell the model so.
@@ -101,6 +102,7 @@ mod tests {
             ("npm start &", true),
             ("nohup a >log 2>&1 & sleep 1", true),
             ("(a&)", true),
+            ("a & b & wait", false),
             ("a && b 2>&1 |& c &>log", false),
             ("curl 'http://a/?b=1&c=2'", false),
         ] {
