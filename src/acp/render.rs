@@ -160,7 +160,7 @@ impl Frontend for Renderer {
                 let entries = steps.into_iter().map(plan_entry).collect();
                 self.send(SessionUpdate::Plan(Plan::new(entries)));
             }
-            Event::Usage { used, size } => {
+            Event::Usage { used, size, .. } => {
                 self.send(SessionUpdate::UsageUpdate(UsageUpdate::new(used, size)));
             }
             Event::Title { text } => {

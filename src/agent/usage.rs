@@ -42,7 +42,11 @@ pub fn take_in(
 pub fn show(conversation: &Conversation, model: &ModelClient, frontend: &dyn Frontend) {
     if let Some(size) = model.window() {
         let used = conversation.budget().used().min(size);
-        frontend.emit(Event::Usage { used, size });
+        frontend.emit(Event::Usage {
+            used,
+            size,
+            tokens_per_second: model.generation_rate(),
+        });
     }
 }
 

@@ -1,10 +1,12 @@
 //! The commands and the global flags. The doc comments here are the text of `--help`.
 
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use do_something_launcher::lease;
 use tracing_subscriber::filter::LevelFilter;
 
+use super::chat::ChatArgs;
 use super::doctor::DoctorArgs;
 use super::eval::EvalArgs;
 use super::models::ModelsArgs;
@@ -32,10 +34,19 @@ pub struct CommandLine {
 }
 
 impl CommandLine {
+    /// Reads this process's arguments. On a terminal, no command means `chat`.
+    pub fn of_process() -> Self {
+        let mut command_line: Self = clap::Parser::parse();
+        if command_line.command.is_none() && io::stdin().is_terminal() {
+            command_line.command = Some(Subcommand::Chat(ChatArgs::default()));
+        }
+        command_line
+    }
+
     /// A turn in the terminal says in plain words all that the user needs.
     pub fn log_level(&self) -> LevelFilter {
         match self.command {
-            Some(Subcommand::Run(_)) => LevelFilter::OFF,
+            Some(Subcommand::Run(_) | Subcommand::Chat(_)) => LevelFilter::OFF,
             _ => LevelFilter::INFO,
         }
     }
@@ -51,8 +62,10 @@ impl CommandLine {
 
 #[derive(clap::Subcommand)]
 pub enum Subcommand {
-    /// Be an ACP agent on stdin and stdout (the default)
+    /// Be an ACP agent on stdin and stdout (the default in an editor)
     Acp,
+    /// Talk with the agent in the terminal (the default there)
+    Chat(ChatArgs),
     /// Run one turn in the terminal
     Run(RunArgs),
     /// List this folder's sessions

@@ -4,6 +4,7 @@
 //! them from the [`App`] that [`main`] builds.
 
 mod arguments;
+mod chat;
 mod doctor;
 mod eval;
 mod logging;
@@ -20,13 +21,12 @@ mod terminal;
 mod thread;
 mod tune;
 
-use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::Result;
+use clap::CommandFactory;
 use clap::error::ErrorKind;
-use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
 use do_something_launcher::supervisor;
 
@@ -40,15 +40,9 @@ use crate::{acp, text};
 
 const PROGRAM_NAME: &str = "do-something";
 
-const GREETING: &str = "do-something is a coding agent that an editor starts and talks to over ACP.
-
-  do-something setup           get a model and register with your editor
-  do-something run \"PROMPT\"    try it here in the terminal
-  do-something --help          all commands";
-
 pub fn main() -> ExitCode {
     crate::host::allocator::release_large_blocks();
-    let command_line = CommandLine::parse();
+    let command_line = CommandLine::of_process();
     let consent = command_line.consent();
     let log_level = command_line.log_level();
     let app = Arc::new(App::new(Host::of_process(), command_line.overrides));
@@ -88,8 +82,8 @@ async fn dispatch(
         Some(Subcommand::Doctor(args)) => return doctor::run(args, app).await,
         Some(Subcommand::Setup(args)) => return setup::run(args, app, consent).await,
 
-        None if io::stdin().is_terminal() => output::stdout_line(GREETING),
         None | Some(Subcommand::Acp) => serve_acp(app).await?,
+        Some(Subcommand::Chat(args)) => chat::run(args, app, consent).await?,
         Some(Subcommand::Sessions(args)) => sessions::run(args, app).await?,
         Some(Subcommand::Serve(args)) => serve::run(args, app, consent).await?,
         Some(Subcommand::Models(args)) => models::run(args, app, consent).await?,

@@ -26,10 +26,12 @@ pub fn stderr_line(text: &str) {
 /// Each value is the colour's code in an ANSI escape sequence.
 #[derive(Clone, Copy)]
 pub enum Colour {
+    Bold = 1,
     Dim = 2,
     Red = 31,
     Green = 32,
     Yellow = 33,
+    Cyan = 36,
 }
 
 /// Colours the text for one stream, if that stream is a terminal and `NO_COLOR` is not set.
@@ -43,6 +45,10 @@ impl Painter {
         Self {
             enabled: stream.is_terminal() && !env.is_set("NO_COLOR"),
         }
+    }
+
+    pub fn is_enabled(self) -> bool {
+        self.enabled
     }
 
     pub fn paint(self, text: &str, colour: Colour) -> String {

@@ -36,6 +36,9 @@ pub enum Event {
     Usage {
         used: u64,
         size: u64,
+        /// The speed of the last reply, if the server tells it.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        tokens_per_second: Option<f64>,
     },
     Title {
         text: String,

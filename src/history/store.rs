@@ -34,7 +34,7 @@ pub fn outputs(paths: &Paths, id: &str) -> PathBuf {
 }
 
 /// The log of a session that exists. An id comes from the client, so it must not lead elsewhere.
-pub(super) fn existing(paths: &Paths, id: &str) -> Result<PathBuf, NoSuchSession> {
+pub fn existing(paths: &Paths, id: &str) -> Result<PathBuf, NoSuchSession> {
     let is_plain = !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
     let path = log_path(paths, id);
     if is_plain && path.is_file() {

@@ -381,6 +381,11 @@ impl ModelClient {
         self.stats.totals
     }
 
+    /// The tokens a second at which the last reply was written.
+    pub fn generation_rate(&self) -> Option<f64> {
+        self.stats.generation_rate
+    }
+
     /// The speed and cache figures, as lines of a Markdown list.
     pub fn report(&self) -> String {
         self.stats.report()

@@ -12,7 +12,7 @@ pub struct Stats {
     total_prompt: u64,
     total_cached: u64,
     prefill_rate: Option<f64>,
-    generation_rate: Option<f64>,
+    pub generation_rate: Option<f64>,
     last_loss: Option<String>,
 }
 

@@ -10,6 +10,7 @@ mod remembered;
 mod replay;
 mod screen;
 mod state;
+mod user_command;
 mod warming;
 
 use std::collections::BTreeMap;
@@ -386,6 +387,15 @@ impl Session {
     /// What came of the last prompt.
     pub fn outcome(&self) -> Outcome {
         self.last_outcome.lock().unwrap().clone()
+    }
+
+    /// The model's name once a server has told it, and until then the profile's.
+    pub fn model_name(&self) -> String {
+        let choices = self.choices.lock().unwrap();
+        match choices.model.as_ref().unwrap_or(&choices.models.in_use) {
+            name if name.is_empty() => choices.profile().name.clone(),
+            name => name.clone(),
+        }
     }
 
     pub fn workspace(&self) -> &Workspace {

@@ -9,6 +9,7 @@ mod approvals;
 mod arguments;
 mod backends;
 mod cancel;
+mod chat;
 mod checkpoints;
 mod commands;
 mod config;

@@ -9,6 +9,7 @@ mod mcp;
 pub mod model;
 mod process;
 mod scratch;
+mod terminal;
 mod wait;
 
 use std::path::{Path, PathBuf};
@@ -20,7 +21,8 @@ pub use self::mcp::McpServer;
 pub use self::model::Model;
 pub use self::process::{KillOnDrop, Signal, free_port, is_alive, send_signal, wait_until_gone};
 pub use self::scratch::{RunOutput, Scratch};
-pub use self::wait::{TIMEOUT, wait_for, wait_until};
+pub use self::terminal::Terminal;
+pub use self::wait::{TIMEOUT, try_wait_for, wait_for, wait_until};
 
 /// The program under test.
 pub const BINARY: &str = env!("CARGO_BIN_EXE_do-something");

@@ -7,16 +7,24 @@ pub const TIMEOUT: Duration = Duration::from_secs(120);
 
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
+/// Calls `find` until it returns a value, or until the time is up.
+pub fn try_wait_for<T>(mut find: impl FnMut() -> Option<T>) -> Option<T> {
+    let started = Instant::now();
+    while started.elapsed() < TIMEOUT {
+        if let Some(found) = find() {
+            return Some(found);
+        }
+        std::thread::sleep(POLL_INTERVAL);
+    }
+    None
+}
+
 /// Calls `find` until it returns a value.
 #[track_caller]
-pub fn wait_for<T>(what: &str, mut find: impl FnMut() -> Option<T>) -> T {
-    let started = Instant::now();
-    loop {
-        if let Some(found) = find() {
-            return found;
-        }
-        assert!(started.elapsed() < TIMEOUT, "gave up waiting: {what}");
-        std::thread::sleep(POLL_INTERVAL);
+pub fn wait_for<T>(what: &str, find: impl FnMut() -> Option<T>) -> T {
+    match try_wait_for(find) {
+        Some(found) => found,
+        None => panic!("gave up waiting: {what}"),
     }
 }
 

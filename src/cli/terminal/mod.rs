@@ -2,7 +2,7 @@
 //! escape sequence gets through.
 
 mod cards;
-mod questions;
+pub mod questions;
 mod screen;
 
 use std::io;
@@ -113,7 +113,7 @@ impl Frontend for Terminal {
             self.screen().remark(&questions::refusal(&question));
             return Answer::No;
         };
-        output::stderr(&questions::choices(&question));
+        output::stderr(&(questions::choices(&question).join("  ") + ": "));
         let typed = questions::read_line(keyboard).await;
         questions::parse_answer(&typed, &question).unwrap_or(Answer::No)
     }
@@ -135,7 +135,7 @@ pub fn json_line(event: &impl Serialize) -> String {
 
 /// Removes the escape sequences from a command's output. The text is cut at its tabs first,
 /// because the library would remove those too.
-fn strip_escapes(text: &str) -> String {
+pub fn strip_escapes(text: &str) -> String {
     let pieces: Vec<String> = text
         .split('\t')
         .map(strip_ansi_escapes::strip_str)

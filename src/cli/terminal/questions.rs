@@ -26,19 +26,16 @@ pub fn describe(card: &Card) -> String {
     }
 }
 
-/// The line that offers the answers.
-pub fn choices(question: &Question) -> String {
-    let mut line = format!("[y] {}  ", question.once);
-    if let Some(always) = &question.always {
-        line += &format!("[a] {always}  ");
-    }
-    if let Some(auto) = &question.auto {
-        line += &format!("[s] {auto}  ");
-    }
+/// Each answer that is on offer, with what to type for it.
+pub fn choices(question: &Question) -> Vec<String> {
+    let mut choices = vec![format!("[y] {}", question.once)];
+    choices.extend(question.always.iter().map(|label| format!("[a] {label}")));
+    choices.extend(question.auto.iter().map(|label| format!("[s] {label}")));
     if !question.consent {
-        line += "[n REASON] Tell the model why not  ";
+        choices.push("[n REASON] Tell the model why not".into());
     }
-    line + &format!("[N] {}: ", question.no)
+    choices.push(format!("[N] {}", question.no));
+    choices
 }
 
 /// What to say when nobody can be asked. It names the flag that would have allowed the request.

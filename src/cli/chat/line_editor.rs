@@ -1,0 +1,151 @@
+//! The line editor, which has the terminal between turns.
+
+use std::borrow::Cow;
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result};
+use do_something_launcher::unix;
+use reedline::{
+    Color, ColumnarMenu, EditCommand, Emacs, FileBackedHistory, Highlighter, HistoryItem, KeyCode,
+    KeyModifiers, MenuBuilder, Prompt, PromptEditMode, PromptHistorySearch, Reedline,
+    ReedlineEvent, ReedlineMenu, Signal, StyledText, default_emacs_keybindings,
+};
+
+use super::completion::Completions;
+use super::live_rows;
+use crate::cli::output::{Colour, Painter};
+use crate::host::Paths;
+use crate::session::Session;
+use crate::workspace::blocking;
+
+const HISTORY_LINES: usize = 1000;
+const MENU: &str = "completion";
+
+pub struct LineEditor {
+    /// It is shared with the thread that waits for the keys.
+    reedline: Arc<Mutex<Reedline>>,
+    painter: Painter,
+}
+
+pub enum Typed {
+    Line(String),
+    /// Ctrl-C on an empty line.
+    Interrupt,
+    End,
+}
+
+impl LineEditor {
+    pub fn new(session: Arc<Session>, painter: Painter) -> Self {
+        let menu = ColumnarMenu::default().with_name(MENU).with_marker("> ");
+        let history = open_history(&session.workspace().host.paths);
+        let reedline = Reedline::create()
+            .use_bracketed_paste(true)
+            .with_ansi_colors(painter.is_enabled())
+            .with_highlighter(Box::new(Unhighlighted))
+            .with_transient_prompt(Box::new(Heading(String::new())))
+            // A history that cannot be stored still serves this chat.
+            .with_history(Box::new(history.unwrap_or_default()))
+            .with_history_exclusion_prefix(Some(" ".into()))
+            .with_completer(Box::new(Completions(session)))
+            .with_menu(ReedlineMenu::EngineCompleter(Box::new(menu)))
+            .with_quick_completions(true)
+            .with_partial_completions(true)
+            .with_edit_mode(Box::new(keys()));
+        Self {
+            reedline: Arc::new(Mutex::new(reedline)),
+            painter,
+        }
+    }
+
+    /// Waits for a line, with the status above it.
+    pub async fn read(&self, status: String) -> Result<Typed> {
+        let status = live_rows::clip(&status, live_rows::size().columns);
+        let heading = Heading(self.painter.paint(&status, Colour::Dim) + "\n");
+        let reedline = self.reedline.clone();
+        let reading = blocking::run(move || {
+            let mut reedline = reedline.lock().unwrap();
+            let signal = reedline.read_line(&heading);
+            let _ = reedline.sync_history();
+            signal
+        });
+        let signal = reading
+            .await
+            .context("This terminal cannot hold a chat, so use `run`")?;
+        Ok(match signal {
+            Signal::Success(line) => Typed::Line(line),
+            Signal::CtrlC(line) if line.is_empty() => Typed::Interrupt,
+            Signal::CtrlD => Typed::End,
+            _ => Typed::Line(String::new()),
+        })
+    }
+
+    /// Puts text on the line that is read next.
+    pub fn prefill(&self, text: &str) {
+        let insert = EditCommand::InsertString(text.to_owned());
+        self.reedline.lock().unwrap().run_edit_commands(&[insert]);
+    }
+
+    /// Adds a line to the history that was typed elsewhere.
+    pub fn remember(&self, line: &str) {
+        let item = HistoryItem::from_command_line(line);
+        let _ = self.reedline.lock().unwrap().history_mut().save(item);
+    }
+}
+
+fn open_history(paths: &Paths) -> Result<FileBackedHistory> {
+    unix::private_dir(&paths.data)?;
+    let file = paths.data.join("chat-history");
+    unix::private_file().append(true).create(true).open(&file)?;
+    Ok(FileBackedHistory::with_file(HISTORY_LINES, file)?)
+}
+
+fn keys() -> Emacs {
+    let mut keys = default_emacs_keybindings();
+    let complete = vec![ReedlineEvent::Menu(MENU.into()), ReedlineEvent::MenuNext];
+    keys.add_binding(
+        KeyModifiers::NONE,
+        KeyCode::Tab,
+        ReedlineEvent::UntilFound(complete),
+    );
+    Emacs::new(keys)
+}
+
+/// What stands above the line.
+struct Heading(String);
+
+impl Prompt for Heading {
+    fn render_prompt_left(&self) -> Cow<'_, str> {
+        self.0.as_str().into()
+    }
+
+    fn render_prompt_right(&self) -> Cow<'_, str> {
+        "".into()
+    }
+
+    fn render_prompt_indicator(&self, _: PromptEditMode) -> Cow<'_, str> {
+        "> ".into()
+    }
+
+    fn render_prompt_multiline_indicator(&self) -> Cow<'_, str> {
+        "  ".into()
+    }
+
+    fn render_prompt_history_search_indicator(&self, search: PromptHistorySearch) -> Cow<'_, str> {
+        format!("(search: {}) ", search.term).into()
+    }
+
+    fn get_prompt_color(&self) -> Color {
+        Color::Default
+    }
+}
+
+/// The library's own highlighter writes white, which a light terminal does not show.
+struct Unhighlighted;
+
+impl Highlighter for Unhighlighted {
+    fn highlight(&self, line: &str, _: usize) -> StyledText {
+        let mut text = StyledText::new();
+        text.push((Default::default(), line.to_owned()));
+        text
+    }
+}

@@ -1,0 +1,202 @@
+//! `chat`: a conversation in the terminal.
+//!
+//! Between turns a line editor has the terminal. During a turn we have it: finished lines go into
+//! the terminal's own scrollback, and below them a few live rows are drawn again and again.
+
+mod channel;
+mod commands;
+mod completion;
+mod diff;
+mod draft;
+mod line_editor;
+mod live_rows;
+mod markdown;
+mod status;
+mod turn;
+mod view;
+
+use std::io::{self, IsTerminal};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use do_something_launcher::unix;
+use futures::future::LocalBoxFuture;
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use self::channel::{Channel, Message};
+use self::commands::Command;
+use self::line_editor::{LineEditor, Typed};
+use self::live_rows::RestoreTerminal;
+use self::status::Status;
+use self::view::View;
+use super::mentions;
+use super::output::{self, Colour, Painter};
+use super::terminal::Consent;
+use super::thread::ThreadArgs;
+use crate::app::App;
+use crate::event::Event;
+use crate::history::store;
+use crate::session::{Part, Session};
+
+#[derive(Default, clap::Args)]
+pub struct ChatArgs {
+    /// The first prompt
+    prompt: Vec<String>,
+    #[command(flatten)]
+    thread: ThreadArgs,
+}
+
+/// A prompt or a command that the session is working on.
+type Work = LocalBoxFuture<'static, ()>;
+
+struct Chat {
+    session: Arc<Session>,
+    messages: UnboundedReceiver<Message>,
+    editor: LineEditor,
+    view: View,
+    status: Status,
+    /// The images of `--image`, until the first prompt takes them.
+    images: Vec<Part>,
+    wants_to_leave: bool,
+}
+
+pub async fn run(args: ChatArgs, app: &Arc<App>, consent: Consent) -> Result<()> {
+    ensure!(
+        io::stdin().is_terminal() && io::stdout().is_terminal(),
+        "`chat` needs a terminal. In a script, use `do-something run \"PROMPT\"`."
+    );
+    let images = args.thread.images()?;
+    let (channel, messages) = Channel::new(consent);
+    let session = args.thread.open(app, Arc::new(channel), true).await?;
+    let painter = Painter::for_stream(&io::stdout(), &app.host.env);
+    let mut chat = Chat {
+        editor: LineEditor::new(session.clone(), painter),
+        view: View::new(painter),
+        status: Status::default(),
+        session: session.clone(),
+        messages,
+        images,
+        wants_to_leave: false,
+    };
+    chat.greet();
+    session.replay().await;
+    session.warm_up();
+
+    let interrupted = unix::interrupted()?;
+    let restore = RestoreTerminal;
+    let ended = tokio::select! {
+        ended = chat.converse(args.prompt.join(" ")) => ended,
+        () = interrupted => Ok(()),
+    };
+    drop(restore);
+    session.close().await;
+    if store::existing(&app.host.paths, &session.id).is_ok() {
+        let text = format!(
+            "To go on with this thread: do-something chat --resume {}",
+            session.id
+        );
+        chat.show_pending();
+        chat.view.remark(&text, Colour::Dim);
+    }
+    chat.show_pending();
+    ended
+}
+
+impl Chat {
+    fn greet(&mut self) {
+        let workspace = self.session.workspace();
+        let folder = workspace.root.file_name().unwrap_or_default().display();
+        let version = env!("CARGO_PKG_VERSION");
+        let greeting = format!("do-something {version} in {folder}. /help lists the commands.");
+        self.view.remark(&greeting, Colour::Dim);
+    }
+
+    async fn converse(&mut self, first_prompt: String) -> Result<()> {
+        if !first_prompt.trim().is_empty() {
+            self.show_pending();
+            self.view.user(&first_prompt);
+            self.obey(&first_prompt).await?;
+        }
+        while !self.wants_to_leave {
+            self.show_pending();
+            output::stdout("\n");
+            self.status.refresh(&self.session);
+            match self.editor.read(self.status.line()).await? {
+                Typed::Line(line) if line.trim().is_empty() => {}
+                Typed::Line(line) => self.obey(&line).await?,
+                Typed::Interrupt => self.view.remark("Ctrl-D or /exit leaves.", Colour::Dim),
+                Typed::End => break,
+            }
+        }
+        Ok(())
+    }
+
+    async fn obey(&mut self, line: &str) -> Result<()> {
+        self.view.leave_gap();
+        match self.start(line).await {
+            Some(work) => turn::follow(self, work).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Does at once what is the chat's own business, and hands anything else to the session.
+    async fn start(&mut self, line: &str) -> Option<Work> {
+        let line = line.trim();
+        if let Some(command) = line.strip_prefix('!') {
+            return Some(Box::pin(self.session.run_command(command.to_owned())));
+        }
+        match commands::parse(line) {
+            None => return self.start_prompt(line),
+            Some(Command::Exit) => self.leave(),
+            Some(Command::Help) => self.view.answer(&commands::help(&self.session)),
+            Some(Command::Pick(picker, value)) => {
+                self.view
+                    .answer(&commands::pick(&self.session, picker, value));
+                self.session.save_picks().await;
+                self.status.refresh(&self.session);
+            }
+        }
+        None
+    }
+
+    fn start_prompt(&mut self, line: &str) -> Option<Work> {
+        let mut parts = match mentions::parts_of(line, self.session.workspace()) {
+            Ok(parts) => parts,
+            Err(error) => {
+                self.view.remark(&format!("{error:#}."), Colour::Red);
+                self.editor.prefill(line);
+                return None;
+            }
+        };
+        if !line.starts_with('/') {
+            parts.append(&mut self.images);
+        }
+        let turn = self.session.prompt(parts);
+        Some(Box::pin(async move {
+            // The session has shown any failure.
+            let _ = turn.await;
+        }))
+    }
+
+    fn leave(&mut self) {
+        self.wants_to_leave = true;
+        self.session.cancel();
+    }
+
+    fn take(&mut self, event: Event) {
+        self.status.note(&event, &self.session);
+        self.view.take(event);
+    }
+
+    /// Prints what has happened while no turn was being followed.
+    fn show_pending(&mut self) {
+        self.view.set_width(live_rows::size().columns);
+        while let Ok(message) = self.messages.try_recv() {
+            if let Message::Event(event) = message {
+                self.take(event);
+            }
+        }
+        self.view.settle();
+        output::stdout(&self.view.take_finished());
+    }
+}

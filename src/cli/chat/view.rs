@@ -1,0 +1,329 @@
+//! Turns a session's events into finished lines, and into the rows that show what is under way.
+
+use std::collections::VecDeque;
+
+use super::markdown::Markdown;
+use super::{diff, live_rows};
+use crate::cli::output::{Colour, Painter};
+use crate::cli::terminal::strip_escapes;
+use crate::event::{Body, Card, Event, Kind, Question, Status, Step, StepStatus};
+use crate::text;
+
+/// How many of a command's last lines are shown.
+const OUTPUT_LINES: usize = 10;
+const LONGEST_OUTPUT_LINE: usize = 400;
+/// How many lines are shown of an edit that needed no question.
+const DIFF_LINES: usize = 60;
+/// How many bytes are kept of each end of the model's reasoning.
+const KEPT_OF_THOUGHT: usize = 300;
+
+pub struct View {
+    painter: Painter,
+    markdown: Markdown,
+    /// Whole lines that have not been printed yet.
+    finished: String,
+    thought: String,
+    /// The call or wait that is under way.
+    activity: Option<String>,
+    /// The id of the card whose command runs, and the last lines of its output.
+    command: Option<(String, VecDeque<String>)>,
+    /// The id of the card that the last question showed whole.
+    asked_about: String,
+    /// The last thing shown was the model's text.
+    is_in_answer: bool,
+}
+
+impl View {
+    pub fn new(painter: Painter) -> Self {
+        Self {
+            painter,
+            markdown: Markdown::new(painter),
+            finished: String::new(),
+            thought: String::new(),
+            activity: None,
+            command: None,
+            asked_about: String::new(),
+            is_in_answer: false,
+        }
+    }
+
+    pub fn painter(&self) -> Painter {
+        self.painter
+    }
+
+    pub fn set_width(&mut self, columns: usize) {
+        self.markdown.columns = columns;
+    }
+
+    pub fn take_finished(&mut self) -> String {
+        std::mem::take(&mut self.finished)
+    }
+
+    pub fn take(&mut self, event: Event) {
+        match event {
+            Event::User { text } => {
+                self.user(&text);
+                self.leave_gap();
+            }
+            Event::Text { text } => self.stream_answer(&text),
+            Event::Thought { text } => self.think(&text),
+            Event::Notice { text } => self.remark(&text, Colour::Yellow),
+            Event::Card(card) => self.card(card),
+            Event::Output { text, .. } => self.output(&text),
+            Event::Plan { steps } => self.plan(&steps),
+            Event::Usage { .. } | Event::Title { .. } | Event::Settings => {}
+        }
+    }
+
+    /// Makes final whatever text and reasoning are still open.
+    pub fn settle(&mut self) {
+        self.end_thought();
+        self.finished += &self.markdown.finish();
+        self.is_in_answer = false;
+    }
+
+    pub fn leave_gap(&mut self) {
+        self.finished.push('\n');
+    }
+
+    pub fn user(&mut self, typed: &str) {
+        self.settle();
+        self.leave_gap();
+        self.aside(typed);
+    }
+
+    /// Shows what was typed in mid-turn, above any line that is still arriving.
+    pub fn aside(&mut self, typed: &str) {
+        self.print(&format!("> {}", typed.replace('\n', "\n  ")), Colour::Bold);
+    }
+
+    /// Shows Markdown that is whole.
+    pub fn answer(&mut self, markdown: &str) {
+        self.settle();
+        self.finished += &self.markdown.push(markdown);
+        self.settle();
+    }
+
+    pub fn remark(&mut self, text: &str, colour: Colour) {
+        self.settle();
+        self.print(text, colour);
+    }
+
+    /// Shows all that the user is asked to allow. Titles stay as they are, so that nothing hides.
+    pub fn question(&mut self, question: &Question) {
+        let card = &question.card;
+        self.settle();
+        self.leave_gap();
+        if let Some((_, output)) = self.command.take() {
+            self.print_output(output.iter().map(String::as_str));
+        }
+        match (&card.body, card.kind) {
+            (Some(Body::Markdown { .. }), Kind::Execute) => self.print("Run this?", Colour::Bold),
+            (_, Kind::Execute) => self.print(&format!("Run this? {}", card.title), Colour::Bold),
+            _ => self.print(&card.title, Colour::Bold),
+        }
+        match &card.body {
+            Some(Body::Markdown { text }) => self.answer(text),
+            Some(Body::Diff { old, new }) => self.print_diff(old.as_deref(), new, usize::MAX),
+            _ => {}
+        }
+        self.asked_about = card.id.clone();
+    }
+
+    /// The text that is still arriving, or the last output of a command.
+    pub fn open_rows(&self) -> Vec<String> {
+        let Some((_, output)) = &self.command else {
+            return self.markdown.open_rows();
+        };
+        output
+            .iter()
+            .map(|line| self.dim_row(&format!("  {line}")))
+            .collect()
+    }
+
+    /// What the agent is doing, in one line.
+    pub fn activity(&self) -> String {
+        if let Some(title) = &self.activity {
+            return text::one_line(title);
+        }
+        if self.thought.is_empty() {
+            return "Working".into();
+        }
+        let start = self.thought.len().saturating_sub(self.markdown.columns / 2);
+        let latest = &self.thought[self.thought.ceil_char_boundary(start)..];
+        format!("Thinking: {}", squeeze(latest))
+    }
+
+    fn stream_answer(&mut self, mut text: &str) {
+        self.end_thought();
+        if !self.is_in_answer {
+            text = text.trim_start_matches(['\r', '\n']);
+            self.is_in_answer = !text.is_empty();
+        }
+        self.finished += &self.markdown.push(text);
+    }
+
+    fn think(&mut self, text: &str) {
+        if self.is_in_answer {
+            self.settle();
+        }
+        self.thought += text;
+        let start = self.thought.ceil_char_boundary(KEPT_OF_THOUGHT);
+        let end = self.thought.len().saturating_sub(KEPT_OF_THOUGHT);
+        self.thought
+            .drain(start..self.thought.floor_char_boundary(end).max(start));
+    }
+
+    /// Folds the reasoning to one line.
+    fn end_thought(&mut self) {
+        let thought = squeeze(&std::mem::take(&mut self.thought));
+        if !thought.is_empty() {
+            let row = self.dim_row(&format!("· {}", text::clip(&thought, KEPT_OF_THOUGHT)));
+            self.finished += &format!("{row}\n");
+        }
+    }
+
+    fn card(&mut self, card: Card) {
+        let is_under_way = matches!(card.status, Status::Pending | Status::Running);
+        self.activity = is_under_way.then(|| card.title.clone());
+        if card.kind == Kind::Progress {
+            return;
+        }
+        self.settle();
+        match (card.kind, card.status) {
+            (Kind::Execute, Status::Running) => self.begin_command(&card),
+            (Kind::Execute, Status::Done | Status::Failed) => self.end_command(&card),
+            // A plan's steps have an event of their own.
+            (Kind::Plan, Status::Done) | (_, Status::Pending | Status::Running) => {}
+            (_, Status::Done) => self.show_success(&card),
+            (_, Status::Failed) => self.show_failure(&card),
+        }
+    }
+
+    fn show_success(&mut self, card: &Card) {
+        self.print_title("✓", Colour::Green, card);
+        if let Some(Body::Diff { old, new }) = &card.body
+            && card.id != self.asked_about
+        {
+            self.print_diff(old.as_deref(), new, DIFF_LINES);
+        }
+    }
+
+    fn show_failure(&mut self, card: &Card) {
+        self.print_title("✗", Colour::Red, card);
+        self.print_output(result_lines(card).into_iter().take(1));
+    }
+
+    fn begin_command(&mut self, card: &Card) {
+        self.print(&format!("$ {}", card.title), Colour::Bold);
+        self.command = Some((card.id.clone(), VecDeque::new()));
+    }
+
+    fn end_command(&mut self, card: &Card) {
+        if self.command.take().is_none_or(|(id, _)| id != card.id) {
+            self.print(&format!("$ {}", card.title), Colour::Bold);
+        }
+        let mut lines = result_lines(card);
+        // The last line of a failure says how the command ended.
+        let ending = lines.pop_if(|_| card.status == Status::Failed);
+        let earlier = lines.len().saturating_sub(OUTPUT_LINES);
+        if earlier > 0 {
+            self.print(&format!("  … {earlier} earlier lines"), Colour::Dim);
+        }
+        self.print_output(lines.into_iter().skip(earlier));
+        if let Some(ending) = ending {
+            self.print(&format!("  {ending}"), Colour::Red);
+        }
+    }
+
+    fn output(&mut self, text: &str) {
+        for line in text.lines() {
+            // A carriage return begins the line again, as in a progress bar.
+            let line = strip_escapes(line.trim_end().rsplit('\r').next().unwrap_or_default());
+            let line = text::visible(&line).into_owned();
+            match &mut self.command {
+                Some((_, output)) => {
+                    output.push_back(line);
+                    output.drain(..output.len().saturating_sub(OUTPUT_LINES));
+                }
+                // The user's own command has no card, and is shown whole.
+                None => self.finished += &format!("{line}\n"),
+            }
+        }
+    }
+
+    fn plan(&mut self, steps: &[Step]) {
+        self.settle();
+        for step in steps {
+            let (mark, colour) = match step.status {
+                StepStatus::Completed => ("x", Colour::Dim),
+                StepStatus::InProgress => (">", Colour::Bold),
+                StepStatus::Pending => (" ", Colour::Dim),
+            };
+            self.print(&format!("[{mark}] {}", step.content), colour);
+        }
+    }
+
+    fn print_title(&mut self, mark: &str, colour: Colour, card: &Card) {
+        let (mark, title) = (
+            self.painter.paint(mark, colour),
+            self.markdown.inline(&card.title),
+        );
+        self.finished += &format!("{mark} {title}\n");
+    }
+
+    fn print_diff(&mut self, old: Option<&str>, new: &str, most_lines: usize) {
+        let lines = diff::lines(old, new, self.painter);
+        for line in lines.iter().take(most_lines) {
+            self.finished += &format!("{line}\n");
+        }
+        if lines.len() > most_lines {
+            self.print(
+                &format!("  … {} more lines", lines.len() - most_lines),
+                Colour::Dim,
+            );
+        }
+    }
+
+    fn print_output<'a>(&mut self, lines: impl Iterator<Item = &'a str>) {
+        for line in lines {
+            self.print(
+                &format!("  {}", text::clip(line, LONGEST_OUTPUT_LINE)),
+                Colour::Dim,
+            );
+        }
+    }
+
+    /// Prints text that cannot steer the terminal.
+    fn print(&mut self, text: &str, colour: Colour) {
+        for line in text.trim_end().lines() {
+            self.finished += &self.painter.paint(&text::visible(line), colour);
+            self.finished.push('\n');
+        }
+    }
+
+    fn dim_row(&self, line: &str) -> String {
+        self.painter
+            .paint(&live_rows::clip(line, self.markdown.columns), Colour::Dim)
+    }
+}
+
+/// The result that a finished card shows, without the fence around it.
+fn result_lines(card: &Card) -> Vec<&str> {
+    match &card.body {
+        Some(Body::Local {
+            text: Some(text), ..
+        }) => text.lines().collect(),
+        Some(Body::Markdown { text }) if text.starts_with("```") => {
+            let mut lines: Vec<&str> = text.lines().skip(1).collect();
+            lines.pop();
+            lines
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The words on one line.
+fn squeeze(text: &str) -> String {
+    text::one_line(&text.split_whitespace().collect::<Vec<_>>().join(" "))
+}

@@ -1,0 +1,83 @@
+//! How a chat begins and ends, and what it does to the terminal.
+
+use super::{CTRL_C, CTRL_D};
+use crate::prelude::*;
+
+#[test]
+fn the_bare_program_opens_a_chat_on_a_terminal() {
+    let (_model, scratch) = scripted([]);
+    Terminal::start(&scratch, &[]).wait_for_prompt();
+}
+
+#[test]
+fn without_a_terminal_it_points_to_run() {
+    let output = Scratch::new().run(&["chat"]);
+    assert_eq!(output.code, 1);
+    assert_contains(&output.stderr, "do-something run");
+}
+
+#[test]
+fn an_interrupt_ends_only_the_turn() {
+    let (_model, scratch) = scripted([stall("So far")]);
+    let mut chat = Terminal::chat(&scratch);
+    chat.send("Go");
+    chat.wait_for("So far");
+    chat.press(CTRL_C);
+    chat.wait_for_prompt();
+    chat.press(CTRL_C);
+    chat.wait_for("Ctrl-D or /exit");
+    chat.wait_for_prompt();
+    chat.turn("Again", "Done.");
+}
+
+#[test]
+fn leaving_restores_the_terminal() {
+    let (_model, scratch) = scripted([]);
+    for keys in [CTRL_D, "/exit\r"] {
+        let mut chat = Terminal::chat(&scratch);
+        chat.turn("Go", "Done.");
+        chat.press(keys);
+        assert_eq!(chat.process.exit_code(), Some(0));
+        chat.assert_restored();
+        chat.wait_for("chat --resume");
+    }
+}
+
+#[test]
+fn a_signal_restores_the_terminal() {
+    let (_model, scratch) = scripted([stall("So far")]);
+    for is_in_turn in [false, true] {
+        let mut chat = Terminal::chat(&scratch);
+        if is_in_turn {
+            chat.send("Go");
+            chat.wait_for("So far");
+        }
+        send_signal(chat.process.pid(), Signal::SIGTERM);
+        chat.process.exit_code();
+        chat.assert_restored();
+    }
+}
+
+#[test]
+fn leaving_stops_the_jobs() {
+    let (_model, scratch) = scripted([]);
+    let mut chat = Terminal::chat(&scratch);
+    chat.turn("!sleep 600 & echo $! | tee pid", "1 job");
+    chat.press(CTRL_D);
+    chat.wait_for("was stopped");
+    wait_until_gone(scratch.wait_for_pid_in("pid"));
+}
+
+#[test]
+fn a_resize_in_mid_turn_leaves_one_copy_of_the_live_rows() {
+    let (_model, scratch) = scripted([stall(&format!("Kept\n{}END", "word ".repeat(12)))]);
+    let mut chat = Terminal::chat(&scratch);
+    chat.send("Go");
+    chat.wait_for("END");
+    chat.resize(30);
+    chat.wait_for("END");
+    let text = chat.text();
+    for (part, count) in [("Kept", 1), ("word", 12), ("Working", 1)] {
+        assert_eq!(text.matches(part).count(), count, "{text}");
+    }
+}
