@@ -1,7 +1,7 @@
 """Measure the agent's and the supervisor's own costs. This needs the testbed."""
 
 from command_line import run_measurements
-from measurements import cache, history, limits, ranking, safety, search, supervisor
+from measurements import cache, chat, history, limits, ranking, safety, search, supervisor
 
 if __name__ == "__main__":
     run_measurements(
@@ -9,6 +9,7 @@ if __name__ == "__main__":
         {
             "supervisor": supervisor.measure,
             "cache": cache.measure,
+            "chat": chat.measure,
             "search": search.measure,
             "ranking": ranking.measure,
             "history": history.measure,
