@@ -119,9 +119,12 @@ impl Chat {
         }
         while !self.wants_to_leave {
             self.show_pending();
-            output::stdout("\n");
+            self.view.leave_gap();
+            self.show_pending();
             self.status.refresh(&self.session);
-            match self.editor.read(self.status.line()).await? {
+            let typed = self.editor.read(self.status.line()).await?;
+            self.view.note_typed_line();
+            match typed {
                 Typed::Line(line) if line.trim().is_empty() => {}
                 Typed::Line(line) => self.obey(&line).await?,
                 Typed::Interrupt => self.view.remark("Ctrl-D or /exit leaves.", Colour::Dim),

@@ -31,6 +31,8 @@ pub struct View {
     asked_about: String,
     /// The last thing shown was the model's text.
     is_in_answer: bool,
+    /// The last line that was printed is empty.
+    is_below_gap: bool,
 }
 
 impl View {
@@ -44,6 +46,7 @@ impl View {
             command: None,
             asked_about: String::new(),
             is_in_answer: false,
+            is_below_gap: false,
         }
     }
 
@@ -56,6 +59,7 @@ impl View {
     }
 
     pub fn take_finished(&mut self) -> String {
+        self.is_below_gap = self.ends_in_gap();
         std::mem::take(&mut self.finished)
     }
 
@@ -79,11 +83,27 @@ impl View {
     pub fn settle(&mut self) {
         self.end_thought();
         self.finished += &self.markdown.finish();
-        self.is_in_answer = false;
+        if std::mem::take(&mut self.is_in_answer) {
+            self.leave_gap();
+        }
+    }
+
+    /// Notes that the line editor has printed a line.
+    pub fn note_typed_line(&mut self) {
+        self.is_below_gap = false;
     }
 
     pub fn leave_gap(&mut self) {
-        self.finished.push('\n');
+        if !self.ends_in_gap() {
+            self.finished.push('\n');
+        }
+    }
+
+    fn ends_in_gap(&self) -> bool {
+        self.finished
+            .lines()
+            .next_back()
+            .map_or(self.is_below_gap, str::is_empty)
     }
 
     pub fn user(&mut self, typed: &str) {
@@ -158,7 +178,11 @@ impl View {
         self.end_thought();
         if !self.is_in_answer {
             text = text.trim_start_matches(['\r', '\n']);
-            self.is_in_answer = !text.is_empty();
+            if text.is_empty() {
+                return;
+            }
+            self.is_in_answer = true;
+            self.leave_gap();
         }
         self.finished += &self.markdown.push(text);
     }
