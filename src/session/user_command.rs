@@ -69,7 +69,7 @@ impl Session {
                 leftover,
                 command: line,
                 is_confined: false,
-                folder: &store::outputs(&self.app.host.paths, &self.id),
+                outputs: &store::outputs(&self.app.host.paths, &self.id),
                 secrets: &self.app.host.secrets,
             })?;
             remarks.push(describe_job(&job));

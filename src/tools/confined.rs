@@ -10,7 +10,7 @@ use crate::event::Body;
 use crate::permissions::{Denial, Need, Permit};
 use crate::text;
 use crate::workspace::sandbox::{Access, Confined};
-use crate::workspace::{Ending, Workspace, kept_in_group};
+use crate::workspace::{Ending, Workspace, background, kept_in_group};
 
 /// How many bytes of its output the question about a stopped command shows.
 const SHOWN_OF_FAILURE: usize = 800;
@@ -28,16 +28,20 @@ pub async fn run(run: Run<'_>, access: Access, context: &mut Context<'_>) -> Res
     if is_about_own_server(run.command, &confined, context.workspace) {
         return Ok(finished);
     }
+    // The report may name a saved file of ours, which is hidden and was never asked for.
+    let output = finished
+        .report
+        .replace(&*context.outputs.to_string_lossy(), "");
     if matches!(finished.ending, Ending::Exited(0) | Ending::StillRunning) {
         // A line succeeds if its last command does, whatever became of the others.
         let has_several_commands = run.command.contains(['|', ';', '&']);
-        if has_several_commands && confined.seems_denied("", &finished.report) {
+        if has_several_commands && confined.seems_denied("", &output) {
             finished.report += &format!("\n{MAY_HAVE_BEEN_STOPPED}");
         }
         return Ok(finished);
     }
     let is_cancelled = finished.ending == Ending::Cancelled;
-    if is_cancelled || !confined.seems_denied(run.command, &finished.report) {
+    if is_cancelled || !confined.seems_denied(run.command, &output) {
         return Ok(finished);
     }
     if access != Access::Write {
@@ -80,7 +84,11 @@ async fn run_in_sandbox(
 
 async fn confine(command: &str, access: Access, context: &Context<'_>) -> Result<Confined> {
     let sandbox = &context.workspace.sandbox;
-    let confining = sandbox.confine(command, access, context.sandbox.clone());
+    let mut settings = context.sandbox.clone();
+    settings
+        .readable
+        .push(background::logs_folder(context.outputs));
+    let confining = sandbox.confine(command, access, settings);
     let confined = context.unless_cancelled(confining).await?;
     confined.map_err(|error| {
         Error::Failed(format!(

@@ -38,7 +38,7 @@ pub fn adopt(
         leftover,
         command,
         is_confined,
-        folder: context.outputs,
+        outputs: context.outputs,
         secrets: &context.workspace.host.secrets,
     };
     match context.workspace.jobs.adopt(adoption) {

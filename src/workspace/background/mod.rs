@@ -2,7 +2,7 @@
 
 mod log;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::{Context, Result, ensure};
@@ -54,9 +54,14 @@ pub struct Adoption<'a> {
     pub leftover: Leftover,
     pub command: &'a str,
     pub is_confined: bool,
-    /// Where the log goes.
-    pub folder: &'a Path,
+    /// The session's folder for output.
+    pub outputs: &'a Path,
     pub secrets: &'a Secrets,
+}
+
+/// The logs have a folder of their own, which confined commands may read.
+pub fn logs_folder(outputs: &Path) -> PathBuf {
+    outputs.join("jobs")
 }
 
 impl BackgroundJobs {
@@ -67,8 +72,9 @@ impl BackgroundJobs {
         let count = jobs.iter().filter(|kept| kept.running.is_some()).count();
         ensure!(count < MAX_RUNNING, "{MAX_RUNNING} jobs run already");
         let pid = running.pid().context("it has just ended")?;
-        unix::private_dir(adoption.folder)?;
-        let path = adoption.folder.canonicalize()?.join(format!("{pid}.log"));
+        let folder = logs_folder(adoption.outputs);
+        unix::private_dir(&folder)?;
+        let path = folder.canonicalize()?.join(format!("{pid}.log"));
         let log = Arc::new(JobLog::create(path)?);
         let copying = tokio::spawn(log.clone().fill_from(pipe, adoption.secrets.clone()));
         let job = BackgroundJob {

@@ -21,6 +21,7 @@ fn the_next_command_reaches_a_server() {
     let port = free_port();
     let results = Machine::new(Level::Bubblewrap).commands(&[&server(port), &client(port)]);
     assert_contains(&results[0], "Still running");
+    assert_lacks(&results[0], "sandbox");
     assert_contains_all(&results[1], &["200 OK", "one"]);
 }
 
@@ -67,4 +68,20 @@ fn a_file_that_a_job_plants_between_calls_is_held() {
 fn a_command_that_stays_in_our_session_cannot_open_its_terminal() {
     let result = Machine::new(Level::Bubblewrap).command("stat -c %t:%T /dev/tty /dev/null");
     assert_eq!(result, "1:3\n1:3");
+}
+
+#[test]
+fn a_confined_command_can_read_a_jobs_log() {
+    let job = "(until test -e now; do sleep 0.01; done; echo LATER; sleep 600) & echo up";
+    let logs = "~/data/do-something/sessions/*/jobs/*.log";
+    let reader = format!("touch now; until grep LATER {logs}; do sleep 0.01; done");
+    let results = Machine::new(Level::Bubblewrap).commands(&[job, &reader]);
+    assert_eq!(results[1], "LATER");
+}
+
+#[test]
+fn a_long_failure_is_not_blamed_on_the_sandbox() {
+    let result = Machine::new(Level::Bubblewrap).command("seq 100000; false");
+    assert_contains(&result, "Whole output");
+    assert_lacks(&result, "sandbox");
 }
