@@ -130,7 +130,11 @@ async fn run(
     model: &ModelClient,
     controls: &Controls<'_>,
 ) -> TurnResult<CheckResult> {
-    let arguments = Arguments::from_iter([("command".into(), json!(command))]);
+    // With a timeout named, the command is waited for even if it looks like a server.
+    let arguments = Arguments::from_iter([
+        ("command".into(), json!(command)),
+        ("timeout".into(), json!(tools::DEFAULT_TIMEOUT_SECONDS)),
+    ]);
     let call = Call {
         id: format!("{ID_PREFIX}{}", text::new_id()),
         ..Call::new(RUN_SHELL, Ok(arguments))

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::event::{Kind, Status};
 use crate::history::{Change, Entry, query};
-use crate::tools::RUN_SHELL;
+use crate::tools::{RUN_SHELL, STILL_RUNNING};
 use crate::workspace::checkpoint::Version;
 
 /// The line of the prompt that began the turn.
@@ -84,8 +84,8 @@ pub fn has_succeeded(command: &str, entries: &[Entry]) -> bool {
     });
     runs.any(|call| {
         entries.iter().any(|entry| {
-            matches!(entry, Entry::Result { id, card, .. }
-                if *id == call.id && card.status == Status::Done)
+            matches!(entry, Entry::Result { id, card, text }
+                if *id == call.id && card.status == Status::Done && !text.contains(STILL_RUNNING))
         })
     })
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tokio_util::sync::CancellationToken;
 
-use crate::workspace::{Ending, Job, Workspace};
+use crate::workspace::{Ending, Job, WaitFor, Workspace};
 
 pub const TIMEOUT: Duration = Duration::from_secs(120);
 /// At most this much of the output is kept.
@@ -40,7 +40,7 @@ impl Check<'_> {
         env.push(("ANSWER".into(), answer.display().to_string()));
         let script = script.to_string_lossy();
         let job = Job {
-            is_background: false,
+            waits_for: WaitFor::End,
             command: &format!("exec /bin/sh {}", shlex::try_quote(&script)?),
             env,
             timeout: self.timeout,

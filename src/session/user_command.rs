@@ -14,7 +14,7 @@ use crate::history::store;
 use crate::text;
 use crate::tools::{describe_job, output};
 use crate::workspace::background::Adoption;
-use crate::workspace::{CommandResult, Ending, Job, JobEvent, blocking, kept_in_group};
+use crate::workspace::{CommandResult, Ending, Job, JobEvent, WaitFor, blocking, kept_in_group};
 
 /// The user is watching, and can cancel.
 const TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
@@ -97,7 +97,7 @@ impl Session {
             command: &kept_in_group(line),
             env: self.workspace.command_env(),
             timeout: TIMEOUT,
-            is_background: false,
+            waits_for: WaitFor::End,
             cancel,
             show: &show,
         };

@@ -10,7 +10,7 @@ use super::context::Context;
 use super::error::{Error, Result};
 use crate::text;
 use crate::workspace::walk;
-use crate::workspace::{Ending, Job, Place, is_secret};
+use crate::workspace::{Ending, Job, Place, WaitFor, is_secret};
 
 /// Runs git so that a repository's own settings do not get to run anything.
 const GIT: &str = "git -c core.fsmonitor=false -c core.quotePath=false --no-pager";
@@ -146,7 +146,7 @@ async fn output_lines(command: &str, context: &Context<'_>) -> Result<Vec<String
         command: &bounded,
         env: context.workspace.command_env(),
         timeout: TIMEOUT,
-        is_background: false,
+        waits_for: WaitFor::End,
         cancel: context.cancel,
         show: &|_| {},
     };

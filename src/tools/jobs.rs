@@ -12,6 +12,14 @@ use crate::text;
 use crate::workspace::background::{Adoption, BackgroundJob};
 use crate::workspace::{Leftover, Place, Workspace};
 
+/// How the words about a new job begin.
+pub const STILL_RUNNING: &str = "Still running in the background";
+
+/// The usual ways to start a development server.
+static SERVER_COMMAND: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"\b(?:(?:npm|pnpm|yarn|bun)(?: run)? (?:dev|start|serve)|http\.server|runserver|flask run|uvicorn)(?:\s|$)";
+    Regex::new(pattern).expect("the pattern is valid")
+});
 /// An `&` that ends a command, and is no part of `&&`, `2>&1`, `|&` or an address.
 static AMPERSAND: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[^&|>]&(?:[\s)]|$)").expect("the pattern is valid"));
@@ -24,7 +32,9 @@ static KILL: LazyLock<Regex> = LazyLock::new(|| {
 /// Whether a command line seems meant to leave something running.
 pub fn is_meant_to_linger(command: &str) -> bool {
     let waits_for_all = command.trim_end().ends_with("wait");
-    (AMPERSAND.is_match(command) && !waits_for_all) || command.contains("setsid ")
+    (AMPERSAND.is_match(command) && !waits_for_all)
+        || command.contains("setsid ")
+        || SERVER_COMMAND.is_match(command)
 }
 
 /// Keeps what a command has left running, and gives the words that tell the model so.
@@ -43,7 +53,7 @@ pub fn adopt(
     };
     match context.workspace.jobs.adopt(adoption) {
         Ok(BackgroundJob { pid, log, .. }) => format!(
-            "Still running in the background, with pid {pid}. Stop it with `kill {pid}`. \
+            "{STILL_RUNNING}, with pid {pid}. Stop it with `kill {pid}`. \
              For its new output, read {}",
             log.path.display()
         ),
@@ -97,11 +107,12 @@ mod tests {
     use super::is_meant_to_linger;
 
     #[test]
-    fn only_an_ampersand_that_ends_a_command_counts() {
+    fn a_line_lingers_by_its_ampersand_or_its_server() {
         for (command, expected) in [
             ("npm start &", true),
             ("nohup a >log 2>&1 & sleep 1", true),
             ("(a&)", true),
+            ("cd web && npm run dev", true),
             ("a & b & wait", false),
             ("a && b 2>&1 |& c &>log", false),
             ("curl 'http://a/?b=1&c=2'", false),

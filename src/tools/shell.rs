@@ -20,9 +20,11 @@ use crate::model::ToolSpec;
 use crate::permissions::{Need, Permit};
 use crate::text;
 use crate::workspace::sandbox::Confined;
-use crate::workspace::{CommandResult, Ending, Job, JobEvent, MAX_OUTPUT, kept_in_group, shell};
+use crate::workspace::{
+    CommandResult, Ending, Job, JobEvent, MAX_OUTPUT, WaitFor, kept_in_group, shell,
+};
 
-const DEFAULT_TIMEOUT_SECONDS: usize = 300;
+pub const DEFAULT_TIMEOUT_SECONDS: usize = 300;
 const MAX_TIMEOUT_SECONDS: usize = 3600;
 const MILLISECONDS_PER_SECOND: usize = 1000;
 
@@ -100,10 +102,18 @@ impl Tool for RunShell {
         if arguments.background && context.editor_search {
             return Err(Error::Failed(NO_JOBS_IN_TERMINAL.into()));
         }
+        // A call that names a timeout, or runs tests, is meant to be waited for.
+        let waits_for = if arguments.background {
+            WaitFor::FirstOutput
+        } else if arguments.timeout.is_some() || command.contains("test") {
+            WaitFor::End
+        } else {
+            WaitFor::EndOrServer
+        };
         let run = Run {
             command,
             timeout,
-            is_background: arguments.background,
+            waits_for,
         };
         let finished = match context.permit(Need::Command(command)).await? {
             Permit::Confined(access) => confined::run(run, access, context).await?,
@@ -122,7 +132,7 @@ impl Tool for RunShell {
 pub struct Run<'a> {
     pub command: &'a str,
     timeout: Duration,
-    is_background: bool,
+    waits_for: WaitFor,
 }
 
 pub struct Finished {
@@ -177,7 +187,8 @@ impl Run<'_> {
 
     /// Runs the line, and shows on the card how it goes.
     async fn execute(self, line: &str, context: &mut Context<'_>) -> Result<CommandResult> {
-        let may_linger = self.is_background || jobs::is_meant_to_linger(self.command);
+        let may_linger =
+            self.waits_for == WaitFor::FirstOutput || jobs::is_meant_to_linger(self.command);
         let mut env = context.workspace.command_env();
         if may_linger {
             // Python holds its output back when it prints to a pipe.
@@ -188,7 +199,7 @@ impl Run<'_> {
             command: line,
             env,
             timeout: self.timeout,
-            is_background: self.is_background,
+            waits_for: self.waits_for,
             cancel: context.cancel,
             show: &|event| show_event(event, &mut card.lock().unwrap()),
         };

@@ -14,10 +14,18 @@ pub struct Job<'a> {
     /// The variables to set on top of the inherited ones, from `Workspace::command_env`.
     pub env: Vec<(String, String)>,
     pub timeout: Duration,
-    /// We wait only for its first output, and it goes on running.
-    pub is_background: bool,
+    pub waits_for: WaitFor,
     pub cancel: &'a CancellationToken,
     pub show: &'a (dyn Fn(JobEvent) + Sync),
+}
+
+/// When a command's result is given. An editor's terminal always waits for the end.
+#[derive(Clone, Copy, PartialEq)]
+pub enum WaitFor {
+    End,
+    /// A command that says where it serves, and then goes quiet, is left running.
+    EndOrServer,
+    FirstOutput,
 }
 
 /// What can be shown of a command while it runs.
@@ -37,7 +45,7 @@ pub enum Ending {
     Cancelled,
     /// The command was stopped because it printed too much.
     Flooded,
-    /// The command was started in the background, and has not ended.
+    /// The command has not ended, and is left running.
     StillRunning,
 }
 

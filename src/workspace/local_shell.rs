@@ -4,14 +4,16 @@
 use std::io::Seek;
 use std::path::Path;
 use std::process::Stdio;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use regex::bytes::Regex;
 use tokio::io::AsyncReadExt;
 use tokio::time::{Instant, sleep_until};
 
 use super::capture::Capture;
-use super::job::{CommandResult, Ending, Job, JobEvent, Leftover};
+use super::job::{CommandResult, Ending, Job, JobEvent, Leftover, WaitFor};
 use super::process::{child_command, shell};
 use super::running::{Pipe, Running};
 use super::sandbox::IN_OUR_GROUP;
@@ -29,6 +31,17 @@ const SILENT_START: Duration = Duration::from_secs(2);
 const QUIET_TIME: Duration = Duration::from_millis(700);
 /// How long a job that keeps printing is given to start.
 const LONGEST_START: Duration = Duration::from_secs(10);
+
+/// A command that has said where it serves is taken for a server once it is quiet for this long.
+const QUIET_TIME_OF_SERVER: Duration = Duration::from_secs(4);
+
+/// Words such as "Listening on port 3000" or "Local: http://localhost:5173/".
+static SERVER_ANNOUNCEMENT: LazyLock<Regex> = LazyLock::new(|| {
+    let words = r"serving|listening|running (?:on|at)|server|local|ready|available";
+    let place = r"port \d|(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]| ):\d{2}";
+    Regex::new(&format!(r"(?i-u)\b(?:{words})\b.{{0,80}}(?:{place})"))
+        .expect("the pattern is valid")
+});
 
 /// Keeps a line that uses `setsid` in our process group, where it ends with the thread.
 const WITHOUT_SETSID: &str =
@@ -62,7 +75,11 @@ pub async fn run(job: &Job<'_>, folder: &Path, host: &Host) -> Result<CommandRes
         capture: Capture::new(job, &host.secrets),
         exit: None,
     };
-    let ending = follower.follow().await?;
+    let mut ending = follower.follow().await?;
+    if ending == Ending::StillRunning && follower.running.ends_within(DRAIN_TIME).await {
+        // It has ended after all, and its last words are in the pipe.
+        ending = follower.follow().await?;
+    }
     let Follower {
         running,
         pipe,
@@ -74,7 +91,7 @@ pub async fn run(job: &Job<'_>, folder: &Path, host: &Host) -> Result<CommandRes
             running.stop().await;
             None
         }
-        _ if running.ends_within(DRAIN_TIME).await => None,
+        Ending::Exited(_) | Ending::Signalled(_) if running.ends_within(DRAIN_TIME).await => None,
         _ => Some(Leftover { running, pipe }),
     };
     capture.output.rewind()?;
@@ -100,10 +117,12 @@ impl Follower<'_> {
     async fn follow(&mut self) -> Result<Ending> {
         let mut chunk = vec![0; CHUNK_SIZE];
         // Once this is set, we wait only for the first output of what goes on running.
-        let mut starting_since = self.job.is_background.then(Instant::now);
+        let mut starting_since = (self.job.waits_for == WaitFor::FirstOutput).then(Instant::now);
+        let timeout_at = Instant::now() + self.job.timeout;
+        let mut seems_server = false;
         let mut deadline = match starting_since {
             Some(now) => now + SILENT_START,
-            None => Instant::now() + self.job.timeout,
+            None => timeout_at,
         };
         while self.capture.is_open || self.exit.is_none() {
             tokio::select! {
@@ -116,20 +135,49 @@ impl Follower<'_> {
                     deadline = Instant::now() + if has_printed { QUIET_TIME } else { SILENT_START };
                 }
                 count = self.pipe.read(&mut chunk), if self.capture.is_open => {
-                    self.capture.add(&chunk[..count?])?;
+                    let bytes = &chunk[..count?];
+                    self.capture.add(bytes)?;
                     if self.capture.size > MAX_OUTPUT {
                         return Ok(Ending::Flooded);
                     }
                     if let Some(since) = starting_since {
                         deadline = (since + LONGEST_START).min(Instant::now() + QUIET_TIME);
+                    } else if self.job.waits_for == WaitFor::EndOrServer {
+                        seems_server = seems_server || SERVER_ANNOUNCEMENT.is_match(bytes);
+                        if seems_server {
+                            deadline = timeout_at.min(Instant::now() + QUIET_TIME_OF_SERVER);
+                        }
                     }
                 }
             }
         }
         Ok(match self.exit.take() {
             Some(ending) => ending,
-            None if self.job.is_background => Ending::StillRunning,
+            None if starting_since.is_some() || deadline < timeout_at => Ending::StillRunning,
             None => Ending::TimedOut,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::SERVER_ANNOUNCEMENT;
+
+    #[test]
+    fn a_server_is_known_by_saying_where_it_serves() {
+        for (line, expected) in [
+            ("Serving HTTP on 0.0.0.0 port 8000", true),
+            ("  ➜  Local:   http://localhost:5173/", true),
+            (" * Running on http://127.0.0.1:5000", true),
+            ("listening on :8080", true),
+            ("Compiling server v1.0.0", false),
+            ("Downloading https://example.test:8443/a", false),
+        ] {
+            assert_eq!(
+                SERVER_ANNOUNCEMENT.is_match(line.as_bytes()),
+                expected,
+                "{line}"
+            );
+        }
     }
 }

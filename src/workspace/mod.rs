@@ -29,7 +29,7 @@ pub use self::data_file::DataFile;
 pub use self::disk::{MAX_FILE, Unreadable, write_atomically, write_atomically_off_thread};
 pub use self::editor::{Editor, NoEditor};
 pub use self::files::{Document, fingerprint};
-pub use self::job::{CommandResult, Ending, Job, JobEvent, Leftover};
+pub use self::job::{CommandResult, Ending, Job, JobEvent, Leftover, WaitFor};
 pub use self::local_shell::{MAX_OUTPUT, kept_in_group};
 pub use self::place::Place;
 pub use self::process::{child_command, shell};

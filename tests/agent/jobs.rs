@@ -124,3 +124,25 @@ fn a_job_that_fails_at_once_is_an_ordinary_failure() {
     let started = Started::in_background("echo $$ > pid; echo 'port in use'; exit 1");
     assert_eq!(started.result, "port in use\nExit 1.");
 }
+
+const ANNOUNCING_SERVER: &str = "echo $$ > pid; echo Listening on port 8000; sleep 600";
+
+#[test]
+fn a_server_that_was_started_in_the_foreground_becomes_a_job() {
+    let (model, scratch) = scripted([shell(ANNOUNCING_SERVER)]);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Go");
+    assert_contains_all(&model.tool_results()[0], &["port 8000", "Still running"]);
+    assert!(is_alive(scratch.wait_for_pid_in("pid")));
+}
+
+#[test]
+fn a_call_that_names_a_timeout_is_waited_for() {
+    let reply = call(
+        "run_shell",
+        json!({"command": ANNOUNCING_SERVER, "timeout": 5}),
+    );
+    let (model, scratch) = scripted([reply]);
+    Editor::bare(&scratch).turn("Go");
+    assert_contains(&model.tool_results()[0], "Timed out");
+}
