@@ -13,7 +13,7 @@ use crate::event::{Event, Frontend};
 use crate::history::store;
 use crate::text;
 use crate::tools::{describe_job, output};
-use crate::workspace::background::Adoption;
+use crate::workspace::background::{Adoption, Origin};
 use crate::workspace::{CommandResult, Ending, Job, JobEvent, WaitFor, blocking, kept_in_group};
 
 /// The user is watching, and can cancel.
@@ -68,7 +68,7 @@ impl Session {
             let job = self.workspace.jobs.adopt(Adoption {
                 leftover,
                 command: line,
-                is_confined: false,
+                origin: Origin::User,
                 outputs: &store::outputs(&self.app.host.paths, &self.id),
                 secrets: &self.app.host.secrets,
             })?;

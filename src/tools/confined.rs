@@ -25,7 +25,7 @@ const MAY_HAVE_BEEN_STOPPED: &str = "This ran in a sandbox, with no network, no 
 
 pub async fn run(run: Run<'_>, access: Access, context: &mut Context<'_>) -> Result<Finished> {
     let (confined, mut finished) = run_in_sandbox(run, access, context).await?;
-    if is_about_own_server(run.command, &confined, context.workspace) {
+    if has_missed_own_server(run.command, &finished.report, &confined, context.workspace) {
         return Ok(finished);
     }
     // The report may name a saved file of ours, which is hidden and was never asked for.
@@ -130,11 +130,19 @@ pub fn describe_held(held: anyhow::Result<Vec<PathBuf>>, workspace: &Workspace) 
     }
 }
 
-/// Whether a command is about a server of this thread's. If that does not answer, it is not ready
-/// or has a fault, and would answer no better outside the sandbox.
-fn is_about_own_server(command: &str, confined: &Confined, workspace: &Workspace) -> bool {
+/// Whether a command has failed to connect to a server of this thread's. That is not ready or has a
+/// fault, and would answer no better outside the sandbox.
+fn has_missed_own_server(
+    command: &str,
+    output: &str,
+    confined: &Confined,
+    workspace: &Workspace,
+) -> bool {
     const THIS_MACHINE: &[&str] = &["localhost", "127.0.0.1", "0.0.0.0", "[::1]"];
+    const NO_ANSWER: &[&str] = &["refused", "failed to connect"];
+    let output = output.to_lowercase();
     THIS_MACHINE.iter().any(|name| command.contains(name))
+        && NO_ANSWER.iter().any(|words| output.contains(words))
         && confined.reaches_jobs()
-        && workspace.jobs.list().iter().any(|job| job.is_confined)
+        && workspace.jobs.has_any_in_sandbox()
 }

@@ -8,9 +8,10 @@ use regex::Regex;
 use super::context::Context;
 use super::error::{Error, Result};
 use super::long_output::{self, Content};
+use crate::permissions::rules;
 use crate::text;
-use crate::workspace::background::{Adoption, BackgroundJob};
-use crate::workspace::{Leftover, Place, Workspace};
+use crate::workspace::background::{Adoption, BackgroundJob, JobState, Origin};
+use crate::workspace::{Leftover, Place};
 
 /// How the words about a new job begin.
 pub const STILL_RUNNING: &str = "Still running in the background";
@@ -25,7 +26,7 @@ static AMPERSAND: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[^&|>]&(?:[\s)]|$)").expect("the pattern is valid"));
 /// `kill` with any signal that ends a process, and then the ids.
 static KILL: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"^\s*kill(?: +-(?:2|9|15|(?:SIG)?(?:INT|KILL|TERM)))?((?: +\d+)+)\s*$";
+    let pattern = r"\bkill(?: +-(?:2|9|15|(?:SIG)?(?:INT|KILL|TERM)))?((?: +\d+\b)+)";
     Regex::new(pattern).expect("the pattern is valid")
 });
 
@@ -38,44 +39,54 @@ pub fn is_meant_to_linger(command: &str) -> bool {
 }
 
 /// Keeps what a command has left running, and gives the words that tell the model so.
-pub fn adopt(
-    leftover: Leftover,
-    command: &str,
-    is_confined: bool,
-    context: &Context<'_>,
-) -> String {
+pub fn adopt(leftover: Leftover, command: &str, origin: Origin, context: &Context<'_>) -> String {
     let adoption = Adoption {
         leftover,
         command,
-        is_confined,
+        origin,
         outputs: context.outputs,
         secrets: &context.workspace.host.secrets,
     };
     match context.workspace.jobs.adopt(adoption) {
         Ok(BackgroundJob { pid, log, .. }) => format!(
-            "{STILL_RUNNING}, with pid {pid}. Stop it with `kill {pid}`. \
+            "{STILL_RUNNING}, with pid {pid}.{} Stop it with `kill {pid}`. \
              For its new output, read {}",
+            origin.remark(),
             log.path.display()
         ),
         Err(why) => format!("What it left running was stopped, because {why:#}."),
     }
 }
 
-/// Obeys a plain `kill` that names only this thread's jobs, and gives `None` for any other command.
+/// Obeys a `kill` that names only the model's own jobs, and gives `None` for any other command.
 /// A real one would end only part of a job, and in the sandbox it would not see the job at all.
-pub async fn stop_if_named(command: &str, workspace: &Workspace) -> Option<String> {
-    let words = KILL.captures(command)?.get(1)?.as_str().split_whitespace();
-    let pids: Vec<u32> = words.map(|word| word.parse().ok()).collect::<Option<_>>()?;
-    let named = || {
-        let jobs = workspace.jobs.list().into_iter();
-        jobs.filter(|job| pids.contains(&job.pid))
+pub async fn stop_if_named(command: &str, context: &Context<'_>) -> Result<Option<String>> {
+    let Some(found) = KILL.captures(command) else {
+        return Ok(None);
     };
-    if named().count() < pids.len() {
-        return None;
+    let jobs = &context.workspace.jobs;
+    let pids: Vec<&str> = found[1].split_whitespace().collect();
+    let is_named = |pid: u32| pids.contains(&pid.to_string().as_str());
+    let named = || {
+        jobs.list()
+            .into_iter()
+            .filter(|job| is_named(job.pid) && job.origin != Origin::User)
+    };
+    if named().count() < pids.len() || rules::is_denied(command, &context.gate.rules.deny) {
+        return Ok(None);
     }
-    workspace.jobs.stop(|pid| pids.contains(&pid)).await;
+    let kill = &found[0];
+    if command.trim() != kill {
+        if named().all(|job| job.state != JobState::Running) {
+            return Ok(None);
+        }
+        return Err(Error::Failed(format!(
+            "Error: nothing was run. To stop a job, run `{kill}` by itself."
+        )));
+    }
+    jobs.stop(is_named).await;
     let lines: Vec<String> = named().map(|job| describe_job(&job)).collect();
-    Some(lines.join("\n"))
+    Ok(Some(lines.join("\n")))
 }
 
 /// What a job has printed since its log was last read. Any other place gives `None`.

@@ -19,6 +19,7 @@ use crate::host::HIDDEN_KEY;
 use crate::model::ToolSpec;
 use crate::permissions::{Need, Permit};
 use crate::text;
+use crate::workspace::background::Origin;
 use crate::workspace::sandbox::Confined;
 use crate::workspace::{
     CommandResult, Ending, Job, JobEvent, MAX_OUTPUT, WaitFor, kept_in_group, shell,
@@ -95,7 +96,7 @@ impl Tool for RunShell {
             ));
         }
         let timeout = time_allowed(arguments.timeout.unwrap_or(DEFAULT_TIMEOUT_SECONDS))?;
-        if let Some(report) = jobs::stop_if_named(command, context.workspace).await {
+        if let Some(report) = jobs::stop_if_named(command, context).await? {
             context.card.set_body(Body::code(&report));
             return Ok(report);
         }
@@ -145,7 +146,7 @@ impl Run<'_> {
     pub async fn unconfined(self, context: &mut Context<'_>) -> Result<Finished> {
         checkpointed::begin(context).await?;
         let finished = self
-            .start(&kept_in_group(self.command), false, context)
+            .start(&kept_in_group(self.command), Origin::Model, context)
             .await;
         checkpointed::end(context).await?;
         finished
@@ -156,19 +157,25 @@ impl Run<'_> {
         confined: &Confined,
         context: &mut Context<'_>,
     ) -> Result<Finished> {
-        self.start(&confined.line, true, context).await
+        let has_network = context.sandbox.network;
+        self.start(
+            &confined.line,
+            Origin::ModelInSandbox { has_network },
+            context,
+        )
+        .await
     }
 
     /// Runs `line`, which is a wrapper around the command.
     async fn start(
         self,
         line: &str,
-        is_confined: bool,
+        origin: Origin,
         context: &mut Context<'_>,
     ) -> Result<Finished> {
         let result = self.execute(line, context).await?;
         let remark = match result.leftover {
-            Some(leftover) => jobs::adopt(leftover, self.command, is_confined, context),
+            Some(leftover) => jobs::adopt(leftover, self.command, origin, context),
             None => result.remark.unwrap_or_default().to_owned(),
         };
         let content = if !output::shows_data(self.command) {

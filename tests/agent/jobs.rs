@@ -146,3 +146,14 @@ fn a_call_that_names_a_timeout_is_waited_for() {
     Editor::bare(&scratch).turn("Go");
     assert_contains(&model.tool_results()[0], "Timed out");
 }
+
+#[test]
+fn a_kill_among_other_commands_is_explained() {
+    let mut started = Started::in_background(SERVER);
+    let kill = started.result.split('`').nth(1).unwrap().to_owned();
+    assert_contains(
+        &started.result_of(shell(&format!("{kill} && touch ran"))),
+        "by itself",
+    );
+    assert!(!started.scratch.exists("ran"));
+}

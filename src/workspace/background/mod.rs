@@ -27,8 +27,32 @@ pub struct BackgroundJob {
     pub pid: u32,
     pub command: String,
     pub log: Arc<JobLog>,
-    pub is_confined: bool,
+    pub origin: Origin,
     pub state: JobState,
+}
+
+/// Who started a job, and where.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    User,
+    Model,
+    ModelInSandbox { has_network: bool },
+}
+
+impl Origin {
+    fn is_confined(self) -> bool {
+        matches!(self, Self::ModelInSandbox { .. })
+    }
+
+    /// A sentence, after a space, if the job's ports are out of the user's reach.
+    pub fn remark(self) -> &'static str {
+        match self {
+            Self::ModelInSandbox { has_network: false } => {
+                " Only commands in the sandbox can reach it, and no browser."
+            }
+            _ => "",
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,7 +77,7 @@ struct Kept {
 pub struct Adoption<'a> {
     pub leftover: Leftover,
     pub command: &'a str,
-    pub is_confined: bool,
+    pub origin: Origin,
     /// The session's folder for output.
     pub outputs: &'a Path,
     pub secrets: &'a Secrets,
@@ -81,7 +105,7 @@ impl BackgroundJobs {
             pid,
             command: adoption.command.to_owned(),
             log,
-            is_confined: adoption.is_confined,
+            origin: adoption.origin,
             state: JobState::Running,
         };
         jobs.retain(|kept| kept.job.pid != pid);
@@ -106,7 +130,7 @@ impl BackgroundJobs {
     pub fn has_any_in_sandbox(&self) -> bool {
         let jobs = self.list();
         jobs.iter()
-            .any(|job| job.is_confined && job.state == JobState::Running)
+            .any(|job| job.origin.is_confined() && job.state == JobState::Running)
     }
 
     /// The jobs that have ended by themselves since the last call.

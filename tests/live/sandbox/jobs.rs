@@ -21,7 +21,8 @@ fn the_next_command_reaches_a_server() {
     let port = free_port();
     let results = Machine::new(Level::Bubblewrap).commands(&[&server(port), &client(port)]);
     assert_contains(&results[0], "Still running");
-    assert_lacks(&results[0], "sandbox");
+    assert_contains(&results[0], "no browser");
+    assert_lacks(&results[0], "This ran in a sandbox");
     assert_contains_all(&results[1], &["200 OK", "one"]);
 }
 
