@@ -115,10 +115,11 @@ pub async fn run(
         is_guided: model.is_guided(),
         sees_images: model.sees_images(),
     };
-    jobs::end_watch(workspace, controls.frontend).await;
     let result = conversation.tools.run(call, &offered, &mut context).await;
-    jobs::begin_watch(workspace).await;
     let card = context.card.into_card();
+    let has_written = card.kind == Kind::Edit && result.is_ok();
+    let written = card.path.as_deref().filter(|_| has_written);
+    jobs::review_new_files(workspace, written, controls).await;
     if gate.has_refused.load(Ordering::Relaxed) {
         conversation.refused_calls.push(RefusedCall {
             tool: call.name.clone(),

@@ -1,24 +1,85 @@
 //! Keeps an eye on the background jobs around each call.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 
+use super::controls::Controls;
 use super::conversation::Conversation;
-use crate::event::Frontend;
-use crate::tools;
-use crate::workspace::Workspace;
+use crate::event::{Answer, Card, Event, Frontend, Question, Status};
+use crate::workspace::{Workspace, sandbox};
+use crate::{text, tools};
 
-/// Disarms whatever a confined job has created that would run by itself.
-pub async fn end_watch(workspace: &Workspace, frontend: &dyn Frontend) {
-    if let Some(remark) = tools::describe_held(workspace.sandbox.end_watch().await, workspace) {
-        frontend.notice(&remark);
+/// Looks for new files that run by themselves, since a confined job may have planted them.
+/// The user may as well have made them, and so is asked. With no answer they are disarmed.
+/// `written` is a file that the model has just written with permission.
+pub async fn review_new_files(
+    workspace: &Workspace,
+    written: Option<&Path>,
+    controls: &Controls<'_>,
+) {
+    let mut new = newcomers(workspace).await;
+    let written = written.map(|path| workspace.place(path).real);
+    new.retain(|path| {
+        !written
+            .as_ref()
+            .is_some_and(|written| written.starts_with(path))
+    });
+    if new.is_empty() {
+        return;
+    }
+    let mut card = Card {
+        id: text::new_id(),
+        title: format!("{} Is it yours?", describe_new(&new, workspace)),
+        ..Card::default()
+    };
+    let asking = controls.frontend.ask(Question {
+        card: card.clone(),
+        once: "Keep it".into(),
+        always: None,
+        auto: None,
+        no: "Rename it".into(),
+        consent: false,
+    });
+    let is_kept = controls.cancel.run_until_cancelled(asking).await == Some(Answer::Once);
+    card.status = if is_kept {
+        Status::Done
+    } else {
+        Status::Failed
+    };
+    controls.frontend.emit(Event::Card(card));
+    if !is_kept && let Some(remark) = tools::describe_held(sandbox::hold(&new), workspace) {
+        controls.frontend.notice(&remark);
     }
 }
 
-/// Notes what the project holds after a call, since the user may have allowed a new such file.
-pub async fn begin_watch(workspace: &Workspace) {
-    if workspace.jobs.has_any_in_sandbox() {
-        workspace.sandbox.watch().await;
+/// Like [`review_new_files`], when the thread ends and nobody can be asked.
+pub async fn warn_of_new_files(workspace: &Workspace, frontend: &dyn Frontend) {
+    let new = newcomers(workspace).await;
+    if !new.is_empty() {
+        frontend.notice(&format!(
+            "{} Check that it is yours.",
+            describe_new(&new, workspace)
+        ));
     }
+}
+
+async fn newcomers(workspace: &Workspace) -> Vec<PathBuf> {
+    workspace
+        .sandbox
+        .newcomers(workspace.jobs.has_any_in_sandbox())
+        .await
+}
+
+fn describe_new(paths: &[PathBuf], workspace: &Workspace) -> String {
+    let names: Vec<String> = paths
+        .iter()
+        .map(|path| text::code(&workspace.name_of(path)))
+        .collect();
+    format!(
+        "{} appeared while a job ran in the sandbox, and can run code by itself.",
+        names.join(", ")
+    )
 }
 
 /// Tells the user and the model of each job that has ended by itself.

@@ -50,6 +50,7 @@ impl<'a> Turn<'a> {
         });
         self.begin(prompt).await?;
         let ending = self.work_on(intent).await;
+        jobs::review_new_files(&self.conversation.workspace, None, self.controls).await;
         self.show_changed_files();
         ending
     }

@@ -364,7 +364,7 @@ impl Session {
         for job in self.workspace.jobs.stop(|_| true).await {
             self.screen.notice(&describe_job(&job));
         }
-        jobs::end_watch(&self.workspace, &*self.screen).await;
+        jobs::warn_of_new_files(&self.workspace, &*self.screen).await;
     }
 
     /// Shows the session so far.

@@ -8,7 +8,6 @@ use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
 use super::Session;
-use crate::agent::jobs;
 use crate::event::{Event, Frontend};
 use crate::history::store;
 use crate::text;
@@ -45,15 +44,12 @@ impl Session {
 
     /// Gives the words for the model.
     async fn run_for_user(&self, line: &str, cancel: &CancellationToken) -> Result<String> {
-        jobs::end_watch(&self.workspace, &*self.screen).await;
-        let result = self.show_command(line, cancel).await;
-        jobs::begin_watch(&self.workspace).await;
         let CommandResult {
             ending,
             output,
             leftover,
             ..
-        } = result?;
+        } = self.show_command(line, cancel).await?;
 
         let mut remarks = Vec::new();
         match ending {

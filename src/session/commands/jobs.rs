@@ -37,8 +37,7 @@ async fn stop(which: &str, invocation: Invocation<'_>) -> TurnResult<Response> {
     if stopped.is_empty() {
         return Ok(Response::answer(format!("No such job is running. {USAGE}")));
     }
-    jobs::end_watch(&workspace, invocation.controls.frontend).await;
-    jobs::begin_watch(&workspace).await;
+    jobs::review_new_files(&workspace, None, invocation.controls).await;
     let lines: Vec<String> = stopped.iter().map(describe_job).collect();
     invocation.conversation.record_note(&lines.join(" "))?;
     Ok(Response::Answer(lines.join("\n\n")))

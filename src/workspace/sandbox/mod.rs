@@ -32,6 +32,7 @@ use self::layout::Layout;
 use self::plan::Site;
 pub use self::probe::{LEVEL_VARIABLE, Level, Working};
 use self::survey::Survey;
+pub use self::survey::hold;
 use super::blocking;
 use crate::config::SandboxSettings;
 use crate::host::Host;
@@ -41,7 +42,7 @@ pub struct Sandbox {
     project: PathBuf,
     host: Arc<Host>,
     working: OnceCell<Result<Arc<Working>, String>>,
-    /// The project as it was when a confined job was last left alone with it.
+    /// The project as it was last seen while a confined job ran.
     watched: Mutex<Option<Survey>>,
 }
 
@@ -78,19 +79,17 @@ impl Sandbox {
         self.working.get_or_init(probing).await.clone()
     }
 
-    /// Notes what runs by itself in the project now, because a confined job may add to it.
-    pub async fn watch(&self) {
+    /// What runs by itself and has appeared since the last call, if that one went on watching.
+    pub async fn newcomers(&self, goes_on_watching: bool) -> Vec<PathBuf> {
+        let before = self.watched.lock().unwrap().clone();
+        if before.is_none() && !goes_on_watching {
+            return Vec::new();
+        }
         let project = self.project.clone();
-        let survey = blocking::run(move || Survey::of(&project, &project)).await;
-        *self.watched.lock().unwrap() = Some(survey);
-    }
-
-    /// Renames what runs by itself and is new since [`Self::watch`], and gives the new paths.
-    pub async fn end_watch(&self) -> Result<Vec<PathBuf>> {
-        let Some(before) = self.watched.lock().unwrap().take() else {
-            return Ok(Vec::new());
-        };
-        blocking::run(move || before.hold_what_is_new()).await
+        let now = blocking::run(move || Survey::of(&project, &project)).await;
+        let new = before.map(|before| now.new_since(&before));
+        *self.watched.lock().unwrap() = goes_on_watching.then_some(now);
+        new.unwrap_or_default()
     }
 
     /// Prepares a command that gets this access to the project.

@@ -91,27 +91,38 @@ impl Survey {
         self.auto_run.iter().map(|one| one.path.clone()).collect()
     }
 
+    /// What runs by itself now, and was not there at the time of an earlier survey.
+    pub fn new_since(&self, earlier: &Self) -> Vec<PathBuf> {
+        let is_known =
+            |found: &AutoRun| earlier.auto_run.iter().any(|known| known.is_same_as(found));
+        let new = self.auto_run.iter().filter(|found| !is_known(found));
+        new.map(|found| found.path.clone()).collect()
+    }
+
     /// Renames what runs by itself and was not there at the time of this survey.
     /// No sandbox can forbid a name that does not exist yet, so this is done afterwards.
     pub fn hold_what_is_new(&self) -> Result<Vec<PathBuf>> {
-        let mut held = Vec::new();
-        for found in Self::of(&self.project, &self.project).auto_run {
-            let is_known = self.auto_run.iter().any(|known| known.is_same_as(&found));
-            // It may have gone with a folder that was just renamed.
-            if is_known || found.path.symlink_metadata().is_err() {
-                continue;
-            }
-            let mut new_path = found.path.with_added_extension(HELD_ENDING);
-            while new_path.symlink_metadata().is_ok() {
-                new_path.add_extension(HELD_ENDING);
-            }
-            fs::rename(&found.path, &new_path).with_context(|| {
-                format!("{} is new, and could not be renamed", found.path.display())
-            })?;
-            held.push(new_path);
-        }
-        Ok(held)
+        hold(&Self::of(&self.project, &self.project).new_since(self))
     }
+}
+
+/// Renames these so that they no longer run by themselves, and gives the new paths.
+pub fn hold(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut held = Vec::new();
+    for path in paths {
+        // It may have gone with a folder that was just renamed.
+        if path.symlink_metadata().is_err() {
+            continue;
+        }
+        let mut new_path = path.with_added_extension(HELD_ENDING);
+        while new_path.symlink_metadata().is_ok() {
+            new_path.add_extension(HELD_ENDING);
+        }
+        fs::rename(path, &new_path)
+            .with_context(|| format!("{} is new, and could not be renamed", path.display()))?;
+        held.push(new_path);
+    }
+    Ok(held)
 }
 
 fn is_named(entry: &DirEntry, names: &[&str]) -> bool {

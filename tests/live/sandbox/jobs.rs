@@ -51,8 +51,8 @@ fn even_a_daemon_dies_with_a_killed_agent() {
     wait_until("the job has died", is_unlocked);
 }
 
-#[test]
-fn a_file_that_a_job_plants_between_calls_is_held() {
+/// Has a job create `.envrc` between two turns. Gives the name that is left after this answer.
+fn name_left_after(answer: &'static str) -> String {
     let job = "(echo up; until test -e now; do sleep 0.01; done; touch .envrc) &";
     let model = Model::new([shell(job)]);
     let scratch = scratch_for(&model).with_profile("permission_mode = 'auto'");
@@ -60,9 +60,15 @@ fn a_file_that_a_job_plants_between_calls_is_held() {
     editor.turn("Go");
     scratch.write("now", "");
     wait_until("it is planted", || scratch.exists(".envrc"));
-    model.add_replies([shell("true")]);
-    assert_contains(&editor.turn("Next"), "`.envrc.held`");
-    assert!(!scratch.exists(".envrc"));
+    editor.answers.push_back(answer);
+    editor.turn("Next");
+    scratch.shell("ls .envrc*")
+}
+
+#[test]
+fn a_file_that_appears_beside_a_job_is_held_unless_the_user_owns_it() {
+    assert_eq!(name_left_after("reject_once"), ".envrc.held\n");
+    assert_eq!(name_left_after("allow_once"), ".envrc\n");
 }
 
 #[test]
