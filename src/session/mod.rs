@@ -158,26 +158,27 @@ impl Session {
     }
 
     /// A command or an attachment needs a turn of its own, and so does a text that may not fit.
-    fn offer_as_steering(&self, parts: &[Part]) -> Option<Offer> {
+    fn offer_as_steering(&self, parts: &[Part]) -> Offer {
         let is_text = parts.iter().all(|part| matches!(part, Part::Text(_)));
         let text = input::as_typed(parts, &self.workspace);
         let text = text.trim();
         let is_plain = is_text && !text.starts_with('/');
         let has_room = (1..=MAX_STEERING_BYTES).contains(&text.len());
-        (is_plain && has_room).then(|| self.steering.offer(text))
+        self.steering
+            .offer((is_plain && has_room).then(|| text.to_owned()))
     }
 
     async fn take_turn(
         self: &Arc<Self>,
         parts: Vec<Part>,
-        offer: Option<Offer>,
+        offer: Offer,
         cancel: CancellationToken,
     ) -> TurnResult {
         let mut controls = Controls::new(&*self.screen, &self.mode, cancel);
         controls.steering = self.steering.clone();
         let mut next_warm_up = self.warm_up.interrupt_preparation();
         let mut state = TurnLock(controls.unless_cancelled(self.state.lock()).await?);
-        let ending = if offer.is_some_and(Offer::was_taken) {
+        let ending = if offer.was_taken() {
             Ok(())
         } else {
             self.answer(parts, &mut state, &controls, &mut next_warm_up)
@@ -340,6 +341,12 @@ impl Session {
                 Err(error)
             }
         }
+    }
+
+    /// Like [`Session::cancel`]. It gives back the steering that the model has not had.
+    pub fn cancel_and_take_back(&self) -> Option<String> {
+        self.cancel();
+        self.steering.take()
     }
 
     /// Cancels the turn under way and any that wait for it.

@@ -25,9 +25,11 @@ impl Session {
     pub fn run_command(self: &Arc<Self>, line: String) -> impl Future<Output = ()> + use<> {
         let session = self.clone();
         let cancel = self.cancel.lock().unwrap().clone();
+        let place_in_queue = self.steering.offer(None);
         async move {
             let interrupted = session.warm_up.interrupt_preparation();
             if let Some(mut state) = cancel.run_until_cancelled(session.state.lock()).await {
+                drop(place_in_queue);
                 let noted = match session.run_for_user(&line, &cancel).await {
                     Ok(note) => state.conversation.record_note(&note),
                     Err(error) => Err(error),

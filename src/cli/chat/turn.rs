@@ -109,9 +109,16 @@ impl Turn<'_> {
     }
 
     fn cancel(&mut self) {
-        self.chat.session.cancel();
+        if let Some(unsent) = self.chat.session.cancel_and_take_back() {
+            let typed = self.draft.take();
+            self.draft.insert(format!("{unsent}\n{typed}").trim_end());
+        }
         self.question = None;
-        self.chat.view.remark("Stopped.", Colour::Yellow);
+        let news = match self.work.len() {
+            1 => "Stopped.",
+            _ => "Stopped, along with anything that was waiting. Up finds those lines again.",
+        };
+        self.chat.view.remark(news, Colour::Yellow);
     }
 
     /// Takes the draft as the answer to a question, or else sends it.

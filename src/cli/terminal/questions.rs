@@ -86,6 +86,10 @@ pub fn parse_answer(typed: &str, question: &Question) -> Option<Answer> {
         ("a" | "always", "") if question.always.is_some() => Some(Answer::Always),
         ("s", "") if question.auto.is_some() => Some(Answer::Auto),
         ("n" | "no", "") => Some(Answer::No),
+        // In "no new files", the first word belongs to the reason.
+        ("no", _) if typed[word.len()..].starts_with(' ') => {
+            Some(Answer::NoBecause(typed.to_owned()))
+        }
         ("n" | "no", reason) => Some(Answer::NoBecause(reason.to_owned())),
         _ => None,
     }
@@ -113,6 +117,10 @@ mod tests {
             (" YES \n", Some(Answer::Once)),
             ("a\n", Some(Answer::Always)),
             ("No, use B\n", Some(Answer::NoBecause("use B".into()))),
+            (
+                "no new files",
+                Some(Answer::NoBecause("no new files".into())),
+            ),
             ("\n", None),
             ("", None),
             ("yes, but\n", None),
