@@ -127,7 +127,8 @@ impl PromptBuilder<'_> {
     fn record_sighting(&mut self, sighting: Entry) -> TurnResult {
         if let Entry::Seen { path, .. } = &sighting {
             let rules = rules::above_file(&self.conversation.workspace, path);
-            Ledger::new(&mut self.conversation.log).record_rules(rules)?;
+            let most_bytes = self.conversation.budget().result_limit(self.window) / 2;
+            Ledger::new(&mut self.conversation.log).record_rules(rules, most_bytes)?;
         }
         Ok(self.conversation.record(sighting)?)
     }

@@ -12,6 +12,7 @@ use super::query;
 use super::view::View;
 use crate::event::Step;
 use crate::model::Image;
+use crate::text;
 use crate::workspace::checkpoint::FileChange;
 use crate::workspace::instructions::rules::Rules;
 
@@ -196,7 +197,7 @@ impl<'a> Ledger<'a> {
 
     /// Gives the model each of these rules that it lacks. It says whether the model knew them all
     /// when it wrote its last reply.
-    pub fn record_rules(&mut self, all: Vec<Rules>) -> Result<bool> {
+    pub fn record_rules(&mut self, all: Vec<Rules>, most_bytes: usize) -> Result<bool> {
         let mut knew_all = true;
         for Rules { name, text } in all {
             let given = query::nested_rules(self.log.entries()).find(|(_, given)| *given == name);
@@ -204,6 +205,7 @@ impl<'a> Ledger<'a> {
                 Some((line, _)) => knew_all &= self.has_replied_since(line),
                 None => {
                     knew_all = false;
+                    let text = text::clip(&text, most_bytes).into_owned();
                     self.log.record(Entry::Rules { name, text })?;
                 }
             }

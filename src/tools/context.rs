@@ -40,7 +40,9 @@ impl Context<'_> {
     /// It says whether the model knew them all when it made this call.
     pub fn give_rules_for(&mut self, file: &Path) -> Result<bool> {
         let rules = rules::above_file(self.workspace, file);
-        self.ledger.record_rules(rules).map_err(Error::Fatal)
+        self.ledger
+            .record_rules(rules, self.limit / 2)
+            .map_err(Error::Fatal)
     }
 
     /// Waits for work that is safe to drop halfway, unless the turn is cancelled first.

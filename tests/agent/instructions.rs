@@ -92,3 +92,12 @@ fn nested_rules_come_again_once_the_context_is_cleared() {
     }
     assert_contains(&model.last_text(), "NESTED");
 }
+
+#[test]
+fn nested_rules_are_cut_to_what_the_window_can_hold() {
+    let model = Model::new([write("sub/a", "x"), write("sub/a", "x")]).like_llama(4096);
+    let scratch = Scratch::for_model(&model);
+    scratch.write("sub/AGENTS.md", "A rule. ".repeat(3000));
+    Editor::new(&scratch).turn("Go");
+    assert_eq!(scratch.read("sub/a"), "x");
+}
