@@ -47,5 +47,21 @@ fn drop_choices_of_user(profile: &mut ProfileFile, own: &ProfileFile) -> Vec<&'s
     {
         dropped.push("permission_mode");
     }
+    if drop_if_higher(&mut profile.max_tokens, own.max_tokens) {
+        dropped.push("max_tokens");
+    }
+    if drop_if_higher(&mut profile.max_turn_requests, own.max_turn_requests) {
+        dropped.push("max_turn_requests");
+    }
+    if drop_if_higher(&mut profile.context_window, own.context_window) {
+        dropped.push("context_window");
+    }
     dropped
+}
+
+/// A project may lower a limit that the user has set, and never raise it.
+fn drop_if_higher<T: PartialOrd>(projects: &mut Option<T>, users: Option<T>) -> bool {
+    projects
+        .take_if(|limit| users.is_some_and(|users| *limit > users))
+        .is_some()
 }

@@ -102,7 +102,8 @@ fn run_with_both_files(projects_keys: &str) -> (Model, Scratch, RunOutput) {
 
 #[test]
 fn harmless_keys_apply_on_top_of_the_users() {
-    let (model, _scratch, _) = run_with_both_files("temperature = 0.5\n[profiles.local]");
+    let (model, _scratch, _) =
+        run_with_both_files("temperature = 0.5\nmax_tokens = 999\n[profiles.local]");
     assert_eq!(model.last_request()["temperature"], 0.5);
     assert_eq!(model.last_request()["max_tokens"], 99);
 }

@@ -75,7 +75,6 @@ pub fn skills(workspace: &Workspace) -> Vec<PromptFile> {
 
 /// Whether a real path lies in a skill's folder, which the model may read wherever it is.
 pub fn is_part_of_skill(workspace: &Workspace, real: &Path) -> bool {
-    let top = text_file::top_of(workspace);
     let mut skills = skills(workspace).into_iter();
     skills.any(|skill| {
         let is_users = users_skill_folders(workspace).any(|folder| skill.path.starts_with(folder));
@@ -85,7 +84,7 @@ pub fn is_part_of_skill(workspace: &Workspace, real: &Path) -> bool {
             .and_then(|folder| folder.canonicalize().ok());
         folder.is_some_and(|folder| {
             // A project's link must not open up any folder but one that is itself a skill's.
-            let is_own_folder = skill.path.starts_with(&folder) && folder.starts_with(top);
+            let is_own_folder = skill.path.parent() == Some(&folder);
             real.starts_with(&folder) && (is_users || is_own_folder)
         })
     })
