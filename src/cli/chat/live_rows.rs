@@ -15,6 +15,9 @@ use crate::cli::output;
 
 /// The size of a terminal that does not tell its own.
 const USUAL_SIZE: (u16, u16) = (80, 24);
+/// A terminal that knows these shows all between them at once, so that the rows do not flicker.
+const BEGIN_FRAME: &str = "\x1b[?2026h";
+const END_FRAME: &str = "\x1b[?2026l";
 
 pub struct Size {
     /// The last column is left out, since writing to it makes some terminals wrap.
@@ -77,13 +80,13 @@ impl LiveRows {
     pub fn draw(&self, finished: &str, rows: &[String]) {
         let room = size().rows.saturating_sub(1).max(1);
         let rows = &rows[rows.len().saturating_sub(room)..];
-        let mut frame = format!("\r{}", Clear(ClearType::FromCursorDown));
+        let mut frame = format!("{BEGIN_FRAME}\r{}", Clear(ClearType::FromCursorDown));
         frame += &finished.replace('\n', "\r\n");
         frame += &rows.join("\r\n");
         if rows.len() > 1 {
             frame += &MoveUp(rows.len() as u16 - 1).to_string();
         }
-        output::stdout(&format!("{frame}\r"));
+        output::stdout(&format!("{frame}\r{END_FRAME}"));
     }
 }
 

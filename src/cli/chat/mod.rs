@@ -135,6 +135,7 @@ impl Chat {
     }
 
     async fn obey(&mut self, line: &str) -> Result<()> {
+        self.view.set_width(live_rows::size().columns);
         self.view.leave_gap();
         match self.start(line).await {
             Some(work) => turn::follow(self, work).await,

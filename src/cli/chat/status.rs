@@ -27,7 +27,9 @@ impl Status {
                 self.context = Some(format!("{share}% of {size} tokens"));
                 self.speed = tokens_per_second.map(|speed| format!("{speed:.1} tokens/s"));
             }
-            Event::Card(card) if card.kind == Kind::Execute => self.refresh(session),
+            Event::Card(card) if matches!(card.kind, Kind::Execute | Kind::Progress) => {
+                self.refresh(session)
+            }
             Event::Settings => self.refresh(session),
             _ => {}
         }

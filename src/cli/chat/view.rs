@@ -171,7 +171,8 @@ impl View {
         }
         let start = self.thought.len().saturating_sub(self.markdown.columns / 2);
         let latest = &self.thought[self.thought.ceil_char_boundary(start)..];
-        format!("Thinking: {}", squeeze(latest))
+        let cut = if start > 0 { "…" } else { "" };
+        format!("Thinking: {cut}{}", squeeze(latest))
     }
 
     fn stream_answer(&mut self, mut text: &str) {

@@ -81,3 +81,13 @@ fn a_resize_in_mid_turn_leaves_one_copy_of_the_live_rows() {
         assert_eq!(text.matches(part).count(), count, "{text}");
     }
 }
+
+#[test]
+fn a_resize_at_the_prompt_holds_for_the_next_answer() {
+    let line = format!("{}END", "word ".repeat(30));
+    let (_model, scratch) = scripted([say(&line)]);
+    let mut chat = Terminal::chat(&scratch);
+    chat.resize(200);
+    chat.turn("Go", "END");
+    assert_contains(&chat.text(), &line);
+}
