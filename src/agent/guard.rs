@@ -57,6 +57,8 @@ pub struct Situation<'a> {
     pub is_guided: bool,
     pub has_made_calls: bool,
     pub may_have_changed_files: bool,
+    /// The log shows a changed file, by an edit or by a command.
+    pub has_changed_files: bool,
 }
 
 /// What the model is held to in its next step.
@@ -144,6 +146,16 @@ impl Guard {
         }
         if claims::only_announces(text) && self.announcement.take(NUDGES_FOR_ANNOUNCEMENT) {
             return Verdict::Nudge(instructions::ANNOUNCED);
+        }
+        // A small model takes a command's success for a change, as with `sed` and no `-i`.
+        // The command may have changed something else, so it is only told, and is not contradicted.
+        let is_misled = situation.is_guided
+            && situation.intent == Intent::Change
+            && situation.may_have_changed_files
+            && !situation.has_changed_files
+            && claims::claims_a_change(text);
+        if is_misled && self.nothing_changed.take(1) {
+            return Verdict::Nudge(instructions::NOTHING_CHANGED);
         }
         // An answer to a question may well speak of changes: those of an earlier turn, or a diff's.
         if situation.may_have_changed_files || situation.intent == Intent::Words {

@@ -110,6 +110,7 @@ impl<'a> Turn<'a> {
                     .next()
                     .is_some(),
                 may_have_changed_files: work::may_have_changed_files(entries),
+                has_changed_files: work::has_changed_files(entries),
             };
             return Ok(guard.judge_answer(&completion, &situation));
         }

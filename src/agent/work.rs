@@ -64,6 +64,13 @@ fn changed_by_commands(entries: &[Entry]) -> impl Iterator<Item = &Path> {
     first_and_last.into_keys()
 }
 
+/// Whether the log shows any change to a file or a folder in this turn.
+pub fn has_changed_files(entries: &[Entry]) -> bool {
+    let mut turn = entries[start_of_turn(entries)..].iter();
+    turn.any(|entry| matches!(entry, Entry::FileChange(_) | Entry::Uncovered { .. }))
+        || !changed_files(entries).is_empty()
+}
+
 /// Whether the turn has edited a file, or run a command or an MCP tool that may have.
 pub fn may_have_changed_files(entries: &[Entry]) -> bool {
     let has_acted = entries[start_of_turn(entries)..].iter().any(|entry| {

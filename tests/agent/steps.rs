@@ -130,3 +130,34 @@ fn a_summary_can_only_be_an_answer() {
     editor.turn("/compact");
     assert_eq!(allowed_tools(&model.last_request()), ["answer"]);
 }
+
+#[test]
+fn fetch_is_allowed_only_once_the_user_has_given_an_address() {
+    for (prompt, expected) in [("Go", false), ("See http://a.test", true)] {
+        let (model, scratch) = with_steps([say(ANSWER)]);
+        Editor::bare(&scratch).turn(prompt);
+        assert_eq!(
+            allowed_tools(&model.requests()[0]).contains(&"fetch"),
+            expected
+        );
+    }
+}
+
+#[test]
+fn a_claim_is_questioned_if_the_command_changed_nothing() {
+    let step = |name: &str, arguments: Value| {
+        say(&json!({"thought": "", "name": name, "arguments": arguments}).to_string())
+    };
+    for (command, is_questioned) in [("sed s/seven/six/ a", true), ("echo six > a", false)] {
+        let claim = step("answer", json!({"text": "I have replaced it."}));
+        let (model, scratch) = with_steps([
+            step("run_shell", json!({"command": command})),
+            forever(claim),
+        ]);
+        Editor::bare(&scratch).turn("Replace seven with six");
+        assert_eq!(
+            model.last_text().contains("No file has been changed"),
+            is_questioned
+        );
+    }
+}
