@@ -119,7 +119,9 @@ impl<'a> Turn<'a> {
         }
         self.controls.check_cancel()?;
         if let Some(text) = self.controls.steering.take() {
-            self.conversation.record(Entry::Steering { text })?;
+            let joins_result = self.model.is_guided();
+            self.conversation
+                .record(Entry::Steering { text, joins_result })?;
             // The user has given the hint that a stuck model needs.
             *guard = Guard::default();
             return Ok(Verdict::GoOn);

@@ -122,7 +122,7 @@ impl Summary<'_> {
                 Entry::User(prompt) if !dropped.contains(&line) => {
                     prompts.push(without_excerpts(prompt));
                 }
-                Entry::Steering { text } => prompts.push(text),
+                Entry::Steering { text, .. } => prompts.push(text),
                 _ => {}
             }
         }

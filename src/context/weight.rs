@@ -36,7 +36,7 @@ pub fn of_entry(entry: &Entry) -> usize {
         Entry::Result { text, .. }
         | Entry::Note { text }
         | Entry::Nudge { text }
-        | Entry::Steering { text } => text.len(),
+        | Entry::Steering { text, .. } => text.len(),
         Entry::Rules { text, .. } => text.len(),
         Entry::Image(_) => IMAGE,
         _ => 0,

@@ -46,9 +46,13 @@ pub enum Entry {
     Nudge {
         text: String,
     },
-    /// What the user typed in mid-turn. It is a message of its own, and begins no turn.
+    /// What the user typed in mid-turn. It begins no turn.
     Steering {
         text: String,
+        /// It is added to the last result, and is no message of its own. A message needs a filler
+        /// before it, which a small model copies as its answer.
+        #[serde(default)]
+        joins_result: bool,
     },
     /// A subfolder's AGENTS.md, which goes out with the next prompt or result.
     Rules {

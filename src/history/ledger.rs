@@ -141,7 +141,7 @@ impl<'a> Ledger<'a> {
         let mut typed = Vec::new();
         for entry in self.log.entries().iter().rev() {
             match entry {
-                Entry::Steering { text } => typed.insert(0, text.as_str()),
+                Entry::Steering { text, .. } => typed.insert(0, text.as_str()),
                 Entry::User(prompt) => {
                     typed.insert(0, &prompt.text);
                     break;

@@ -49,7 +49,11 @@ pub fn messages_in(view: View, entries: &[Entry]) -> Vec<Message> {
                 let images = prompt.images.clone();
                 transcript.push(Message::User { text, images });
             }
-            Entry::Nudge { text } | Entry::Steering { text } => {
+            Entry::Steering {
+                text,
+                joins_result: true,
+            } => transcript.add_to_result(text),
+            Entry::Nudge { text } | Entry::Steering { text, .. } => {
                 transcript.push(Message::user(text))
             }
             Entry::Reply(reply) => transcript.push_reply(reply.clone()),
@@ -127,6 +131,15 @@ impl Transcript {
             _ => {}
         }
         self.messages.push(message);
+    }
+
+    fn add_to_result(&mut self, steering: &str) {
+        match self.messages.last_mut() {
+            Some(Message::Result { text, .. }) => {
+                *text += &format!("\n\n[The user adds: {steering}]")
+            }
+            _ => self.push(Message::user(steering)),
+        }
     }
 
     fn push_reply(&mut self, mut reply: Reply) {

@@ -13,7 +13,7 @@ pub fn show(entries: &[Entry], skips_narration: bool, frontend: &dyn Frontend) {
             Entry::User(prompt) => frontend.emit(Event::User {
                 text: prompt.text.clone(),
             }),
-            Entry::Steering { text } => frontend.emit(Event::User { text: text.clone() }),
+            Entry::Steering { text, .. } => frontend.emit(Event::User { text: text.clone() }),
             Entry::Reply(reply) => show_reply(reply, skips_narration, frontend),
             Entry::Result { card, .. } => frontend.emit(Event::Card(card.clone())),
             Entry::Undone { .. } if !follows_its_like(entries, line) => {

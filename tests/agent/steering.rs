@@ -58,3 +58,13 @@ fn steering_is_shown_when_the_thread_is_loaded() {
     let replayed = json!(Editor::load(&scratch, &session).updates).to_string();
     assert_contains(&replayed, "Use tabs");
 }
+
+#[test]
+fn a_guided_model_is_shown_no_filler_to_copy() {
+    let command = "until test -e go-on; do sleep 0.01; done";
+    let step = json!({"thought": "", "name": "run_shell", "arguments": {"command": command}});
+    let (model, scratch) = scripted([say(&step.to_string())]);
+    send_in_mid_turn(&scratch.with_profile("tool_protocol = 'text'"), "Use tabs");
+    assert_contains(&model.last_text(), "[The user adds: Use tabs]");
+    assert_lacks(&model.last_text(), "(no reply)");
+}
