@@ -64,7 +64,7 @@ pub async fn follow(chat: &mut Chat, work: Work) -> Result<()> {
                 continue;
             }
             Some(message) = turn.chat.messages.recv() => turn.take_message(message),
-            _ = turn.work.next() => {}
+            _ = turn.work.next() => turn.end_piece_of_work(),
         }
         turn.next_frame = turn.next_frame.min(Instant::now() + FRAME);
     }
@@ -88,6 +88,14 @@ impl Turn<'_> {
                 });
             }
         }
+    }
+
+    /// Keeps one answer from running into the next, as when a command waited for the turn.
+    fn end_piece_of_work(&mut self) {
+        while let Ok(message) = self.chat.messages.try_recv() {
+            self.take_message(message);
+        }
+        self.chat.view.settle();
     }
 
     async fn take_key(&mut self, event: Event) {

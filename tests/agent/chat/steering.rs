@@ -91,3 +91,10 @@ fn an_interrupt_gives_back_what_the_model_has_not_had() {
         screen.contents().trim_end().ends_with("mode\n> use pnpm")
     });
 }
+
+#[test]
+fn a_command_that_waited_is_answered_on_a_line_of_its_own() {
+    let (_model, _scratch, mut chat) = at_a_question();
+    chat.send("/jobs");
+    chat.turn("y", "\nThis thread has no background jobs.");
+}
