@@ -58,6 +58,19 @@ pub fn adopt(leftover: Leftover, command: &str, origin: Origin, context: &Contex
     }
 }
 
+/// A second copy of a server would only fail on its port, and a small model then tries for ever.
+pub fn ensure_not_running(command: &str, context: &Context<'_>) -> Result<()> {
+    let mut jobs = context.workspace.jobs.list().into_iter();
+    let is_twin = |job: &BackgroundJob| job.state == JobState::Running && job.command == command;
+    match jobs.find(is_twin).filter(|_| is_meant_to_linger(command)) {
+        None => Ok(()),
+        Some(job) => Err(Error::Failed(format!(
+            "This is running already, so go on with the next step. To restart it, first run `kill {}`.",
+            job.pid
+        ))),
+    }
+}
+
 /// Obeys a `kill` that names only the model's own jobs, and gives `None` for any other command.
 /// A real one would end only part of a job, and in the sandbox it would not see the job at all.
 pub async fn stop_if_named(command: &str, context: &Context<'_>) -> Result<Option<String>> {

@@ -100,6 +100,7 @@ impl Tool for RunShell {
             context.card.set_body(Body::code(&report));
             return Ok(report);
         }
+        jobs::ensure_not_running(command, context)?;
         if arguments.background && context.editor_search {
             return Err(Error::Failed(NO_JOBS_IN_TERMINAL.into()));
         }

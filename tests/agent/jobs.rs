@@ -157,3 +157,11 @@ fn a_kill_among_other_commands_is_explained() {
     );
     assert!(!started.scratch.exists("ran"));
 }
+
+#[test]
+fn a_job_that_is_running_is_not_started_twice() {
+    let line = "sleep 600 & echo $! | tee pid";
+    let mut started = Started::by(shell(line));
+    assert_contains(&started.result_of(shell(line)), "running already");
+    assert_eq!(started.scratch.wait_for_pid_in("pid"), started.process);
+}
