@@ -75,11 +75,21 @@ impl Workspace {
     /// Like [`Self::place`], for a path that a model wrote. If it is missing from the project, and
     /// one name there differs only in spaces beside CJK or in how accents are stored, it means that.
     pub async fn place_meant(&self, path: &str) -> Place {
-        let place = self.place(path);
+        let place = self.place(self.without_stray_slash(path));
         if path.is_ascii() || !place.inside {
             return place;
         }
         self.place(blocking::run(move || spelling::as_stored(&place.given)).await)
+    }
+
+    /// `/src/a.rs` means the project's file if that exists, and the machine has no `/src`.
+    fn without_stray_slash<'a>(&self, path: &'a str) -> &'a str {
+        let Some(relative) = path.strip_prefix('/') else {
+            return path;
+        };
+        let top = relative.split('/').next().unwrap_or_default();
+        let is_stray = !Path::new("/").join(top).exists() && self.root.join(relative).is_file();
+        if is_stray { relative } else { path }
     }
 
     /// Whether what is written at a place may be run without anyone asking for it.

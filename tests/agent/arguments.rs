@@ -53,3 +53,11 @@ fn a_file_with_a_little_noise_comes_whole() {
     let result = result_with_file("expected", &text, shell("cat expected"));
     assert_eq!(result, text.trim_end());
 }
+
+#[test]
+fn a_stray_slash_before_a_projects_file_is_dropped() {
+    assert_eq!(
+        result_with_file("not-at-root/a", "text", read("/not-at-root/a")),
+        "text"
+    );
+}
