@@ -41,7 +41,7 @@ impl Editor for AcpEditor {
         }
         let request = ReadTextFileRequest::new(self.session_id.clone(), path);
         let response = self.call(request).await;
-        Some(response.map(|file| file.content))
+        unless_unknown(response.map(|file| file.content))
     }
 
     async fn write(&self, path: &Path, text: &str) -> Option<Result<()>> {
@@ -50,14 +50,21 @@ impl Editor for AcpEditor {
         }
         let request = WriteTextFileRequest::new(self.session_id.clone(), path, text);
         let response = self.call(request).await;
-        Some(response.map(|_| ()))
+        unless_unknown(response.map(|_| ()))
     }
 
     async fn run(&self, job: &Job<'_>, folder: &Path) -> Option<Result<CommandResult>> {
         if !self.client.terminal {
             return None;
         }
-        Some(self.run_in_terminal(job, folder).await)
+        // Once the terminal exists the command may have run, so no later error is passed over.
+        Some(
+            match unless_unknown(self.create_terminal(job, folder).await)? {
+                Ok(Some(terminal)) => self.follow_terminal(job, terminal).await,
+                Ok(None) => CommandResult::of_text(Ending::Cancelled, "", None),
+                Err(error) => Err(error),
+            },
+        )
     }
 }
 
@@ -70,10 +77,7 @@ impl AcpEditor {
         }
     }
 
-    async fn run_in_terminal(&self, job: &Job<'_>, folder: &Path) -> Result<CommandResult> {
-        let Some(terminal) = self.create_terminal(job, folder).await? else {
-            return CommandResult::of_text(Ending::Cancelled, "", None);
-        };
+    async fn follow_terminal(&self, job: &Job<'_>, terminal: TerminalId) -> Result<CommandResult> {
         (job.show)(JobEvent::StartedInTerminal(terminal.to_string()));
         let outcome = match self.wait_for_ending(job, &terminal).await {
             Ok(ending) => self.collect_output(&terminal, ending).await,
@@ -151,6 +155,14 @@ impl AcpEditor {
     async fn call<R: JsonRpcRequest>(&self, request: R) -> Result<R::Response> {
         let response = self.connection.send_request(request).block_task().await;
         response.map_err(errors::from_editor)
+    }
+}
+
+/// Some clients declare a service and then lack it. With `None`, we do the work ourselves.
+fn unless_unknown<T>(response: Result<T>) -> Option<Result<T>> {
+    match response {
+        Err(error) if error.is::<errors::UnknownRequest>() => None,
+        response => Some(response),
     }
 }
 

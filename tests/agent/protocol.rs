@@ -168,3 +168,22 @@ fn skip_narration_hides_only_what_precedes_a_call() {
     assert_eq!(Editor::new(&scratch).turn("Go"), "Nothing here.");
     assert_contains(&model.last_text(), "I will now look.");
 }
+
+#[test]
+fn a_service_that_was_declared_but_is_missing_is_done_locally() {
+    let (_model, scratch) = scripted([read("a"), edit("a", "old", "new"), shell("cp a b")]);
+    scratch.write("a", "old");
+    let mut editor = Editor::new(&scratch);
+    editor.unknown_methods = vec!["fs/read_text_file", "fs/write_text_file", "terminal/create"];
+    editor.turn("Go");
+    assert_eq!(scratch.read("b"), "new");
+}
+
+#[test]
+fn a_command_that_the_editor_has_started_never_runs_again() {
+    let (model, scratch) = scripted([shell("true")]);
+    let mut editor = Editor::new(&scratch);
+    editor.unknown_methods = vec!["terminal/wait_for_exit"];
+    editor.turn("Go");
+    assert_contains(&model.tool_results()[0], "does not know this request");
+}

@@ -33,6 +33,8 @@ pub struct Editor {
     pub answers: VecDeque<&'static str>,
     /// Text that the editor gives instead of the file's, as for an unsaved or stale buffer.
     pub buffers: HashMap<PathBuf, String>,
+    /// The requests that are answered with "method not found".
+    pub unknown_methods: Vec<&'static str>,
     pub format_on_save: fn(&str) -> String,
     project: PathBuf,
     connection: Connection,
@@ -68,6 +70,7 @@ impl Editor {
             updates: Vec::new(),
             answers: VecDeque::new(),
             buffers: HashMap::new(),
+            unknown_methods: Vec::new(),
             format_on_save: str::to_owned,
             project: scratch.project.clone(),
             connection: Connection::spawn(scratch),

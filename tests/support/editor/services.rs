@@ -11,6 +11,15 @@ use super::connection::Event;
 impl Editor {
     pub(super) fn serve(&mut self, request: &Value) {
         let id = &request["id"];
+        if self
+            .unknown_methods
+            .iter()
+            .any(|method| request["method"] == *method)
+        {
+            let error = json!({"code": -32601, "message": "Method not found"});
+            self.connection.send(json!({"id": id, "error": error}));
+            return;
+        }
         match self.result_for(request) {
             Ok(Some(result)) => self.connection.send(json!({"id": id, "result": result})),
             Ok(None) => {}
