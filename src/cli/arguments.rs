@@ -1,5 +1,6 @@
 //! The commands and the global flags. The doc comments here are the text of `--help`.
 
+use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
@@ -36,7 +37,13 @@ pub struct CommandLine {
 impl CommandLine {
     /// Reads this process's arguments. On a terminal, no command means `chat`.
     pub fn of_process() -> Self {
-        let mut command_line: Self = clap::Parser::parse();
+        let mut words: Vec<OsString> = std::env::args_os().collect();
+        // To set an agent up, an editor appends `setup` to the arguments that start it.
+        let starts_agent = words.get(1).is_some_and(|word| word == "acp");
+        if starts_agent && words.last().is_some_and(|word| word == "setup") {
+            words.remove(1);
+        }
+        let mut command_line: Self = clap::Parser::parse_from(words);
         if command_line.command.is_none() && io::stdin().is_terminal() {
             command_line.command = Some(Subcommand::Chat(ChatArgs::default()));
         }

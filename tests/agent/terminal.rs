@@ -132,3 +132,11 @@ fn an_interrupt_cancels_the_turn() {
     send_signal(run.pid(), Signal::SIGINT);
     assert_eq!(run.exit_code(), Some(1));
 }
+
+#[test]
+fn setup_may_be_appended_to_the_command_that_starts_the_agent() {
+    let scratch = Scratch::new();
+    let (appended, plain) = (scratch.run(&["acp", "setup"]), scratch.run(&["setup"]));
+    assert_ne!(appended.code, 2);
+    assert_eq!(appended.code, plain.code);
+}
