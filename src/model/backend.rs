@@ -176,7 +176,10 @@ impl Backend {
     }
 
     async fn served_window(&self) -> Option<u64> {
-        let listed = self.number_for_model(&self.found.models, "max_model_len");
+        // The first is vLLM's and SGLang's name for it, and the second llama-swap's and OpenRouter's.
+        let listed = ["max_model_len", "context_length"]
+            .into_iter()
+            .find_map(|field| self.number_for_model(&self.found.models, field));
         match self.dialect {
             Dialect::Llama => self.found.context,
             Dialect::Ollama => {

@@ -145,3 +145,30 @@ fn geminis_signature_goes_back_with_its_call() {
     }));
     assert_eq!(call["extra_content"], signature);
 }
+
+#[test]
+fn the_window_of_llama_swap_is_learnt() {
+    let model = json!({"id": "scripted", "owned_by": "llama-swap", "context_length": 5000});
+    check_window_of_5000_is_learnt("/v1/models", json!({"data": [model]}));
+}
+
+#[test]
+fn an_overflow_of_sglang_tells_its_window() {
+    for message in [
+        "The input (9000 tokens) is longer than the model's context length (5000 tokens).",
+        "Input length (9000 tokens) exceeds the maximum allowed length (5000 tokens).",
+    ] {
+        let (_model, scratch) = scripted([forever(error_message(400, message))]);
+        let mut editor = Editor::bare(&scratch);
+        assert_eq!(editor.prompt("Go"), "max_tokens");
+        assert_contains(&editor.text(), "context window of 5000 tokens");
+    }
+}
+
+#[test]
+fn the_providers_own_error_is_shown_through_openrouter() {
+    let raw = json!({"error": {"message": "The real cause"}}).to_string();
+    let body = json!({"error": {"message": "Provider returned error", "metadata": {"raw": raw}}});
+    let (_model, scratch) = scripted([forever(error(400, body))]);
+    assert_contains(&scratch.run(&["run", "Go"]).stderr, "The real cause");
+}

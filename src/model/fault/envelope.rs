@@ -59,7 +59,8 @@ fn innermost_message(value: &Value) -> Option<String> {
             Some(innermost_message(&nested).unwrap_or_else(|| text.clone()))
         }
         Value::Array(items) => items.iter().find_map(innermost_message),
-        Value::Object(fields) => ["error", "message", "detail", "msg"]
+        // OpenRouter's own message says little, and the provider's is in `metadata.raw`.
+        Value::Object(fields) => ["error", "metadata", "raw", "message", "detail", "msg"]
             .iter()
             .find_map(|key| innermost_message(fields.get(*key)?)),
         _ => None,

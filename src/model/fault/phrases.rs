@@ -28,6 +28,8 @@ pub const OVERFLOW: &[&str] = &[
     "than the context length",
     "prompt too long",
     "input is too long",
+    "longer than the model's context length",
+    "exceeds the maximum allowed length",
 ];
 
 /// The server could not parse what its own model wrote.
@@ -44,7 +46,8 @@ pub static WINDOW: LazyLock<Regex> = LazyLock::new(|| {
     compile(concat!(
         r#"(?:"n_ctx": ?|n_ctx:? ?\(?|context size \(|context length is (?:only )?"#,
         r"|model length of |must be <= |less than |tokens allowed \(?",
-        r"|context length of only |tokens > |configured limit of )(\d+)",
+        r"|context length of only |tokens > |configured limit of ",
+        r"|model's context length \(|maximum allowed length \()(\d+)",
     ))
 });
 
