@@ -47,11 +47,9 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           merge-multiple: true
-      - name: Publish, with the registry's entry filled in
+      - name: Publish, with the registry's entry and the installer
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
-          sha256sum do-something-*.tar.gz > SHA256SUMS
-          sed -e "s#https://REPOSITORY#$GITHUB_SERVER_URL/$GITHUB_REPOSITORY#" -e "s#0\.1\.0#${GITHUB_REF_NAME#v}#" \
-            packaging/acp-registry/agent.json > agent.json
-          gh release create "$GITHUB_REF_NAME" --generate-notes do-something-*.tar.gz SHA256SUMS agent.json
+          packaging/prepare-release.sh . "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" "${GITHUB_REF_NAME#v}"
+          gh release create "$GITHUB_REF_NAME" --generate-notes do-something-*.tar.gz SHA256SUMS agent.json install.sh
