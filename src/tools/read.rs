@@ -125,7 +125,7 @@ impl Tool for ReadFile {
 
     fn spec(&self) -> ToolSpec {
         let description =
-            "Read a file. For a part, give the first line (from 1) and a limit of lines.";
+            "Read a text file. For a part, give the first line (from 1) and a limit of lines.";
         let properties = json!({
             "path": {"type": "string"},
             "line": {"type": "integer"},

@@ -55,14 +55,13 @@ impl Tool for RunShell {
         let properties = json!({
             "command": {"type": "string"},
             "timeout": {"type": "integer"},
-            "background": {"type": "boolean"},
+            "background": {"type": "boolean", "description": "Keep a server running"},
         });
         ToolSpec {
             name: RUN_SHELL.into(),
             description: format!(
                 "Run a {shell} command in the project folder, with no input. \
-                 timeout is in seconds (default {DEFAULT_TIMEOUT_SECONDS}). \
-                 End a server's command with & to keep it running."
+                 timeout is in seconds (default {DEFAULT_TIMEOUT_SECONDS})."
             ),
             parameters: object_schema(properties, &["command"]),
         }

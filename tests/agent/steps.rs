@@ -132,10 +132,11 @@ fn a_summary_can_only_be_an_answer() {
 }
 
 #[test]
-fn fetch_is_allowed_only_once_the_user_has_given_an_address() {
+fn fetch_is_offered_only_once_the_user_has_given_an_address() {
     for (prompt, expected) in [("Go", false), ("See http://a.test", true)] {
         let (model, scratch) = with_steps([say(ANSWER)]);
         Editor::bare(&scratch).turn(prompt);
+        assert_eq!(model.last_text().contains("fetch(url)"), expected);
         assert_eq!(
             allowed_tools(&model.requests()[0]).contains(&"fetch"),
             expected

@@ -31,6 +31,10 @@ impl MessageWriter<'_> {
         let mut wire = vec![json!({"role": "system", "content": system})];
         for message in messages.iter() {
             match message {
+                Message::User { text, images } if self.backend.uses_steps => {
+                    let text = step::with_further_tools(text, &request.prefix.tools);
+                    wire.push(json!({"role": "user", "content": self.content(&text, images)}));
+                }
                 Message::User { text, images } => {
                     wire.push(json!({"role": "user", "content": self.content(text, images)}));
                 }
@@ -57,6 +61,9 @@ impl MessageWriter<'_> {
         let mut text = prefix.instructions.clone();
         if self.backend.uses_steps && !prefix.tools.is_empty() {
             text += &format!("\n\n{}", step::describe_tools(&prefix.tools));
+        }
+        if self.sees_images && !prefix.tools.is_empty() {
+            text += "\n\nread_file can also show you an image file.";
         }
         shield::raise(&format!("{text}\n\n{}", prefix.project)).into_owned()
     }

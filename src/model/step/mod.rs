@@ -10,7 +10,7 @@ mod text;
 
 pub use self::decoder::{StepDecoder, StepPart};
 pub use self::schema::schema;
-pub use self::text::{describe_tools, write_steps};
+pub use self::text::{describe_tools, with_further_tools, write_steps};
 
 /// The tool with which the model ends its turn, and its one parameter.
 const ANSWER: &str = "answer";

@@ -31,13 +31,19 @@ pub fn schema(request: &Request) -> Value {
     json!({"anyOf": steps})
 }
 
-/// A small model makes addresses up. So a tool that needs one is allowed only once the user has
-/// given one.
 fn lacks_address(tool: &ToolSpec, request: &Request) -> bool {
-    let needs_one = !tool.is_from_mcp() && required(tool).iter().any(|name| name == "url");
     let gives_one =
-        |message: &Message| matches!(message, Message::User { text, .. } if text.contains("://"));
-    needs_one && !request.messages.iter().any(gives_one)
+        |message: &Message| matches!(message, Message::User { text, .. } if has_address(text));
+    needs_address(tool) && !request.messages.iter().any(gives_one)
+}
+
+/// A small model makes addresses up. So it hears of such a tool only once the user has given one.
+pub(super) fn needs_address(tool: &ToolSpec) -> bool {
+    !tool.is_from_mcp() && required(tool).iter().any(|name| name == "url")
+}
+
+pub(super) fn has_address(text: &str) -> bool {
+    text.contains("://")
 }
 
 fn step(name: &str, arguments: Value) -> Value {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 use serde_json::{Value, json};
 
-use super::schema::always_offered;
+use super::schema::{always_offered, has_address, needs_address};
 use super::{ANSWER, ANSWER_TEXT};
 use crate::model::message::{Reply, ToolSpec};
 
@@ -18,12 +18,32 @@ const ABOUT_ANSWER: &str = "Reply to the user and end your turn. It changes no f
 /// The part of the system prompt that teaches the protocol.
 pub fn describe_tools(tools: &[ToolSpec]) -> String {
     let mut text = FORM.to_owned();
-    for tool in tools {
-        let parameters: Vec<String> = always_offered(tool).map(describe_parameter).collect();
-        let parameters = parameters.join(", ");
-        text += &format!("\n- {}({parameters}): {}", tool.name, tool.description);
+    for tool in tools.iter().filter(|tool| !needs_address(tool)) {
+        text += &format!("\n- {}", describe_tool(tool));
     }
     text + &format!("\n- {ANSWER}({ANSWER_TEXT}): {ABOUT_ANSWER}")
+}
+
+/// A user's message, followed by the tools that any web address in it makes useful.
+pub fn with_further_tools(message: &str, tools: &[ToolSpec]) -> String {
+    let mut text = message.to_owned();
+    for tool in tools
+        .iter()
+        .filter(|tool| needs_address(tool) && has_address(message))
+    {
+        text += &format!("\n\n[You also have the tool {}]", describe_tool(tool));
+    }
+    text
+}
+
+fn describe_tool(tool: &ToolSpec) -> String {
+    let parameters: Vec<String> = always_offered(tool).map(describe_parameter).collect();
+    format!(
+        "{}({}): {}",
+        tool.name,
+        parameters.join(", "),
+        tool.description
+    )
 }
 
 /// A plain string needs only its name.
