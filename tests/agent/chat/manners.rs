@@ -75,11 +75,13 @@ fn a_resize_in_mid_turn_leaves_one_copy_of_the_live_rows() {
     chat.send("Go");
     chat.wait_for("END");
     chat.resize(30);
-    chat.wait_for("END");
-    let text = chat.text();
-    for (part, count) in [("Kept", 1), ("word", 12), ("Working", 1)] {
-        assert_eq!(text.matches(part).count(), count, "{text}");
-    }
+    let counts = [("Kept", 1), ("word", 12), ("END", 1), ("Working", 1)];
+    chat.wait_until("one whole frame", |screen| {
+        let text = screen.contents();
+        counts
+            .iter()
+            .all(|(part, count)| text.matches(part).count() == *count)
+    });
 }
 
 #[test]
