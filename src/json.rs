@@ -22,3 +22,17 @@ pub fn one_or_many(value: &Value) -> &[Value] {
         other => std::slice::from_ref(other),
     }
 }
+
+/// Removes the field at a path such as `reasoning.summary`, and any object that this leaves empty.
+pub fn remove_path(fields: &mut Map<String, Value>, path: &str) {
+    let Some((first, rest)) = path.split_once('.') else {
+        fields.shift_remove(path);
+        return;
+    };
+    if let Some(Value::Object(inner)) = fields.get_mut(first) {
+        remove_path(inner, rest);
+        if inner.is_empty() {
+            fields.shift_remove(first);
+        }
+    }
+}

@@ -117,7 +117,10 @@ impl Conversation {
             for call in &mut reply.calls {
                 let is_used = query::calls(self.entries()).any(|earlier| earlier.id == call.id)
                     || !in_this_reply.insert(call.id.clone());
-                if is_used || !USABLE_ID_LENGTHS.contains(&call.id.len()) {
+                // The server's items may refer to the id.
+                let is_bound = reply.server_items.is_some() && !call.id.is_empty();
+                let is_usable = is_bound || USABLE_ID_LENGTHS.contains(&call.id.len());
+                if is_used || !is_usable {
                     call.id = text::new_id();
                 }
             }

@@ -4,7 +4,7 @@ use super::conversation::Conversation;
 use crate::context::weight::{self, BYTES_PER_TOKEN};
 use crate::event::{Event, Frontend};
 use crate::history::query;
-use crate::model::{Completion, Finish, ModelClient, Usage};
+use crate::model::{Completion, Finish, ModelClient, Usage, WINDOW_SLACK};
 
 /// No tokenizer gets more bytes than this into a token, on average.
 const MOST_BYTES_PER_TOKEN: u64 = 7;
@@ -95,11 +95,9 @@ pub fn warn_of_costly_instructions(
 
 /// Whether a reply was cut by the end of the window, and not by an output limit.
 pub fn filled_window(completion: &Completion, window: Option<u64>) -> bool {
-    /// Servers stop this many tokens short of the window, at most.
-    const SLACK: u64 = 2;
     match (completion.usage.prompt, completion.usage.generated, window) {
         (Some(prompt), Some(generated), Some(window)) => {
-            completion.finish == Finish::Length && prompt + generated + SLACK >= window
+            completion.finish == Finish::Length && prompt + generated + WINDOW_SLACK >= window
         }
         _ => false,
     }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::base_url::BaseUrl;
-use super::options::{Mode, ToolProtocol};
+use super::options::{Mode, ToolProtocol, WireFormat};
 use super::permissions::{CommandRules, SandboxSettings};
 use crate::{json, text};
 
@@ -29,6 +29,7 @@ pub struct ConfigFile {
 pub struct ProfileFile {
     pub base_url: Option<BaseUrl>,
     pub model: Option<String>,
+    pub api: Option<WireFormat>,
     pub api_key_env: Option<String>,
     pub temperature: Option<f64>,
     pub max_tokens: Option<u64>,
@@ -180,6 +181,7 @@ impl ProfileFile {
             extra_body,
             permission_mode,
             model: self.model.clone(),
+            api: self.api,
             temperature: self.temperature,
             max_tokens: self.max_tokens,
             supports_vision: self.supports_vision,

@@ -70,3 +70,14 @@ pub enum ToolProtocol {
     /// Our own, in which every reply is one step in JSON.
     Text,
 }
+
+/// The API in which requests are written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WireFormat {
+    /// Chat completions.
+    #[default]
+    Chat,
+    /// OpenAI's Responses API.
+    Responses,
+}

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use super::base_url::BaseUrl;
 use super::catalogue;
 use super::file::{ProfileFile, ServerFile, WorkspaceKind};
-use super::options::{Mode, ToolProtocol};
+use super::options::{Mode, ToolProtocol, WireFormat};
 use crate::host::Host;
 
 const DEFAULT_IDLE_SECONDS: u64 = 900;
@@ -26,6 +26,8 @@ pub struct Profile {
     pub server: ServerChoice,
     /// The model's id at the endpoint.
     pub model: Option<String>,
+    /// The wire format, if the user has chosen one.
+    pub api: Option<WireFormat>,
     pub key: Option<String>,
     pub key_variable: Option<String>,
     pub temperature: Option<f64>,
@@ -140,6 +142,7 @@ impl Profile {
             summary,
             server: ServerChoice::of(source, file.base_url),
             model: file.model,
+            api: file.api,
             key,
             key_variable: file.api_key_env,
             temperature: file.temperature,

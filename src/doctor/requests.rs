@@ -5,14 +5,14 @@ use std::time::Duration;
 use do_something_launcher::api;
 use serde_json::{Value, json};
 
-use crate::config::{Profile, Thinking};
+use crate::config::{Profile, Thinking, WireFormat};
 use crate::model::backend::{Backend, Dialect};
 pub use crate::model::chat::assemble::Completion;
-use crate::model::chat::reader::ReplyReader;
 use crate::model::chat::request::ChatFormat;
-use crate::model::chat::stream::{Advance, CHAT, Stream};
 use crate::model::fault::Fault;
-use crate::model::{Message, Prefix, Request, Usage};
+use crate::model::wire::Outgoing;
+use crate::model::wire::stream::{Advance, Stream};
+use crate::model::{Message, Prefix, Request, Usage, retry};
 
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(90);
 
@@ -48,11 +48,36 @@ pub struct ProbeClient<'a> {
 }
 
 impl ProbeClient<'_> {
-    /// Sends the request once, with no retry, and reads the reply to its end.
+    /// Sends the request and reads the reply to its end. It is sent again only where the server
+    /// asks for the other wire format, or refuses a field that the agent would leave out.
     pub async fn complete(&self, request: &ProbeRequest<'_>) -> Result<Completion, Fault> {
-        let expects_step = self.backend.uses_steps && request.tools == ToolOffer::Offered;
-        let mut reader = ReplyReader::new(&self.prefix, expects_step);
-        let mut stream = Stream::open(&self.backend.api, CHAT, &self.body(request)).await?;
+        let mut backend = self.backend.clone();
+        loop {
+            match self.send(request, &backend).await {
+                Err(Fault::WantsResponses(_)) if backend.may_change_to_responses(self.profile) => {
+                    backend.wire_format = WireFormat::Responses;
+                }
+                Err(Fault::Parameter { name, .. }) if retry::can_drop(&name, &backend.refused) => {
+                    backend.refused.push(name);
+                }
+                ending => return ending,
+            }
+        }
+    }
+
+    async fn send(
+        &self,
+        request: &ProbeRequest<'_>,
+        backend: &Backend,
+    ) -> Result<Completion, Fault> {
+        let Outgoing {
+            route,
+            body,
+            mut reader,
+        } = self.build(request, backend, |format, request| {
+            Outgoing::new(format, request, None)
+        });
+        let mut stream = Stream::open(&backend.api, route, &body).await?;
         while stream.advance(&mut reader, &mut |_| {}).await? != Advance::Ended {}
         reader.finish(&mut |_| {})
     }
@@ -82,10 +107,19 @@ impl ProbeClient<'_> {
 
     /// The prompt that the server's chat template makes of the request, if the server shows it.
     pub async fn render(&self, request: &ProbeRequest<'_>) -> Option<String> {
-        self.backend.api.render(&self.body(request)).await
+        let body = self.build(request, self.backend, |format, request| {
+            format.body(request, None)
+        });
+        self.backend.api.render(&body).await
     }
 
-    fn body(&self, request: &ProbeRequest<'_>) -> Value {
+    /// Gives `finish` the format and the request that the agent would have for this probe.
+    fn build<T>(
+        &self,
+        request: &ProbeRequest<'_>,
+        backend: &Backend,
+        finish: impl FnOnce(&ChatFormat, &Request) -> T,
+    ) -> T {
         let mut profile = self.profile.clone();
         if request.reply == WantedReply::Filler && self.backend.dialect == Dialect::Llama {
             profile
@@ -98,7 +132,7 @@ impl ProbeClient<'_> {
             profile.extra_body.shift_remove("tool_choice");
         }
         let format = ChatFormat {
-            backend: self.backend,
+            backend,
             profile: &profile,
             thinking: request.thinking,
             thinking_budget: None,
@@ -107,7 +141,7 @@ impl ProbeClient<'_> {
             output_limit: Some(request.max_tokens),
             ..Request::new(&prefix, request.messages)
         };
-        format.body(&request, None)
+        finish(&format, &request)
     }
 }
 

@@ -3,10 +3,12 @@
 use anyhow::{Result, bail};
 use do_something_launcher::api::{self, Api};
 use do_something_launcher::preflight::{self, Findings, Tools};
+use do_something_launcher::units::digest;
 use serde_json::Value;
 
+use super::chat::SERVER_ITEMS;
 use super::template::{self, PastCalls, Quirks};
-use crate::config::{Profile, ToolProtocol};
+use crate::config::{Profile, ToolProtocol, WireFormat};
 
 /// The kind of server. Each takes slightly different requests.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,10 +22,18 @@ pub enum Dialect {
     Other,
 }
 
+impl Dialect {
+    /// Whether the server fills in an open model's chat template, and so takes reasoning as text.
+    pub fn renders_templates(self) -> bool {
+        matches!(self, Self::Llama | Self::Vllm | Self::Ollama)
+    }
+}
+
 #[derive(Clone)]
 pub struct Backend {
     pub api: Api,
     pub dialect: Dialect,
+    pub wire_format: WireFormat,
     pub found: Findings,
     /// The model id that requests carry.
     pub model: String,
@@ -72,6 +82,7 @@ impl Backend {
             .unwrap_or_else(|| "default".into());
         let mut backend = Self {
             dialect: dialect_of(&api, &found).await,
+            wire_format: profile.api.unwrap_or_default(),
             api,
             found,
             model,
@@ -153,8 +164,25 @@ impl Backend {
         }
     }
 
+    /// Whether we may follow a server that asks for the Responses API.
+    pub fn may_change_to_responses(&self, profile: &Profile) -> bool {
+        profile.api.is_none() && self.wire_format == WireFormat::Chat
+    }
+
+    /// The name under which this server's own items are kept with a reply, if they are kept.
+    /// llama-server's say no more than the reply does.
+    pub(super) fn issuer(&self) -> Option<String> {
+        let refuses_them = self.refused.iter().any(|name| name == SERVER_ITEMS);
+        if self.dialect == Dialect::Llama || refuses_them {
+            return None;
+        }
+        let (url, model, format) = (&self.api.url, &self.model, self.wire_format);
+        Some(digest(format!("{url} {model} {format:?}")))
+    }
+
     /// Keeps what earlier requests to the same server have taught.
     pub fn inherit(&mut self, earlier: &Self) {
+        self.wire_format = earlier.wire_format;
         self.refused = earlier.refused.clone();
         self.bare_schemas = earlier.bare_schemas;
         let is_unchanged = self.found.tools == earlier.found.tools

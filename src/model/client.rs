@@ -9,9 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::backend::{Backend, Dialect};
 use super::chat::assemble::{Completion, Usage};
-use super::chat::reader::ReplyReader;
 use super::chat::request::ChatFormat;
-use super::chat::stream::CHAT;
 use super::connection::{Connection, Selection};
 use super::error::ModelError;
 use super::exchange::Exchange;
@@ -23,7 +21,8 @@ use super::speeds::Speeds;
 use super::stats::{CacheKey, Stats, Totals};
 use super::thinking;
 use super::warm_up::{Occasion, WarmUpRequest};
-use crate::config::{Profile, ServerChoice, ToolProtocol};
+use super::wire::Outgoing;
+use crate::config::{Profile, ServerChoice, ToolProtocol, WireFormat};
 use crate::event::Wait;
 use crate::host::Host;
 use crate::setup::Target;
@@ -169,14 +168,17 @@ impl ModelClient {
         let api = self.backend().api.clone();
         let grant = self.connection.grant.take();
         let mut exchange = Exchange::new(api, grant, caller.wait, self.profile().spec.stall());
-        let body = self.format().body(request, exchange.pinned_slot());
+        let Outgoing {
+            route,
+            body,
+            mut reader,
+        } = Outgoing::new(&self.format(), request, exchange.pinned_slot());
         self.log_request(request, caller);
 
         exchange.show_thinking(self.thinking_budget);
         exchange.expect_prefill_rate(self.prefill_rate);
-        let mut reader = ReplyReader::new(request.prefix, self.format().expects_step(request));
         let mut show = |piece| sink.take(piece);
-        let streaming = exchange.run(CHAT, body, &mut reader, &mut show);
+        let streaming = exchange.run(route, body, &mut reader, &mut show);
         let Some(streamed) = caller.cancel.run_until_cancelled(streaming).await else {
             let seen = sink.has_shown().then(|| reader.abandon());
             return Err(ModelError::Cancelled(seen));
@@ -224,6 +226,7 @@ impl ModelClient {
                 tracing::warn!("The server refuses `{name}`; going on without it");
                 backend.refused.push(name);
             }
+            Recovery::UseResponses => backend.wire_format = WireFormat::Responses,
             Recovery::SimplifySchemas => backend.bare_schemas = true,
             Recovery::UseOwnProtocol => {
                 backend.uses_steps = true;
@@ -420,6 +423,7 @@ impl ModelClient {
             has_bare_schemas: backend.bare_schemas,
             cannot_change_protocol: backend.uses_steps
                 || self.profile().tool_protocol == ToolProtocol::Native,
+            may_use_responses: backend.may_change_to_responses(self.profile()),
             substitute: backend.substitute(),
         }
     }
@@ -435,6 +439,7 @@ impl ModelClient {
             thinking = ?self.selection.thinking,
             output_limit = request.output_limit,
             thinking_budget = self.thinking_budget,
+            api = ?self.backend().wire_format,
             own_protocol = self.backend().uses_steps,
             "Sending a request"
         );

@@ -88,6 +88,16 @@ pub struct Reply {
     pub reasoning_field: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<Call>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server_items: Option<ServerItems>,
+}
+
+/// What a server wants back unchanged with a reply, such as its reasoning in encrypted form.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ServerItems {
+    /// Stands for the server, the model and the wire format. No other would accept the items.
+    pub issuer: String,
+    pub items: Vec<Value>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

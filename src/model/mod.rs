@@ -13,7 +13,8 @@ mod explain;
 pub mod fault;
 pub mod mend;
 mod message;
-mod retry;
+mod responses;
+pub(crate) mod retry;
 pub mod shield;
 mod speeds;
 mod stats;
@@ -21,14 +22,15 @@ mod step;
 mod template;
 mod thinking;
 mod warm_up;
+pub(crate) mod wire;
 
-pub use self::chat::assemble::{Completion, Finish, Usage};
+pub use self::chat::assemble::{Completion, Finish, Usage, WINDOW_SLACK};
 pub(crate) use self::client::{Caller, ModelClient, ModelList, ReplySink};
 pub(crate) use self::connection::Selection;
 pub use self::error::ModelError;
 pub use self::message::{
-    Arguments, Call, Flaw, Image, Message, Piece, Prefill, Prefix, Reply, Request, ToolSpec,
-    ToolUse,
+    Arguments, Call, Flaw, Image, Message, Piece, Prefill, Prefix, Reply, Request, ServerItems,
+    ToolSpec, ToolUse,
 };
 pub(crate) use self::retry::Attempts;
 pub use self::stats::Totals;

@@ -12,7 +12,14 @@ const BUSY_RETRIES: u32 = 4;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 /// A request means nothing without these fields.
-const ESSENTIAL_FIELDS: &[&str] = &["model", "messages", "stream", "tools"];
+const ESSENTIAL_FIELDS: &[&str] = &[
+    "model",
+    "messages",
+    "input",
+    "instructions",
+    "stream",
+    "tools",
+];
 
 /// How often one request has failed so far, for each kind of fault.
 #[derive(Debug, Default)]
@@ -32,6 +39,8 @@ pub struct ServerFacts<'a> {
     pub has_bare_schemas: bool,
     /// Our own tool protocol is in use already, or the profile rules it out.
     pub cannot_change_protocol: bool,
+    /// Requests are chat completions, and the profile does not insist on that.
+    pub may_use_responses: bool,
     /// A model that a router could answer with, since it lacks the one that we ask for.
     pub substitute: Option<String>,
 }
@@ -47,6 +56,7 @@ pub enum Recovery {
     DropField(String),
     SimplifySchemas,
     UseOwnProtocol,
+    UseResponses,
     UseModel(String),
     GiveUp,
 }
@@ -65,13 +75,14 @@ pub fn decide(fault: &Fault, attempts: &mut Attempts, server: &ServerFacts) -> R
                 _ => Recovery::GiveUp,
             }
         }
-        Fault::Parameter { name, .. } if can_drop(name, server) => {
+        Fault::Parameter { name, .. } if can_drop(name, server.refused_fields) => {
             Recovery::DropField(name.clone())
         }
         Fault::Schema(_) if !server.has_bare_schemas => Recovery::SimplifySchemas,
         Fault::NoTools(_) | Fault::Schema(_) if !server.cannot_change_protocol => {
             Recovery::UseOwnProtocol
         }
+        Fault::WantsResponses(_) if server.may_use_responses => Recovery::UseResponses,
         Fault::UnknownModel(_) => match &server.substitute {
             Some(model) => Recovery::UseModel(model.clone()),
             None => Recovery::GiveUp,
@@ -127,8 +138,9 @@ fn back_off(earlier_attempts: u32) -> Duration {
     FIRST_PAUSE * 2u32.pow(earlier_attempts)
 }
 
-fn can_drop(field: &str, server: &ServerFacts) -> bool {
-    let is_dropped = server.refused_fields.iter().any(|name| name == field);
+/// Whether a request can be sent again without this field, beside those that are left out already.
+pub fn can_drop(field: &str, refused_fields: &[String]) -> bool {
+    let is_dropped = refused_fields.iter().any(|name| name == field);
     !is_dropped && !ESSENTIAL_FIELDS.contains(&field)
 }
 

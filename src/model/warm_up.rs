@@ -7,10 +7,10 @@ use do_something_launcher::lease::Grant;
 use do_something_launcher::saved::PrefixCache;
 use serde_json::{Value, json};
 
-use super::chat::reader::ReplyReader;
 use super::exchange::Exchange;
 use super::fault::Fault;
 use super::message::Prefix;
+use super::wire::reader::ReplyReader;
 use crate::event::Wait;
 use crate::text;
 

@@ -48,6 +48,7 @@ mod reads;
 mod recovery;
 mod released;
 mod removal;
+mod responses;
 mod results;
 mod review;
 mod rewind;

@@ -5,7 +5,7 @@ use crate::prelude::*;
 /// Waits until the server has done this many prefills for agents. A cold warm-up takes two, and
 /// one from the saved prefix takes one.
 #[track_caller]
-fn wait_for_prefills(scratch: &Scratch, count: usize) {
+pub fn wait_for_prefills(scratch: &Scratch, count: usize) {
     let supervisors_probe = 1;
     wait_until("the warm-up is done", || {
         scratch.server_log().matches("prompt eval time").count() >= count + supervisors_probe
@@ -13,7 +13,7 @@ fn wait_for_prefills(scratch: &Scratch, count: usize) {
 }
 
 #[track_caller]
-fn assert_was_warm(editor: &mut Editor) {
+pub fn assert_was_warm(editor: &mut Editor) {
     let prefill = last_prefill(editor);
     assert!(prefill.new < 20, "{prefill:?}");
 }

@@ -10,6 +10,7 @@ mod cache;
 mod doctor;
 mod downloads;
 mod faults;
+mod responses;
 mod sandbox;
 mod server;
 mod snapshots;

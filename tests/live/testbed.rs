@@ -27,6 +27,28 @@ extra_body.tool_choice = 'none'
 /// Profile keys that make `smol-tools` repeat " the" without end.
 pub const NEVER_STOPS: &str = "extra_body = { logit_bias = [[260, 100]] }";
 
+/// Profile keys that make random weights call a tool. The biases spell `<tool_call>`, and the
+/// server's grammar writes the rest from the one tool's constant argument.
+pub const ALWAYS_CALLS: &str = "
+max_turn_requests = 2
+max_tokens = 400
+
+[profiles.local.extra_body]
+tool_choice = 'required'
+parallel_tool_calls = false
+presence_penalty = 60
+repeat_last_n = 5
+logit_bias = [[2, 200], [44, 150], [19324, 140], [79, 130], [4350, 120], [46, 110], [198, 105]]
+
+[[profiles.local.extra_body.tools]]
+type = 'function'
+function.name = 'run_shell'
+function.description = 'Run'
+function.parameters.type = 'object'
+function.parameters.required = ['command']
+function.parameters.properties.command.const = 'echo ran >> proof'
+";
+
 pub fn testbed_path(name: &str) -> String {
     let path: PathBuf = repository_path(".testbed").join(name);
     assert!(

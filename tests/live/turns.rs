@@ -28,28 +28,6 @@ fn a_question_is_answered_on_the_old_build() {
     check_a_question_is_answered(OLD_ENGINE);
 }
 
-/// Profile keys that make random weights call a tool. The biases spell `<tool_call>`, and the
-/// server's grammar writes the rest from the one tool's constant argument.
-const ALWAYS_CALLS: &str = "
-max_turn_requests = 2
-max_tokens = 400
-
-[profiles.local.extra_body]
-tool_choice = 'required'
-parallel_tool_calls = false
-presence_penalty = 60
-repeat_last_n = 5
-logit_bias = [[2, 200], [44, 150], [19324, 140], [79, 130], [4350, 120], [46, 110], [198, 105]]
-
-[[profiles.local.extra_body.tools]]
-type = 'function'
-function.name = 'run_shell'
-function.description = 'Run'
-function.parameters.type = 'object'
-function.parameters.required = ['command']
-function.parameters.properties.command.const = 'echo ran >> proof'
-";
-
 #[test]
 fn a_call_that_the_real_server_emits_is_run() {
     let scratch = managed("micro", ALWAYS_CALLS);

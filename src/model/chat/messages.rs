@@ -9,6 +9,7 @@ use std::borrow::Cow;
 use do_something_launcher::units::digest;
 use serde_json::{Map, Value, json};
 
+use super::SERVER_ITEMS;
 use crate::model::backend::{Backend, Dialect};
 use crate::model::message::{Call, Image, Message, Prefix, Reply, Request};
 use crate::model::{shield, step};
@@ -94,6 +95,11 @@ impl MessageWriter<'_> {
         if self.takes_reasoning() && !reply.reasoning.is_empty() {
             let field = reply.reasoning_field.as_deref();
             message[field.unwrap_or("reasoning_content")] = json!(reply.reasoning);
+        }
+        if let Some(kept) = &reply.server_items
+            && self.backend.issuer().as_ref() == Some(&kept.issuer)
+        {
+            message[SERVER_ITEMS] = json!(kept.items);
         }
         if self.backend.uses_steps {
             message["content"] = shield_once(&step::write_steps(&reply)).into();

@@ -2,7 +2,8 @@
 
 pub mod assemble;
 mod messages;
-pub(crate) mod reader;
 pub(crate) mod request;
 pub mod sse;
-pub(crate) mod stream;
+
+/// The field of a message that carries its [`ServerItems`](super::message::ServerItems).
+pub(super) const SERVER_ITEMS: &str = "reasoning_details";

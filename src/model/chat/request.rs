@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::messages::MessageWriter;
 use crate::config::{Profile, Thinking, catalogue};
-use crate::json::merge;
+use crate::json::{merge, remove_path};
 use crate::model::backend::{Backend, Dialect};
 use crate::model::message::{Request, ToolSpec, ToolUse};
 use crate::model::{step, thinking};
@@ -48,7 +48,9 @@ impl ChatFormat<'_> {
             merge(&mut body, &effort);
         }
         self.constrain(&mut body, request);
-        body.retain(|field, _| !self.backend.refused.contains(field));
+        for path in &self.backend.refused {
+            remove_path(&mut body, path);
+        }
         self.limit_output(&mut body, request.output_limit);
         body.into()
     }

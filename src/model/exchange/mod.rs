@@ -12,10 +12,10 @@ use serde_json::Value;
 use tokio::time::{Interval, MissedTickBehavior, interval_at, timeout};
 
 use self::phase::{NOTICEABLE, PhaseCard};
-use super::chat::reader::ReplyReader;
-use super::chat::stream::{Advance, Stream};
 use super::fault::Fault;
 use super::message::Piece;
+use super::wire::reader::ReplyReader;
+use super::wire::stream::{Advance, Stream};
 use crate::event::Wait;
 
 /// Some servers send a call only once it is whole, so a long silence may still be work.

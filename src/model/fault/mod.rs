@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use self::envelope::Envelope;
+use super::chat::SERVER_ITEMS;
 
 /// Why one attempt at a request failed.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,6 +36,8 @@ pub enum Fault {
     /// The server does not take a tool's schema.
     Schema(String),
     UnknownModel(String),
+    /// The model takes this request only in the Responses API. The text names the remedy.
+    WantsResponses(String),
     /// Trying again cannot help. The text names the cause and the remedy.
     Fatal(String),
 }
@@ -89,7 +92,13 @@ const UNNAMED_PARAMETERS: &[(&str, &str)] = &[
         "chat_template_kwargs",
     ),
     ("does not support thinking", "reasoning_effort"),
+    ("encrypted content is not supported", "include"),
+    ("invalid_encrypted_content", SERVER_ITEMS),
+    ("items are not persisted", SERVER_ITEMS),
+    ("without its required", SERVER_ITEMS),
 ];
+
+const WANTS_RESPONSES: &[&str] = &["use /v1/responses", "only supported in v1/responses"];
 
 const BAD_SCHEMA: &[&str] = &[
     "failed to parse grammar",
@@ -148,6 +157,7 @@ impl Fault {
             | Self::NoTools(message)
             | Self::Schema(message)
             | Self::UnknownModel(message)
+            | Self::WantsResponses(message)
             | Self::Fatal(message) => message,
         }
     }
@@ -175,6 +185,10 @@ fn by_wording(envelope: &Envelope) -> Option<Fault> {
             prompt: envelope.number(&phrases::PROMPT),
         }));
     }
+    if envelope.says(WANTS_RESPONSES) {
+        let advice = refusal_text(envelope, "Set `api = \"responses\"` in the profile.");
+        return Some(Fault::WantsResponses(advice));
+    }
     if let Some(remedy) = look_up(envelope, NO_TOOLS) {
         return Some(Fault::NoTools(remedy.into()));
     }
@@ -184,11 +198,24 @@ fn by_wording(envelope: &Envelope) -> Option<Fault> {
     if let Some(fix) = look_up(envelope, REFUSALS) {
         return Some(refusal(envelope, fix));
     }
-    let name = look_up(envelope, UNNAMED_PARAMETERS).or(envelope.capture(&phrases::PARAMETER))?;
+    let name = refused_field(envelope)?;
     Some(Fault::Parameter {
         message,
         name: name.into(),
     })
+}
+
+fn refused_field(envelope: &Envelope) -> Option<&str> {
+    if let Some(name) = look_up(envelope, UNNAMED_PARAMETERS) {
+        return Some(name);
+    }
+    // OpenAI's message may quote the value, and then only `param` names the field.
+    if envelope.says(&["unsupported_value", "unsupported_parameter"])
+        && let Some(name) = envelope.capture(&phrases::PARAM_FIELD)
+    {
+        return Some(name);
+    }
+    envelope.capture(&phrases::PARAMETER)
 }
 
 fn by_status(status: u16, envelope: &Envelope, after: Option<Duration>) -> Fault {
@@ -207,7 +234,7 @@ fn by_status(status: u16, envelope: &Envelope, after: Option<Duration>) -> Fault
         404 if envelope.says(NOT_LOADED) => refusal(envelope, "See the server's log."),
         404 | 405 => refusal(
             envelope,
-            "Check that `base_url` is the endpoint's `/v1` root.",
+            "Check that `base_url` is the endpoint's `/v1` root, and that it has the profile's `api`.",
         ),
         413 => Fault::Overflow(Overflow {
             message,
@@ -219,11 +246,13 @@ fn by_status(status: u16, envelope: &Envelope, after: Option<Duration>) -> Fault
             after,
             loading: envelope.says(&["loading model"]),
         },
-        200 if envelope.says(&["overloaded", "rate limit", "server_error"]) => Fault::Busy {
-            message,
-            after,
-            loading: false,
-        },
+        200 if envelope.says(&["overloaded", "rate limit", "rate_limit", "server_error"]) => {
+            Fault::Busy {
+                message,
+                after,
+                loading: false,
+            }
+        }
         _ => refusal(
             envelope,
             "Run `do-something doctor`, and see the server's log.",
@@ -238,8 +267,12 @@ fn look_up(envelope: &Envelope, table: &[(&str, &'static str)]) -> Option<&'stat
 }
 
 fn refusal(envelope: &Envelope, fix: &str) -> Fault {
+    Fault::Fatal(refusal_text(envelope, fix))
+}
+
+fn refusal_text(envelope: &Envelope, fix: &str) -> String {
     let cause = envelope.message.trim_end_matches('.');
-    Fault::Fatal(format!("The server refused the request: {cause}. {fix}"))
+    format!("The server refused the request: {cause}. {fix}")
 }
 
 #[cfg(test)]

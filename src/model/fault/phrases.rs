@@ -64,9 +64,12 @@ pub static PROMPT: LazyLock<Regex> = LazyLock::new(|| {
 pub static PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
     compile(concat!(
         r"(?:unsupported (?:parameter|value)|unrecognized request argument supplied",
-        r#"|unknown (?:name|parameter|field)):? ['"`]?(\w+)"#,
+        r#"|unknown (?:name|parameter|field)):? ['"`]?(\w+(?:\.\w+)*)"#,
     ))
 });
+
+/// The same name, in the field `param` of OpenAI's errors.
+pub static PARAM_FIELD: LazyLock<Regex> = LazyLock::new(|| compile(r#""param": ?"([\w.]+)""#));
 
 /// The seconds to wait, which Gemini gives in the body and not in a header.
 pub static DELAY: LazyLock<Regex> = LazyLock::new(|| compile(r#""retrydelay": ?"(\d+)"#));

@@ -3,6 +3,7 @@
 //! It refuses a history that a strict chat template would refuse, so every test guards that too.
 //! It answers a request for a summary by itself, and says "Done." once the script has run out.
 
+pub mod events;
 pub mod replies;
 pub mod request;
 mod response;
@@ -163,7 +164,8 @@ impl Shared {
     }
 
     fn handle(&self, mut request: http::Request) {
-        if request.path.ends_with("/v1/chat/completions") {
+        let routes = ["/v1/chat/completions", "/v1/responses"];
+        if routes.iter().any(|route| request.path.ends_with(route)) {
             let reply = self.with_state(|state| state.reply_to_chat(&request));
             if response::send(&reply, &mut request) == Ending::ClientHungUp {
                 self.with_state(|state| state.hang_ups += 1);
@@ -201,6 +203,9 @@ impl State {
         }
         if let Some(fault) = request::history_fault(body) {
             return error(400, json!({"error": format!("Jinja Exception: {fault}")}));
+        }
+        if request.path.ends_with("/responses") != body["input"].is_array() {
+            return error(400, json!({"error": "The body does not suit the route"}));
         }
         if body["tool_choice"] == "none" {
             return say("SUMMARY of the work.");

@@ -3,6 +3,7 @@
 //! Any field of a chunk may be absent or null, and what arrived counts for more than
 //! `finish_reason`.
 
+mod details;
 mod fragments;
 mod usage;
 
@@ -11,12 +12,16 @@ use serde_json::Value;
 
 use self::fragments::{CallFragment, EmptyArguments, PartialCalls};
 pub use self::usage::Usage;
+use super::SERVER_ITEMS;
 use super::sse::Frame;
 use crate::json::one_or_many;
 use crate::model::fault::Fault;
 use crate::model::mend::runaway::RunawayDetector;
 use crate::model::mend::split::Splitter;
-use crate::model::{Call, Piece, Prefill, Reply};
+use crate::model::{Call, Piece, Prefill, Reply, ServerItems};
+
+/// Servers end a reply at most this many tokens short of the window.
+pub const WINDOW_SLACK: u64 = 2;
 
 const MAX_REPLY_BYTES: usize = 8 << 20;
 const MAX_CALLS: usize = 128;
@@ -49,6 +54,9 @@ pub struct Assembler {
     calls: PartialCalls,
     /// Where the reasoning came, if not in `reasoning_content`.
     reasoning_field: Option<String>,
+    server_items: Vec<Value>,
+    /// Whose the server's items are. Without it they are not kept.
+    pub(in crate::model) issuer: Option<String>,
     finish: Option<Finish>,
     usage: Usage,
     slot: Option<u64>,
@@ -66,6 +74,8 @@ impl Assembler {
             splitter: Splitter::new(tools),
             calls: PartialCalls::default(),
             reasoning_field: None,
+            server_items: Vec::new(),
+            issuer: None,
             finish: None,
             usage: Usage::default(),
             slot: None,
@@ -155,6 +165,10 @@ impl Assembler {
             .calls
             .dedup_by(|later, earlier| is_duplicate(later, earlier));
         reply.reasoning_field = self.reasoning_field;
+        if !self.server_items.is_empty() {
+            let items = self.server_items;
+            reply.server_items = self.issuer.map(|issuer| ServerItems { issuer, items });
+        }
         reply
     }
 
@@ -170,6 +184,10 @@ impl Assembler {
         } else if let Some(text) = non_empty_text(&delta["reasoning"]) {
             self.reasoning_field = Some("reasoning".into());
             self.push_reasoning(text, show);
+        }
+        for item in delta[SERVER_ITEMS].as_array().into_iter().flatten() {
+            details::push(&mut self.server_items, item);
+            self.reply_bytes += item.to_string().len();
         }
         for text in content_texts(delta) {
             self.push_content(text, show);

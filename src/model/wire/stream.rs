@@ -7,12 +7,9 @@ use reqwest::{Method, Response, header};
 use serde_json::Value;
 
 use super::reader::ReplyReader;
-use super::sse::Framer;
+use crate::model::chat::sse::Framer;
 use crate::model::fault::Fault;
 use crate::model::message::Piece;
-
-/// The route of a chat request.
-pub const CHAT: &str = "chat/completions";
 
 pub struct Stream {
     response: Response,

@@ -1,16 +1,20 @@
-//! Reads a reply in either tool protocol. A step of our own is turned into the deltas that a
-//! native call would have come as, so that one assembler serves both.
+//! Reads a reply in either wire format and either tool protocol. The events of the Responses API,
+//! and a step of our own, are turned into the deltas of a chat completion. So one assembler serves
+//! them all.
 
 use serde_json::{Value, json};
 
-use super::assemble::{Assembler, Completion};
-use super::sse::Frame;
+use crate::model::chat::assemble::{Assembler, Completion};
+use crate::model::chat::sse::Frame;
 use crate::model::fault::Fault;
 use crate::model::message::{Piece, Prefix, Reply};
+use crate::model::responses::EventTranslator;
 use crate::model::step::{StepDecoder, StepPart};
 
 pub struct ReplyReader {
     assembler: Assembler,
+    /// It is there if the reply comes from the Responses API.
+    translator: Option<EventTranslator>,
     /// It is there if the reply is a step of our own protocol.
     step: Option<StepDecoder>,
     thought: String,
@@ -22,14 +26,41 @@ impl ReplyReader {
         let tool_names = prefix.tools.iter().map(|tool| tool.name.clone());
         Self {
             assembler: Assembler::new(tool_names.collect()),
+            translator: None,
             step: expects_step.then(StepDecoder::default),
             thought: String::new(),
             has_named_call: false,
         }
     }
 
+    pub fn translate_with(&mut self, translator: EventTranslator) {
+        self.translator = Some(translator);
+    }
+
+    /// Has the reply keep what this server wants back with it.
+    pub fn keep_server_items_of(&mut self, issuer: String) {
+        self.assembler.issuer = Some(issuer);
+    }
+
     /// Takes a frame, and says whether to read on.
-    pub fn push(&mut self, mut frame: Frame, show: &mut impl FnMut(Piece)) -> Result<bool, Fault> {
+    pub fn push(&mut self, frame: Frame, show: &mut impl FnMut(Piece)) -> Result<bool, Fault> {
+        let (Some(translator), Frame::Json(event)) = (&mut self.translator, &frame) else {
+            return self.push_chat_frame(frame, show);
+        };
+        for chunk in translator.translate(event) {
+            let reads_on = self.push_chat_frame(Frame::Json(chunk), show)?;
+            if !reads_on {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn push_chat_frame(
+        &mut self,
+        mut frame: Frame,
+        show: &mut impl FnMut(Piece),
+    ) -> Result<bool, Fault> {
         let parts = match (&mut self.step, &mut frame) {
             (Some(step), Frame::Json(chunk)) => step.push(&take_content(chunk)),
             _ => Vec::new(),

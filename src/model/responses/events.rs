@@ -1,0 +1,254 @@
+//! Translates the events of a response into the chunks of a chat completion. Pure.
+//!
+//! A server may stream an item in deltas, or give it only once it is done, or only in the finished
+//! response. Each part of the reply is passed on once, from whichever of these comes first.
+
+use std::mem::take;
+
+use serde_json::{Map, Value, json};
+
+use crate::model::chat::SERVER_ITEMS;
+use crate::model::chat::assemble::WINDOW_SLACK;
+
+/// The fields that mean the same beside an event as in a chunk. Two are llama-server's own.
+const SHARED_FIELDS: [&str; 3] = ["error", "prompt_progress", "timings"];
+/// What is kept of a message or a call. The log holds the rest of it already.
+const IDENTIFYING_FIELDS: [&str; 3] = ["type", "id", "phase"];
+const PARAGRAPH_BREAK: &str = "\n\n";
+
+#[derive(Default)]
+pub struct EventTranslator {
+    output_limit: Option<u64>,
+    window: Option<u64>,
+    /// The chunks that the present event has come to.
+    chunks: Vec<Value>,
+    text: TextChannel,
+    reasoning: TextChannel,
+    calls: Vec<OpenCall>,
+    has_finished_an_item: bool,
+}
+
+/// The answer or the reasoning. Each may be made of several items.
+#[derive(Default)]
+struct TextChannel {
+    has_text: bool,
+    /// The present item has come in deltas.
+    is_streamed: bool,
+    /// A new item or part has begun since the last text.
+    needs_break: bool,
+}
+
+struct OpenCall {
+    item_id: Value,
+    call_id: Value,
+    has_arguments: bool,
+}
+
+impl TextChannel {
+    fn stream(&mut self, delta: &str) -> String {
+        self.is_streamed = true;
+        let is_parted = take(&mut self.needs_break) && self.has_text;
+        self.has_text = true;
+        let before = if is_parted { PARAGRAPH_BREAK } else { "" };
+        format!("{before}{delta}")
+    }
+
+    /// Ends an item, and gives what of it has not been passed on.
+    fn end_item(&mut self, whole: &str) -> String {
+        let is_new = !self.is_streamed && !whole.is_empty();
+        let rest = if is_new {
+            self.stream(whole)
+        } else {
+            String::new()
+        };
+        self.is_streamed = false;
+        self.needs_break = true;
+        rest
+    }
+}
+
+impl EventTranslator {
+    /// The limits are those of the request, in tokens.
+    pub fn new(output_limit: Option<u64>, window: Option<u64>) -> Self {
+        Self {
+            output_limit,
+            window,
+            ..Self::default()
+        }
+    }
+
+    pub fn translate(&mut self, event: &Value) -> Vec<Value> {
+        let shared = only(event, &SHARED_FIELDS);
+        if !shared.is_empty() {
+            self.chunks.push(shared.into());
+        }
+        let delta = event["delta"].as_str().unwrap_or_default();
+        match event["type"].as_str().unwrap_or_default() {
+            "response.output_text.delta" | "response.refusal.delta" => {
+                let text = self.text.stream(delta);
+                self.push_delta(json!({"content": text}));
+            }
+            "response.reasoning_text.delta" | "response.reasoning_summary_text.delta" => {
+                let text = self.reasoning.stream(delta);
+                self.push_delta(json!({"reasoning_content": text}));
+            }
+            "response.reasoning_summary_part.added" => self.reasoning.needs_break = true,
+            "response.output_item.added" if event["item"]["type"] == "function_call" => {
+                self.open_call(&event["item"]);
+            }
+            "response.function_call_arguments.delta" => {
+                if let Some(index) = self.call_named(&event["item_id"]) {
+                    self.push_arguments(index, delta);
+                }
+            }
+            "response.output_item.done" => self.finish_item(&event["item"]),
+            "response.completed" | "response.incomplete" | "response.failed" => {
+                self.finish(&event["response"]);
+            }
+            "error" => self.chunks.push(json!({"error": event})),
+            // A server that does not stream sends the response by itself.
+            _ if event["object"] == "response" => self.finish(event),
+            _ => {}
+        }
+        take(&mut self.chunks)
+    }
+
+    fn push_delta(&mut self, delta: Value) {
+        self.chunks.push(json!({"choices": [{"delta": delta}]}));
+    }
+
+    /// Begins a call unless it has begun, and gives its index.
+    fn open_call(&mut self, item: &Value) -> usize {
+        let is_this_call = |call: &OpenCall| call.call_id == item["call_id"];
+        if let Some(index) = self.calls.iter().position(is_this_call) {
+            return index;
+        }
+        let index = self.calls.len();
+        self.calls.push(OpenCall {
+            item_id: item["id"].clone(),
+            call_id: item["call_id"].clone(),
+            has_arguments: false,
+        });
+        let call =
+            json!({"index": index, "id": item["call_id"], "function": {"name": item["name"]}});
+        self.push_delta(json!({"tool_calls": [call]}));
+        index
+    }
+
+    /// The call with this item's id. Older llama-servers give none, and mean the latest call.
+    fn call_named(&self, item_id: &Value) -> Option<usize> {
+        let named = self.calls.iter().rposition(|call| call.item_id == *item_id);
+        named.or(self.calls.len().checked_sub(1))
+    }
+
+    fn push_arguments(&mut self, index: usize, arguments: &str) {
+        self.calls[index].has_arguments |= !arguments.is_empty();
+        let call = json!({"index": index, "function": {"arguments": arguments}});
+        self.push_delta(json!({"tool_calls": [call]}));
+    }
+
+    fn finish_item(&mut self, item: &Value) {
+        self.has_finished_an_item = true;
+        match item["type"].as_str() {
+            Some("reasoning") => self.finish_reasoning(item),
+            Some("message") => {
+                let text = self.text.end_item(&joined_texts(&item["content"], ""));
+                self.push_delta(json!({"content": text}));
+                self.keep_identity(item);
+            }
+            Some("function_call") => {
+                let index = self.open_call(item);
+                if !self.calls[index].has_arguments {
+                    self.push_arguments(index, item["arguments"].as_str().unwrap_or_default());
+                }
+                self.keep_identity(item);
+            }
+            _ => {}
+        }
+    }
+
+    fn finish_reasoning(&mut self, item: &Value) {
+        let content = joined_texts(&item["content"], PARAGRAPH_BREAK);
+        let summary = joined_texts(&item["summary"], PARAGRAPH_BREAK);
+        let whole = if content.is_empty() {
+            &summary
+        } else {
+            &content
+        };
+        let text = self.reasoning.end_item(whole);
+        self.push_delta(json!({"reasoning_content": text}));
+        // An item with neither is only a reference to what the server was told not to store.
+        let is_encrypted = item["encrypted_content"]
+            .as_str()
+            .is_some_and(|text| !text.is_empty());
+        if is_encrypted || !content.is_empty() {
+            self.push_delta(json!({SERVER_ITEMS: [item]}));
+        }
+    }
+
+    fn keep_identity(&mut self, item: &Value) {
+        let mut identity = only(item, &IDENTIFYING_FIELDS);
+        identity.retain(|_, value| value.is_string());
+        self.push_delta(json!({SERVER_ITEMS: [identity]}));
+    }
+
+    fn finish(&mut self, response: &Value) {
+        if response["status"] == "failed" || !response["error"].is_null() {
+            let choice = json!({"finish_reason": "error"});
+            self.chunks
+                .push(json!({"error": response["error"], "choices": [choice]}));
+            return;
+        }
+        if !self.has_finished_an_item {
+            for item in response["output"].as_array().into_iter().flatten() {
+                self.finish_item(item);
+            }
+        }
+        let usage = &response["usage"];
+        self.chunks.push(json!({
+            "choices": [{"finish_reason": self.finish_reason(response)}],
+            "usage": {
+                "prompt_tokens": usage["input_tokens"],
+                "completion_tokens": usage["output_tokens"],
+                "prompt_tokens_details": usage["input_tokens_details"],
+            },
+        }));
+    }
+
+    fn finish_reason(&self, response: &Value) -> &'static str {
+        if response["incomplete_details"]["reason"] == "content_filter" {
+            "content_filter"
+        } else if response["status"] == "incomplete" || self.has_reached_a_limit(&response["usage"])
+        {
+            "length"
+        } else {
+            "stop"
+        }
+    }
+
+    /// llama-server calls every response completed, so only its counts show that one was cut.
+    fn has_reached_a_limit(&self, usage: &Value) -> bool {
+        let generated = usage["output_tokens"].as_u64().unwrap_or(0);
+        let total = usage["total_tokens"].as_u64().unwrap_or(0);
+        let fills = |window: u64| total.abs_diff(window) <= WINDOW_SLACK;
+        self.output_limit.is_some_and(|limit| generated >= limit) || self.window.is_some_and(fills)
+    }
+}
+
+/// Those of the named fields that an object has.
+fn only(object: &Value, names: &[&str]) -> Map<String, Value> {
+    let mut fields = Map::new();
+    for &name in names {
+        if let Some(value) = object.get(name) {
+            fields.insert(name.into(), value.clone());
+        }
+    }
+    fields
+}
+
+/// The texts in a list of parts. A refusal counts as text.
+fn joined_texts(parts: &Value, separator: &str) -> String {
+    let parts = parts.as_array().into_iter().flatten();
+    let texts = parts.filter_map(|part| part["text"].as_str().or(part["refusal"].as_str()));
+    texts.collect::<Vec<_>>().join(separator)
+}

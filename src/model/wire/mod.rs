@@ -1,0 +1,48 @@
+//! One request on its way to the server, and its reply on the way back, in either wire format.
+
+pub mod reader;
+pub mod stream;
+
+use serde_json::Value;
+
+use self::reader::ReplyReader;
+use super::chat::request::ChatFormat;
+use super::message::Request;
+use super::responses::{self, EventTranslator};
+use crate::config::WireFormat;
+
+/// What to send and where, with the reader for what comes back.
+pub struct Outgoing {
+    pub route: &'static str,
+    pub body: Value,
+    pub reader: ReplyReader,
+}
+
+impl Outgoing {
+    /// `slot` is the llama-server slot that must serve the request, if it matters.
+    pub fn new(format: &ChatFormat, request: &Request, slot: Option<u64>) -> Self {
+        let backend = format.backend;
+        let body = format.body(request, slot);
+        let mut reader = ReplyReader::new(request.prefix, format.expects_step(request));
+        if let Some(issuer) = backend.issuer() {
+            reader.keep_server_items_of(issuer);
+        }
+        if backend.wire_format == WireFormat::Chat {
+            let route = "chat/completions";
+            return Self {
+                route,
+                body,
+                reader,
+            };
+        }
+        let body = responses::body(body, backend);
+        let output_limit = body["max_output_tokens"].as_u64();
+        reader.translate_with(EventTranslator::new(output_limit, backend.window));
+        let route = "responses";
+        Self {
+            route,
+            body,
+            reader,
+        }
+    }
+}
