@@ -11,8 +11,11 @@ const MOST_BYTES_PER_TOKEN: u64 = 7;
 /// A lower count than this more likely means that the server does not count properly.
 const SMALLEST_WINDOW: u64 = 1000;
 
-const SILENTLY_CUT: &str = "The server seems to cut the prompt without saying so. For Ollama, \
-    raise `OLLAMA_CONTEXT_LENGTH`; or set `context_window` to its real size.";
+const SILENTLY_CUT: &str = "The server seems to have cut the prompt without saying so, and the \
+    model did not see all of it.";
+/// A proxy may hide which server it is.
+const ADVICE_FOR_ANY_SERVER: &str =
+    "For Ollama, raise `OLLAMA_CONTEXT_LENGTH`; or set `context_window` to its real size.";
 
 /// Takes in the counts for a request that weighed `sent_weight`, once its reply is recorded.
 pub fn take_in(
@@ -23,20 +26,26 @@ pub fn take_in(
     frontend: &dyn Frontend,
 ) {
     if let Some(prompt) = usage.prompt {
-        let is_implausible =
-            model.may_cut_silently() && prompt < sent_weight as u64 / MOST_BYTES_PER_TOKEN;
-        if !is_implausible {
+        if !seems_cut(prompt, sent_weight, model) {
             let generated = usage.generated.unwrap_or_else(|| {
                 let budget = conversation.budget();
                 budget.to_tokens(budget.weight().saturating_sub(sent_weight))
             });
             conversation.calibrate(prompt + generated);
         } else if prompt >= SMALLEST_WINDOW {
-            frontend.warn_once(SILENTLY_CUT);
+            let advice = model.window_advice().unwrap_or(ADVICE_FOR_ANY_SERVER);
+            frontend.warn_once(&format!("{SILENTLY_CUT} {advice}"));
         }
     }
     show(conversation, model, frontend);
     warn_of_costly_tools(conversation, model, frontend);
+}
+
+/// A prompt that was cut has too few tokens for its bytes, or else exactly fills the window.
+fn seems_cut(prompt: u64, sent_weight: usize, model: &ModelClient) -> bool {
+    let is_too_short = prompt < sent_weight as u64 / MOST_BYTES_PER_TOKEN;
+    let fills = |window: u64| prompt.abs_diff(window) <= WINDOW_SLACK;
+    model.may_cut_silently() && (is_too_short || model.window().is_some_and(fills))
 }
 
 pub fn show(conversation: &Conversation, model: &ModelClient, frontend: &dyn Frontend) {

@@ -10,12 +10,13 @@ use do_something_launcher::engine::{self, Engine};
 use super::terminal::{Consent, Terminal};
 use super::{output, project};
 use crate::app::App;
-use crate::config::{Mode, Profile, Source, default_mode};
+use crate::config::{Mode, Profile, ServerChoice, Source, default_mode, users_file};
 use crate::event::Wait;
 use crate::host::{Host, Paths};
 use crate::setup::consent::Proposal;
 use crate::setup::editor_settings::{EditorSettings, LaunchCommand};
-use crate::setup::{self, KnownEditor, Target};
+use crate::setup::{self, KnownEditor, Target, config_edit, neighbours};
+use crate::text;
 use crate::workspace::DataFile;
 use crate::workspace::sandbox::Working;
 
@@ -39,10 +40,11 @@ enum SetupStep {
 }
 
 pub async fn run(args: SetupArgs, app: &App, consent: Consent) -> Result<ExitCode> {
+    let terminal = Terminal::new(&app.host.env, consent);
+    offer_neighbour(app, &terminal).await?;
     let config = project::load_config(app)?;
     let profile = config.active();
     let paths = &app.host.paths;
-    let terminal = Terminal::new(&app.host.env, consent);
 
     let mut steps = vec![prepare_server(app, profile, &terminal).await?];
     // The editor's entry is of use even without a server: the first prompt there offers the rest
@@ -57,6 +59,40 @@ pub async fn run(args: SetupArgs, app: &App, consent: Consent) -> Result<ExitCod
     }
     output::stdout_line("Ready. Open the editor's agent panel and start a do-something thread.");
     Ok(ExitCode::SUCCESS)
+}
+
+/// Offers an Ollama or an LM Studio that runs here, unless the user has chosen something else.
+async fn offer_neighbour(app: &App, terminal: &Terminal) -> Result<()> {
+    let host = &app.host;
+    let config = project::load_config(app)?;
+    let profile = config.active();
+    let is_open = matches!(profile.server, ServerChoice::Automatic)
+        && !config.pinned
+        && profile.model.is_none()
+        && setup::default_model::path(&host.paths).is_none();
+    if !is_open || !matches!(setup::existing(host, profile, None).await, Ok(None)) {
+        return Ok(());
+    }
+    let Some(neighbour) = neighbours::find(host).await else {
+        return Ok(());
+    };
+    let path = users_file(&host.paths);
+    let proposal = Proposal {
+        title: format!("Use {}, which runs here?", neighbour.name),
+        details: format!(
+            "This sets `base_url` to {} and `model` to {} in {}. Nothing is downloaded. \
+             With llama.cpp instead, do-something would warm up each prompt and restart the \
+             server after a crash.",
+            neighbour.url,
+            text::code(&neighbour.model),
+            path.display()
+        ),
+        accept_label: "Use it",
+    };
+    if proposal.ask(terminal).await {
+        config_edit::use_neighbour(&path, &profile.name, &neighbour)?;
+    }
+    Ok(())
 }
 
 /// Finds or fetches what the profile's server needs, and prints what will be used.

@@ -8,7 +8,7 @@ use super::file::ConfigFile;
 use super::options::Overrides;
 use super::overlay;
 use super::resolve::{Config, Origin, resolve};
-use crate::host::Host;
+use crate::host::{Host, Paths};
 use crate::text;
 
 const MAX_BYTES: u64 = 1 << 20;
@@ -61,12 +61,22 @@ fn find(host: &Host, project: &Path) -> Result<Origin> {
         );
         return Ok(Origin::User(std::path::absolute(path)?));
     }
-    let usual_folder = host.paths.home.join(".config/do-something");
-    let users_own = file_in(&host.paths.user_config()).or_else(|| file_in(&usual_folder));
-    if let Some(path) = users_own {
-        return Ok(Origin::User(path));
+    let users_own = users_file(&host.paths);
+    if users_own.is_file() {
+        return Ok(Origin::User(users_own));
     }
     Ok(file_in(&project.join("do-something")).map_or(Origin::NoFile, Origin::Project))
+}
+
+/// The user's config file, or where it belongs if there is none.
+pub fn users_file(paths: &Paths) -> PathBuf {
+    let folder = paths.user_config();
+    let usual_folder = paths.home.join(".config/do-something");
+    let named = paths.named_config.clone();
+    let found = named
+        .or_else(|| file_in(&folder))
+        .or_else(|| file_in(&usual_folder));
+    found.unwrap_or_else(|| folder.join("config.toml"))
 }
 
 fn file_in(folder: &Path) -> Option<PathBuf> {

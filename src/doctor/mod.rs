@@ -19,6 +19,7 @@ mod load;
 mod machine;
 mod managed;
 mod probes;
+mod remedies;
 mod report;
 mod requests;
 mod sandbox;

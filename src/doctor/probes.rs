@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::cache_miss::{Cause, Prompts};
 use super::check::CheckId;
+use super::remedies;
 use super::report::Report;
 use super::requests::{
     Completion, ProbeClient, ProbeRequest, REQUEST_TIMEOUT, ToolOffer, WantedReply,
@@ -107,10 +108,12 @@ impl Probes<'_> {
             Err(fault) => {
                 let detail = format!("No token was generated: {}", fault.message());
                 let fix = match fault {
-                    Fault::UnknownModel(_) => "Name one of the server's models with `--model`.",
-                    _ => "Restart the server, and read its log.",
+                    Fault::UnknownModel(_) => {
+                        remedies::get_model(self.dialect(), &self.client.backend.model)
+                    }
+                    _ => "Restart the server, and read its log.".into(),
                 };
-                self.report.fail(id, &detail, fix);
+                self.report.fail(id, &detail, &fix);
                 Generation::Failed
             }
         }
@@ -132,7 +135,8 @@ impl Probes<'_> {
         };
         let Some(messages) = with_call_answered(prompt, reply) else {
             let detail = "The model made no tool call when asked to; it may be too small";
-            self.report.warn(id, detail, "do-something models");
+            self.report
+                .warn(id, detail, remedies::better_model(self.dialect()));
             return;
         };
         let request = self.filler_request(&messages);
@@ -143,7 +147,8 @@ impl Probes<'_> {
             }
             Err(fault) => {
                 let detail = format!("The tool's result was refused: {}", fault.message());
-                self.report.fail(id, &detail, "Use another chat template.");
+                self.report
+                    .fail(id, &detail, remedies::mend_template(self.dialect()));
             }
         }
     }
@@ -172,9 +177,14 @@ impl Probes<'_> {
                 let fix = "Use a smaller model, or a GPU.";
                 self.report.warn(id, &detail, fix);
             }
+            Fault::NoTools(_) if self.dialect() == Dialect::Ollama => {
+                let detail = "The model takes no tools, so calls go in do-something's own protocol";
+                self.report
+                    .warn(id, detail, remedies::better_model(self.dialect()));
+            }
             Fault::NoTools(fix) => self.report.fail(id, "The server takes no tools", fix),
             _ => {
-                let fix = "Update the server, or use another chat template.";
+                let fix = remedies::mend_template(self.dialect());
                 self.report.fail(id, fault.message(), fix);
             }
         }
@@ -275,7 +285,11 @@ impl Probes<'_> {
     }
 
     fn is_llama(&self) -> bool {
-        self.client.backend.dialect == Dialect::Llama
+        self.dialect() == Dialect::Llama
+    }
+
+    fn dialect(&self) -> Dialect {
+        self.client.backend.dialect
     }
 }
 

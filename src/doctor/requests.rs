@@ -95,7 +95,8 @@ impl ProbeClient<'_> {
             "n_predict": request.max_tokens,
             "logit_bias": api::filler_bias(),
         });
-        let sent = self.backend.api.post("/completion", &body, REQUEST_TIMEOUT);
+        let engine = self.backend.engine_api();
+        let sent = engine.post("/completion", &body, REQUEST_TIMEOUT);
         let answer = sent
             .await
             .map_err(|error| Fault::Broken(api::cause(&error)))?;
@@ -110,7 +111,7 @@ impl ProbeClient<'_> {
         let body = self.build(request, self.backend, |format, request| {
             format.body(request, None)
         });
-        self.backend.api.render(&body).await
+        self.backend.engine_api().render(&body).await
     }
 
     /// Gives `finish` the format and the request that the agent would have for this probe.

@@ -13,7 +13,7 @@ use url::Url;
 
 use super::check::CheckId;
 use super::report::Report;
-use super::{load, probes, speed};
+use super::{load, probes, remedies, speed};
 use crate::config::{Profile, ToolProtocol};
 use crate::host::KEY_VARIABLE;
 use crate::model::backend::{Backend, Dialect};
@@ -81,6 +81,10 @@ async fn connect(api: Api, profile: &Profile, report: &Report<'_>) -> Option<Bac
             return None;
         }
         backend.learn(profile).await;
+    }
+    if backend.needs_waking() {
+        report.progress(format!("Loading {}", backend.model));
+        backend.wake(profile).await;
     }
     report_server_kind(&backend, &url, &port, report);
     Some(backend)
@@ -157,7 +161,7 @@ impl PortUse {
     /// What to do if no server answers there.
     fn fix(&self) -> String {
         match self {
-            Self::Free(port) => format!("do-something serve --port {port}"),
+            Self::Free(port) => remedies::start_server_on(*port),
             Self::Remote | Self::HeldBy(_) => "Restart the server, or correct the address.".into(),
         }
     }
@@ -181,16 +185,14 @@ async fn load_in_router(backend: &Backend, report: &Report<'_>) -> anyhow::Resul
 
 fn report_server_kind(backend: &Backend, url: &str, port: &PortUse, report: &Report<'_>) {
     let model = &backend.model;
-    if backend.dialect == Dialect::Llama {
-        let detail = format!("llama-server at {url}, model {model}");
-        report.ok(CheckId::Server, &detail);
-    } else if backend.found.models.is_empty() && !backend.found.key_refused {
+    let is_unknown = backend.dialect == Dialect::Other;
+    if is_unknown && backend.found.models.is_empty() && !backend.found.key_refused {
         let holder = port.holder_remark();
         let detail = format!("{url} answers, but lists no models and is not llama-server.{holder}");
         let fix = "Check that the address is the server's `/v1` root.";
         report.warn(CheckId::Server, &detail, fix);
     } else {
-        let detail = format!("An OpenAI-compatible endpoint at {url}, model {model}");
+        let detail = format!("{} at {url}, model {model}", backend.dialect.name());
         report.ok(CheckId::Server, &detail);
     }
 }
@@ -219,12 +221,13 @@ async fn check_network(backend: &Backend, report: &Report<'_>) {
         report.skip(CheckId::Network, why);
     } else if !is_reachable_from_network(&backend.api) {
         report.ok(CheckId::Network, "Only this machine can reach the server");
-    } else if backend.dialect == Dialect::Llama && answers_without_key(&backend.api).await {
+    } else if let Some(fix) = remedies::close_to_network(backend.dialect)
+        && answers_without_key(backend).await
+    {
         let detail = "The server is open to the network without a key";
-        let fix = "Restart it with `--host 127.0.0.1`, or with LLAMA_API_KEY set.";
         report.warn(CheckId::Network, detail, fix);
     } else {
-        report.ok(CheckId::Network, "Not an open llama-server");
+        report.ok(CheckId::Network, "The server is not known to be open");
     }
 }
 
@@ -234,12 +237,15 @@ fn is_reachable_from_network(api: &Api) -> bool {
     !api::is_local(&url) || port.is_some_and(unix::listens_everywhere)
 }
 
-async fn answers_without_key(api: &Api) -> bool {
+async fn answers_without_key(backend: &Backend) -> bool {
     let keyless = Api {
         key: None,
-        ..api.clone()
+        ..backend.engine_api()
     };
-    keyless.fetch("/props").await.is_some()
+    // Older llama-servers list their models to anyone.
+    let is_llama = backend.dialect == Dialect::Llama;
+    let route = if is_llama { "/props" } else { "models" };
+    keyless.fetch(route).await.is_some()
 }
 
 /// Runs the `jinja` and `template` checks.
@@ -296,8 +302,7 @@ fn check_context(backend: &Backend, report: &Report<'_>) {
         Some(slots) => format!(" for each of {slots} slot(s)"),
         None => String::new(),
     };
-    let fix =
-        "Serve at least 32768 tokens for each slot: `-c 32768 -np 1`, or `server.context = 32768`.";
+    let fix = backend.dialect.window_advice();
     if tokens >= fit::ENOUGH {
         report.ok(CheckId::Context, &format!("{tokens} tokens{per_slot}"));
     } else if tokens >= LEAST_WINDOW {

@@ -128,6 +128,9 @@ impl ModelClient {
         {
             warn_of_own_protocol(&why, caller);
         }
+        if let Some(warning) = backend.window_warning(self.profile().context_window) {
+            caller.wait.frontend.warn_once(&warning);
+        }
         Ok(())
     }
 
@@ -235,7 +238,7 @@ impl ModelClient {
             }
             Recovery::UseModel(other) => {
                 let asked = std::mem::replace(&mut backend.model, other.clone());
-                let notice = format!("The router has no model `{asked}`, so `{other}` answers.");
+                let notice = format!("The server has no model `{asked}`, so `{other}` answers.");
                 caller.wait.frontend.notice(&notice);
                 backend.learn(&self.selection.profile).await;
             }
@@ -271,7 +274,7 @@ impl ModelClient {
             return None;
         }
         self.backend()
-            .api
+            .engine_api()
             .count(&self.format().body(request, None))
             .await
     }
@@ -289,7 +292,7 @@ impl ModelClient {
         }
         let backend = self.backend();
         let rendered = backend
-            .api
+            .engine_api()
             .render(&self.format().body(request, None))
             .await?;
         let (prompt, _) = rendered.rsplit_once(marker)?;
@@ -298,7 +301,7 @@ impl ModelClient {
             return None;
         }
         Some(WarmUpRequest {
-            api: backend.api.clone(),
+            api: backend.engine_api(),
             model: backend.model.clone(),
             prompt: prompt.to_owned(),
             occasion,
@@ -321,7 +324,7 @@ impl ModelClient {
 
     async fn is_idle(&self) -> bool {
         let probe = Probe {
-            api: self.backend().api.clone(),
+            api: self.backend().engine_api(),
             pid: 0,
             model: None,
             stall: self.profile().spec.stall(),
@@ -357,6 +360,12 @@ impl ModelClient {
     /// Whether the server may drop part of a long prompt without a word. llama-server refuses it.
     pub fn may_cut_silently(&self) -> bool {
         !self.is_llama()
+    }
+
+    /// How the user gives the model a larger window, if the server's kind tells.
+    pub fn window_advice(&self) -> Option<&'static str> {
+        let dialect = self.backend().dialect;
+        (dialect != Dialect::Other).then(|| dialect.window_advice())
     }
 
     pub fn is_managed(&self) -> bool {

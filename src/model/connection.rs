@@ -58,6 +58,9 @@ impl Connection {
     pub fn begin_turn(&mut self) {
         self.is_located = false;
         self.is_inspected = false;
+        if let Some(backend) = &mut self.backend {
+            backend.doubt_that_model_is_loaded();
+        }
     }
 
     /// The server has shown that it may not be what it was.
@@ -130,6 +133,9 @@ impl Connection {
         if !backend.is_loaded() && backend.lists_model() && wait.frontend.is_attended() {
             router::load(&backend.api, &backend.model, &|text| wait.show(text)).await?;
             backend.learn(&selection.profile).await;
+        }
+        if backend.needs_waking() && wait.frontend.is_attended() {
+            wake(backend, &selection.profile, wait).await;
         }
         ensure!(
             !backend.found.key_refused || backend.dialect != Dialect::Llama,
@@ -223,6 +229,19 @@ async fn acquire(
         host.secrets.add_key(key);
     }
     Ok(grant)
+}
+
+/// Has the server load its model, and shows the wait if there is one.
+async fn wake(backend: &mut Backend, profile: &Profile, wait: &Wait<'_>) {
+    let title = format!("Loading {}", backend.model);
+    let mut waking = std::pin::pin!(backend.wake(profile));
+    if tokio::time::timeout(POLL_WHILE_LOADING, &mut waking)
+        .await
+        .is_err()
+    {
+        wait.show(title);
+        waking.await;
+    }
 }
 
 async fn has_news(grant: &mut Grant) -> bool {

@@ -12,7 +12,7 @@ use crate::event::Wait;
 use crate::host::Host;
 
 /// The ports on which to look for a llama-server that the user started.
-const DEFAULT_LOCAL_PORTS: &str = "8080,9931";
+const LLAMA_PORTS: &[u16] = &[8080, 9931];
 
 #[derive(Clone)]
 pub enum Target {
@@ -86,8 +86,7 @@ async fn any_running_server(
     if let Some(Target::Managed(_)) = last {
         return Ok(last.cloned());
     }
-    let ports = host.env.get("DO_SOMETHING_LOCAL_PORTS");
-    for port in parse_ports(ports.as_deref().unwrap_or(DEFAULT_LOCAL_PORTS)) {
+    for port in ports_to_try(host, LLAMA_PORTS) {
         let url = format!("http://127.0.0.1:{port}/v1");
         if let Some(target) = llama_server_at(url, profile).await {
             return Ok(Some(target));
@@ -151,6 +150,14 @@ fn api_at(url: String, profile: &Profile) -> Api {
 
 fn port_of(url: &str) -> Option<u16> {
     url::Url::parse(url).ok()?.port_or_known_default()
+}
+
+/// The ports of this machine on which to look for a server: the user's list, or the usual ones.
+pub(super) fn ports_to_try(host: &Host, usual: &[u16]) -> Vec<u16> {
+    match host.env.get("DO_SOMETHING_LOCAL_PORTS") {
+        Some(list) => parse_ports(&list),
+        None => usual.to_vec(),
+    }
 }
 
 /// Reads a list with commas between the ports. Whatever is not a port is passed over.

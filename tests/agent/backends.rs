@@ -172,3 +172,174 @@ fn the_providers_own_error_is_shown_through_openrouter() {
     let (_model, scratch) = scripted([forever(error(400, body))]);
     assert_contains(&scratch.run(&["run", "Go"]).stderr, "The real cause");
 }
+
+#[test]
+fn openrouters_reasoning_details_go_back_whole() {
+    let text = |text: &str| json!({"type": "reasoning.text", "text": text, "index": 0});
+    let signature = json!({"type": "reasoning.text", "signature": "SIGNED", "index": 0});
+    let encrypted = json!({"type": "reasoning.encrypted", "data": "SEALED", "index": 0});
+    let mut reply = list_files();
+    for item in [encrypted.clone(), signature, text(" me see."), text("Let")] {
+        reply = preceded_by(json!({"reasoning_details": [item]}), reply);
+    }
+    let (model, scratch) = scripted([reply]);
+    Editor::bare(&scratch).turn("Go");
+
+    let mut signed = text("Let me see.");
+    signed["signature"] = "SIGNED".into();
+    let sent_back = &model.last_request()["messages"][2]["reasoning_details"];
+    assert_eq!(*sent_back, json!([signed, encrypted]));
+}
+
+#[test]
+fn reasoning_details_go_to_no_other_model() {
+    let details = json!({"reasoning_details": [{"type": "reasoning.encrypted", "data": "SEALED"}]});
+    let (model, scratch) = scripted([preceded_by(details, say("Hi."))]);
+    model.set_route(
+        "/v1/models",
+        json!({"data": [{"id": "scripted"}, {"id": "other"}]}),
+    );
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Go");
+    editor.set_option("model", "other");
+    editor.turn("More");
+    assert_eq!(model.last_request()["model"], "other");
+    assert_lacks(&model.last_text(), "SEALED");
+}
+
+/// Has a model of DeepSeek's make a call with no reasoning, and returns the next request.
+fn deepseek_request(thinking: &str) -> Value {
+    let (model, scratch) = scripted([list_files()]);
+    model.set_route(
+        "/v1/models",
+        json!({"data": [{"id": "scripted", "owned_by": "deepseek"}]}),
+    );
+    let mut editor = Editor::bare(&scratch);
+    editor.set_option("thinking", thinking);
+    editor.turn("Go");
+    model.last_request()
+}
+
+#[test]
+fn deepseek_gets_the_field_for_reasoning_even_when_empty() {
+    assert_eq!(
+        deepseek_request("high")["messages"][2]["reasoning_content"],
+        ""
+    );
+}
+
+#[test]
+fn deepseeks_thinking_is_turned_off_in_its_own_way() {
+    let request = deepseek_request("off");
+    assert_eq!(request["thinking"], json!({"type": "disabled"}));
+    assert_eq!(request.get("reasoning_effort"), None);
+}
+
+/// An mlx_lm.server that lists a cached model, and a scratch home that names no model.
+fn like_mlx(replies: impl IntoIterator<Item = Value>) -> (Model, Scratch) {
+    let model = Model::new(replies);
+    let cached = json!({"id": "some/cached", "object": "model", "created": 1});
+    model.set_route("/v1/models", json!({"data": [cached]}));
+    model.set_route("/health", json!({"status": "ok"}));
+    let scratch = Scratch::new().with_env("DO_SOMETHING_BASE_URL", &model.url);
+    (model, scratch)
+}
+
+#[test]
+fn mlx_is_asked_for_the_model_that_it_serves() {
+    let (model, scratch) = like_mlx([]);
+    Editor::bare(&scratch).turn("Go");
+    assert_eq!(model.last_request()["model"], "default_model");
+}
+
+#[test]
+fn mlx_is_told_not_to_stop_at_512_tokens() {
+    let (model, scratch) = like_mlx([]);
+    Editor::bare(&scratch).turn("Go");
+    assert_eq!(model.last_request()["max_tokens"], 32768);
+}
+
+#[test]
+fn mlx_with_no_model_of_its_own_answers_with_a_cached_one() {
+    let refusal = json!({"error": "expected str, bytes or os.PathLike object, not NoneType"});
+    let (model, scratch) = like_mlx([error(404, refusal)]);
+    assert_contains(&Editor::bare(&scratch).turn("Go"), "Done.");
+    assert_eq!(model.last_request()["model"], "some/cached");
+}
+
+fn set_ollamas_window(model: &Model, tokens: u64) {
+    let loaded = json!({"name": "scripted:latest", "context_length": tokens});
+    model.set_route("/api/ps", json!({"models": [loaded]}));
+}
+
+#[test]
+fn ollamas_small_window_gets_a_warning_in_its_own_terms() {
+    let (model, scratch) = scripted([]);
+    set_ollamas_window(&model, 4096);
+    let said = Editor::bare(&scratch).turn("Go");
+    assert_contains_all(&said, &["only 4096 tokens", "OLLAMA_CONTEXT_LENGTH"]);
+}
+
+#[test]
+fn a_thread_follows_ollama_to_a_larger_window() {
+    let (model, scratch) = scripted([]);
+    set_ollamas_window(&model, 4096);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Go");
+    set_ollamas_window(&model, 32768);
+    editor.turn("More");
+    assert_eq!(
+        editor.updates_of("usage_update").last().unwrap()["size"],
+        32768
+    );
+}
+
+#[test]
+fn a_model_of_ollamas_with_vision_gets_images() {
+    let (model, scratch) = scripted([]);
+    set_ollamas_window(&model, 32768);
+    model.set_route(
+        "/api/show",
+        json!({"capabilities": ["completion", "vision"]}),
+    );
+    Editor::bare(&scratch).prompt_with_image("AAAA");
+    assert_contains(&model.last_text(), "base64,AAAA");
+}
+
+/// A llama-swap whose model is served by a llama-server, and is in this state.
+fn like_llama_swap(state: &str) -> (Model, Scratch) {
+    let (model, scratch) = scripted([]);
+    model.set_route(
+        "/v1/models",
+        json!({"data": [{"id": "scripted", "owned_by": "llama-swap"}]}),
+    );
+    model.set_route(
+        "/running",
+        json!({"running": [{"model": "scripted", "state": state}]}),
+    );
+    model.set_route("/upstream/scripted/slots", json!([]));
+    model.set_route(
+        "/upstream/scripted/props",
+        recorded_body("props-tools.json"),
+    );
+    (model, scratch)
+}
+
+#[test]
+fn the_llama_server_behind_llama_swap_is_treated_as_one() {
+    let (model, scratch) = like_llama_swap("stopped");
+    Editor::bare(&scratch).turn("Go");
+    assert_eq!(model.last_request()["return_progress"], true);
+}
+
+#[test]
+fn a_model_that_llama_swap_has_loaded_is_warmed_up() {
+    let (model, scratch) = like_llama_swap("ready");
+    let rendered = json!({"prompt": "preflight_probe_tool WARM7UP7MARKER"});
+    model.set_route("/upstream/scripted/apply-template", rendered);
+    let _editor = Editor::bare(&scratch);
+    model.wait_until(|state| {
+        let mut paths = state.other_requests.iter().map(|request| &request.path);
+        paths.any(|path| path == "/upstream/scripted/completion")
+    });
+}

@@ -39,6 +39,7 @@ mod managed;
 mod mcp;
 mod meaning;
 mod mistakes;
+mod neighbours;
 mod orientation;
 mod overwriting;
 mod permissions;

@@ -92,9 +92,8 @@ impl MessageWriter<'_> {
             self.suit_to_harmony(reply.to_mut());
         }
         let mut message = json!({"role": "assistant", "content": reply.text});
-        if self.takes_reasoning() && !reply.reasoning.is_empty() {
-            let field = reply.reasoning_field.as_deref();
-            message[field.unwrap_or("reasoning_content")] = json!(reply.reasoning);
+        if let Some(field) = self.field_for_reasoning(&reply) {
+            message[field] = json!(reply.reasoning);
         }
         if let Some(kept) = &reply.server_items
             && self.backend.issuer().as_ref() == Some(&kept.issuer)
@@ -116,6 +115,19 @@ impl MessageWriter<'_> {
             fields.shift_remove("content");
         }
         message
+    }
+
+    /// Where a past reply's reasoning goes, if it is sent back. That is mostly where it came.
+    fn field_for_reasoning<'r>(&self, reply: &'r Reply) -> Option<&'r str> {
+        const USUAL: &str = "reasoning_content";
+        match self.backend.dialect {
+            // DeepSeek refuses a past reply without the field, even if that had no reasoning.
+            Dialect::DeepSeek => Some(USUAL),
+            _ if reply.reasoning.is_empty() || !self.takes_reasoning() => None,
+            // mlx_lm.server writes `reasoning`, but hands what it gets straight to the template.
+            Dialect::Mlx => Some(USUAL),
+            _ => Some(reply.reasoning_field.as_deref().unwrap_or(USUAL)),
+        }
     }
 
     fn takes_reasoning(&self) -> bool {

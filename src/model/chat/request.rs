@@ -22,6 +22,9 @@ const REASONING_KEEPERS: [(&str, bool); 5] = [
     ("drop_thinking", false),
 ];
 
+/// The output limit for mlx_lm.server, which otherwise ends every reply at 512 tokens.
+const MLX_OUTPUT_LIMIT: u64 = 32768;
+
 /// Everything beside the request itself that decides its body.
 pub struct ChatFormat<'a> {
     pub backend: &'a Backend,
@@ -153,8 +156,9 @@ impl ChatFormat<'_> {
         };
         let from_extra_body = body.get(field).and_then(Value::as_u64);
         let limits = [asked, self.profile.max_tokens, from_extra_body];
-        if let Some(lowest) = limits.into_iter().flatten().min() {
-            body.insert(field.into(), lowest.into());
+        let unless_told = (self.backend.dialect == Dialect::Mlx).then_some(MLX_OUTPUT_LIMIT);
+        if let Some(limit) = limits.into_iter().flatten().min().or(unless_told) {
+            body.insert(field.into(), limit.into());
         }
     }
 
@@ -169,17 +173,23 @@ impl ChatFormat<'_> {
         let for_template = json!({"enable_thinking": true, "reasoning_effort": level});
         match (self.thinking, self.backend.dialect) {
             (Thinking::Default, _) => Value::Null,
-            (Thinking::Off, Dialect::Llama | Dialect::Vllm) => {
+            (Thinking::Off, Dialect::Llama | Dialect::Vllm | Dialect::Mlx) => {
                 json!({"chat_template_kwargs": {"enable_thinking": false}})
             }
             // Gemini's larger models cannot stop reasoning.
             (Thinking::Off, Dialect::Gemini) => json!({"reasoning_effort": "low"}),
+            (Thinking::Off, Dialect::DeepSeek) => json!({"thinking": {"type": "disabled"}}),
             (Thinking::Off, _) => json!({"reasoning_effort": "none"}),
             // vLLM runs gpt-oss without a template.
             (_, Dialect::Vllm) if own_word_for_high.is_none() => {
                 json!({"chat_template_kwargs": for_template, "reasoning_effort": level})
             }
-            (_, Dialect::Llama | Dialect::Vllm) => json!({"chat_template_kwargs": for_template}),
+            (_, Dialect::DeepSeek) => {
+                json!({"thinking": {"type": "enabled"}, "reasoning_effort": level})
+            }
+            (_, Dialect::Llama | Dialect::Vllm | Dialect::Mlx) => {
+                json!({"chat_template_kwargs": for_template})
+            }
             (level, _) => json!({"reasoning_effort": level}),
         }
     }

@@ -92,6 +92,7 @@ const UNNAMED_PARAMETERS: &[(&str, &str)] = &[
         "chat_template_kwargs",
     ),
     ("does not support thinking", "reasoning_effort"),
+    ("does not support this tool_choice", "tool_choice"),
     ("encrypted content is not supported", "include"),
     ("invalid_encrypted_content", SERVER_ITEMS),
     ("items are not persisted", SERVER_ITEMS),
@@ -120,6 +121,9 @@ const NO_MEMORY: &[&str] = &[
     "more system memory",
     "out of memory",
 ];
+
+/// mlx_lm.server passes Python's error on if it was started with no model, or cannot find one.
+const MLX_HAS_NO_MODEL: &[&str] = &["pathlike object, not nonetype", "cached snapshot folder"];
 
 const NOT_LOADED: &[&str] = &[
     "failed to load model",
@@ -231,6 +235,7 @@ fn by_status(status: u16, envelope: &Envelope, after: Option<Duration>) -> Fault
             "Free some memory, or choose a smaller model or context window.",
         ),
         _ if envelope.says(&["model"]) && envelope.says(NOT_FOUND) => Fault::UnknownModel(message),
+        404 if envelope.says(MLX_HAS_NO_MODEL) => Fault::UnknownModel(message),
         404 if envelope.says(NOT_LOADED) => refusal(envelope, "See the server's log."),
         404 | 405 => refusal(
             envelope,

@@ -1,33 +1,23 @@
 //! Finds out what kind of server an endpoint is, and what it can do.
 
+mod dialect;
+mod on_demand;
+mod window;
+
 use anyhow::{Result, bail};
 use do_something_launcher::api::{self, Api};
 use do_something_launcher::preflight::{self, Findings, Tools};
 use do_something_launcher::units::digest;
-use serde_json::Value;
+use serde_json::json;
 
+pub use self::dialect::Dialect;
 use super::chat::SERVER_ITEMS;
 use super::template::{self, PastCalls, Quirks};
 use crate::config::{Profile, ToolProtocol, WireFormat};
 
-/// The kind of server. Each takes slightly different requests.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Dialect {
-    Llama,
-    OpenAi,
-    Gemini,
-    Vllm,
-    Ollama,
-    Tgi,
-    Other,
-}
-
-impl Dialect {
-    /// Whether the server fills in an open model's chat template, and so takes reasoning as text.
-    pub fn renders_templates(self) -> bool {
-        matches!(self, Self::Llama | Self::Vllm | Self::Ollama)
-    }
-}
+/// mlx_lm.server's name for the model that it was started with. Its list leaves that name out,
+/// and begins with whatever else is in the user's cache.
+const MLX_DEFAULT_MODEL: &str = "default_model";
 
 #[derive(Clone)]
 pub struct Backend {
@@ -41,6 +31,8 @@ pub struct Backend {
     pub window: Option<u64>,
     /// The server itself has told its window.
     has_told_window: bool,
+    /// A server that loads on demand has been asked to load our model.
+    is_awake: bool,
     /// The server was too busy to say what it is.
     pub provisional: bool,
     /// What the chat template needs, if the server has shown that.
@@ -76,18 +68,23 @@ impl Backend {
         {
             (api, found) = under_v1;
         }
+        let dialect = Dialect::of(&api, &found).await;
+        if dialect == Dialect::Mlx {
+            found.models.insert(0, json!({"id": MLX_DEFAULT_MODEL}));
+        }
         let model = model
             .map(str::to_owned)
             .or_else(|| preferred_model(&found))
             .unwrap_or_else(|| "default".into());
         let mut backend = Self {
-            dialect: dialect_of(&api, &found).await,
+            dialect,
             wire_format: profile.api.unwrap_or_default(),
             api,
             found,
             model,
             window: None,
             has_told_window: false,
+            is_awake: false,
             provisional,
             probed_quirks: None,
             wanted_protocol: profile.tool_protocol,
@@ -104,8 +101,9 @@ impl Backend {
         if self.found.router {
             self.found.inspect_child(&self.api, &self.model).await;
         }
+        self.inspect_model().await;
         if self.can_render() {
-            let probed = template::probe(&self.api, &self.model, self.found.tools).await;
+            let probed = template::probe(&self.engine_api(), &self.model, self.found.tools).await;
             self.probed_quirks = probed.or(self.probed_quirks);
         }
         self.wanted_protocol = profile.tool_protocol;
@@ -203,36 +201,6 @@ impl Backend {
         }
     }
 
-    async fn served_window(&self) -> Option<u64> {
-        // The first is vLLM's and SGLang's name for it, and the second llama-swap's and OpenRouter's.
-        let listed = ["max_model_len", "context_length"]
-            .into_iter()
-            .find_map(|field| self.number_for_model(&self.found.models, field));
-        match self.dialect {
-            Dialect::Llama => self.found.context,
-            Dialect::Ollama => {
-                let running = self.api.fetch("/api/ps").await?;
-                self.number_for_model(running["models"].as_array()?, "context_length")
-            }
-            Dialect::Tgi => self.api.fetch("/info").await?["max_total_tokens"].as_u64(),
-            // This route is LM Studio's.
-            Dialect::Other if listed.is_none() => {
-                let models = self.api.fetch("/api/v0/models").await?;
-                self.number_for_model(models["data"].as_array()?, "loaded_context_length")
-            }
-            _ => listed,
-        }
-    }
-
-    /// A field of our model's entry in a list of models.
-    fn number_for_model(&self, models: &[Value], field: &str) -> Option<u64> {
-        let ours = models.iter().find(|entry| {
-            let names = [entry["id"].as_str(), entry["name"].as_str()];
-            names.into_iter().flatten().any(|id| self.is_our_model(id))
-        })?;
-        ours[field].as_u64()
-    }
-
     fn is_our_model(&self, id: &str) -> bool {
         id == self.model || id.strip_suffix(":latest") == Some(&self.model)
     }
@@ -244,21 +212,17 @@ impl Backend {
             .any(|id| self.is_our_model(id))
     }
 
-    /// The model with which llama-server's router can answer, if it lacks the one that we ask for.
+    /// The model with which the server can answer, if it lacks the one that we ask for.
+    /// A router may lack it, and so may an mlx_lm.server that was started with no model.
     pub fn substitute(&self) -> Option<String> {
         if self.dialect == Dialect::Llama && self.found.router && !self.lists_model() {
             preferred_model(&self.found)
+        } else if self.dialect == Dialect::Mlx && self.model == MLX_DEFAULT_MODEL {
+            let mut others = self.found.model_ids().into_iter().skip(1);
+            others.find(|id| can_chat(id))
         } else {
             None
         }
-    }
-
-    /// Whether the window may be known after a request, though it was not before.
-    /// Ollama and LM Studio load a model only at its first request.
-    pub fn learns_late(&self) -> bool {
-        let mut owners = self.found.models.iter().map(|model| &model["owned_by"]);
-        let is_lm_studio = owners.any(|owner| owner == "organization_owner");
-        !self.has_told_window && (self.dialect == Dialect::Ollama || is_lm_studio)
     }
 
     pub fn is_loaded(&self) -> bool {
@@ -294,38 +258,6 @@ async fn inspect_under_v1(api: &Api) -> Option<(Api, Findings)> {
     (!found.models.is_empty()).then_some((deeper, found))
 }
 
-async fn dialect_of(api: &Api, found: &Findings) -> Dialect {
-    let owner = found.models.first().map(|model| &model["owned_by"]);
-    if found.llama {
-        Dialect::Llama
-    } else if api.url.starts_with("https://api.openai.com/") {
-        Dialect::OpenAi
-    } else if api
-        .url
-        .starts_with("https://generativelanguage.googleapis.com/")
-    {
-        Dialect::Gemini
-    } else if owner.is_some_and(|owner| owner == "vllm") {
-        Dialect::Vllm
-    } else if is_ollama(api).await {
-        Dialect::Ollama
-    } else if is_tgi(api).await {
-        Dialect::Tgi
-    } else {
-        Dialect::Other
-    }
-}
-
-async fn is_ollama(api: &Api) -> bool {
-    let running = api.fetch("/api/ps").await.unwrap_or_default();
-    running["models"].is_array()
-}
-
-async fn is_tgi(api: &Api) -> bool {
-    let info = api.fetch("/info").await.unwrap_or_default();
-    info["max_total_tokens"].is_u64()
-}
-
 /// The model to use when none is named: one that is loaded already, else the first that can chat.
 fn preferred_model(found: &Findings) -> Option<String> {
     let loaded = found
@@ -334,9 +266,10 @@ fn preferred_model(found: &Findings) -> Option<String> {
         .find(|model| model["status"]["value"] == "loaded");
     match loaded.and_then(|model| model["id"].as_str()) {
         Some(id) => Some(id.to_owned()),
-        None => found
-            .model_ids()
-            .into_iter()
-            .find(|id| !id.contains("embed")),
+        None => found.model_ids().into_iter().find(|id| can_chat(id)),
     }
+}
+
+fn can_chat(model_id: &str) -> bool {
+    !model_id.contains("embed")
 }

@@ -1,0 +1,113 @@
+//! Finds an Ollama or an LM Studio that the user already runs.
+
+use do_something_launcher::api::{Api, QUICK};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::locate::ports_to_try;
+use crate::config::BaseUrl;
+use crate::host::Host;
+use crate::json::one_or_many;
+
+pub const OLLAMA_PORT: u16 = 11434;
+pub const LM_STUDIO_PORT: u16 = 1234;
+
+/// A running server that has a model to chat with.
+pub struct Neighbour {
+    pub name: &'static str,
+    pub url: String,
+    /// The model that is loaded, or else the first that the server lists.
+    pub model: String,
+}
+
+pub async fn find(host: &Host) -> Option<Neighbour> {
+    let mut urls = Vec::from_iter(
+        host.env
+            .get("OLLAMA_HOST")
+            .and_then(|host| ollama_url(&host)),
+    );
+    for port in ports_to_try(host, &[OLLAMA_PORT, LM_STUDIO_PORT]) {
+        urls.push(format!("http://127.0.0.1:{port}/v1"));
+    }
+    for url in urls {
+        let api = Api { url, key: None };
+        let (name, model) = match tokio::join!(model_of_ollama(&api), model_of_lm_studio(&api)) {
+            (Some(model), _) => ("Ollama", model),
+            (None, Some(model)) => ("LM Studio", model),
+            (None, None) => continue,
+        };
+        let url = api.url;
+        return Some(Neighbour { name, url, model });
+    }
+    None
+}
+
+/// Ollama's variable may leave out the scheme, the host or the port.
+fn ollama_url(variable: &str) -> Option<String> {
+    let variable = variable.trim();
+    let has_port = variable
+        .rsplit_once(':')
+        .is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    let address = if variable.starts_with(':') {
+        format!("127.0.0.1{variable}")
+    } else if has_port || variable.contains("://") {
+        variable.to_owned()
+    } else {
+        format!("{variable}:{OLLAMA_PORT}")
+    };
+    Some(BaseUrl::try_from(address).ok()?.to_string())
+}
+
+async fn model_of_ollama(api: &Api) -> Option<String> {
+    let loaded = api.fetch("/api/ps").await?;
+    let listed = api.fetch("models").await?;
+    let loaded_names = one_or_many(&loaded["models"])
+        .iter()
+        .map(|model| &model["name"]);
+    let listed_names = one_or_many(&listed["data"])
+        .iter()
+        .map(|model| &model["id"]);
+    for name in loaded_names.chain(listed_names).filter_map(Value::as_str) {
+        if !ollama_capabilities(api, name)
+            .await
+            .contains(&"embedding".into())
+        {
+            return Some(name.to_owned());
+        }
+    }
+    None
+}
+
+/// What Ollama says that a model can do, such as `tools` or `vision`. This loads nothing.
+pub async fn ollama_capabilities(api: &Api, model: &str) -> Vec<String> {
+    let Ok(shown) = api.post("/api/show", &json!({"model": model}), QUICK).await else {
+        return Vec::new();
+    };
+    Vec::deserialize(&shown.json["capabilities"]).unwrap_or_default()
+}
+
+async fn model_of_lm_studio(api: &Api) -> Option<String> {
+    let listed = api.fetch("/api/v0/models").await?;
+    let models = listed["data"].as_array()?.iter();
+    let for_chat = models.filter(|model| model["type"] != "embeddings");
+    let model = for_chat.min_by_key(|model| model["state"] != "loaded")?;
+    Some(model["id"].as_str()?.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_form_of_ollamas_variable_is_read() {
+        for (variable, url) in [
+            ("0.0.0.0", "http://0.0.0.0:11434/v1"),
+            (":9000", "http://127.0.0.1:9000/v1"),
+            ("box:9000", "http://box:9000/v1"),
+            ("[::1]", "http://[::1]:11434/v1"),
+            ("https://box/", "https://box/v1"),
+        ] {
+            assert_eq!(ollama_url(variable).unwrap(), url);
+        }
+    }
+}
