@@ -41,7 +41,7 @@ impl Cards {
     pub fn update(&mut self, card: Card) -> SessionUpdate {
         let id = card.id.clone();
         let was_open = self.is_open(&id);
-        if matches!(card.status, Status::Done | Status::Failed) {
+        if card.status.is_final() {
             self.open.remove(&id);
         } else {
             self.open.insert(id.clone());
@@ -118,6 +118,13 @@ impl Cards {
         let exit = json!({"terminal_id": card.id, "exit_code": exit_code});
         Some(extension_meta("terminal_exit", exit))
     }
+}
+
+/// Repeats a card's status. avante heeds a status only in such an update: without one it shows no
+/// buttons for a question, and a card that was born finished seems to run for ever.
+pub fn status_update(card: &Card) -> SessionUpdate {
+    let fields = ToolCallUpdateFields::new().status(tool_status(card.status));
+    SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(card.id.clone(), fields))
 }
 
 fn tool_kind(kind: Kind) -> ToolKind {

@@ -9,8 +9,11 @@ use std::sync::Arc;
 use agent_client_protocol::v1::Responder;
 use agent_client_protocol::v1::schema::*;
 use agent_client_protocol::{Error, JsonRpcRequest, JsonRpcResponse};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use tokio_util::task::TaskTracker;
 
+use super::client::ClientFacts;
 use super::connection::Connection;
 use super::sessions::{OpenSession, SessionParams, Sessions};
 use super::settings::Pickers;
@@ -26,6 +29,11 @@ pub struct Incoming<R: JsonRpcRequest> {
     pub responder: Responder<R::Response>,
     pub connection: Connection,
 }
+
+/// The SDK's own request, with a response that can hold one field more than the protocol's.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonRpcRequest)]
+#[request(method = "session/load", response = Value)]
+pub struct LoadSession(LoadSessionRequest);
 
 /// An error here means that the response could not be sent, not that the request failed.
 type Handled = Result<(), Error>;
@@ -50,8 +58,8 @@ impl Handlers {
     }
 
     pub fn initialize(&self, incoming: Incoming<InitializeRequest>) -> Handled {
-        let client = incoming.request.client_capabilities;
-        let response = handshake::initialize(&client, &self.program);
+        let client = ClientFacts::of(incoming.request);
+        let response = handshake::initialize(&client.capabilities, &self.program);
         self.sessions.set_client(client);
         incoming.responder.respond(response)
     }
@@ -71,16 +79,24 @@ impl Handlers {
     }
 
     /// Opens a saved session and replays it.
-    pub fn load_session(&self, incoming: Incoming<LoadSessionRequest>) -> Handled {
+    pub fn load_session(&self, incoming: Incoming<LoadSession>) -> Handled {
         let sessions = self.sessions.clone();
-        let id = incoming.request.session_id;
+        let LoadSession(request) = incoming.request;
+        let id = request.session_id;
         let params = SessionParams {
-            cwd: incoming.request.cwd,
-            mcp_servers: incoming.request.mcp_servers,
+            cwd: request.cwd,
+            mcp_servers: request.mcp_servers,
             connection: incoming.connection,
         };
         tokio::spawn(async move {
             let opened = sessions.reopen(&id, params).await;
+            if sessions.client().is_cc_connect() {
+                return respond_then_start(
+                    incoming.responder,
+                    opened,
+                    load_session_response_with_id,
+                );
+            }
             if let Ok(open) = &opened {
                 open.session.replay().await;
             }
@@ -200,7 +216,7 @@ impl Handlers {
             Err(error) => return responder.respond_with_error(error),
         };
         renderer.begin_turn();
-        let parts = request.prompt.into_iter().map(input::prompt_part).collect();
+        let parts = input::prompt_parts(request.prompt);
         // The turn is made here and not in the task, so that the very next message can cancel it.
         let turn = session.prompt(parts);
         let cancellation = responder.cancellation();
@@ -274,11 +290,18 @@ fn new_session_response(session: &Session) -> NewSessionResponse {
         .config_options(pickers.options)
 }
 
-fn load_session_response(session: &Session) -> LoadSessionResponse {
+fn load_session_response(session: &Session) -> Value {
     let pickers = Pickers::of(session);
-    LoadSessionResponse::new()
+    let response = LoadSessionResponse::new()
         .modes(pickers.modes)
-        .config_options(pickers.options)
+        .config_options(pickers.options);
+    json!(response)
+}
+
+fn load_session_response_with_id(session: &Session) -> Value {
+    let mut response = load_session_response(session);
+    response["sessionId"] = session.id.clone().into();
+    response
 }
 
 fn resume_session_response(session: &Session) -> ResumeSessionResponse {

@@ -9,8 +9,40 @@ use crate::model::Image;
 use crate::session::Part;
 
 const UNSUPPORTED_ATTACHMENT: &str = " [an attachment of a kind that is not supported]";
+const AVANTES_NOTE: &str = "<system_context>Continuing from previous session with ";
 
-pub fn prompt_part(block: ContentBlock) -> Part {
+pub fn prompt_parts(blocks: Vec<ContentBlock>) -> Vec<Part> {
+    without_avantes_history(blocks.into_iter().map(prompt_part).collect())
+}
+
+/// avante sends the user's last few messages with every prompt, the new one first, and then a note
+/// that says so. The thread has the earlier ones already, and a model would take them for tasks.
+fn without_avantes_history(mut parts: Vec<Part>) -> Vec<Part> {
+    let is_note =
+        |part: &mut Part| matches!(part, Part::Text(text) if text.starts_with(AVANTES_NOTE));
+    if parts.pop_if(is_note).is_none() {
+        return parts;
+    }
+    let mut newest = None;
+    let mut attachments = Vec::new();
+    for part in parts {
+        match wrapped_message(&part) {
+            Some(text) => newest = newest.or(Some(Part::Text(text.to_owned()))),
+            None => attachments.push(part),
+        }
+    }
+    newest.into_iter().chain(attachments).collect()
+}
+
+fn wrapped_message(part: &Part) -> Option<&str> {
+    let Part::Text(text) = part else {
+        return None;
+    };
+    text.strip_prefix("<previous_user_message>")?
+        .strip_suffix("</previous_user_message>")
+}
+
+fn prompt_part(block: ContentBlock) -> Part {
     match block {
         ContentBlock::Text(content) => Part::Text(content.text),
         ContentBlock::Image(image) => Part::Image(Image {

@@ -4,6 +4,7 @@
 //! editor through `render`, and uses the editor's files and terminals through `editor`.
 
 mod cards;
+mod client;
 mod connection;
 mod editor;
 mod errors;
@@ -22,7 +23,7 @@ use std::sync::Arc;
 use agent_client_protocol::v1::schema::*;
 use agent_client_protocol::{Agent, on_receive_notification, on_receive_request};
 
-use self::handlers::{Handlers, Incoming};
+use self::handlers::{Handlers, Incoming, LoadSession};
 use crate::app::App;
 
 /// Registers a method of [`Handlers`] for each type of request. This is a macro because every
@@ -59,7 +60,7 @@ pub async fn serve(app: Arc<App>, program: PathBuf) -> anyhow::Result<()> {
         InitializeRequest => initialize,
         AuthenticateRequest => authenticate,
         NewSessionRequest => new_session,
-        LoadSessionRequest => load_session,
+        LoadSession => load_session,
         ResumeSessionRequest => resume_session,
         ListSessionsRequest => list_sessions,
         CloseSessionRequest => close_session,

@@ -2,12 +2,14 @@
 //! permission requests.
 
 use std::mem;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use agent_client_protocol::v1::schema::*;
 use async_trait::async_trait;
 
-use super::cards::Cards;
+use super::cards::{self, Cards};
+use super::client::ClientFacts;
 use super::connection::Connection;
 use super::permission;
 use super::settings::Pickers;
@@ -17,23 +19,33 @@ use crate::session::Session;
 pub struct Renderer {
     connection: Connection,
     session_id: SessionId,
+    client: ClientFacts,
     /// This is weak because the session holds the renderer.
     session: Mutex<Weak<Session>>,
     cards: Mutex<Cards>,
     message: Mutex<StreamedMessage>,
     /// The profile that the editor shows as the current mode.
     shown_profile: Mutex<String>,
+    /// Until the first turn, cards are those of a replay.
+    has_begun_a_turn: AtomicBool,
 }
 
 impl Renderer {
-    pub fn new(connection: Connection, session_id: SessionId, cards: Cards) -> Self {
+    pub fn new(
+        connection: Connection,
+        session_id: SessionId,
+        cards: Cards,
+        client: ClientFacts,
+    ) -> Self {
         Self {
             connection,
             session_id,
+            client,
             session: Mutex::default(),
             cards: Mutex::new(cards),
             message: Mutex::default(),
             shown_profile: Mutex::default(),
+            has_begun_a_turn: AtomicBool::new(false),
         }
     }
 
@@ -44,6 +56,7 @@ impl Renderer {
     }
 
     pub fn begin_turn(&self) {
+        self.has_begun_a_turn.store(true, Ordering::Relaxed);
         self.end_message();
         self.show_commands();
     }
@@ -105,12 +118,19 @@ impl Renderer {
     }
 
     fn show_card(&self, card: Card) {
+        let is_live = self.has_begun_a_turn.load(Ordering::Relaxed);
+        let ending = (is_live && card.status.is_final()).then(|| cards::status_update(&card));
         let update = self.cards.lock().unwrap().update(card);
-        // The editor begins a new message below a new card.
-        if matches!(update, SessionUpdate::ToolCall(_)) {
-            self.end_message();
-        }
+        let is_new = matches!(update, SessionUpdate::ToolCall(_));
         self.send(update);
+        if !is_new {
+            return;
+        }
+        // The editor begins a new message below a new card.
+        self.end_message();
+        if let Some(ending) = ending {
+            self.send(ending);
+        }
     }
 
     fn show_output(&self, card_id: String, text: &str) {
@@ -171,13 +191,17 @@ impl Frontend for Renderer {
         }
     }
 
-    async fn ask(&self, question: Question) -> Answer {
+    async fn ask(&self, mut question: Question) -> Answer {
+        if !self.client.shows_labels() {
+            question.auto = None;
+        }
         let options = permission::options(&question);
         let card = question.card;
         let is_shown = self.cards.lock().unwrap().is_open(&card.id);
         if !is_shown {
             self.show_card(card.clone());
         }
+        self.send(cards::status_update(&card));
         let card_id = card.id.clone();
         let fields = self.cards.lock().unwrap().fields(card);
         let call = ToolCallUpdate::new(card_id, fields);

@@ -7,10 +7,11 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use agent_client_protocol::Error;
-use agent_client_protocol::v1::schema::{ClientCapabilities, McpServer, SessionId};
+use agent_client_protocol::v1::schema::{McpServer, SessionId};
 use futures::future::join_all;
 
 use super::cards::Cards;
+use super::client::ClientFacts;
 use super::connection::Connection;
 use super::editor::AcpEditor;
 use super::render::Renderer;
@@ -58,7 +59,7 @@ pub struct SessionParams {
 
 pub struct Sessions {
     app: Arc<App>,
-    client: Mutex<ClientCapabilities>,
+    client: Mutex<ClientFacts>,
     by_id: Mutex<HashMap<String, OpenSession>>,
 }
 
@@ -72,8 +73,12 @@ impl Sessions {
     }
 
     /// Notes what the editor can do, for the sessions that are opened from now on.
-    pub fn set_client(&self, client: ClientCapabilities) {
+    pub fn set_client(&self, client: ClientFacts) {
         *self.client.lock().unwrap() = client;
+    }
+
+    pub fn client(&self) -> ClientFacts {
+        self.client.lock().unwrap().clone()
     }
 
     pub fn get(&self, id: &SessionId) -> Result<OpenSession, Error> {
@@ -103,14 +108,23 @@ impl Sessions {
 
     fn open(&self, log: Log, params: SessionParams) -> Result<OpenSession, Error> {
         let id = SessionId::new(log.id.clone());
-        let client = self.client.lock().unwrap().clone();
-        let cards = Cards::new(&client, params.cwd.clone());
-        let renderer = Arc::new(Renderer::new(params.connection.clone(), id.clone(), cards));
+        let client = self.client();
+        let cards = Cards::new(&client.capabilities, params.cwd.clone());
+        let renderer = Arc::new(Renderer::new(
+            params.connection.clone(),
+            id.clone(),
+            cards,
+            client.clone(),
+        ));
         let opening = Opening {
             log,
             cwd: params.cwd,
             frontend: renderer.clone(),
-            editor: Arc::new(AcpEditor::new(params.connection, id.clone(), client)),
+            editor: Arc::new(AcpEditor::new(
+                params.connection,
+                id.clone(),
+                client.capabilities,
+            )),
             app: self.app.clone(),
             mcp_servers: input::mcp_servers(params.mcp_servers),
             remembers: true,

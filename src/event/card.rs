@@ -78,3 +78,10 @@ impl Body {
         }
     }
 }
+
+impl Status {
+    /// Whether the card will not change again.
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::Done | Self::Failed)
+    }
+}

@@ -34,6 +34,12 @@ impl Env {
         self.get(name).is_some()
     }
 
+    pub(super) fn set_if_unset(&mut self, name: &str, value: &OsStr) {
+        if self.get_os(name).is_none() {
+            self.0.insert(name.into(), value.into());
+        }
+    }
+
     /// Every variable, for a child process.
     pub fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
         self.0.iter()

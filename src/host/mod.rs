@@ -23,9 +23,12 @@ pub struct Host {
 impl Host {
     /// The real surroundings of this process.
     pub fn of_process() -> Self {
-        let env = Env::of_process();
+        let mut env = Env::of_process();
+        let paths = Paths::of_user(&env);
+        // avante passes on only PATH, and programs such as git find their settings through HOME.
+        env.set_if_unset("HOME", paths.home.as_os_str());
         Self {
-            paths: Paths::of_user(&env),
+            paths,
             env,
             secrets: Secrets::default(),
         }

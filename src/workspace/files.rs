@@ -23,6 +23,8 @@ use crate::text::{dress_like, plain};
 const RELOAD_TIME: Duration = Duration::from_secs(3);
 /// How often the editor is asked in that time.
 const RELOAD_POLL: Duration = Duration::from_millis(100);
+/// How often the disk is looked at while an editor has not answered a write.
+const UNANSWERED_WRITE_POLL: Duration = Duration::from_secs(2);
 /// File times come from a clock that runs up to this much behind.
 const CLOCK_TICK: Duration = Duration::from_millis(10);
 
@@ -100,7 +102,7 @@ impl Files {
             };
             let mut on_disk = Document::new(file.text, Some(file.stamp)).await;
             let in_editor = match self.ask_editor(place).await {
-                Some(Ok(buffer)) => Document::new(buffer, on_disk.stamp).await,
+                Some(Ok(buffer)) => self.document_of_buffer(place, buffer, &on_disk).await,
                 Some(Err(_)) => {
                     on_disk.editor_is_stale = true;
                     return Ok(on_disk);
@@ -123,6 +125,24 @@ impl Files {
             self.note_sync(place, &in_editor.fingerprint, &on_disk.fingerprint);
             return Ok(believe_editor(in_editor, on_disk));
         }
+    }
+
+    /// avante leaves out a file's last line break. It is put back if that gives a text which the
+    /// file has or had. Otherwise an edit would remove it, or take a stale buffer for new work.
+    async fn document_of_buffer(
+        &self,
+        place: &Place,
+        buffer: String,
+        on_disk: &Document,
+    ) -> Document {
+        let as_given = Document::new(buffer, on_disk.stamp).await;
+        if as_given.fingerprint == on_disk.fingerprint {
+            return as_given;
+        }
+        let ended = Document::new(format!("{}\n", as_given.text), on_disk.stamp).await;
+        let is_known = ended.fingerprint == on_disk.fingerprint
+            || self.editor_lags(place, &ended.fingerprint, &on_disk.fingerprint);
+        if is_known { ended } else { as_given }
     }
 
     /// Reads a new buffer that has no file yet.
@@ -173,7 +193,15 @@ impl Files {
         } else {
             Cow::Borrowed(text)
         };
-        let Some(answer) = self.editor.write(&place.path, &sent).await else {
+        // Not every editor makes a missing folder. If we cannot either, the write says why.
+        if let Some(folder) = place.real.parent() {
+            let _ = fs::create_dir_all(folder);
+        }
+        let answer = tokio::select! {
+            answer = self.editor.write(&place.path, &sent) => answer,
+            () = appears_on_disk(place, &sent) => Some(Ok(())),
+        };
+        let Some(answer) = answer else {
             return Ok(None);
         };
         answer.context("the editor refused")?;
@@ -262,6 +290,16 @@ async fn keep_line_endings(place: &Place, saved: &str, wanted: &str) -> Result<S
     }
     disk::write_atomically_off_thread(place.real.clone(), wanted.to_owned()).await?;
     Ok(wanted.to_owned())
+}
+
+/// Ends once the file holds the text. avante may write a file and then never answer.
+async fn appears_on_disk(place: &Place, text: &str) {
+    loop {
+        tokio::time::sleep(UNANSWERED_WRITE_POLL).await;
+        if text_on_disk(place).await.as_deref() == Some(text) {
+            return;
+        }
+    }
 }
 
 async fn text_on_disk(place: &Place) -> Option<String> {

@@ -86,7 +86,10 @@ pub fn is_secret(path: &Path) -> bool {
 
 /// Whether a folder is one in which every file is a secret.
 pub fn is_secret_folder(path: &Path) -> bool {
-    SECRET_FOLDERS.iter().any(|name| path.ends_with(name))
+    let name = path.file_name().unwrap_or_default();
+    SECRET_FOLDERS
+        .iter()
+        .any(|secret| name.eq_ignore_ascii_case(secret))
 }
 
 /// Whether any part of a path names a file or folder whose content runs by itself.
@@ -121,7 +124,12 @@ mod tests {
 
     #[test]
     fn a_well_known_name_is_secret_in_any_folder() {
-        assert_secret(&[".netrc", "deploy/id_rsa", "/etc/app/secrets.yaml"]);
+        assert_secret(&[
+            ".SSH/config",
+            ".netrc",
+            "deploy/id_rsa",
+            "/etc/app/secrets.yaml",
+        ]);
     }
 
     #[test]

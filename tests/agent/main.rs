@@ -41,6 +41,7 @@ mod meaning;
 mod mistakes;
 mod neighbours;
 mod orientation;
+mod other_clients;
 mod overwriting;
 mod permissions;
 mod pickers;

@@ -63,6 +63,15 @@ fn only_the_first_question_offers_auto_mode() {
 }
 
 #[test]
+fn a_client_that_may_answer_by_kind_is_not_offered_auto_mode() {
+    let model = Model::new([shell("touch one")]);
+    let scratch = scratch_for(&model);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Go");
+    assert_lacks(&editor.questions()[0].to_string(), "allow_auto");
+}
+
+#[test]
 fn taking_the_offer_confines_that_very_command() {
     let model = Model::new([shell("touch inside ~/outside")]);
     let scratch = scratch_for(&model);

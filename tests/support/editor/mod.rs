@@ -35,6 +35,8 @@ pub struct Editor {
     pub buffers: HashMap<PathBuf, String>,
     /// The requests that are answered with "method not found".
     pub unknown_methods: Vec<&'static str>,
+    /// The requests that are carried out and never answered.
+    pub unanswered_methods: Vec<&'static str>,
     pub format_on_save: fn(&str) -> String,
     project: PathBuf,
     connection: Connection,
@@ -71,6 +73,7 @@ impl Editor {
             answers: VecDeque::new(),
             buffers: HashMap::new(),
             unknown_methods: Vec::new(),
+            unanswered_methods: Vec::new(),
             format_on_save: str::to_owned,
             project: scratch.project.clone(),
             connection: Connection::spawn(scratch),

@@ -20,7 +20,9 @@ impl Editor {
             self.connection.send(json!({"id": id, "error": error}));
             return;
         }
+        let method = request["method"].as_str().unwrap();
         match self.result_for(request) {
+            Ok(_) if self.unanswered_methods.contains(&method) => {}
             Ok(Some(result)) => self.connection.send(json!({"id": id, "result": result})),
             Ok(None) => {}
             Err(error) => {
@@ -86,7 +88,6 @@ impl Editor {
     fn write_file(&mut self, params: &Value) -> io::Result<()> {
         let path = self.path_in_project(params);
         let text = (self.format_on_save)(params["content"].as_str().unwrap());
-        fs::create_dir_all(path.parent().unwrap())?;
         fs::write(&path, text)?;
         self.buffers.remove(&path);
         Ok(())
