@@ -122,3 +122,18 @@ fn the_turn_knows_no_wire_format() {
     assert_only_in("model::chat", &["model", "doctor"]);
     assert_only_in("model::wire", &["model", "doctor"]);
 }
+
+#[test]
+fn only_one_module_knows_unix() {
+    // The last two are compiled only for Linux.
+    let allowed = ["host/unix.rs", "host/allocator.rs", "sandbox/seccomp.rs"];
+    let system_api = Regex::new(r#"\b(std::os|nix|libc|xattr)::|"/bin/(ba)?sh"#).unwrap();
+    for file in source_files() {
+        let is_allowed = allowed.iter().any(|name| file.path.ends_with(name));
+        assert!(
+            is_allowed || !system_api.is_match(&file.code),
+            "{:?}",
+            file.path
+        );
+    }
+}

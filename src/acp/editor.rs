@@ -11,7 +11,8 @@ use tokio::time::{sleep, timeout};
 
 use super::connection::Connection;
 use super::errors;
-use crate::workspace::{CommandResult, Editor, Ending, Job, JobEvent, shell};
+use crate::host::unix::shell;
+use crate::workspace::{CommandResult, Editor, Ending, Job, JobEvent};
 
 /// How much of a command's output the editor is asked to keep.
 const TERMINAL_OUTPUT_BYTES: u64 = 4 << 20;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tokio_util::sync::CancellationToken;
 
+use crate::host::unix;
 use crate::workspace::{Ending, Job, WaitFor, Workspace};
 
 pub const TIMEOUT: Duration = Duration::from_secs(120);
@@ -41,7 +42,7 @@ impl Check<'_> {
         let script = script.to_string_lossy();
         let job = Job {
             waits_for: WaitFor::End,
-            command: &format!("exec /bin/sh {}", shlex::try_quote(&script)?),
+            command: &format!("exec {} {}", unix::PLAIN_SHELL, shlex::try_quote(&script)?),
             env,
             timeout: self.timeout,
             cancel,

@@ -1,13 +1,14 @@
 //! A folder of files, on disk or embedded in the program.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use do_something_launcher::unix;
+use do_something_launcher::unix::symlink;
 use include_dir::{Dir, DirEntry, include_dir};
+
+use crate::host::unix;
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/tasks");
 
@@ -15,7 +16,6 @@ static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/tasks");
 /// tools would act on, such as a `Cargo.toml` or a `.gitignore`.
 const DISGUISE: &str = ".in";
 const SCRIPT_MODE: u32 = 0o755;
-const OWNER_WRITES: u32 = 0o200;
 
 #[derive(Clone)]
 pub enum Tree {
@@ -130,7 +130,7 @@ fn copy_embedded(folder: &Dir, target: &Path) -> io::Result<()> {
                 let path = target.join(name.strip_suffix(DISGUISE).unwrap_or(&name));
                 fs::write(&path, file.contents())?;
                 if file.contents().starts_with(b"#!") {
-                    fs::set_permissions(&path, Permissions::from_mode(SCRIPT_MODE))?;
+                    unix::set_mode(&path, SCRIPT_MODE)?;
                 }
             }
         }
@@ -152,7 +152,7 @@ fn copy_from_disk(folder: &Path, target: &Path) -> io::Result<()> {
         if kind.is_dir() {
             copy_from_disk(&entry.path(), &path)?;
         } else if kind.is_symlink() {
-            unix::symlink(&fs::read_link(entry.path())?, &path)?;
+            symlink(&fs::read_link(entry.path())?, &path)?;
         } else if kind.is_file() {
             copy_as_writable(&entry.path(), &path)?;
         }
@@ -163,8 +163,8 @@ fn copy_from_disk(folder: &Path, target: &Path) -> io::Result<()> {
 /// Tasks may be stored read-only, and the model must be able to edit its copy.
 fn copy_as_writable(source: &Path, target: &Path) -> io::Result<()> {
     fs::copy(source, target)?;
-    let mode = target.metadata()?.permissions().mode();
-    fs::set_permissions(target, Permissions::from_mode(mode | OWNER_WRITES))
+    let mode = unix::mode(&target.metadata()?);
+    unix::set_mode(target, mode | unix::OWNER_WRITES)
 }
 
 #[cfg(test)]
@@ -191,6 +191,6 @@ mod tests {
     #[test]
     fn an_embedded_script_becomes_executable() {
         let metadata = copy().path().join("build").metadata().unwrap();
-        assert_eq!(metadata.permissions().mode() & 0o777, SCRIPT_MODE);
+        assert_eq!(unix::mode(&metadata), SCRIPT_MODE);
     }
 }

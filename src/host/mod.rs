@@ -7,6 +7,7 @@ pub mod allocator;
 mod env;
 mod paths;
 mod secrets;
+pub mod unix;
 
 use std::path::Path;
 

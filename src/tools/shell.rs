@@ -16,14 +16,13 @@ use super::tool::{Tool, object_schema};
 use super::{checkpointed, confined, jobs, output};
 use crate::event::{Body, Kind};
 use crate::host::HIDDEN_KEY;
+use crate::host::unix::shell;
 use crate::model::ToolSpec;
 use crate::permissions::{Need, Permit};
 use crate::text;
 use crate::workspace::background::Origin;
 use crate::workspace::sandbox::Confined;
-use crate::workspace::{
-    CommandResult, Ending, Job, JobEvent, MAX_OUTPUT, WaitFor, kept_in_group, shell,
-};
+use crate::workspace::{CommandResult, Ending, Job, JobEvent, MAX_OUTPUT, WaitFor, kept_in_group};
 
 pub const DEFAULT_TIMEOUT_SECONDS: usize = 300;
 const MAX_TIMEOUT_SECONDS: usize = 3600;

@@ -2,7 +2,6 @@
 
 use std::fs::{self, File, Metadata, TryLockError};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -11,6 +10,7 @@ use atomic_write_file::AtomicWriteFile;
 use tokio::time::{sleep, timeout};
 
 use super::{blocking, in_place};
+use crate::host::unix;
 
 /// The largest file that is held whole, and so the largest that can be edited.
 pub const MAX_FILE: u64 = 8 << 20;
@@ -53,7 +53,7 @@ pub struct Stamp {
 impl Stamp {
     fn of(metadata: Metadata) -> Self {
         Self {
-            inode: metadata.ino(),
+            inode: unix::inode(&metadata),
             size: metadata.len(),
             modified: metadata.modified().ok(),
         }

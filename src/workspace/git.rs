@@ -11,6 +11,7 @@ use tokio::process::Command;
 use super::process::child_command;
 use super::project::Workspace;
 use super::sensitive::is_secret;
+use crate::host::unix;
 use crate::text;
 
 /// Git's output is cut at this size.
@@ -139,7 +140,7 @@ impl<'a> Git<'a> {
             workspace,
             overrides: vec![
                 ("core.fsmonitor".into(), "false"),
-                ("core.hooksPath".into(), "/dev/null"),
+                ("core.hooksPath".into(), unix::NULL_FILE),
             ],
         };
         let args = ["config", "-z", "--name-only", "--get-regexp", r"^filter\."];
@@ -186,7 +187,7 @@ impl<'a> Git<'a> {
             return Ok(id);
         }
         let empty_tree = self
-            .line(&["hash-object", "-t", "tree", "/dev/null"])
+            .line(&["hash-object", "-t", "tree", unix::NULL_FILE])
             .await?;
         Ok(empty_tree.unwrap_or_default())
     }

@@ -14,10 +14,11 @@ use tokio::time::{Instant, sleep_until};
 
 use super::capture::Capture;
 use super::job::{CommandResult, Ending, Job, JobEvent, Leftover, WaitFor};
-use super::process::{child_command, shell};
+use super::process::child_command;
 use super::running::{Pipe, Running};
 use super::sandbox::IN_OUR_GROUP;
 use crate::host::Host;
+use crate::host::unix::shell;
 
 /// A command that prints more than this is stopped.
 pub const MAX_OUTPUT: u64 = 64 << 20;

@@ -32,6 +32,6 @@ pub use self::files::{Document, fingerprint};
 pub use self::job::{CommandResult, Ending, Job, JobEvent, Leftover, WaitFor};
 pub use self::local_shell::{MAX_OUTPUT, kept_in_group};
 pub use self::place::Place;
-pub use self::process::{child_command, shell};
+pub use self::process::child_command;
 pub use self::project::Workspace;
 pub use self::sensitive::is_secret;

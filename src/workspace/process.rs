@@ -1,7 +1,6 @@
-//! The shell and the environment that child processes get.
+//! The environment that child processes get.
 
 use std::ffi::OsStr;
-use std::path::Path;
 
 use tokio::process::Command;
 
@@ -14,20 +13,6 @@ const NON_INTERACTIVE: &[(&str, &str)] = &[
     ("GIT_EDITOR", "false"),
     ("GIT_TERMINAL_PROMPT", "0"),
 ];
-
-/// Where Linux, macOS, the BSDs and NixOS keep bash.
-const BASH_PATHS: &[&str] = &[
-    "/bin/bash",
-    "/usr/bin/bash",
-    "/usr/local/bin/bash",
-    "/run/current-system/sw/bin/bash",
-];
-
-/// The shell that runs command lines. It is bash where there is one, because models write bash.
-pub fn shell() -> &'static str {
-    let bash = BASH_PATHS.iter().find(|path| Path::new(path).is_file());
-    bash.copied().unwrap_or("/bin/sh")
-}
 
 /// A command that inherits the host's variables, except those that hold keys.
 pub fn child_command(program: impl AsRef<OsStr>, host: &Host) -> Command {

@@ -1,12 +1,12 @@
 //! Words a question for the terminal, and reads the answer from the keyboard.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal};
 
-use do_something_launcher::unix;
+use do_something_launcher::unix::discard_typed_input;
 use similar::TextDiff;
 
 use crate::event::{Answer, Body, Card, Kind, Question};
+use crate::host::unix;
 
 type Keyboard = Box<dyn BufRead + Send>;
 
@@ -54,14 +54,14 @@ pub fn refusal(question: &Question) -> String {
 /// What was typed before now is thrown away, since it cannot be an answer to this question.
 pub fn keyboard() -> Option<Keyboard> {
     if io::stdin().is_terminal() {
-        unix::discard_typed_input(io::stdin());
+        discard_typed_input(io::stdin());
         return Some(Box::new(BufReader::new(io::stdin())));
     }
     if !io::stderr().is_terminal() {
         return None;
     }
-    let tty = File::open("/dev/tty").ok()?;
-    unix::discard_typed_input(&tty);
+    let tty = unix::terminal().ok()?;
+    discard_typed_input(&tty);
     Some(Box::new(BufReader::new(tty)))
 }
 

@@ -2,11 +2,12 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use do_something_launcher::unix;
+use do_something_launcher::unix::{private_dir, private_file};
 use serde::{Deserialize, Serialize};
+
+use crate::host::unix;
 
 /// The pack's name in a session's folder.
 const KEPT: &str = "replaced-files";
@@ -27,7 +28,7 @@ impl Pack {
     /// A pack with no name. It is not in the system's temporary folder, which may be in memory.
     pub fn temporary(folder: &Path) -> io::Result<Self> {
         if !folder.is_dir() {
-            unix::private_dir(folder)?;
+            private_dir(folder)?;
         }
         let file = tempfile::tempfile_in(folder)?;
         Ok(Self { file, length: 0 })
@@ -35,8 +36,8 @@ impl Pack {
 
     /// The pack in which a session keeps what commands and undos have replaced.
     pub fn of_session(folder: &Path) -> io::Result<Self> {
-        unix::private_dir(folder)?;
-        let mut options = unix::private_file();
+        private_dir(folder)?;
+        let mut options = private_file();
         let file = options
             .create(true)
             .read(true)
@@ -51,7 +52,7 @@ impl Pack {
             at: self.length,
             length: bytes.len() as u64,
         };
-        self.file.write_all_at(bytes, span.at)?;
+        unix::write_at(&self.file, bytes, span.at)?;
         self.length += span.length;
         Ok(span)
     }
@@ -61,7 +62,7 @@ impl Pack {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
         let mut bytes = vec![0; span.length as usize];
-        self.file.read_exact_at(&mut bytes, span.at)?;
+        unix::read_at(&self.file, &mut bytes, span.at)?;
         Ok(bytes)
     }
 

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant, SystemTime};
@@ -11,6 +10,7 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Result, ensure};
 use ignore::{DirEntry, WalkState};
 
+use crate::host::unix;
 use crate::workspace::walk;
 
 const MAX_ENTRIES: usize = 300_000;
@@ -36,13 +36,11 @@ pub struct Stamp {
 
 impl Stamp {
     pub fn of(metadata: &Metadata) -> Self {
-        let since_epoch =
-            Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32);
-        let changed = SystemTime::UNIX_EPOCH + since_epoch;
+        let changed = unix::changed_at(metadata);
         Self {
-            inode: metadata.ino(),
+            inode: unix::inode(metadata),
             size: metadata.len(),
-            mode: metadata.mode(),
+            mode: unix::whole_mode(metadata),
             changed,
             born: metadata.created().unwrap_or(changed),
         }

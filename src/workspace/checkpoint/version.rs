@@ -1,21 +1,20 @@
 //! What stands at a path: how it is read, and how it is put back.
 
-use std::fs::{self, Metadata, Permissions};
+use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use do_something_launcher::units::digest;
+use do_something_launcher::unix::symlink;
 use serde::{Deserialize, Serialize};
 
 use super::pack::Span;
+use crate::host::unix::{self, OWNER_WRITES, set_mode};
 use crate::workspace::write_atomically;
 
 /// No copy is kept of a larger file.
 pub const MAX_FILE: u64 = 32 << 20;
-const PERMISSION_BITS: u32 = 0o7777;
-const OWNER_WRITES: u32 = 0o200;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -64,7 +63,7 @@ impl Version {
 
     pub(super) fn of_existing(path: &Path) -> io::Result<(Self, Vec<u8>)> {
         let metadata = path.symlink_metadata()?;
-        let mode = metadata.mode() & PERMISSION_BITS;
+        let mode = unix::mode(&metadata);
         if metadata.is_dir() {
             return Ok((Self::Folder { mode }, Vec::new()));
         }
@@ -127,12 +126,4 @@ impl Version {
         }
         Ok(())
     }
-}
-
-/// Only a file's owner may set its mode, so one that is right already is left alone.
-fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
-    if fs::metadata(path)?.mode() & PERMISSION_BITS == mode {
-        return Ok(());
-    }
-    fs::set_permissions(path, Permissions::from_mode(mode))
 }

@@ -1,7 +1,6 @@
 //! The hidden subcommand that confines its own process and then becomes the command.
 
 use std::ffi::OsStr;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
@@ -14,8 +13,8 @@ use super::layout::{Access, Layout};
 use super::loopback::LoopbackPaths;
 use super::probe::Level;
 use super::{bubblewrap, seatbelt, toolchains};
-use crate::host::Env;
-use crate::workspace::shell;
+use crate::host::unix::shell;
+use crate::host::{Env, unix};
 
 /// The subcommand's name.
 pub const CONFINE: &str = "confine";
@@ -66,7 +65,7 @@ pub fn enter(layout_file: &Path, line: &str, env: &Env) -> Result<()> {
         .envs(env.iter().filter(|(name, value)| !is_secret(name, value)));
     use_private_folders(&mut command, &level, &layout, env);
     restrict_this_process(&level, &layout)?;
-    Err(command.exec()).context("cannot start the sandbox")
+    Err(unix::become_command(&mut command)).context("cannot start the sandbox")
 }
 
 #[cfg(target_os = "linux")]

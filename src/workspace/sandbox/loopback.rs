@@ -4,7 +4,6 @@
 //! A namespace lives while a file of it is open, so no process is needed to keep it.
 
 use std::fs::File;
-use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
@@ -12,7 +11,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use crate::host::Host;
+use crate::host::{Host, unix};
 use crate::workspace::child_command;
 
 pub struct Loopback {
@@ -32,7 +31,7 @@ impl Loopback {
     pub async fn create(bubblewrap: &Path, host: &Host) -> Result<Self> {
         let mut child = child_command(bubblewrap, host)
             .args(["--unshare-user", "--unshare-net", "--dev-bind", "/", "/"])
-            .args(["/bin/sh", "-c", "echo $$; read _"])
+            .args([unix::PLAIN_SHELL, "-c", "echo $$; read _"])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
@@ -51,28 +50,17 @@ impl Loopback {
     }
 
     pub fn paths(&self) -> LoopbackPaths {
-        let path_of = |file: &File| format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd());
         LoopbackPaths {
-            user: path_of(&self.user).into(),
-            network: path_of(&self.network).into(),
+            user: unix::path_of_open(&self.user),
+            network: unix::path_of_open(&self.network),
         }
     }
 }
 
 impl LoopbackPaths {
     /// Moves this process into the network. It must have only one thread.
-    #[cfg(target_os = "linux")]
     pub fn join(&self) -> Result<()> {
-        use nix::sched::{CloneFlags, setns};
-
         let (user, network) = (File::open(&self.user)?, File::open(&self.network)?);
-        setns(user, CloneFlags::CLONE_NEWUSER)?;
-        setns(network, CloneFlags::CLONE_NEWNET)?;
-        Ok(())
-    }
-
-    #[cfg(not(target_os = "linux"))]
-    pub fn join(&self) -> Result<()> {
-        anyhow::bail!("namespaces need Linux")
+        Ok(unix::join_namespaces(user, network)?)
     }
 }

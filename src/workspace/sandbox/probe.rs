@@ -1,14 +1,14 @@
 //! Finds the best level of confinement that works on this machine, by trying each.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use do_something_launcher::{units, unix};
+use do_something_launcher::units;
+use do_something_launcher::unix::{is_ours, is_root, private_dir};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
@@ -16,8 +16,9 @@ use super::enter::{CONFINE, Orders};
 use super::layout::{Access, Layout};
 use super::loopback::Loopback;
 use super::toolchains;
-use crate::host::Host;
-use crate::workspace::{child_command, shell};
+use crate::host::unix::shell;
+use crate::host::{Host, unix};
+use crate::workspace::child_command;
 
 /// `off` turns the sandbox off, and the name of a level allows only that one.
 pub const LEVEL_VARIABLE: &str = "DO_SOMETHING_SANDBOX";
@@ -81,7 +82,7 @@ impl Working {
     fn untried(host: &Host) -> Result<Self> {
         let folder = tempfile::Builder::new()
             .prefix("do-something-sandbox-")
-            .permissions(Permissions::from_mode(0o700))
+            .permissions(unix::permissions(0o700))
             .tempdir()?;
         Ok(Self {
             level: Level::Landlock,
@@ -144,8 +145,8 @@ impl Working {
             temporary: own_folder.join("tmp"),
             ..Layout::default()
         };
-        unix::private_dir(&layout.project)?;
-        unix::private_dir(&layout.temporary)?;
+        private_dir(&layout.project)?;
+        private_dir(&layout.temporary)?;
         layout.rules.insert(own_folder, Access::Hidden);
         layout.widen(layout.project.clone(), Access::Read);
         layout.widen(layout.temporary.clone(), Access::Write);
@@ -171,7 +172,7 @@ fn candidates(host: &Host, project: Option<&Path>, failures: &mut Vec<String>) -
         return vec![Level::Seatbelt];
     }
     // Root in a user namespace has no rights over another user's files.
-    if unix::is_root() && project.is_some_and(|project| !unix::is_ours(project).unwrap_or(true)) {
+    if is_root() && project.is_some_and(|project| !is_ours(project).unwrap_or(true)) {
         failures.push("the project belongs to another user".into());
         return vec![Level::Landlock];
     }

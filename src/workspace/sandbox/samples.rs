@@ -1,13 +1,11 @@
 //! Finds the files that are named like secrets, but that a project shares with everyone.
 //! Hiding one would break `git diff`, and the tests that read it.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::toolchains;
-use crate::host::Host;
+use crate::host::{Host, unix};
 
 const SHARED_SETTINGS: &[&str] = &[".npmrc", ".envrc"];
 /// A path that holds one of these words is taken for test data.
@@ -38,7 +36,7 @@ pub fn among(secrets: &[PathBuf], top: &Path, host: &Host) -> Vec<PathBuf> {
         .current_dir(top)
         .output();
     let names = listing.map(|output| output.stdout).unwrap_or_default();
-    let tracked = names.split(|&byte| byte == 0).map(OsStr::from_bytes);
+    let tracked = names.split(|&byte| byte == 0).map(unix::name_from_bytes);
     tracked.map(|name| top.join(name)).collect()
 }
 

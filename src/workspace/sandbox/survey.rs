@@ -1,11 +1,11 @@
 //! Finds a project's secrets and what runs by itself in it, whether git ignores them or not.
 
 use std::fs::{self, DirEntry};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use crate::host::unix;
 use crate::workspace::sensitive;
 
 /// Folders of history or of installed packages. They are large, and their key files are samples.
@@ -81,7 +81,7 @@ impl Survey {
         if sensitive::is_auto_run(&name) && !is_plain_file && folder.starts_with(&self.project) {
             self.auto_run.push(AutoRun {
                 path: entry.path(),
-                folder: fs::metadata(folder).map_or(0, |metadata| metadata.ino()),
+                folder: fs::metadata(folder).map_or(0, |metadata| unix::inode(&metadata)),
                 link_target: entry.path().read_link().ok(),
             });
         }
