@@ -51,7 +51,9 @@ pub async fn run(args: SetupArgs, app: &App, consent: Consent) -> Result<ExitCod
     // again.
     let launch = launch_command(app, profile)?;
     for editor in chosen_editors(args.editor, paths) {
-        steps.push(register(editor, &launch, paths, &terminal).await?);
+        for path in editor.settings_paths(paths) {
+            steps.push(register(editor, path, &launch, &terminal).await?);
+        }
     }
     offer_auto_mode(app, profile, consent, &terminal).await?;
     if steps.contains(&SetupStep::NotDone) {
@@ -171,11 +173,11 @@ fn chosen_editors(named: Option<KnownEditor>, paths: &Paths) -> Vec<KnownEditor>
 
 async fn register(
     editor: KnownEditor,
+    path: PathBuf,
     launch: &LaunchCommand,
-    paths: &Paths,
     terminal: &Terminal,
 ) -> Result<SetupStep> {
-    let settings = EditorSettings::read(editor, paths)?;
+    let settings = EditorSettings::read(editor, path)?;
     let name = editor.name();
     let path = settings.path.display();
     let Some(edited) = settings.with_entry(launch)? else {

@@ -45,9 +45,14 @@ struct Unregistered {
 /// Judges the first editor that has an entry for us. If none has, the last one gets a warning.
 pub fn check_editor(host: &Host, report: &Report<'_>) {
     let mut unregistered = None;
+    let mut files = Vec::new();
     for editor in KnownEditor::installed(&host.paths) {
-        let command = EditorSettings::read(editor, &host.paths)
-            .and_then(|settings| settings.registered_command());
+        let paths = editor.settings_paths(&host.paths);
+        files.extend(paths.into_iter().map(|path| (editor, path)));
+    }
+    for (editor, path) in files {
+        let command =
+            EditorSettings::read(editor, path).and_then(|settings| settings.registered_command());
         let why = match command {
             Ok(Some(command)) => {
                 check_entry(host, editor, &command, report);

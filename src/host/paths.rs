@@ -9,10 +9,14 @@ use do_something_launcher::paths as launcher;
 
 use super::env::Env;
 
+const FLATPAK_ZED_CONFIG: &str = ".var/app/dev.zed.Zed/config";
+
 pub struct Paths {
     pub home: PathBuf,
     /// The folder that holds every program's settings, usually `~/.config`.
     pub config_home: PathBuf,
+    /// The same for the Flatpak of Zed.
+    pub flatpak_zed_config_home: PathBuf,
     /// The config file that `DO_SOMETHING_CONFIG` names.
     pub named_config: Option<PathBuf>,
     /// Our own folder, for approvals and remembered picks.
@@ -33,6 +37,11 @@ impl Paths {
         Self {
             home: launcher::home(),
             config_home: launcher::config_home(),
+            // The variable is set only in that editor's own terminal.
+            flatpak_zed_config_home: match env.get_os("FLATPAK_XDG_CONFIG_HOME") {
+                Some(folder) => folder.into(),
+                None => launcher::home().join(FLATPAK_ZED_CONFIG),
+            },
             named_config: env.get_os("DO_SOMETHING_CONFIG").map(launcher::expand),
             data,
             sessions,
@@ -45,6 +54,7 @@ impl Paths {
         Self {
             home: folder.to_owned(),
             config_home: folder.join(".config"),
+            flatpak_zed_config_home: folder.join(FLATPAK_ZED_CONFIG),
             named_config: None,
             data: folder.join("data"),
             sessions: folder.join("data/sessions"),

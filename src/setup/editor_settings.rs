@@ -9,7 +9,6 @@ use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::json;
 
 use super::known_editor::KnownEditor;
-use crate::host::Paths;
 use crate::text::BOM;
 use crate::workspace::write_atomically;
 
@@ -36,8 +35,7 @@ pub struct EditorSettings {
 
 impl EditorSettings {
     /// Reads the file. One that does not exist counts as empty.
-    pub fn read(editor: KnownEditor, paths: &Paths) -> Result<Self> {
-        let path = editor.settings_path(paths);
+    pub fn read(editor: KnownEditor, path: PathBuf) -> Result<Self> {
         let text = if path.exists() {
             fs::read_to_string(&path).with_context(|| cannot_parse(&path))?
         } else {

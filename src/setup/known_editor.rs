@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use crate::host::Paths;
 
+const ZED_SETTINGS: &str = "zed/settings.json";
+
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum KnownEditor {
     Zed,
@@ -15,12 +17,13 @@ impl KnownEditor {
     pub fn installed(paths: &Paths) -> Vec<Self> {
         [Self::Zed, Self::Jetbrains]
             .into_iter()
-            .filter(|editor| editor.is_installed(paths))
+            .filter(|editor| {
+                editor
+                    .settings_paths(paths)
+                    .iter()
+                    .any(|path| has_folder(path))
+            })
             .collect()
-    }
-
-    fn is_installed(self, paths: &Paths) -> bool {
-        self.settings_path(paths).parent().is_some_and(Path::is_dir)
     }
 
     pub fn name(self) -> &'static str {
@@ -30,11 +33,23 @@ impl KnownEditor {
         }
     }
 
-    pub fn settings_path(self, paths: &Paths) -> PathBuf {
-        match self {
-            Self::Zed if cfg!(target_os = "macos") => paths.home.join(".config/zed/settings.json"),
-            Self::Zed => paths.config_home.join("zed/settings.json"),
+    /// The settings of each installed copy, or else those that a usual copy would have.
+    pub fn settings_paths(self, paths: &Paths) -> Vec<PathBuf> {
+        let usual = match self {
+            Self::Zed if cfg!(target_os = "macos") => paths.home.join(".config").join(ZED_SETTINGS),
+            Self::Zed => paths.config_home.join(ZED_SETTINGS),
             Self::Jetbrains => paths.home.join(".jetbrains/acp.json"),
+        };
+        let flatpak = paths.flatpak_zed_config_home.join(ZED_SETTINGS);
+        let has_flatpak = self == Self::Zed && has_folder(&flatpak) && flatpak != usual;
+        match (has_folder(&usual), has_flatpak) {
+            (true, true) => vec![usual, flatpak],
+            (false, true) => vec![flatpak],
+            (_, false) => vec![usual],
         }
     }
+}
+
+fn has_folder(file: &Path) -> bool {
+    file.parent().is_some_and(Path::is_dir)
 }

@@ -129,3 +129,27 @@ fn setup_registers_this_binary_with_jetbrains() {
         BINARY,
     );
 }
+
+const FLATPAK_SETTINGS: &str = ".var/app/dev.zed.Zed/config/zed/settings.json";
+
+#[test]
+fn the_flatpak_of_zed_is_found() {
+    let (_model, scratch) = scripted([]);
+    let path = scratch.write_in_home(FLATPAK_SETTINGS, "{}");
+    scratch.run(&["setup", "--yes"]);
+    assert_contains(&scratch.read(path), BINARY);
+    assert!(!scratch.home.join(".config/zed").exists());
+    assert_contains(&scratch.run(&["doctor"]).stdout, "Zed starts");
+}
+
+#[test]
+fn both_copies_of_zed_get_the_entry() {
+    let (scratch, usual) = with_zed_settings("{}");
+    let flatpak = scratch.write_in_home("elsewhere/zed/settings.json", "{}");
+    let folder = scratch.home.join("elsewhere");
+    let scratch = scratch.with_env("FLATPAK_XDG_CONFIG_HOME", folder.display());
+    scratch.run(&["setup", "--yes"]);
+    for path in [usual, flatpak] {
+        assert_contains(&scratch.read(path), BINARY);
+    }
+}
