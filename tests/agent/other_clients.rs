@@ -96,8 +96,10 @@ fn commands_get_a_home_though_the_agent_got_none() {
     // The home is now the real one, so nothing that the agent writes may depend on it.
     let sessions = scratch.home.join("sessions");
     scratch = scratch.with_env("DO_SOMETHING_SESSION_DIR", sessions.display());
-    scratch.env.remove("HOME");
-    Editor::bare(&scratch).turn("Go");
+    let home = scratch.env.remove("HOME").unwrap();
+    let mut editor = Editor::bare(&scratch);
+    scratch.env.insert("HOME".into(), home);
+    editor.turn("Go");
     assert_contains(&model.tool_results()[0], "home=/");
 }
 

@@ -13,6 +13,9 @@ use super::{BINARY, Editor, Model, wait_for, wait_until_gone};
 /// An address that leads nowhere, so that nothing reaches a hub that the test did not start.
 const NOWHERE: &str = "unset:";
 
+/// macOS keeps programs' data here, whatever the XDG variables say. Linux is told to do the same.
+const DATA_HOME: &str = "Library/Application Support";
+
 /// What a finished command printed, and its exit status.
 pub struct RunOutput {
     pub code: i32,
@@ -59,7 +62,7 @@ impl Scratch {
         scratch
             .with_env("PATH", "/usr/bin:/bin")
             .with_env("HOME", home.display())
-            .with_env("XDG_DATA_HOME", home.join("data").display())
+            .with_env("XDG_DATA_HOME", home.join(DATA_HOME).display())
             .with_env("XDG_CACHE_HOME", home.join("cache").display())
             // What a sandbox can do depends on the machine, so only the live tests have one.
             .with_env("DO_SOMETHING_SANDBOX", "off")
@@ -203,7 +206,7 @@ impl Scratch {
 
     /// Where the agent keeps its sessions, approvals and remembered picks.
     pub fn data_folder(&self) -> PathBuf {
-        self.home.join("data/do-something")
+        self.home.join(DATA_HOME).join("do-something")
     }
 
     pub fn session_log_path(&self, session: &str) -> PathBuf {
