@@ -12,14 +12,16 @@ jobs:
     strategy:
       matrix:
         include:
-          - { platform: linux-x86_64, runner: ubuntu-22.04 }
-          - { platform: linux-aarch64, runner: ubuntu-22.04-arm }
+          # Linux builds in an older system, since a binary needs the glibc that it was built with, or a later one.
+          - { platform: linux-x86_64, runner: ubuntu-24.04, container: "buildpack-deps:jammy" }
+          - { platform: linux-aarch64, runner: ubuntu-24.04-arm, container: "buildpack-deps:jammy" }
           - { platform: darwin-aarch64, runner: macos-15 }
           - { platform: darwin-x86_64, runner: macos-15-intel }
     runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.container }}
     steps:
-      - uses: actions/checkout@v4
-      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - uses: actions/checkout@v5
+      - uses: dtolnay/rust-toolchain@1.95.0
       - run: cargo build --release --locked
       - name: Check the version and pack
         env:
@@ -32,7 +34,7 @@ jobs:
             dist/do-something completions "$shell" > "dist/completions/do-something.$shell"
           done
           tar -czf "do-something-$PLATFORM.tar.gz" -C dist .
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.platform }}
           path: do-something-*.tar.gz
@@ -43,8 +45,8 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v5
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - name: Publish, with the registry's entry and the installer
