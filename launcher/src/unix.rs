@@ -71,9 +71,21 @@ impl Group {
     /// The ids of the group's living processes, without its leader. This lists every process of
     /// the machine, which takes a few milliseconds.
     pub fn members(&self) -> Vec<u32> {
+        self.members_among(ProcessesToUpdate::All)
+    }
+
+    /// Whether this process lives and belongs to the group. It looks at no other process.
+    pub fn has_member(&self, pid: u32) -> bool {
+        let pids = [sysinfo::Pid::from_u32(pid)];
+        !self
+            .members_among(ProcessesToUpdate::Some(&pids))
+            .is_empty()
+    }
+
+    fn members_among(&self, processes: ProcessesToUpdate<'_>) -> Vec<u32> {
         let mut system = System::new();
         let only_states = ProcessRefreshKind::nothing().without_tasks();
-        system.refresh_processes_specifics(ProcessesToUpdate::All, true, only_states);
+        system.refresh_processes_specifics(processes, true, only_states);
         let mut members = Vec::new();
         for (id, process) in system.processes() {
             let pid = Pid::from_raw(id.as_u32() as i32);

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::process::ExitStatus;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use do_something_launcher::unix::{self, Group};
@@ -21,12 +22,15 @@ pub type Pipe = Box<dyn AsyncRead + Send + Unpin>;
 /// Dropping this kills them all.
 pub struct Running {
     group: Group,
+    /// The process that was last found running. Checking it spares a search of the whole machine.
+    last_found: Mutex<Option<u32>>,
 }
 
 impl Running {
     pub fn start(command: Command) -> io::Result<(Self, Pipe)> {
         let (group, pipe) = Group::spawn_piped(command)?;
-        Ok((Self { group }, Box::new(pipe)))
+        let last_found = Mutex::default();
+        Ok((Self { group, last_found }, Box::new(pipe)))
     }
 
     pub async fn shell_exit(&mut self) -> io::Result<Ending> {
@@ -40,7 +44,11 @@ impl Running {
 
     /// The id of a process that still runs.
     pub fn pid(&self) -> Option<u32> {
-        self.group.members().first().copied()
+        let mut found = self.last_found.lock().unwrap();
+        if !found.is_some_and(|pid| self.group.has_member(pid)) {
+            *found = self.group.members().first().copied();
+        }
+        *found
     }
 
     /// Waits for the last process to end, and says whether it did in time.
