@@ -13,8 +13,8 @@ use crate::text;
 use crate::workspace::instructions::rules;
 use crate::workspace::{Workspace, fingerprint};
 
-/// The length of a 10 MiB image as base64, which is a third larger.
-const MAX_IMAGE: usize = (10 << 20) / 3 * 4;
+/// The length of the largest image as base64, which is a third larger.
+const MAX_IMAGE: usize = Image::MAX_BYTES / 3 * 4;
 /// The excerpts that go with a prompt take about 600 tokens at most.
 const MAX_EXCERPT_BYTES: usize = 1900;
 /// They take at most one part in this many of the window.

@@ -5,15 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use clap::ValueEnum;
 
 use super::{mentions, sessions};
 use crate::app::App;
 use crate::config::Thinking;
 use crate::event::Frontend;
-use crate::history::store::NoSuchSession;
+use crate::history::store::{NoSuchSession, is_same_folder};
 use crate::history::{Log, query};
-use crate::session::{Opening, Part, PickerId, Session};
+use crate::session::{Opening, Part, Session};
 use crate::text;
 use crate::workspace::NoEditor;
 
@@ -71,8 +70,8 @@ impl ThreadArgs {
             mcp_servers: BTreeMap::new(),
             remembers,
         })?;
-        if let Some(level) = self.thinking.and_then(|level| level.to_possible_value()) {
-            session.pick(PickerId::Thinking.key(), level.get_name())?;
+        if let Some(level) = self.thinking {
+            session.pick_thinking(level)?;
         }
         Ok(session)
     }
@@ -91,7 +90,7 @@ async fn open_log(app: &App, id: &str) -> Result<Log> {
 /// A thread goes on in its own project, since all that the model knows is about that one.
 /// If that folder is gone, the project is taken to have moved here.
 fn folder_for(log: &Log, here: PathBuf, frontend: &dyn Frontend) -> PathBuf {
-    let is_here = |folder: &Path| folder.canonicalize().ok() == here.canonicalize().ok();
+    let is_here = |folder: &Path| is_same_folder(folder, &here);
     match query::folders(log.entries()).last() {
         Some(own) if own.is_dir() && !query::folders(log.entries()).any(is_here) => {
             let name = text::code(&own.to_string_lossy());

@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use async_trait::async_trait;
-use clap::ValueEnum;
 use tokio_util::sync::CancellationToken;
 
 use super::cause::TurnEnd;
@@ -16,7 +15,7 @@ use crate::app::App;
 use crate::config::Thinking;
 use crate::event::{Answer, Event, Frontend, Question};
 use crate::history::Log;
-use crate::session::{Opening, Part, PickerId, Record, Session, Stop, TurnError};
+use crate::session::{Opening, Part, Record, Session, Stop, TurnError};
 use crate::workspace::NoEditor;
 
 pub struct TimedTurn<'a> {
@@ -78,9 +77,7 @@ impl TimedTurn<'_> {
             mcp_servers: BTreeMap::new(),
             remembers: false,
         })?;
-        let thinking = self.thinking.to_possible_value();
-        let thinking = thinking.expect("no level is hidden");
-        session.pick(PickerId::Thinking.key(), thinking.get_name())?;
+        session.pick_thinking(self.thinking)?;
         Ok(session)
     }
 

@@ -81,7 +81,8 @@ fn describe(paths: &Paths, log: &Path, wanted: Option<&Path>) -> Option<Listed> 
     })
 }
 
-fn is_same_folder(one: &Path, other: &Path) -> bool {
+/// Whether two paths lead to one folder, through whatever links.
+pub fn is_same_folder(one: &Path, other: &Path) -> bool {
     if one == other {
         return true;
     }

@@ -139,6 +139,11 @@ impl<'a> Request<'a> {
     }
 }
 
+impl Image {
+    /// The largest image file that is sent, in bytes.
+    pub const MAX_BYTES: usize = 10 << 20;
+}
+
 impl ToolSpec {
     /// An MCP tool is named SERVER__TOOL.
     pub fn is_from_mcp(&self) -> bool {

@@ -18,6 +18,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
+use clap::ValueEnum;
 use tokio_util::sync::CancellationToken;
 
 use self::choices::Choices;
@@ -35,7 +36,7 @@ use crate::agent::{
 };
 pub use crate::agent::{Stop, TurnError};
 use crate::app::App;
-use crate::config::McpServer;
+use crate::config::{McpServer, Thinking};
 use crate::event::{Event, Frontend, Postponed};
 use crate::history::{Entry, Log, Prompt, query};
 use crate::model::{ModelClient, ModelError, Occasion, Totals};
@@ -426,6 +427,11 @@ impl Session {
             self.warm_up();
         }
         Ok(())
+    }
+
+    pub fn pick_thinking(self: &Arc<Self>, level: Thinking) -> Result<()> {
+        let value = level.to_possible_value().expect("no level is hidden");
+        self.pick(PickerId::Thinking.key(), value.get_name())
     }
 
     /// Stores the picks for the next thread, if the user has made any since they were last stored.

@@ -10,7 +10,6 @@ use base64::prelude::BASE64_STANDARD;
 
 use crate::model::Image;
 
-const MAX_BYTES: u64 = 10 << 20;
 /// The kinds that vision models take.
 const KINDS: &[&str] = &["image/png", "image/jpeg", "image/gif", "image/webp"];
 const ENDINGS: &[&str] = &["png", "jpg", "jpeg", "gif", "webp"];
@@ -28,10 +27,10 @@ pub fn load(path: &Path) -> Result<Image> {
     ensure!(path.is_file(), "there is no such file");
     let mut bytes = Vec::new();
     File::open(path)?
-        .take(MAX_BYTES + 1)
+        .take(Image::MAX_BYTES as u64 + 1)
         .read_to_end(&mut bytes)?;
     ensure!(
-        bytes.len() as u64 <= MAX_BYTES,
+        bytes.len() as u64 <= Image::MAX_BYTES as u64,
         "it is larger than 10 MiB, so scale it down"
     );
     let mime = infer::get(&bytes)

@@ -4,16 +4,15 @@
 use std::io::Seek;
 use std::path::Path;
 use std::process::Stdio;
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use regex::bytes::Regex;
 use tokio::io::AsyncReadExt;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::sleep_until;
 
 use super::capture::Capture;
-use super::job::{CommandResult, Ending, Job, JobEvent, Leftover, WaitFor};
+use super::job::{CommandResult, Ending, Job, JobEvent, Leftover};
+use super::patience::Patience;
 use super::process::child_command;
 use super::running::{Pipe, Running};
 use super::sandbox::IN_OUR_GROUP;
@@ -25,24 +24,6 @@ pub const MAX_OUTPUT: u64 = 64 << 20;
 const CHUNK_SIZE: usize = 64 << 10;
 /// How long the other processes get to end after the shell has.
 const DRAIN_TIME: Duration = Duration::from_millis(200);
-
-/// How long a job that prints nothing is given to start.
-const SILENT_START: Duration = Duration::from_secs(2);
-/// A job that has printed something has started once it is quiet for this long.
-const QUIET_TIME: Duration = Duration::from_millis(700);
-/// How long a job that keeps printing is given to start.
-const LONGEST_START: Duration = Duration::from_secs(10);
-
-/// A command that has said where it serves is taken for a server once it is quiet for this long.
-const QUIET_TIME_OF_SERVER: Duration = Duration::from_secs(4);
-
-/// Words such as "Listening on port 3000" or "Local: http://localhost:5173/".
-static SERVER_ANNOUNCEMENT: LazyLock<Regex> = LazyLock::new(|| {
-    let words = r"serving|listening|running (?:on|at)|server|local|ready|available";
-    let place = r"port \d|(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]| ):\d{2}";
-    Regex::new(&format!(r"(?i-u)\b(?:{words})\b.{{0,80}}(?:{place})"))
-        .expect("the pattern is valid")
-});
 
 /// Keeps a line that uses `setsid` in our process group, where it ends with the thread.
 const WITHOUT_SETSID: &str =
@@ -117,23 +98,14 @@ impl Follower<'_> {
     /// Collects output until the command has ended, has started as a job, or has reached a limit.
     async fn follow(&mut self) -> Result<Ending> {
         let mut chunk = vec![0; CHUNK_SIZE];
-        // Once this is set, we wait only for the first output of what goes on running.
-        let mut starting_since = (self.job.waits_for == WaitFor::FirstOutput).then(Instant::now);
-        let timeout_at = Instant::now() + self.job.timeout;
-        let mut seems_server = false;
-        let mut deadline = match starting_since {
-            Some(now) => now + SILENT_START,
-            None => timeout_at,
-        };
+        let mut patience = Patience::new(self.job.waits_for, self.job.timeout);
         while self.capture.is_open || self.exit.is_none() {
             tokio::select! {
                 () = self.job.cancel.cancelled() => return Ok(Ending::Cancelled),
-                () = sleep_until(deadline) => break,
+                () = sleep_until(patience.deadline) => break,
                 ending = self.running.shell_exit(), if self.exit.is_none() => {
                     self.exit = Some(ending?);
-                    starting_since = Some(Instant::now());
-                    let has_printed = self.capture.size > 0;
-                    deadline = Instant::now() + if has_printed { QUIET_TIME } else { SILENT_START };
+                    patience.note_shell_exit(self.capture.size > 0);
                 }
                 count = self.pipe.read(&mut chunk), if self.capture.is_open => {
                     let bytes = &chunk[..count?];
@@ -141,44 +113,14 @@ impl Follower<'_> {
                     if self.capture.size > MAX_OUTPUT {
                         return Ok(Ending::Flooded);
                     }
-                    if let Some(since) = starting_since {
-                        deadline = (since + LONGEST_START).min(Instant::now() + QUIET_TIME);
-                    } else if self.job.waits_for == WaitFor::EndOrServer {
-                        seems_server = seems_server || SERVER_ANNOUNCEMENT.is_match(bytes);
-                        if seems_server {
-                            deadline = timeout_at.min(Instant::now() + QUIET_TIME_OF_SERVER);
-                        }
-                    }
+                    patience.note_output(bytes);
                 }
             }
         }
         Ok(match self.exit.take() {
             Some(ending) => ending,
-            None if starting_since.is_some() || deadline < timeout_at => Ending::StillRunning,
+            None if patience.takes_it_for_a_job() => Ending::StillRunning,
             None => Ending::TimedOut,
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::SERVER_ANNOUNCEMENT;
-
-    #[test]
-    fn a_server_is_known_by_saying_where_it_serves() {
-        for (line, expected) in [
-            ("Serving HTTP on 0.0.0.0 port 8000", true),
-            ("  ➜  Local:   http://localhost:5173/", true),
-            (" * Running on http://127.0.0.1:5000", true),
-            ("listening on :8080", true),
-            ("Compiling server v1.0.0", false),
-            ("Downloading https://example.test:8443/a", false),
-        ] {
-            assert_eq!(
-                SERVER_ANNOUNCEMENT.is_match(line.as_bytes()),
-                expected,
-                "{line}"
-            );
-        }
     }
 }

@@ -15,7 +15,9 @@ mod hooks;
 mod in_place;
 pub mod instructions;
 mod job;
+mod lines;
 mod local_shell;
+mod patience;
 mod place;
 mod process;
 mod project;
@@ -30,6 +32,7 @@ pub use self::disk::{MAX_FILE, Unreadable, write_atomically, write_atomically_of
 pub use self::editor::{Editor, NoEditor};
 pub use self::files::{Document, fingerprint};
 pub use self::job::{CommandResult, Ending, Job, JobEvent, Leftover, WaitFor};
+pub use self::lines::for_each_line;
 pub use self::local_shell::{MAX_OUTPUT, kept_in_group};
 pub use self::place::Place;
 pub use self::process::child_command;

@@ -133,7 +133,7 @@ impl Workspace {
         self.files.note_command_start();
         match self.editor.run(job, &self.root).await {
             Some(result) => result,
-            None => local_shell::run(job, &self.root, &self.host).await,
+            None => self.run_locally(job).await,
         }
     }
 

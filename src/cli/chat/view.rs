@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use super::markdown::Markdown;
 use super::{diff, live_rows};
 use crate::cli::output::{Colour, Painter};
-use crate::cli::terminal::strip_escapes;
 use crate::event::{Body, Card, Event, Kind, Question, Status, Step, StepStatus};
 use crate::text;
+use crate::tools::output::as_on_screen;
 
 /// How many of a command's last lines are shown.
 const OUTPUT_LINES: usize = 10;
@@ -263,8 +263,7 @@ impl View {
 
     fn output(&mut self, text: &str) {
         for line in text.lines() {
-            // A carriage return begins the line again, as in a progress bar.
-            let line = strip_escapes(line.trim_end().rsplit('\r').next().unwrap_or_default());
+            let line = as_on_screen(line.trim_end().as_bytes());
             let line = text::visible(&line).into_owned();
             match &mut self.command {
                 Some((_, output)) => {

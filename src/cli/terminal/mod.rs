@@ -135,7 +135,7 @@ pub fn json_line(event: &impl Serialize) -> String {
 
 /// Removes the escape sequences from a command's output. The text is cut at its tabs first,
 /// because the library would remove those too.
-pub fn strip_escapes(text: &str) -> String {
+fn strip_escapes(text: &str) -> String {
     let pieces: Vec<String> = text
         .split('\t')
         .map(strip_ansi_escapes::strip_str)

@@ -7,18 +7,16 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use do_something_launcher::engine;
 use do_something_launcher::unix::Group;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::config::McpServer;
 use crate::host::Host;
-use crate::workspace::child_command;
+use crate::workspace::{child_command, for_each_line};
 
 /// How many of the last lines of its stderr are kept.
 const KEPT_LINES: usize = 3;
-const MAX_LINE: u64 = 64 << 10;
 /// How long a server that has failed gets to finish printing.
 const LAST_WORDS_TIME: Duration = Duration::from_millis(300);
 
@@ -71,15 +69,8 @@ impl Process {
 }
 
 async fn keep_last_lines(stderr: ChildStderr, kept: watch::Sender<Vec<String>>) {
-    let mut reader = BufReader::new(stderr);
-    let mut bytes = Vec::new();
-    while let Ok(1..) = (&mut reader)
-        .take(MAX_LINE)
-        .read_until(b'\n', &mut bytes)
-        .await
-    {
-        let line = strip_ansi_escapes::strip_str(String::from_utf8_lossy(&bytes));
-        bytes.clear();
+    let keep = |line: &str| {
+        let line = strip_ansi_escapes::strip_str(line);
         // An indented line belongs to a stack trace.
         if !line.is_empty() && !line.starts_with(char::is_whitespace) {
             kept.send_modify(|lines| {
@@ -87,7 +78,8 @@ async fn keep_last_lines(stderr: ChildStderr, kept: watch::Sender<Vec<String>>) 
                 lines.drain(..lines.len().saturating_sub(KEPT_LINES));
             });
         }
-    }
+    };
+    for_each_line(stderr, keep).await;
 }
 
 /// Finds a program. A bare name is also sought in the folders that an editor's PATH tends to lack.

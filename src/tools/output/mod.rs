@@ -123,7 +123,7 @@ fn read_line(output: &mut impl BufRead, bytes: &mut Vec<u8>) -> io::Result<Optio
 
 /// Gives a line as a terminal would leave it: with no escape codes, and with only what the last
 /// carriage return wrote.
-fn as_on_screen(bytes: &[u8]) -> String {
+pub fn as_on_screen(bytes: &[u8]) -> String {
     const ESCAPE: char = '\x1b';
 
     let bytes = bytes.strip_suffix(b"\n").unwrap_or(bytes);

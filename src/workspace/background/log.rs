@@ -6,15 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use do_something_launcher::unix;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 
 use crate::host::Secrets;
+use crate::workspace::for_each_line;
 use crate::workspace::running::Pipe;
 
 /// When a log has grown to this size, its older half is dropped.
 const MAX_BYTES: usize = 1 << 20;
-/// A longer line is written in pieces of this size.
-const MAX_LINE: u64 = 64 << 10;
 
 pub struct JobLog {
     pub path: PathBuf,
@@ -43,22 +41,11 @@ impl JobLog {
 
     /// Copies the pipe until it closes. It takes whole lines, so that no key is cut in two.
     pub async fn fill_from(self: Arc<Self>, pipe: Pipe, secrets: Secrets) {
-        let mut reader = BufReader::new(pipe);
-        let mut line = Vec::new();
-        while let Ok(1..) = (&mut reader)
-            .take(MAX_LINE)
-            .read_until(b'\n', &mut line)
-            .await
-        {
-            let text = secrets
-                .redact(&String::from_utf8_lossy(&line))
-                .replace('\0', "");
+        let copy = |line: &str| {
             // The pipe is emptied even on a full disk, since the job would otherwise block.
-            let _ = self.append(&text);
-            line.clear();
-            // A job that prints without pause must not keep the runtime's thread to itself.
-            tokio::task::consume_budget().await;
-        }
+            let _ = self.append(&secrets.redact(line).replace('\0', ""));
+        };
+        for_each_line(pipe, copy).await;
     }
 
     fn append(&self, text: &str) -> io::Result<()> {
