@@ -17,6 +17,10 @@ fn fixture(scratch: &Scratch, name: impl AsRef<Path>) -> String {
     fs::read_to_string(data_path("release-0.1").join(name))
         .unwrap()
         .replace("{{PROJECT}}", scratch.project.to_str().unwrap())
+        .replace(
+            "{{HOME}}/data/do-something",
+            scratch.data_folder().to_str().unwrap(),
+        )
         .replace("{{HOME}}", scratch.home.to_str().unwrap())
 }
 

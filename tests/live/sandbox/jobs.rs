@@ -80,7 +80,7 @@ fn a_command_that_stays_in_our_session_cannot_open_its_terminal() {
 #[test]
 fn a_confined_command_can_read_a_jobs_log() {
     let job = "(until test -e now; do sleep 0.01; done; echo LATER; sleep 600) & echo up";
-    let logs = "~/data/do-something/sessions/*/jobs/*.log";
+    let logs = "~/Library/*/do-something/sessions/*/jobs/*.log";
     let reader = format!("touch now; until grep LATER {logs}; do sleep 0.01; done");
     let results = Machine::new(Level::Bubblewrap).commands(&[job, &reader]);
     assert_eq!(results[1], "LATER");
