@@ -307,3 +307,53 @@ fn a_thread_changes_between_the_formats() {
     );
     assert_lacks(&sent, "Hm.");
 }
+
+#[test]
+fn reasoning_goes_back_though_its_message_left_no_text() {
+    let [reasoning, _, call] = reading_items();
+    let as_text = r#"<tool_call>{"name": "read_file", "arguments": {"path": "a"}}</tool_call>"#;
+    for items in [
+        vec![reasoning.clone(), message_item(""), call],
+        vec![reasoning.clone(), message_item(as_text)],
+    ] {
+        let (model, scratch) = in_responses("", [respond(&items), answer("Seen.")]);
+        Editor::bare(&scratch).turn("Go");
+        assert_eq!(input(&model)[1], reasoning);
+        assert_eq!(input(&model)[2]["name"], "read_file");
+    }
+}
+
+#[test]
+fn gpt_oss_gets_its_text_back_beside_its_reasoning() {
+    let (model, scratch) = in_responses("", [respond(&reading_items()), answer("Seen.")]);
+    let scratch = scratch.with_env("DO_SOMETHING_MODEL", "gpt-oss-20b");
+    Editor::bare(&scratch).turn("Go");
+    assert_eq!(input(&model)[1..4], reading_items());
+}
+
+#[test]
+fn calls_with_no_id_are_kept_apart() {
+    let mut calls = [
+        call_item("1", "read_file", json!({"path": "a"})),
+        call_item("2", "list_files", json!({})),
+    ];
+    for call in &mut calls {
+        call["call_id"] = Value::Null;
+    }
+    let (model, scratch) = in_responses("", [respond(&calls), answer("Seen.")]);
+    Editor::bare(&scratch).turn("Go");
+    assert_eq!(
+        kinds_of_input(&model)[1..3],
+        ["function_call", "function_call"]
+    );
+}
+
+#[test]
+fn an_item_that_only_the_finished_response_holds_is_taken() {
+    let items = reading_items();
+    let mut events = events_of(&items[..1]);
+    events.push(completed(&items));
+    let (model, scratch) = in_responses("", [stream(&events), answer("Seen.")]);
+    Editor::bare(&scratch).turn("Go");
+    assert_eq!(input(&model)[1..4], items);
+}

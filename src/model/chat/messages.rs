@@ -10,6 +10,7 @@ use do_something_launcher::units::digest;
 use serde_json::{Map, Value, json};
 
 use super::SERVER_ITEMS;
+use crate::config::WireFormat;
 use crate::model::backend::{Backend, Dialect};
 use crate::model::message::{Call, Image, Message, Prefix, Reply, Request};
 use crate::model::{shield, step};
@@ -142,7 +143,10 @@ impl MessageWriter<'_> {
         reply.reasoning = shield_once(&reply.reasoning);
         let has_native_call = !reply.calls.is_empty() && !self.backend.uses_steps;
         let has_both = !reply.text.is_empty() && !reply.reasoning.is_empty();
-        if has_native_call && has_both && self.takes_reasoning() {
+        // The Responses API's own item stands for the reasoning, and would leave the text out.
+        let has_own_item =
+            self.backend.wire_format == WireFormat::Responses && reply.server_items.is_some();
+        if has_native_call && has_both && self.takes_reasoning() && !has_own_item {
             let text = std::mem::take(&mut reply.text);
             reply.reasoning += &format!("\n\n{text}");
         }

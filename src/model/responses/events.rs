@@ -25,7 +25,7 @@ pub struct EventTranslator {
     text: TextChannel,
     reasoning: TextChannel,
     calls: Vec<OpenCall>,
-    has_finished_an_item: bool,
+    finished_items: usize,
 }
 
 /// The answer or the reasoning. Each may be made of several items.
@@ -101,6 +101,11 @@ impl EventTranslator {
                     self.push_arguments(index, delta);
                 }
             }
+            "response.function_call_arguments.done" => {
+                if let Some(index) = self.call_named(&event["item_id"]) {
+                    self.push_whole_arguments(index, event);
+                }
+            }
             "response.output_item.done" => self.finish_item(&event["item"]),
             "response.completed" | "response.incomplete" | "response.failed" => {
                 self.finish(&event["response"]);
@@ -119,7 +124,10 @@ impl EventTranslator {
 
     /// Begins a call unless it has begun, and gives its index.
     fn open_call(&mut self, item: &Value) -> usize {
-        let is_this_call = |call: &OpenCall| call.call_id == item["call_id"];
+        let is_this_call = |call: &OpenCall| match &item["call_id"] {
+            Value::Null => call.item_id == item["id"],
+            call_id => call.call_id == *call_id,
+        };
         if let Some(index) = self.calls.iter().position(is_this_call) {
             return index;
         }
@@ -147,8 +155,14 @@ impl EventTranslator {
         self.push_delta(json!({"tool_calls": [call]}));
     }
 
+    fn push_whole_arguments(&mut self, index: usize, holder: &Value) {
+        if !self.calls[index].has_arguments {
+            self.push_arguments(index, holder["arguments"].as_str().unwrap_or_default());
+        }
+    }
+
     fn finish_item(&mut self, item: &Value) {
-        self.has_finished_an_item = true;
+        self.finished_items += 1;
         match item["type"].as_str() {
             Some("reasoning") => self.finish_reasoning(item),
             Some("message") => {
@@ -158,9 +172,7 @@ impl EventTranslator {
             }
             Some("function_call") => {
                 let index = self.open_call(item);
-                if !self.calls[index].has_arguments {
-                    self.push_arguments(index, item["arguments"].as_str().unwrap_or_default());
-                }
+                self.push_whole_arguments(index, item);
                 self.keep_identity(item);
             }
             _ => {}
@@ -199,10 +211,9 @@ impl EventTranslator {
                 .push(json!({"error": response["error"], "choices": [choice]}));
             return;
         }
-        if !self.has_finished_an_item {
-            for item in response["output"].as_array().into_iter().flatten() {
-                self.finish_item(item);
-            }
+        let output = response["output"].as_array().into_iter().flatten();
+        for item in output.skip(self.finished_items) {
+            self.finish_item(item);
         }
         let usage = &response["usage"];
         self.chunks.push(json!({

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::model::backend::Backend;
+use crate::model::backend::{Backend, Dialect};
 use crate::model::chat::SERVER_ITEMS;
 
 pub fn items(messages: Vec<Value>, backend: &Backend) -> Vec<Value> {
@@ -41,18 +41,24 @@ fn prompt_item(mut message: Value) -> Value {
 
 /// An item for reasoning that we hold only as text. OpenAI takes no reasoning but its own.
 fn plain_reasoning(message: &Value, position: usize, backend: &Backend) -> Option<Value> {
-    if message.get(SERVER_ITEMS).is_some() || !backend.dialect.renders_templates() {
+    let mut kept = list(&message[SERVER_ITEMS]).iter();
+    if kept.any(|item| item["type"] == "reasoning") || !backend.dialect.renders_templates() {
         return None;
     }
     let text = message
         .get("reasoning_content")
         .or(message.get("reasoning"))?;
-    Some(json!({
+    let mut item = json!({
         "type": "reasoning",
         "id": format!("rs_{position}"),
         "summary": [],
         "content": [{"type": "reasoning_text", "text": text}],
-    }))
+    });
+    // Ollama reads only this field, in which it keeps plain text.
+    if backend.dialect == Dialect::Ollama {
+        item["encrypted_content"] = text.clone();
+    }
+    Some(item)
 }
 
 /// The items of a past reply. Those that this server gave keep their order and their ids.
@@ -62,7 +68,7 @@ fn reply_items(message: &Value) -> Vec<Value> {
     let mut text = message["content"].as_str().filter(|text| !text.is_empty());
     let mut calls = list(&message["tool_calls"]).iter().map(call_item);
     let mut items = Vec::new();
-    // The server refuses reasoning without the item that followed it, so it waits for that item.
+    // The server refuses reasoning that no item follows, so it waits for one.
     let mut reasoning = Vec::new();
     for kept in list(&message[SERVER_ITEMS]) {
         let follower = match kept["type"].as_str() {
@@ -73,18 +79,16 @@ fn reply_items(message: &Value) -> Vec<Value> {
             Some("message") => text.take().map(|text| output_message(kept, text)),
             _ => calls.next().map(|call| with_id_of(kept, call)),
         };
-        match follower {
-            Some(item) => {
-                items.append(&mut reasoning);
-                items.push(item);
-            }
-            None => reasoning.clear(),
+        if let Some(item) = follower {
+            items.append(&mut reasoning);
+            items.push(item);
         }
     }
-    if let Some(text) = text {
-        items.push(json!({"type": "message", "role": "assistant", "content": text}));
+    let plain = text.map(|text| json!({"type": "message", "role": "assistant", "content": text}));
+    for item in plain.into_iter().chain(calls) {
+        items.append(&mut reasoning);
+        items.push(item);
     }
-    items.extend(calls);
     items
 }
 
