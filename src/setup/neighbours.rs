@@ -16,7 +16,7 @@ pub const LM_STUDIO_PORT: u16 = 1234;
 pub struct Neighbour {
     pub name: &'static str,
     pub url: String,
-    /// The model that is loaded, or else the first that the server lists.
+    /// The model that is loaded, or else the first on this machine that the server lists.
     pub model: String,
 }
 
@@ -68,22 +68,34 @@ async fn model_of_ollama(api: &Api) -> Option<String> {
         .iter()
         .map(|model| &model["id"]);
     for name in loaded_names.chain(listed_names).filter_map(Value::as_str) {
-        if !ollama_capabilities(api, name)
-            .await
-            .contains(&"embedding".into())
-        {
+        let model = OllamaModel::show(api, name).await.unwrap_or_default();
+        if model.remote_host.is_none() && !model.can("embedding") {
             return Some(name.to_owned());
         }
     }
     None
 }
 
-/// What Ollama says that a model can do, such as `tools` or `vision`. This loads nothing.
-pub async fn ollama_capabilities(api: &Api, model: &str) -> Vec<String> {
-    let Ok(shown) = api.post("/api/show", &json!({"model": model}), QUICK).await else {
-        return Vec::new();
-    };
-    Vec::deserialize(&shown.json["capabilities"]).unwrap_or_default()
+/// What Ollama says about one of its models.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct OllamaModel {
+    capabilities: Vec<String>,
+    /// Ollama lists its cloud's models among the local ones, and passes their requests on to here.
+    remote_host: Option<String>,
+}
+
+impl OllamaModel {
+    /// This loads nothing.
+    pub async fn show(api: &Api, name: &str) -> Option<Self> {
+        let shown = api.post("/api/show", &json!({"model": name}), QUICK).await;
+        serde_json::from_value(shown.ok()?.ok()?).ok()
+    }
+
+    /// A capability is a word such as `tools` or `vision`.
+    pub fn can(&self, capability: &str) -> bool {
+        self.capabilities.iter().any(|known| known == capability)
+    }
 }
 
 async fn model_of_lm_studio(api: &Api) -> Option<String> {

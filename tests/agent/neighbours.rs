@@ -78,3 +78,12 @@ fn doctor_speaks_in_lm_studios_terms() {
     assert_contains_all(&report, &["LM Studio at", "--context-length"]);
     assert_lacks(&report, "-np 1");
 }
+
+#[test]
+fn a_model_of_ollamas_cloud_is_never_offered() {
+    let model = Model::new([]);
+    model.set_route("/api/ps", json!({"models": []}));
+    model.set_route("/api/show", json!({"remote_host": "https://cloud.example"}));
+    let scratch = Scratch::new().with_env("OLLAMA_HOST", model.url.trim_end_matches("/v1"));
+    assert_lacks(&scratch.run(&["setup"]).stderr, "Use Ollama");
+}

@@ -101,7 +101,7 @@ impl Backend {
         if self.found.router {
             self.found.inspect_child(&self.api, &self.model).await;
         }
-        self.inspect_model().await;
+        self.inspect_upstream().await;
         if self.can_render() {
             let probed = template::probe(&self.engine_api(), &self.model, self.found.tools).await;
             self.probed_quirks = probed.or(self.probed_quirks);

@@ -14,7 +14,7 @@ use url::Url;
 use super::{Backend, Dialect};
 use crate::config::Profile;
 use crate::json::one_or_many;
-use crate::setup::neighbours::ollama_capabilities;
+use crate::setup::neighbours::OllamaModel;
 
 /// A slower load is left to the first request, which waits for as long as the server answers.
 const LOAD_TIMEOUT: Duration = Duration::from_secs(600);
@@ -31,12 +31,15 @@ impl Backend {
 
     /// Has the server load the model. If that fails, the first request says why.
     pub async fn wake(&mut self, profile: &Profile) {
-        let _ = if self.is_llama_swap() {
-            self.upstream().get("/health", LOAD_TIMEOUT).await
+        if self.is_llama_swap() {
+            let _ = self.upstream().get("/health", LOAD_TIMEOUT).await;
         } else {
             let body = json!({"model": self.model});
-            self.api.post("/api/generate", &body, LOAD_TIMEOUT).await
-        };
+            let _ = self.api.post("/api/generate", &body, LOAD_TIMEOUT).await;
+            if let Some(model) = OllamaModel::show(&self.api, &self.model).await {
+                self.found.vision = model.can("vision");
+            }
+        }
         self.is_awake = true;
         self.learn(profile).await;
     }
@@ -47,17 +50,6 @@ impl Backend {
             self.upstream()
         } else {
             self.api.clone()
-        }
-    }
-
-    /// Takes in what the server can tell of the model without loading it.
-    pub(super) async fn inspect_model(&mut self) {
-        if self.dialect == Dialect::Ollama {
-            let capabilities = ollama_capabilities(&self.api, &self.model).await;
-            self.found.vision = capabilities.contains(&"vision".into());
-        } else if self.is_llama_swap() && (self.is_awake || self.is_swapped_in().await) {
-            self.is_awake = true;
-            self.inspect_upstream().await;
         }
     }
 
@@ -72,7 +64,15 @@ impl Backend {
         running.any(|entry| entry["model"] == self.model && entry["state"] == "ready")
     }
 
-    async fn inspect_upstream(&mut self) {
+    /// Looks at the server behind a llama-swap, unless that would swap the model in.
+    pub(super) async fn inspect_upstream(&mut self) {
+        if !self.is_llama_swap() {
+            return;
+        }
+        self.is_awake = self.is_awake || self.is_swapped_in().await;
+        if !self.is_awake {
+            return;
+        }
         let Ok(upstream) = preflight::inspect(&self.upstream()).await else {
             return;
         };
