@@ -343,3 +343,12 @@ fn a_model_that_llama_swap_has_loaded_is_warmed_up() {
         paths.any(|path| path == "/upstream/scripted/completion")
     });
 }
+
+#[test]
+fn a_server_that_only_resembles_mlx_gets_a_request_that_it_takes() {
+    let (model, scratch) = like_mlx([error_message(404, "The model does not exist")]);
+    let scratch = scratch.with_profile("context_window = 8000");
+    assert_contains(&Editor::bare(&scratch).turn("Go"), "Done.");
+    assert_eq!(model.last_request()["model"], "some/cached");
+    assert_eq!(model.last_request()["max_tokens"], 2000);
+}

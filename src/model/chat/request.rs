@@ -156,10 +156,16 @@ impl ChatFormat<'_> {
         };
         let from_extra_body = body.get(field).and_then(Value::as_u64);
         let limits = [asked, self.profile.max_tokens, from_extra_body];
-        let unless_told = (self.backend.dialect == Dialect::Mlx).then_some(MLX_OUTPUT_LIMIT);
+        let unless_told = (self.backend.dialect == Dialect::Mlx).then(|| self.limit_for_mlx());
         if let Some(limit) = limits.into_iter().flatten().min().or(unless_told) {
             body.insert(field.into(), limit.into());
         }
+    }
+
+    /// Another server can pass for mlx_lm.server, and may refuse a limit that its window cannot hold.
+    fn limit_for_mlx(&self) -> u64 {
+        let share_of_window = self.backend.window.map_or(u64::MAX, |window| window / 4);
+        MLX_OUTPUT_LIMIT.min(share_of_window)
     }
 
     /// The fields that set how much the model reasons, or null to leave that alone.
