@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fs;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -74,6 +75,8 @@ pub struct Files {
     /// The keys are real paths.
     syncs: Mutex<HashMap<PathBuf, LastSync>>,
     last_command_start: Mutex<Option<SystemTime>>,
+    /// The editor has given a file without its last line break.
+    drops_last_break: AtomicBool,
 }
 
 impl Files {
@@ -82,6 +85,7 @@ impl Files {
             editor,
             syncs: Mutex::default(),
             last_command_start: Mutex::default(),
+            drops_last_break: AtomicBool::new(false),
         }
     }
 
@@ -128,7 +132,8 @@ impl Files {
     }
 
     /// avante leaves out a file's last line break. It is put back if that gives a text which the
-    /// file has or had. Otherwise an edit would remove it, or take a stale buffer for new work.
+    /// file has or had, or if the editor has been seen to do that. Otherwise an edit
+    /// would remove it, or take a stale buffer for new work.
     async fn document_of_buffer(
         &self,
         place: &Place,
@@ -142,7 +147,13 @@ impl Files {
         let ended = Document::new(format!("{}\n", as_given.text), on_disk.stamp).await;
         let is_known = ended.fingerprint == on_disk.fingerprint
             || self.editor_lags(place, &ended.fingerprint, &on_disk.fingerprint);
-        if is_known { ended } else { as_given }
+        let did_before = self.drops_last_break.fetch_or(is_known, Ordering::Relaxed);
+        let lacks_it = on_disk.text.ends_with('\n') && !as_given.text.ends_with('\n');
+        if is_known || (did_before && lacks_it) {
+            ended
+        } else {
+            as_given
+        }
     }
 
     /// Reads a new buffer that has no file yet.

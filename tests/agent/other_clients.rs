@@ -127,3 +127,15 @@ fn cc_connect_gets_its_session_back_with_no_replay() {
     bridge.turn("More");
     assert_contains(&model.last_text(), "EARLIER");
 }
+
+#[test]
+fn unsaved_work_in_such_an_editor_keeps_its_last_line_break() {
+    let (_model, scratch) = scripted([read("a"), say("Read."), edit("a", "one", "1")]);
+    let path = scratch.write("a", "one\n");
+    let mut editor = Editor::new(&scratch);
+    editor.buffers.insert(path.clone(), "one".into());
+    editor.turn("Go");
+    editor.buffers.insert(path, "one\nunsaved".into());
+    editor.turn("Go");
+    assert_eq!(scratch.read("a"), "1\nunsaved\n");
+}
