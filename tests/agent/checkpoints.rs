@@ -60,7 +60,8 @@ fn any_commands_are_undone_then_redone() {
     const COMMANDS: &[&str] = &[
         "mv ONE TWO",
         "rm -r ONE",
-        "cp -R ONE TWO",
+        // BSD's `cp` would copy a folder into itself without end.
+        "case TWO in ONE*) ;; *) cp -R ONE TWO;; esac",
         "mkdir -p ONE/made",
         "chmod 700 ONE",
         "echo more >> ONE",

@@ -159,11 +159,12 @@ fn a_replacement_that_is_no_better_is_not_kept() {
     assert_contains(&engine_in_use(&scratch), "bin/llama-server");
 }
 
+const WITH_GPU: &str = "export STAND_IN_DEVICES='  CUDA0: Any (24000 MiB, 24000 MiB free)'\n";
+
 #[test]
 fn an_engine_that_uses_a_gpu_is_not_replaced_by_one_that_does_not() {
     let scratch = with_a_good_release();
-    let with_gpu = "export STAND_IN_DEVICES='  CUDA0: Any (24000 MiB, 24000 MiB free)'\n";
-    scratch.write_script("bin/llama-server", &engine_script(with_gpu));
+    scratch.write_script("bin/llama-server", &engine_script(WITH_GPU));
     assert_contains(&scratch.run(&["setup", "--yes"]).stderr, "finds no GPU");
     assert_contains(&engine_in_use(&scratch), "bin/llama-server");
 }
@@ -171,6 +172,8 @@ fn an_engine_that_uses_a_gpu_is_not_replaced_by_one_that_does_not() {
 #[test]
 fn a_good_engine_is_left_alone() {
     let scratch = with_a_good_release();
-    scratch.write_script("bin/llama-server", &engine_script(RECENT));
+    // On a machine with a GPU, such as any Mac, a good engine sees it.
+    let script = engine_script(&format!("{WITH_GPU}{RECENT}"));
+    scratch.write_script("bin/llama-server", &script);
     assert_lacks(&scratch.run(&["setup"]).stderr, "Replace");
 }

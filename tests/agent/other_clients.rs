@@ -88,6 +88,8 @@ fn only_the_newest_of_avantes_messages_is_the_prompt() {
     assert_eq!(model.last_request()["messages"][1]["content"], "NEW");
 }
 
+/// On macOS no variable could keep this agent out of the real data folder.
+#[cfg(target_os = "linux")]
 #[test]
 fn commands_get_a_home_though_the_agent_got_none() {
     let (model, scratch) = scripted([shell("echo \"home=$HOME.\"")]);

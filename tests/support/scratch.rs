@@ -46,7 +46,8 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new() -> Self {
-        let folder = TempDir::new().unwrap();
+        // The usual folder of macOS is so deep that a socket in it could have no address.
+        let folder = TempDir::new_in("/tmp").unwrap();
         let root = folder.path().canonicalize().unwrap();
         let home = root.join("home");
         let project = root.join("my prøject");

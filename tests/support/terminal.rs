@@ -9,7 +9,7 @@ use std::process::Command;
 use std::sync::{Arc, Mutex};
 
 use nix::pty::{Winsize, openpty};
-use nix::sys::termios::{Termios, tcgetattr};
+use nix::sys::termios::{LocalFlags, Termios, tcgetattr};
 
 use super::{KillOnDrop, Scratch, Signal, send_signal, try_wait_for};
 
@@ -139,7 +139,9 @@ impl Terminal {
     #[track_caller]
     pub fn assert_restored(&self) {
         let settings = tcgetattr(&self.device).unwrap();
-        assert_eq!(settings.local_flags, self.first_settings.local_flags);
+        // macOS sets this flag by itself when a terminal leaves raw mode.
+        let changed = settings.local_flags ^ self.first_settings.local_flags;
+        assert_eq!(changed - LocalFlags::PENDIN, LocalFlags::empty());
         assert_eq!(settings.output_flags, self.first_settings.output_flags);
         self.wait_until("the usual modes", |screen| {
             !screen.bracketed_paste() && !screen.hide_cursor()
