@@ -19,10 +19,15 @@ static USE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u)\b(\w{3,})\(|\b([A-Z][A-Z0-9_]{2,})\b").expect("the pattern is valid")
 });
 
-/// The names that the definitions use, in their order.
+/// The names that the definitions use, in their order. A test is followed only where there is
+/// nothing else, since a model that sees no more than the test makes up the code.
 pub fn names_used_by(callers: &[&Hit], corpus: &Corpus) -> Vec<String> {
     let mut names: Vec<String> = Vec::new();
-    for caller in callers.iter().filter(|caller| !caller.is_test) {
+    let has_only_tests = callers.iter().all(|caller| caller.is_test);
+    for caller in callers
+        .iter()
+        .filter(|caller| has_only_tests || !caller.is_test)
+    {
         let lines = corpus.sources[caller.source].text.lines();
         for line in lines.skip(caller.lines.start).take(caller.lines.len()) {
             for found in USE.captures_iter(line) {
@@ -91,6 +96,16 @@ mod tests {
     fn the_projects_own_functions_or_constants_are_found() {
         let helper = ("b.py", "LITRES = 3\n\ndef soak(a, b):\n    pass\n");
         assert_eq!(callees(&[CALLER, helper]), ["soak", "LITRES"]);
+    }
+
+    #[test]
+    fn a_test_that_stands_alone_leads_to_the_code_that_it_tests() {
+        let test = (
+            "test_a.py",
+            "def test_watering_a_bed():\n    assert soak(1, 2)\n",
+        );
+        let code = ("b.py", "def soak(a, b):\n    pass\n");
+        assert_eq!(callees(&[test, code]), ["soak"]);
     }
 
     #[test]
