@@ -9,9 +9,10 @@ use serde_json::json;
 use super::controls::Controls;
 use super::conversation::Conversation;
 use super::halt::TurnResult;
+use super::intent::Intent;
 use super::{calls, intent, work};
-use crate::config::Check;
-use crate::event::{Event, Status};
+use crate::config::{Check, Mode};
+use crate::event::{Event, Kind, Status};
 use crate::history::Entry;
 use crate::model::{Arguments, Call, ModelClient};
 use crate::tools::{self, Error, RUN_SHELL};
@@ -33,6 +34,8 @@ static VARYING: LazyLock<Regex> = LazyLock::new(|| {
 
 #[derive(Default)]
 pub struct Checker {
+    /// The user has ordered a failing test to be mended.
+    expects_failure: bool,
     rounds: u32,
     /// The length of the log when the check last failed.
     failed_at: Option<usize>,
@@ -46,6 +49,13 @@ enum CheckResult {
 }
 
 impl Checker {
+    pub fn for_prompt(prompt: &str, intent: Intent) -> Self {
+        Self {
+            expects_failure: intent == Intent::Change && intent::reports_a_failing_test(prompt),
+            ..Self::default()
+        }
+    }
+
     /// Checks the turn's edits, if they need it. It gives the words with which to send the model
     /// back to work, or `None` if the turn may end.
     pub async fn review(
@@ -54,7 +64,12 @@ impl Checker {
         model: &ModelClient,
         controls: &Controls<'_>,
     ) -> TurnResult<Option<String>> {
-        let Some(edited_at) = last_edit_of_code(conversation.entries()) else {
+        let last_edit = last_edit_of_code(conversation.entries());
+        let is_planning = controls.mode.get() == Mode::Plan;
+        let Some(edited_at) = last_edit.or(self
+            .start_of_idle_turn(conversation.entries())
+            .filter(|_| !is_planning))
+        else {
             return Ok(None);
         };
         let Some(command) = command(&model.profile().check, &conversation.workspace.root) else {
@@ -74,6 +89,7 @@ impl Checker {
         let earlier_failure = failure_of_earlier_turn(conversation.entries());
         match run(&command, conversation, model, controls).await? {
             CheckResult::Passed => Ok(None),
+            CheckResult::NotRun if last_edit.is_none() => Ok(None),
             CheckResult::NotRun => {
                 let command = text::code(&command);
                 controls
@@ -92,6 +108,17 @@ impl Checker {
                 Ok(Some(hand_back(&command, &output)))
             }
         }
+    }
+
+    /// Where the turn began, if it was to mend a test and has neither run nor changed anything.
+    /// A small model may then declare that the test passes, so the check runs all the same.
+    fn start_of_idle_turn(&self, entries: &[Entry]) -> Option<usize> {
+        let start = work::start_of_turn(entries);
+        let has_acted = entries[start..].iter().any(|entry| {
+            matches!(entry, Entry::Result { card, .. } if matches!(card.kind, Kind::Execute | Kind::Edit))
+        });
+        let was_sent_back = self.failed_at.is_some();
+        (self.expects_failure && (was_sent_back || !has_acted)).then_some(start)
     }
 }
 

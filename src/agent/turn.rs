@@ -48,17 +48,17 @@ impl<'a> Turn<'a> {
         } else {
             &prompt.text
         });
+        let checker = Checker::for_prompt(&prompt.text, intent);
         self.begin(prompt).await?;
-        let ending = self.work_on(intent).await;
+        let ending = self.work_on(intent, checker).await;
         jobs::review_new_files(&self.conversation.workspace, None, self.controls).await;
         self.show_changed_files();
         ending
     }
 
     /// Takes steps until the model has answered and its edits are checked.
-    async fn work_on(&mut self, intent: Intent) -> TurnResult {
+    async fn work_on(&mut self, intent: Intent, mut checker: Checker) -> TurnResult {
         let mut guard = Guard::default();
-        let mut checker = Checker::default();
         let most_requests = self.model.profile().max_turn_requests;
         for _ in 0..most_requests {
             let nudge = match self.step(intent, &mut guard).await? {

@@ -218,3 +218,20 @@ fn a_failure_with_another_value_is_new() {
     editor.turn("More");
     assert_eq!(model.last_text().matches("Not done yet").count(), 2);
 }
+
+#[test]
+fn a_failing_test_that_is_declared_fine_is_run_all_the_same() {
+    let (model, scratch) = scripted([forever(say("The test passes as written."))]);
+    let scratch = scratch.with_profile("check = 'echo WRONG; false'");
+    let said = Editor::bare(&scratch).turn("The sum test fails. Fix it.");
+    assert_contains(&model.last_text(), "fails.\n```\nWRONG");
+    assert_contains(&said, "still fails");
+}
+
+#[test]
+fn a_question_about_a_failing_test_runs_no_check() {
+    let (_model, scratch) = scripted([]);
+    let scratch = scratch.with_profile("check = 'touch ran'");
+    Editor::bare(&scratch).turn("Why does the sum test fail?");
+    assert!(!scratch.exists("ran"));
+}
