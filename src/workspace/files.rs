@@ -132,8 +132,8 @@ impl Files {
     }
 
     /// avante leaves out a file's last line break. It is put back if that gives a text which the
-    /// file has or had, or if the editor has been seen to do that. Otherwise an edit
-    /// would remove it, or take a stale buffer for new work.
+    /// file has or had, or if the editor has been seen to do that. Otherwise an edit would remove
+    /// it, or take a stale buffer for new work.
     async fn document_of_buffer(
         &self,
         place: &Place,
