@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use toml_edit::{DocumentMut, Item, Table, value};
 
 use super::neighbours::Neighbour;
-use crate::text::{self, BOM};
+use crate::text;
 use crate::workspace::write_atomically;
 
 /// Creates the file if there is none.
@@ -27,15 +27,7 @@ fn with_server(source: &str, profile: &str, neighbour: &Neighbour) -> Result<Str
     let keys = table_in(profiles, profile);
     keys["base_url"] = value(&neighbour.url);
     keys["model"] = value(&neighbour.model);
-
-    let mut edited = document.to_string();
-    if source.contains("\r\n") {
-        edited = edited.replace('\n', "\r\n");
-    }
-    if source.starts_with(BOM) {
-        edited.insert(0, BOM);
-    }
-    Ok(edited)
+    Ok(text::dress_like(&document.to_string(), source))
 }
 
 /// A table that is added gets a heading only once it has keys of its own.
