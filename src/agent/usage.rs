@@ -4,7 +4,7 @@ use super::conversation::Conversation;
 use crate::context::weight::{self, BYTES_PER_TOKEN};
 use crate::event::{Event, Frontend};
 use crate::history::query;
-use crate::model::{Completion, Finish, ModelClient, Usage, WINDOW_SLACK};
+use crate::model::{Completion, Finish, ModelClient, Usage, WINDOW_SLACK, fills_window};
 
 /// No tokenizer gets more bytes than this into a token, on average.
 const MOST_BYTES_PER_TOKEN: u64 = 7;
@@ -44,8 +44,7 @@ pub fn take_in(
 /// A prompt that was cut has too few tokens for its bytes, or else exactly fills the window.
 fn seems_cut(prompt: u64, sent_weight: usize, model: &ModelClient) -> bool {
     let is_too_short = prompt < sent_weight as u64 / MOST_BYTES_PER_TOKEN;
-    let fills = |window: u64| prompt.abs_diff(window) <= WINDOW_SLACK;
-    model.may_cut_silently() && (is_too_short || model.window().is_some_and(fills))
+    model.may_cut_silently() && (is_too_short || fills_window(prompt, model.window()))
 }
 
 pub fn show(conversation: &Conversation, model: &ModelClient, frontend: &dyn Frontend) {

@@ -24,7 +24,7 @@ mod thinking;
 mod warm_up;
 pub(crate) mod wire;
 
-pub use self::chat::assemble::{Completion, Finish, Usage, WINDOW_SLACK};
+pub use self::chat::assemble::{Completion, Finish, Usage, WINDOW_SLACK, fills_window};
 pub(crate) use self::client::{Caller, ModelClient, ModelList, ReplySink};
 pub(crate) use self::connection::Selection;
 pub use self::error::ModelError;

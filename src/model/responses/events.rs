@@ -8,7 +8,7 @@ use std::mem::take;
 use serde_json::{Map, Value, json};
 
 use crate::model::chat::SERVER_ITEMS;
-use crate::model::chat::assemble::WINDOW_SLACK;
+use crate::model::chat::assemble::fills_window;
 
 /// The fields that mean the same beside an event as in a chunk. Two are llama-server's own.
 const SHARED_FIELDS: [&str; 3] = ["error", "prompt_progress", "timings"];
@@ -241,8 +241,8 @@ impl EventTranslator {
     fn has_reached_a_limit(&self, usage: &Value) -> bool {
         let generated = usage["output_tokens"].as_u64().unwrap_or(0);
         let total = usage["total_tokens"].as_u64().unwrap_or(0);
-        let fills = |window: u64| total.abs_diff(window) <= WINDOW_SLACK;
-        self.output_limit.is_some_and(|limit| generated >= limit) || self.window.is_some_and(fills)
+        self.output_limit.is_some_and(|limit| generated >= limit)
+            || fills_window(total, self.window)
     }
 }
 

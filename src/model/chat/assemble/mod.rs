@@ -226,6 +226,11 @@ impl Assembler {
     }
 }
 
+/// Whether a count of tokens is that of the whole window, as it is when a server has cut there.
+pub fn fills_window(tokens: u64, window: Option<u64>) -> bool {
+    window.is_some_and(|window| tokens.abs_diff(window) <= WINDOW_SLACK)
+}
+
 /// Whether two calls ask for exactly the same, whatever their ids.
 fn is_duplicate(a: &Call, b: &Call) -> bool {
     a.name == b.name && a.arguments == b.arguments && a.flaw == b.flaw
