@@ -65,11 +65,8 @@ impl Checker {
         controls: &Controls<'_>,
     ) -> TurnResult<Option<String>> {
         let last_edit = last_edit_of_code(conversation.entries());
-        let is_planning = controls.mode.get() == Mode::Plan;
-        let Some(edited_at) = last_edit.or(self
-            .start_of_idle_turn(conversation.entries())
-            .filter(|_| !is_planning))
-        else {
+        let idle_since = self.start_of_idle_turn(conversation.entries(), controls.mode.get());
+        let Some(edited_at) = last_edit.or(idle_since) else {
             return Ok(None);
         };
         let Some(command) = command(&model.profile().check, &conversation.workspace.root) else {
@@ -112,13 +109,16 @@ impl Checker {
 
     /// Where the turn began, if it was to mend a test and has neither run nor changed anything.
     /// A small model may then declare that the test passes, so the check runs all the same.
-    fn start_of_idle_turn(&self, entries: &[Entry]) -> Option<usize> {
+    fn start_of_idle_turn(&self, entries: &[Entry], mode: Mode) -> Option<usize> {
+        if !self.expects_failure || mode == Mode::Plan {
+            return None;
+        }
         let start = work::start_of_turn(entries);
         let has_acted = entries[start..].iter().any(|entry| {
             matches!(entry, Entry::Result { card, .. } if matches!(card.kind, Kind::Execute | Kind::Edit))
         });
         let was_sent_back = self.failed_at.is_some();
-        (self.expects_failure && (was_sent_back || !has_acted)).then_some(start)
+        (was_sent_back || !has_acted).then_some(start)
     }
 }
 
