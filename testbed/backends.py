@@ -7,7 +7,6 @@ conversation, and it then follows their pattern. Everything else is as a user ha
 import json
 import os
 import shutil
-import socket
 import subprocess
 import time
 import urllib.request
@@ -19,6 +18,7 @@ import psutil
 
 import conversion
 import make_models
+from ports import free_port
 
 TESTBED = Path(__file__).parents[1] / ".testbed"
 OLLAMA_MODEL = "smol"
@@ -114,11 +114,6 @@ def installed(name: str, installer: str) -> Path:
     if not path.exists():
         raise FileNotFoundError(f"{path} is missing; run {installer}")
     return path
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @contextmanager

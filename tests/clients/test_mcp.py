@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import socket
 import subprocess
 import sys
 import urllib.request
@@ -12,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from editor import Editor
+from ports import free_port
 from scripted_model import call
 
 SERVER = str(Path(__file__).with_name("mcp_server.py"))
@@ -19,11 +19,6 @@ SERVER = str(Path(__file__).with_name("mcp_server.py"))
 
 def stdio_server(*args):
     return {"name": "my shop", "command": sys.executable, "args": [SERVER, *args], "env": []}
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 @contextlib.contextmanager
