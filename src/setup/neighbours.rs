@@ -68,8 +68,11 @@ async fn model_of_ollama(api: &Api) -> Option<String> {
         .iter()
         .map(|model| &model["id"]);
     for name in loaded_names.chain(listed_names).filter_map(Value::as_str) {
-        let model = OllamaModel::show(api, name).await.unwrap_or_default();
-        if model.remote_host.is_none() && !model.can("embedding") {
+        // A model that Ollama does not describe may be one of its cloud's.
+        if let Some(model) = OllamaModel::show(api, name).await
+            && model.remote_host.is_none()
+            && !model.can("embedding")
+        {
             return Some(name.to_owned());
         }
     }

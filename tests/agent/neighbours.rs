@@ -25,6 +25,14 @@ fn beside_lm_studio() -> (Model, Scratch) {
     (model, scratch)
 }
 
+/// An Ollama with nothing loaded, and a scratch home whose variable names it.
+fn beside_ollama() -> (Model, Scratch) {
+    let model = Model::new([]);
+    model.set_route("/api/ps", json!({"models": []}));
+    let scratch = Scratch::new().with_env("OLLAMA_HOST", model.url.trim_end_matches("/v1"));
+    (model, scratch)
+}
+
 #[test]
 fn the_loaded_model_answers_once_the_offer_is_taken() {
     let (model, scratch) = beside_lm_studio();
@@ -65,9 +73,8 @@ fn a_profile_that_names_a_server_gets_no_offer() {
 
 #[test]
 fn ollama_is_found_by_its_own_variable() {
-    let model = Model::new([]);
-    model.set_route("/api/ps", json!({"models": []}));
-    let scratch = Scratch::new().with_env("OLLAMA_HOST", model.url.trim_end_matches("/v1"));
+    let (model, scratch) = beside_ollama();
+    model.set_route("/api/show", json!({"capabilities": ["completion"]}));
     assert_contains(&scratch.run(&["setup", "--yes"]).stdout, &model.url);
 }
 
@@ -81,9 +88,13 @@ fn doctor_speaks_in_lm_studios_terms() {
 
 #[test]
 fn a_model_of_ollamas_cloud_is_never_offered() {
-    let model = Model::new([]);
-    model.set_route("/api/ps", json!({"models": []}));
+    let (model, scratch) = beside_ollama();
     model.set_route("/api/show", json!({"remote_host": "https://cloud.example"}));
-    let scratch = Scratch::new().with_env("OLLAMA_HOST", model.url.trim_end_matches("/v1"));
+    assert_lacks(&scratch.run(&["setup"]).stderr, "Use Ollama");
+}
+
+#[test]
+fn a_model_that_ollama_does_not_describe_is_not_offered() {
+    let (_model, scratch) = beside_ollama();
     assert_lacks(&scratch.run(&["setup"]).stderr, "Use Ollama");
 }
