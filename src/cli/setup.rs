@@ -63,7 +63,7 @@ pub async fn run(args: SetupArgs, app: &App, consent: Consent) -> Result<ExitCod
     Ok(ExitCode::SUCCESS)
 }
 
-/// Offers an Ollama or an LM Studio that runs here, unless the user has chosen something else.
+/// Offers an Ollama or an LM Studio that is running, unless the user has chosen something else.
 async fn offer_neighbour(app: &App, terminal: &Terminal) -> Result<()> {
     let host = &app.host;
     let config = project::load_config(app)?;
@@ -80,7 +80,7 @@ async fn offer_neighbour(app: &App, terminal: &Terminal) -> Result<()> {
     };
     let path = users_file(&host.paths);
     let proposal = Proposal {
-        title: format!("Use {}, which runs here?", neighbour.name),
+        title: neighbour.question(),
         details: format!(
             "This sets `base_url` to {} and `model` to {} in {}. Nothing is downloaded. \
              With llama.cpp instead, do-something would warm up each prompt and restart the \

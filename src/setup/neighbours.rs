@@ -1,8 +1,9 @@
 //! Finds an Ollama or an LM Studio that the user already runs.
 
-use do_something_launcher::api::{Api, QUICK};
+use do_something_launcher::api::{self, Api, QUICK};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use url::Url;
 
 use super::locate::ports_to_try;
 use crate::config::BaseUrl;
@@ -16,8 +17,20 @@ pub const LM_STUDIO_PORT: u16 = 1234;
 pub struct Neighbour {
     pub name: &'static str,
     pub url: String,
-    /// The model that is loaded, or else the first on this machine that the server lists.
+    /// The model that is loaded, or else the first one that the server runs by itself.
     pub model: String,
+}
+
+impl Neighbour {
+    /// The question with which it is offered. Ollama's variable may name another machine.
+    pub fn question(&self) -> String {
+        let name = self.name;
+        if Url::parse(&self.url).is_ok_and(|url| api::is_local(&url)) {
+            format!("Use {name}, which runs here?")
+        } else {
+            format!("Use {name} on another machine, and send your code there?")
+        }
+    }
 }
 
 pub async fn find(host: &Host) -> Option<Neighbour> {
@@ -112,6 +125,22 @@ async fn model_of_lm_studio(api: &Api) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_question_says_when_code_would_leave_the_machine() {
+        for (url, words) in [
+            ("http://127.0.0.1:11434/v1", "runs here"),
+            ("http://0.0.0.0:11434/v1", "runs here"),
+            ("http://box:11434/v1", "another machine"),
+        ] {
+            let neighbour = Neighbour {
+                name: "Ollama",
+                url: url.into(),
+                model: "small".into(),
+            };
+            assert!(neighbour.question().contains(words), "{url}");
+        }
+    }
 
     #[test]
     fn every_form_of_ollamas_variable_is_read() {
