@@ -1,15 +1,18 @@
 //! Finding llama.cpp on this machine.
 
+use std::path::PathBuf;
+
 use crate::managed::stand_in_path;
 use crate::prelude::*;
 
-#[test]
-fn an_engine_in_a_usual_folder_is_found_from_a_very_long_home() {
+/// A home with a very long path, a model, and an engine of this name that is not on the PATH.
+/// It also gives the file in which the engine notes its arguments.
+fn with_engine_in_long_home(program: &str) -> (Scratch, PathBuf) {
     let scratch = Scratch::new();
     let long_name = "long ".repeat(40);
     let home = scratch.home.join(&long_name);
     let script = format!("exec '{}' \"$@\"", stand_in_path().display());
-    scratch.write_script(&format!("{long_name}/.local/bin/llama"), &script);
+    scratch.write_script(&format!("{long_name}/.local/bin/{program}"), &script);
     let model = scratch.write(
         home.join(".lmstudio/models/a/b/good.gguf"),
         gguf_header("llama", &[]),
@@ -18,13 +21,22 @@ fn an_engine_in_a_usual_folder_is_found_from_a_very_long_home() {
         .with_env("HOME", home.display())
         .with_env("XDG_DATA_HOME", home.display())
         .with_env("PATH", "/nowhere");
+    (scratch, model.with_extension("starts"))
+}
 
+#[test]
+fn an_engine_in_a_usual_folder_is_found_from_a_very_long_home() {
+    let (scratch, _) = with_engine_in_long_home("llama-server");
     assert_eq!(scratch.run(&["run", "Go"]).stdout, "I am good.\n");
-    assert!(
-        scratch
-            .read(model.with_extension("starts"))
-            .starts_with("serve -m")
-    );
+}
+
+#[test]
+fn a_program_called_llama_is_started_with_serve() {
+    let (scratch, starts) = with_engine_in_long_home("llama");
+    // A llama-server in any usual folder of this machine would be preferred.
+    let scratch = scratch.with_env("DO_SOMETHING_SEARCH_PATH", "~/.local/bin");
+    assert_eq!(scratch.run(&["run", "Go"]).stdout, "I am good.\n");
+    assert!(scratch.read(starts).starts_with("serve -m"));
 }
 
 #[test]
