@@ -81,3 +81,34 @@ fn a_file_that_came_with_a_rewound_prompt_does_not_count_as_read() {
     editor.turn("Go");
     assert_eq!(scratch.read("notes.txt"), "a line of the notes\n");
 }
+
+/// What the model is sent with a new prompt, after the three turns and then these.
+fn sent_after(typed: &[&str]) -> String {
+    let (model, _scratch, mut editor) = after_three_turns();
+    for text in typed {
+        editor.turn(text);
+    }
+    editor.turn("Next");
+    request::message_text(&model.last_request())
+}
+
+#[test]
+fn the_undo_of_a_turn_that_stays_is_still_told_after_a_rewind() {
+    let sent = sent_after(&["Fourth", "/undo", "/rewind"]);
+    assert_contains(&sent, "undid or brought back your edits to `a`");
+}
+
+#[test]
+fn the_redo_of_a_turn_that_stays_is_still_told_after_a_rewind() {
+    let sent = sent_after(&["/undo", "Fourth", "/redo", "/rewind"]);
+    assert_contains(&sent, "undid or brought back your edits to `a`");
+}
+
+#[test]
+fn an_undo_that_no_longer_matters_is_forgotten_with_the_rewound_turn() {
+    assert_lacks(&sent_after(&["/undo", "/rewind"]), "undid");
+    assert_lacks(
+        &sent_after(&["Fourth", "/undo", "/redo", "/rewind"]),
+        "undid",
+    );
+}

@@ -14,7 +14,7 @@ use crate::workspace::blocking;
 use crate::workspace::checkpoint::{Pack, Version};
 
 /// How many restored files are named, to the user and to the model.
-const MAX_NAMED: usize = 30;
+pub const MAX_NAMED: usize = 30;
 pub const NEVER_COVERED: &str = "What commands did to ignored files, to git's history or outside the \
     project stays as it is.";
 

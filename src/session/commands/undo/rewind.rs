@@ -1,8 +1,10 @@
 //! `/rewind` and `/retry`, which take back whole turns: their files and their conversation.
 
-use super::batch::{self, Report};
+use anyhow::Result;
+
+use super::batch::{self, MAX_NAMED, Report};
 use super::standing::{self, Reach};
-use crate::agent::{TurnResult, advice_for, usage};
+use crate::agent::{Conversation, TurnResult, advice_for, usage};
 use crate::event::Event;
 use crate::history::{Entry, Prompt, query};
 use crate::model::Occasion;
@@ -98,9 +100,25 @@ async fn take_back(invocation: &mut Invocation<'_>, line: usize) -> TurnResult<R
     let report = batch::undo(conversation, standing).await?;
     if !report.has_failed {
         conversation.rewind(line, controls.mode.get())?;
+        retell_undos(conversation, line)?;
         let steps = query::plan(conversation.entries()).to_vec();
         controls.frontend.emit(Event::Plan { steps });
         usage::show(conversation, model, controls.frontend);
     }
     Ok(report)
+}
+
+/// An `/undo` or a `/redo` of a turn that stays may have been told in the part that is forgotten.
+fn retell_undos(conversation: &mut Conversation, line: usize) -> Result<()> {
+    let names: Vec<String> = standing::changed_behind(conversation.entries(), line)
+        .into_iter()
+        .map(|path| text::code(&conversation.workspace.name_of(path)))
+        .collect();
+    if names.is_empty() {
+        return Ok(());
+    }
+    conversation.record_note(&format!(
+        "The user undid or brought back your edits to {}. Read them again before you edit.",
+        text::some_of(names, MAX_NAMED)
+    ))
 }

@@ -1,6 +1,6 @@
 //! Finds in the log the changes that have not been taken back. Pure.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use crate::history::{Change, Entry};
@@ -143,6 +143,31 @@ pub fn last_undo(entries: &[Entry]) -> Files {
         }
     }
     files
+}
+
+/// The files in which an undo or a redo, from this line on, took back something before the line.
+pub fn changed_behind(entries: &[Entry], first_line: usize) -> BTreeSet<&Path> {
+    let settled = settled_lines(entries);
+    let mut paths = BTreeSet::new();
+    for (line, entry) in entries.iter().enumerate().skip(first_line) {
+        let undo = match entry {
+            Entry::Undone { changes, .. }
+                if !settled.contains(&line) && changes.iter().any(|&old| old < first_line) =>
+            {
+                entry
+            }
+            Entry::Redone { line: undone } if *undone < first_line => &entries[*undone],
+            _ => continue,
+        };
+        if let Entry::Undone {
+            reversal: Some(reversal),
+            ..
+        } = undo
+        {
+            paths.insert(reversal.path.as_path());
+        }
+    }
+    paths
 }
 
 fn add(files: &mut Files, path: &Path, step: Step, line: usize) {
