@@ -22,27 +22,25 @@ impl Outgoing {
     /// `slot` is the llama-server slot that must serve the request, if it matters.
     pub fn new(format: &ChatFormat, request: &Request, slot: Option<u64>) -> Self {
         let backend = format.backend;
-        let body = format.body(request, slot);
-        let mut reader = ReplyReader::new(request.prefix, format.expects_step(request));
-        if let Some(issuer) = backend.issuer() {
-            reader.keep_server_items_of(issuer);
-        }
-        if backend.wire_format == WireFormat::Chat {
-            let route = "chat/completions";
-            return Self {
-                route,
-                body,
+        let chat_body = format.body(request, slot);
+        let reader = ReplyReader::new(request.prefix, format.expects_step(request))
+            .keeping_items_of(backend.issuer());
+        match backend.wire_format {
+            WireFormat::Chat => Self {
+                route: "chat/completions",
+                body: chat_body,
                 reader,
-            };
-        }
-        let body = responses::body(body, backend);
-        let output_limit = body["max_output_tokens"].as_u64();
-        reader.translate_with(EventTranslator::new(output_limit, backend.window));
-        let route = "responses";
-        Self {
-            route,
-            body,
-            reader,
+            },
+            WireFormat::Responses => {
+                let body = responses::body(chat_body, backend);
+                let output_limit = body["max_output_tokens"].as_u64();
+                let translator = EventTranslator::new(output_limit, backend.window);
+                Self {
+                    route: "responses",
+                    body,
+                    reader: reader.translating_with(translator),
+                }
+            }
         }
     }
 }

@@ -33,13 +33,15 @@ impl ReplyReader {
         }
     }
 
-    pub fn translate_with(&mut self, translator: EventTranslator) {
+    pub fn translating_with(mut self, translator: EventTranslator) -> Self {
         self.translator = Some(translator);
+        self
     }
 
-    /// Has the reply keep what this server wants back with it.
-    pub fn keep_server_items_of(&mut self, issuer: String) {
-        self.assembler.issuer = Some(issuer);
+    /// Has the reply keep what this server wants back with it. `None` keeps nothing.
+    pub fn keeping_items_of(mut self, issuer: Option<String>) -> Self {
+        self.assembler.issuer = issuer;
+        self
     }
 
     /// Takes a frame, and says whether to read on.
