@@ -18,7 +18,11 @@ pub const STILL_RUNNING: &str = "Still running in the background";
 
 /// The usual ways to start a development server.
 static SERVER_COMMAND: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"\b(?:(?:npm|pnpm|yarn|bun)(?: run)? (?:dev|start|serve)|http\.server|runserver|flask run|uvicorn)(?:\s|$)";
+    let pattern = r"(?x)
+        \b(?:
+            (?:npm|pnpm|yarn|bun) (?:\ run)? \ (?:dev|start|serve)
+            | http\.server | runserver | flask\ run | uvicorn
+        )(?:\s|$)";
     Regex::new(pattern).expect("the pattern is valid")
 });
 /// An `&` that ends a command, and is no part of `&&`, `2>&1`, `|&` or an address.
@@ -26,7 +30,10 @@ static AMPERSAND: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[^&|>]&(?:[\s)]|$)").expect("the pattern is valid"));
 /// `kill` with any signal that ends a process, and then the ids.
 static KILL: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"\bkill(?: +-(?:2|9|15|(?:SIG)?(?:INT|KILL|TERM)))?((?: +\d+\b)+)";
+    let pattern = r"(?x)
+        \bkill
+        (?:\ +-(?: 2 | 9 | 15 | (?:SIG)?(?:INT|KILL|TERM) ))?  # The signal is optional.
+        (?<pids>(?:\ +\d+\b)+)";
     Regex::new(pattern).expect("the pattern is valid")
 });
 
@@ -78,7 +85,7 @@ pub async fn stop_if_named(command: &str, context: &Context<'_>) -> Result<Optio
         return Ok(None);
     };
     let jobs = &context.workspace.jobs;
-    let pids: Vec<&str> = found[1].split_whitespace().collect();
+    let pids: Vec<&str> = found["pids"].split_whitespace().collect();
     let is_named = |pid: u32| pids.contains(&pid.to_string().as_str());
     let named = || {
         jobs.list()
