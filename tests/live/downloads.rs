@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::Stdio;
 
 use crate::prelude::*;
 
@@ -37,15 +36,16 @@ fn has_file_larger_than(folder: &Path, bytes: u64) -> bool {
 #[test]
 fn an_interrupted_download_from_the_real_hub_resumes() {
     let scratch = with_the_callers_network();
-    let pull = [
-        "models",
-        "pull",
-        "HuggingFaceTB/SmolLM2-135M-Instruct:model.safetensors",
-    ];
-    let repository = "cache/huggingface/hub/models--HuggingFaceTB--SmolLM2-135M-Instruct";
+    let pull = ["models", "pull", "distilbert/distilgpt2:model.safetensors"];
+    let repository = "cache/huggingface/hub/models--distilbert--distilgpt2";
     let blobs = scratch.home.join(repository).join("blobs");
-    let first_attempt = KillOnDrop::spawn(scratch.command(&pull).stderr(Stdio::null()));
+    let log = scratch.home.join("first-attempt.log");
+    let stderr = fs::File::create(&log).unwrap();
+    let mut first_attempt = KillOnDrop::spawn(scratch.command(&pull).stderr(stderr));
     wait_until("some has arrived", || {
+        if first_attempt.0.try_wait().unwrap().is_some() {
+            panic!("it ended early: {}", fs::read_to_string(&log).unwrap());
+        }
         has_file_larger_than(&blobs, 5_000_000)
     });
     drop(first_attempt);
@@ -56,7 +56,7 @@ fn an_interrupted_download_from_the_real_hub_resumes() {
     assert_contains(&output.stderr, "% of");
     assert_lacks(&output.stderr, " 0% of");
     let file = fs::metadata(output.stdout.trim()).expect(&output.stderr);
-    assert_eq!(file.len(), 269_060_552);
+    assert_eq!(file.len(), 352_824_413);
 }
 
 fn respond_as_hub(mut request: http::Request, model: &[u8]) {
