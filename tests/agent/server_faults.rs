@@ -62,6 +62,16 @@ fn out_of_memory_steps_down_until_the_model_fits() {
 }
 
 #[test]
+fn out_of_memory_steps_down_even_if_the_log_does_not_say_so() {
+    let output = managed(&["silently-hungry"], "").run(&["run", "Go"]);
+    assert_contains(
+        &output.stderr,
+        "while loading, perhaps for lack of memory, so the context is now 32768",
+    );
+    assert_eq!(output.code, 0);
+}
+
+#[test]
 fn out_of_memory_never_lowers_a_context_that_the_user_set() {
     let scratch = managed(&["hungry"], "server.context = 20000");
     assert_contains(

@@ -120,6 +120,7 @@ fn really_running_out_of_memory_steps_the_context_down() {
 
     let output = scratch.run(&["run", "Go"]);
 
-    assert_contains(&output.stderr, "Out of memory for the context, so ");
+    // The engine crashes with lines of its log unwritten, so the words for the cause can vary.
+    assert_contains_all(&output.stderr, &["of memory", "so the context is now 4096"]);
     assert_eq!(output.stdout, "Fine.\n", "{}", output.stderr);
 }

@@ -6,6 +6,7 @@
 //! |---|---|
 //! | `too-new` | It exits, because it does not know the architecture |
 //! | `hungry` | It runs out of memory with a context above 16,384 |
+//! | `silently-hungry` | It aborts with a context above 32,768, and logs nothing |
 //! | `crashes` | It aborts in mid-reply, on its first start only |
 //! | `always-crashes` | It aborts in every reply |
 //! | `wedges` | From its first chat request on it generates nothing, on its first start only |
@@ -91,6 +92,9 @@ fn run(args: &[String]) {
     }
     if name == "hungry" && context > 16384 {
         fail_to_load("failed to allocate buffer for kv cache");
+    }
+    if name == "silently-hungry" && context > 32768 {
+        std::process::abort();
     }
 
     let mut effect = std::env::var("STAND_IN_EFFECT").unwrap_or_default();

@@ -18,7 +18,7 @@ use super::slot_cache::SlotCache;
 use super::watchdog::Watchdog;
 use crate::api::Api;
 use crate::engine::FLAG_VARIABLE_PREFIX;
-use crate::failure::Failure;
+use crate::failure::{Failure, Kind};
 use crate::plan::{self, Plan, Spec};
 use crate::server::Server;
 use crate::{preflight, units, unix};
@@ -157,6 +157,7 @@ impl<'a> Instance<'a> {
     async fn run_while_ready(&mut self, plan: &Plan, server: &mut Server) -> RunEnd {
         let slots = self.report_ready(plan, &server.api).await;
         self.was_ready = true;
+        self.restarts.record_ready();
         let ready_at = Instant::now();
         let api = server.api.clone();
         let pid = server.pid;
@@ -234,7 +235,11 @@ impl<'a> Instance<'a> {
         plan: &mut Plan,
         mut failure: Failure,
     ) -> Result<Duration, Failure> {
-        let recovery = self.restarts.record_failure(failure.kind, &plan.spec);
+        let recovery = if self.was_ready {
+            self.restarts.record_failure(failure.kind, &plan.spec)
+        } else {
+            self.restarts.record_failed_load(failure.kind, &plan.spec)
+        };
         debug!(kind = ?failure.kind, cause = failure.cause, ?recovery, "server failed");
         let dropped = plan.drop_optional_flags(failure.kind, self.restarts.crashes_in_a_row());
         // One tool's request must not end a `serve`. The door limits how often it is sent.
@@ -242,7 +247,13 @@ impl<'a> Instance<'a> {
         let change = match recovery {
             _ if dropped.is_some() => dropped,
             Recovery::Restart => None,
-            Recovery::StepDownOrRestart => plan.step_down(failure.kind),
+            Recovery::StepDownOrRestart => {
+                // The cause of a kill already names memory.
+                if failure.kind == Kind::Crash {
+                    failure.cause += " while loading, perhaps for lack of memory";
+                }
+                plan.step_down(failure.kind)
+            }
             Recovery::StepDownOrGiveUp if is_serving => plan.step_down(failure.kind),
             Recovery::StepDownOrGiveUp => match plan.step_down(failure.kind) {
                 Some(change) => Some(change),

@@ -12,6 +12,8 @@ const STABLE_UPTIME: Duration = Duration::from_secs(60);
 /// The crashes in a row after which a SIGKILL is taken for lack of memory. One SIGKILL may be
 /// anyone's, but a run of them is the kernel reclaiming memory.
 const CRASHES_BEFORE_BLAMING_MEMORY: u32 = 3;
+/// The loads in a row that may crash before the next crash is taken for lack of memory.
+const CRASHED_LOADS_BEFORE_BLAMING_MEMORY: u32 = 1;
 /// The wait before the second restart. The first has none, and later ones about double.
 const BACK_OFF_UNIT: Duration = Duration::from_millis(250);
 
@@ -34,6 +36,8 @@ pub enum Recovery {
 #[derive(Default)]
 pub struct RestartPolicy {
     crashes: u32,
+    /// The crashes since the server was last ready.
+    crashed_loads: u32,
 }
 
 impl RestartPolicy {
@@ -56,6 +60,28 @@ impl RestartPolicy {
         } else {
             Recovery::Restart
         }
+    }
+
+    /// Like [`Self::record_failure`], for a server that never became ready.
+    ///
+    /// When its cache does not fit, llama-server can crash before its log thread has written why.
+    /// So a load that keeps crashing is tried with less memory, though the log names no cause.
+    pub fn record_failed_load(&mut self, kind: Kind, spec: &Spec) -> Recovery {
+        let recovery = self.record_failure(kind, spec);
+        if kind != Kind::Crash || recovery != Recovery::Restart {
+            return recovery;
+        }
+        self.crashed_loads += 1;
+        if self.crashed_loads > CRASHED_LOADS_BEFORE_BLAMING_MEMORY {
+            Recovery::StepDownOrRestart
+        } else {
+            Recovery::Restart
+        }
+    }
+
+    /// Ends the row of crashed loads, since this one has worked.
+    pub fn record_ready(&mut self) {
+        self.crashed_loads = 0;
     }
 
     pub fn crashes_in_a_row(&self) -> u32 {
@@ -141,6 +167,37 @@ mod tests {
             recovery(after_crashes(3), Kind::Killed),
             Recovery::StepDownOrRestart
         );
+    }
+
+    fn crash_while_loading(policy: &mut RestartPolicy) -> Recovery {
+        policy.record_failed_load(Kind::Crash, &Spec::default())
+    }
+
+    #[test]
+    fn a_second_crashed_load_is_blamed_on_memory() {
+        let mut policy = RestartPolicy::default();
+        assert_eq!(crash_while_loading(&mut policy), Recovery::Restart);
+        assert_eq!(
+            crash_while_loading(&mut policy),
+            Recovery::StepDownOrRestart
+        );
+    }
+
+    #[test]
+    fn a_load_that_works_ends_a_row_of_crashed_loads() {
+        let mut policy = RestartPolicy::default();
+        crash_while_loading(&mut policy);
+        policy.record_ready();
+        assert_eq!(crash_while_loading(&mut policy), Recovery::Restart);
+    }
+
+    #[test]
+    fn crashed_loads_end_in_a_crash_loop() {
+        let mut policy = RestartPolicy::default();
+        for _ in 1..MAX_CRASHES {
+            crash_while_loading(&mut policy);
+        }
+        assert_eq!(crash_while_loading(&mut policy), Recovery::CrashLoop);
     }
 
     #[test]
