@@ -36,7 +36,7 @@ pub enum Recovery {
 #[derive(Default)]
 pub struct RestartPolicy {
     crashes: u32,
-    /// The crashes since the server was last ready.
+    /// The loads that have ended in [`Kind::Crash`] since the server was last ready.
     crashed_loads: u32,
 }
 
