@@ -1,0 +1,1 @@
+"""Makes tasks for `do-something eval` from other people's code."""
