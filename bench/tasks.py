@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Plays the tasks in tasks/ with one agent against an OpenAI-compatible server, and prints what passed.
 
-Every agent gets temperature 0, replies of at most 700 tokens, and a git repository under bubblewrap with no network.
-A task that reaches the time limit fails. Turn thinking off on the server.
+Every agent gets temperature 0 (but for attempts with a seed), replies of at most 700 tokens, and a git
+repository under bubblewrap with no network. A task that reaches the time limit fails. Turn thinking off on the server.
 """
 
 import argparse

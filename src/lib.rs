@@ -8,7 +8,9 @@ mod acp;
 mod agent;
 #[doc(hidden)]
 pub mod app;
+mod assist;
 pub mod cli;
+mod code;
 #[doc(hidden)]
 pub mod config;
 mod context;
@@ -16,6 +18,7 @@ mod doctor;
 mod eval;
 #[doc(hidden)]
 pub mod event;
+mod failures;
 #[doc(hidden)]
 pub mod history;
 #[doc(hidden)]
@@ -33,5 +36,6 @@ mod text;
 #[doc(hidden)]
 pub mod tools;
 mod tune;
+mod undo;
 #[doc(hidden)]
 pub mod workspace;

@@ -126,6 +126,37 @@ pub fn fence(text: &str) -> String {
     format!("{marks}\n{}\n{marks}", text.trim_end_matches('\n'))
 }
 
+/// Like [`fence`], with the name of a language. Markdown's own fences need a longer one around them.
+pub fn fence_as(language: &str, text: &str) -> String {
+    let marks = backticks(text, FENCE_BACKTICKS + usize::from(language == "md"));
+    format!(
+        "{marks}{language}\n{}\n{marks}",
+        text.trim_end_matches('\n')
+    )
+}
+
+/// Gives a line as a terminal would leave it: with no escape codes, and with only what the last
+/// carriage return wrote.
+pub fn as_on_screen(bytes: &[u8]) -> String {
+    const ESCAPE: char = '\x1b';
+
+    let bytes = bytes.strip_suffix(b"\n").unwrap_or(bytes);
+    let last_written = bytes
+        .rsplit(|&byte| byte == b'\r')
+        .find(|part| !part.is_empty())
+        .unwrap_or_default();
+    let line = String::from_utf8_lossy(last_written).replace('\0', "");
+    if !line.contains(ESCAPE) {
+        return line;
+    }
+    // The line is stripped between its tabs, because stripping would remove them too.
+    let columns: Vec<String> = line
+        .split('\t')
+        .map(strip_ansi_escapes::strip_str)
+        .collect();
+    columns.join("\t")
+}
+
 /// A list of at most `most` names, and the number of the others.
 pub fn some_of(mut names: Vec<String>, most: usize) -> String {
     let others = names.len().saturating_sub(most);

@@ -12,7 +12,9 @@ const LAYERS: &[&str] = &[
     "eval",
     "tune",
     "session",
+    "assist",
     "agent",
+    "undo",
     "doctor",
     "context",
     "tools",
@@ -26,6 +28,8 @@ const LAYERS: &[&str] = &[
     "app",
     "config",
     "host",
+    "code",
+    "failures",
     "json",
     "text",
 ];

@@ -40,6 +40,19 @@ class DoSomething(Agent):
         return Launch(command, {"DO_SOMETHING_BASE_URL": BASE_URL, "DO_SOMETHING_MODEL": self.model})
 
 
+class DoSomethingWithGoal(DoSomething):
+    def prepare(self, prompt: str, scratch: Scratch) -> Launch:
+        launch = super().prepare(prompt, scratch)
+        return Launch([self.program, "run", "--goal", *launch.command[2:]], launch.env)
+
+
+class BarePrompt(Agent):
+    """The yardstick in bench/bare_prompt.py. It serves only where the prompt names a Python file."""
+
+    def prepare(self, prompt: str, scratch: Scratch) -> Launch:
+        return Launch([self.program, BASE_URL, prompt], {})
+
+
 class Pi(Agent):
     def prepare(self, prompt: str, scratch: Scratch) -> Launch:
         model = {"id": self.model, "contextWindow": self.context, "maxTokens": MAX_REPLY_TOKENS}
@@ -103,6 +116,8 @@ class MiniSweAgent(Agent):
 
 AGENTS: dict[str, tuple[type[Agent], str]] = {
     "do-something": (DoSomething, "do-something"),
+    "do-something-goal": (DoSomethingWithGoal, "do-something"),
+    "bare-prompt": (BarePrompt, str(Path(__file__).parents[1] / "bare_prompt.py")),
     "pi": (Pi, "pi"),
     "aider": (Aider, "aider"),
     "mini-swe-agent": (MiniSweAgent, "mini"),
@@ -115,6 +130,8 @@ def find_test_command(project: Path) -> str | None:
         "Cargo.toml": "cargo test",
         "Makefile": "make test",
         "package.json": "node --test",
+        "conftest.py": "python3 -m pytest -q",
+        "pyproject.toml": "python3 -m pytest -q",
         "tests/__init__.py": "python3 -m unittest",
     }
     return next((command for marker, command in commands.items() if (project / marker).exists()), None)

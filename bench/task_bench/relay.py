@@ -15,11 +15,15 @@ MAX_REPLY_TOKENS = 700
 
 
 def with_fixed_sampling(body: bytes) -> bytes:
-    """Set temperature 0 and cap the reply. A lower limit is kept, since warming the cache depends on one."""
+    """Set temperature 0 and cap the reply. A lower limit is kept, since warming the cache depends on one.
+
+    A request with a seed keeps its temperature: it is a further attempt, which is meant to differ from the first.
+    """
     request = json.loads(body)
     limits = [request.pop(key, None) for key in ("max_tokens", "max_completion_tokens", "n_predict")]
     request["max_tokens"] = min([MAX_REPLY_TOKENS, *(limit for limit in limits if limit is not None and limit >= 0)])
-    request["temperature"] = 0
+    if "seed" not in request:
+        request["temperature"] = 0
     return json.dumps(request).encode()
 
 

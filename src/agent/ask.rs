@@ -6,12 +6,40 @@ use super::conversation::Conversation;
 use super::guard::Restriction;
 use super::halt::TurnResult;
 use super::request::{self, Purpose, Sent};
+use super::turn::Turn;
 use super::usage;
+use crate::history::transcript;
+use crate::model::plain::Form;
 use crate::model::{Completion, Finish, ModelClient};
 use crate::text;
 
 /// How many bytes are kept of a reply that repeated itself.
 const KEPT_OF_RUNAWAY: usize = 500;
+
+impl Turn<'_> {
+    /// Has the model pick a word, in reply to a question that takes the place of the user's prompt.
+    /// Nothing is logged. The conversation before the prompt stays cached.
+    pub async fn choose(&mut self, question: &str, words: &[&str]) -> TurnResult<Option<usize>> {
+        let earlier = transcript::messages(&self.conversation.entries()[..self.first_line]);
+        let messages = transcript::then_user(earlier, question);
+        let form = Form {
+            choices: words.iter().map(|word| word.to_string()).collect(),
+            ..Form::default()
+        };
+        let purpose = Purpose::Choice(&messages, &form);
+        let sent =
+            request::send(purpose, None, self.conversation, self.model, &self.controls).await?;
+        let Sent::Answered(completion) = sent else {
+            return Ok(None);
+        };
+        self.model
+            .learn_from(&completion.usage, self.conversation.thread())
+            .await;
+        Ok(words
+            .iter()
+            .position(|word| *word == completion.reply.text.trim()))
+    }
+}
 
 pub async fn next_reply(
     restriction: &Restriction,

@@ -3,17 +3,17 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use super::controls::Controls;
-use super::conversation::{Conversation, RefusedCall};
-use super::guard::{Effect, Guard};
+use super::conversation::RefusedCall;
+use super::guard::Guard;
 use super::halt::TurnResult;
+use super::turn::Turn;
 use super::{instructions, jobs};
 use crate::event::{Body, Card, Event, Kind, Status};
-use crate::history::{Entry, Ledger, store};
-use crate::model::{Call, ModelClient};
+use crate::history::{Entry, Ledger, query, store};
+use crate::model::Call;
 use crate::permissions::Gate;
 use crate::text;
-use crate::tools::{self, CallCard, Context, Error};
+use crate::tools::{self, CallCard, Context, Error, Facts};
 
 const CANCELLED: &str = "Cancelled by the user; this did not run.";
 /// How many bytes of a result its card shows.
@@ -23,15 +23,75 @@ const KEPT_OF_DIFF: usize = 16 << 10;
 /// How many unchanged lines the log keeps on each side of a change.
 const CONTEXT_LINES: usize = 3;
 
+/// What came of a call. `text` is for the model alone, and nothing reads it back.
+pub struct CallOutcome {
+    pub text: String,
+    pub card: Card,
+    pub effect: Effect,
+    pub facts: Facts,
+    /// The length of the log when the call began.
+    pub first_line: usize,
+    /// The same call has just had the same result.
+    pub is_repeat: bool,
+}
+
+/// What a call did to the project.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effect {
+    /// The call was not valid, so it did not run.
+    Malformed,
+    /// The user or the mode did not allow it.
+    Denied,
+    /// Its code was of no use.
+    BadEdit,
+    /// It was an edit that would have changed nothing.
+    NoChange,
+    MayHaveChanged,
+    Unchanged,
+}
+
+/// Runs a call of the model's, and logs its result.
 pub async fn answer(
     call: &Call,
-    conversation: &mut Conversation,
-    model: &ModelClient,
-    controls: &Controls<'_>,
+    turn: &mut Turn<'_>,
     guard: &mut Guard,
-) -> TurnResult {
+) -> TurnResult<CallOutcome> {
+    let mut outcome = run(call, turn).await?;
+    let CallOutcome {
+        text,
+        card,
+        effect,
+        is_repeat,
+        ..
+    } = &mut outcome;
+    let shows_output = matches!(card.body, Some(Body::Terminal { .. } | Body::Local { .. }));
+    if !shows_output && (card.status == Status::Failed || card.kind == Kind::Search) {
+        card.body = Some(Body::code(&text::clip(text, SHOWN_OF_RESULT)));
+    }
+    guard.note_result(call, text, *effect);
+    *is_repeat = guard.has_repeated();
+    if guard.is_going_in_circles() {
+        turn.conversation.record_note(instructions::REPEATED)?;
+    }
+    jobs::tell_of_ended(turn.conversation, turn.controls.frontend)?;
+    turn.conversation
+        .record_settings(turn.controls.mode.get())?;
+    let recorded = turn.conversation.record(Entry::Result {
+        id: call.id.clone(),
+        card: card_for_replay(card, text),
+        text: text.clone(),
+    });
+    // The card is closed even if the log cannot be written.
+    turn.controls.frontend.emit(Event::Card(card.clone()));
+    recorded?;
+    Ok(outcome)
+}
+
+/// Runs a call without logging its result or closing its card.
+pub async fn run(call: &Call, turn: &mut Turn<'_>) -> TurnResult<CallOutcome> {
     let started = Instant::now();
-    let (result, mut card) = run(call, conversation, model, controls).await;
+    let first_line = turn.conversation.entries().len();
+    let (result, mut card, facts) = run_tool(call, turn).await;
     card.status = if result.is_ok() {
         Status::Done
     } else {
@@ -40,56 +100,51 @@ pub async fn answer(
     let effect = effect_of(&result, card.kind);
     let text = match result {
         Ok(text) | Err(Error::Failed(text) | Error::Malformed(text) | Error::Denied(text)) => text,
+        Err(Error::BadEdit(text) | Error::NoChange(text)) => text,
         Err(Error::Cancelled) => CANCELLED.into(),
         Err(Error::Fatal(error)) => {
-            controls.frontend.emit(Event::Card(card));
+            turn.controls.frontend.emit(Event::Card(card));
             return Err(error.into());
         }
     };
-    let text = conversation
+    let text = turn
+        .conversation
         .workspace
         .host
         .secrets
         .redact(&text)
         .into_owned();
     log_call(call, &card, &text, started);
-
-    let shows_output = matches!(card.body, Some(Body::Terminal { .. } | Body::Local { .. }));
-    if !shows_output && (card.status == Status::Failed || card.kind == Kind::Search) {
-        card.body = Some(Body::code(&text::clip(&text, SHOWN_OF_RESULT)));
-    }
-    guard.note_result(call, &text, effect);
-    if guard.is_going_in_circles() {
-        conversation.record_note(instructions::REPEATED)?;
-    }
-    jobs::tell_of_ended(conversation, controls.frontend)?;
-    conversation.record_settings(controls.mode.get())?;
-    let recorded = conversation.record(Entry::Result {
-        id: call.id.clone(),
-        card: card_for_replay(&card, &text),
+    Ok(CallOutcome {
         text,
-    });
-    // The card is closed even if the log cannot be written.
-    controls.frontend.emit(Event::Card(card));
-    Ok(recorded?)
+        card,
+        effect,
+        facts,
+        first_line,
+        is_repeat: false,
+    })
 }
 
-/// Runs a call without logging it, and gives its card as the tool left it.
-pub async fn run(
-    call: &Call,
-    conversation: &mut Conversation,
-    model: &ModelClient,
-    controls: &Controls<'_>,
-) -> (tools::Result, Card) {
+async fn run_tool(call: &Call, turn: &mut Turn<'_>) -> (tools::Result, Card, Facts) {
+    let Turn {
+        conversation,
+        model,
+        controls,
+        ..
+    } = turn;
     let card = Card {
         id: call.id.clone(),
         title: text::code(&call.name),
         ..Card::default()
     };
     if controls.cancel.is_cancelled() {
-        return (Err(Error::Cancelled), card);
+        return (Err(Error::Cancelled), card, Facts::default());
     }
-    let offered = conversation.prefix().tools.clone();
+    // A goal's check runs before there is a prefix.
+    let offered = match query::prefix(conversation.entries()) {
+        Some(prefix) => prefix.tools.clone(),
+        None => conversation.tools.specs(false),
+    };
     let limit = conversation.budget().result_limit(model.window());
     let workspace = &*conversation.workspace;
     let outputs = store::outputs(&workspace.host.paths, &conversation.log.id);
@@ -112,11 +167,12 @@ pub async fn run(
         outputs: &outputs,
         limit,
         editor_search: model.profile().editor_search,
-        is_guided: model.is_guided(),
+        edit_rules: turn.edit_rules,
         sees_images: model.sees_images(),
+        facts: Facts::default(),
     };
     let result = conversation.tools.run(call, &offered, &mut context).await;
-    let card = context.card.into_card();
+    let (card, facts) = (context.card.into_card(), context.facts);
     let has_written = card.kind == Kind::Edit && result.is_ok();
     let written = card.path.as_deref().filter(|_| has_written);
     jobs::review_new_files(workspace, written, controls).await;
@@ -126,7 +182,7 @@ pub async fn run(
             title: card.title.clone(),
         });
     }
-    (result, card)
+    (result, card, facts)
 }
 
 /// A command or an MCP tool may have changed something even if it failed.
@@ -134,6 +190,8 @@ fn effect_of(result: &tools::Result, kind: Kind) -> Effect {
     match (result, kind) {
         (Err(Error::Malformed(_)), _) => Effect::Malformed,
         (Err(Error::Denied(_)), _) => Effect::Denied,
+        (Err(Error::BadEdit(_)), _) => Effect::BadEdit,
+        (Err(Error::NoChange(_)), _) => Effect::NoChange,
         (Ok(_), Kind::Edit) => Effect::MayHaveChanged,
         (Ok(_) | Err(Error::Failed(_)), Kind::Execute | Kind::Other) => Effect::MayHaveChanged,
         _ => Effect::Unchanged,

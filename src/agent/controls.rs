@@ -33,6 +33,14 @@ impl<'a> Controls<'a> {
         }
     }
 
+    /// The same controls, with a cancel that the work can also trigger for itself alone.
+    pub fn for_part_of_work(&self) -> Self {
+        Self {
+            steering: self.steering.clone(),
+            ..Self::new(self.frontend, self.mode, self.cancel.child_token())
+        }
+    }
+
     /// Runs work that is safe to drop halfway.
     pub async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> TurnResult<T> {
         self.cancel

@@ -13,9 +13,11 @@ use super::{instructions, project_text};
 use crate::config::{CommandRules, Mode, SandboxSettings};
 use crate::context::budget::{Budget, Calibration, WeightCache};
 use crate::context::weight;
-use crate::history::{Entry, Log, Settings, query};
-use crate::model::{Prefix, Reply};
+use crate::history::{Entry, Ledger, Log, Settings, query};
+use crate::model::{ModelClient, Prefix, Reply};
 use crate::tools::Toolbox;
+use crate::undo::Undoer;
+use crate::workspace::instructions::rules;
 use crate::workspace::{Workspace, blocking};
 use crate::{orient, text};
 
@@ -40,6 +42,10 @@ pub struct Conversation {
     pub sandbox: SandboxSettings,
     /// Those of the present turn.
     pub refused_calls: Vec<RefusedCall>,
+    /// What the user has added to the prompt of the present turn.
+    pub steering: Vec<String>,
+    /// The model writes plain code.
+    is_plain: bool,
     /// The user's picks when the turn began.
     settings: Settings,
     /// The profile's replacement for our instructions.
@@ -57,12 +63,14 @@ pub struct Conversation {
 impl Conversation {
     pub fn new(log: Log, tools: Toolbox, workspace: Arc<Workspace>) -> Self {
         Self {
+            is_plain: query::prefix(log.entries()).is_some_and(|prefix| prefix.is_plain),
             log,
             tools,
             workspace,
             rules: CommandRules::default(),
             sandbox: SandboxSettings::default(),
             refused_calls: Vec::new(),
+            steering: Vec::new(),
             settings: Settings::default(),
             system_prompt: None,
             survey: None,
@@ -74,6 +82,7 @@ impl Conversation {
 
     pub fn begin_turn(&mut self, settings: Settings, system_prompt: Option<String>) {
         self.refused_calls.clear();
+        self.steering.clear();
         self.settings = settings;
         self.system_prompt = system_prompt;
     }
@@ -92,6 +101,24 @@ impl Conversation {
 
     pub fn record(&mut self, entry: Entry) -> Result<()> {
         self.log.record(entry)
+    }
+
+    /// Logs a file as seen. The rules of its folders go along with it.
+    pub fn record_sighting(&mut self, sighting: Entry, window: Option<u64>) -> Result<()> {
+        if let Entry::Seen { path, .. } = &sighting {
+            let rules = rules::above_file(&self.workspace, path);
+            let most_bytes = self.budget().result_limit(window) / 2;
+            Ledger::new(&mut self.log).record_rules(rules, most_bytes)?;
+        }
+        self.record(sighting)
+    }
+
+    pub fn undoer(&mut self, is_automatic: bool) -> Undoer<'_> {
+        Undoer {
+            log: &mut self.log,
+            workspace: &self.workspace,
+            is_automatic,
+        }
     }
 
     /// Records a change to the history's past. The cache is lost anyway, so late tools join now.
@@ -159,8 +186,8 @@ impl Conversation {
 
     pub fn budget(&self) -> Budget<'_> {
         let prefix_weight = match query::prefix(self.entries()) {
-            Some(logged) => weight::of_json(logged),
-            None => weight::of_json(&self.prefix_with_new_tools()),
+            Some(logged) => weight::of_prefix(logged),
+            None => weight::of_prefix(&self.prefix_with_new_tools()),
         };
         Budget {
             entries: self.entries(),
@@ -180,11 +207,17 @@ impl Conversation {
         query::prefix(self.entries()).expect("the prefix is settled before any request")
     }
 
+    /// Takes up the protocol that suits a model, which must be connected.
+    pub fn adapt_to(&mut self, model: &ModelClient) {
+        self.is_plain = model.suits_plain_code();
+    }
+
     /// What the next turn's requests will begin with.
     pub fn next_prefix(&self) -> Prefix {
         let mut prefix = self.prefix_with_new_tools();
         if self.tools_are_fixed
             && let Some(logged) = query::prefix(self.entries())
+            && logged.is_plain == prefix.is_plain
         {
             prefix.tools = logged.tools.clone();
         }
@@ -196,8 +229,8 @@ impl Conversation {
         !self.tools_are_fixed && !self.tools.mcp.pending().is_empty()
     }
 
-    /// Gives the MCP servers their time, once, and fixes what every request begins with.
-    pub async fn settle_prefix(&mut self, controls: &Controls<'_>) -> TurnResult {
+    /// Gives the MCP servers their time, once.
+    pub async fn await_tools(&mut self, controls: &Controls<'_>) -> TurnResult {
         if self.awaits_mcp() {
             self.wait_for_mcp(controls).await?;
         }
@@ -207,9 +240,15 @@ impl Conversation {
                 text::code(name)
             ));
         }
+        Ok(())
+    }
+
+    /// Fixes what every request begins with.
+    pub fn settle_prefix(&mut self, model: &ModelClient) -> Result<()> {
+        self.adapt_to(model);
         let prefix = self.next_prefix();
         self.tools_are_fixed = true;
-        Ok(self.record_prefix(prefix)?)
+        self.record_prefix(prefix)
     }
 
     /// Offers the model the tools that an MCP server has now, if it has said that they changed.
@@ -250,14 +289,16 @@ impl Conversation {
             Some(logged) => logged.project.clone(),
             None => project_text::describe(&self.workspace, self.survey.as_deref()),
         };
-        let instructions = self
-            .system_prompt
-            .as_deref()
-            .unwrap_or(instructions::SYSTEM);
+        let ours = if self.is_plain {
+            instructions::BRIEF_SYSTEM
+        } else {
+            instructions::SYSTEM
+        };
         Prefix {
-            instructions: instructions.into(),
+            instructions: self.system_prompt.as_deref().unwrap_or(ours).into(),
             project,
-            tools: self.tools.specs(),
+            tools: self.tools.specs(self.is_plain),
+            is_plain: self.is_plain,
         }
     }
 

@@ -5,11 +5,11 @@ use std::collections::HashMap;
 
 use do_something_launcher::units::digest;
 
+use super::calls::Effect;
 use super::halt::{Halt, Limit, TurnError};
-use super::intent::Intent;
-use super::{claims, instructions};
-use crate::config::Mode;
-use crate::model::{Call, Completion, Finish, Flaw, ToolSpec};
+use super::instructions;
+use crate::model::plain::Form;
+use crate::model::{Call, Completion, Finish, Flaw};
 
 /// The model is warned when a call has had the same result this often.
 const WARN_AT_REPEATS: u32 = 3;
@@ -25,47 +25,23 @@ const NUDGES_FOR_FULL_WINDOW: u32 = 2;
 const NUDGES_FOR_EMPTY: u32 = 2;
 const NUDGES_FOR_ANNOUNCEMENT: u32 = 1;
 
+/// What follows from a reply that has no calls.
 #[derive(Debug)]
 pub enum Verdict {
+    /// It is an answer.
     GoOn,
     Nudge(&'static str),
-    Done,
-    /// The model has answered, and claims a change that was not made.
-    FalseClaim,
     GiveUp(Halt),
-}
-
-/// What a call did to the project.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Effect {
-    /// The call was not valid, so it did not run.
-    Malformed,
-    /// The user or the mode did not allow it.
-    Denied,
-    MayHaveChanged,
-    Unchanged,
-}
-
-/// What an answer is judged against.
-pub struct Situation<'a> {
-    pub intent: Intent,
-    pub tools: &'a [ToolSpec],
-    pub mode: Mode,
-    /// The reply was cut by the window, which a compaction can mend.
-    pub filled_window: bool,
-    /// The model is led step by step, in our own protocol.
-    pub is_guided: bool,
-    pub has_made_calls: bool,
-    pub may_have_changed_files: bool,
-    /// The log shows a changed file, by an edit or by a command.
-    pub has_changed_files: bool,
 }
 
 /// What the model is held to in its next step.
 #[derive(Default)]
 pub struct Restriction {
-    pub must_call: bool,
     pub withheld_tools: Vec<String>,
+    pub form: Option<Form>,
+    pub output_limit: Option<u64>,
+    /// It is there if the reply should differ from an earlier attempt's.
+    pub seed: Option<u32>,
 }
 
 #[derive(Default)]
@@ -77,17 +53,12 @@ pub struct Guard {
     repeats: HashMap<String, u32>,
     /// The count in `repeats` of the latest call.
     latest_repeats: u32,
-    /// Some call of this turn may have changed a file.
-    has_acted: bool,
-    was_denied: bool,
     malformed_in_a_row: u32,
     cut_in_a_row: u32,
     empty: Nudges,
     runaway: Nudges,
     full_window: Nudges,
     announcement: Nudges,
-    described_call: Nudges,
-    nothing_changed: Nudges,
 }
 
 /// Counts the nudges of one kind.
@@ -104,14 +75,27 @@ impl Nudges {
 
 impl Guard {
     /// Judges a reply that has no calls.
-    pub fn judge_answer(&mut self, completion: &Completion, situation: &Situation) -> Verdict {
+    pub fn judge_answer(
+        &mut self,
+        completion: &Completion,
+        filled_window: bool,
+        is_planning: bool,
+    ) -> Verdict {
         let text = completion.reply.text.trim();
         match completion.finish {
             Finish::Filtered => give_up(TurnError::Filtered),
             Finish::Runaway => self.judge_runaway(),
-            Finish::Length => self.judge_cut_answer(text, situation.filled_window),
+            Finish::Length => self.judge_cut_answer(text, filled_window),
             Finish::Stop if text.is_empty() => self.judge_empty_answer(),
-            Finish::Stop => self.judge_whole_answer(text, situation),
+            // A reply that ends in a colon has announced a call, and not made it.
+            Finish::Stop
+                if text.ends_with([':', '：'])
+                    && !is_planning
+                    && self.announcement.take(NUDGES_FOR_ANNOUNCEMENT) =>
+            {
+                Verdict::Nudge(instructions::ANNOUNCED)
+            }
+            Finish::Stop => Verdict::GoOn,
         }
     }
 
@@ -139,51 +123,6 @@ impl Guard {
         give_up(TurnError::EmptyReplies)
     }
 
-    fn judge_whole_answer(&mut self, text: &str, situation: &Situation) -> Verdict {
-        // In plan mode, saying what it will do is the model's job.
-        if situation.mode == Mode::Plan {
-            return Verdict::Done;
-        }
-        if claims::only_announces(text) && self.announcement.take(NUDGES_FOR_ANNOUNCEMENT) {
-            return Verdict::Nudge(instructions::ANNOUNCED);
-        }
-        // A small model takes a command's success for a change, as with `sed` and no `-i`.
-        // The command may have changed something else, so it is only told, and is not contradicted.
-        let is_misled = situation.is_guided
-            && situation.intent == Intent::Change
-            && situation.may_have_changed_files
-            && !situation.has_changed_files
-            && claims::claims_a_change(text);
-        if is_misled && self.nothing_changed.take(1) {
-            return Verdict::Nudge(instructions::NOTHING_CHANGED);
-        }
-        // An answer to a question may well speak of changes: those of an earlier turn, or a diff's.
-        if situation.may_have_changed_files || situation.intent == Intent::Words {
-            return Verdict::Done;
-        }
-        // After a no from the user, doing nothing is right.
-        let is_ordered = situation.intent == Intent::Change && !self.was_denied;
-        if is_ordered && describes_any_call(text, situation.tools) && self.described_call.take(1) {
-            self.next_step.must_call = true;
-            return Verdict::Nudge(instructions::DESCRIBED_CALL);
-        }
-        // Even a command that failed may have changed a file.
-        let is_false_claim = !self.has_acted && claims::claims_a_change(text);
-        // A capable model that has looked and changes nothing has its reasons. A weak one has not.
-        let may_decline = situation.has_made_calls && !situation.is_guided;
-        let ignores_order = is_ordered && !may_decline && !text.ends_with('?');
-        let is_worth_a_nudge = (is_false_claim && !self.was_denied) || ignores_order;
-        if is_worth_a_nudge && self.nothing_changed.take(1) {
-            self.next_step.must_call = situation.is_guided && is_ordered;
-            return Verdict::Nudge(instructions::NOTHING_CHANGED);
-        }
-        if is_false_claim {
-            Verdict::FalseClaim
-        } else {
-            Verdict::Done
-        }
-    }
-
     pub fn note_result(&mut self, call: &Call, result: &str, effect: Effect) {
         let signature = digest(format!("{} {:?} {result}", call.name, call.arguments));
         let is_new = !self.sequence.contains(&signature);
@@ -198,8 +137,6 @@ impl Guard {
         if *repeats > 1 {
             self.next_step.withheld_tools.push(call.name.clone());
         }
-        self.has_acted |= effect == Effect::MayHaveChanged;
-        self.was_denied |= effect == Effect::Denied;
         self.empty = Nudges::default();
         count_in_a_row(&mut self.malformed_in_a_row, effect == Effect::Malformed);
         count_in_a_row(&mut self.cut_in_a_row, call.flaw == Some(Flaw::Cut));
@@ -224,35 +161,34 @@ impl Guard {
         most
     }
 
+    /// Whether the latest call had the same result as an earlier one, with nothing new in between.
+    pub fn has_repeated(&self) -> bool {
+        self.latest_repeats > 1
+    }
+
     /// Whether the latest result should carry a warning.
     pub fn is_going_in_circles(&self) -> bool {
         self.latest_repeats >= WARN_AT_REPEATS || self.rounds() >= WARN_AT_ROUNDS
     }
 
     /// Judges the turn once every call of a reply has its result.
-    pub fn judge_calls(&self) -> Verdict {
+    pub fn judge_calls(&self) -> Result<(), Limit> {
         if self.cut_in_a_row >= STOP_AT_CUT_CALLS {
-            give_up(Limit::CallsCut)
+            Err(Limit::CallsCut)
         } else if self.malformed_in_a_row >= STOP_AT_MALFORMED {
-            give_up(Limit::InvalidCalls)
+            Err(Limit::InvalidCalls)
         } else if self.repeats.values().any(|&count| count >= STOP_AT_REPEATS)
             || self.rounds() >= STOP_AT_ROUNDS
         {
-            give_up(Limit::RepeatedCall)
+            Err(Limit::RepeatedCall)
         } else {
-            Verdict::GoOn
+            Ok(())
         }
     }
 }
 
 fn give_up(why: impl Into<Halt>) -> Verdict {
     Verdict::GiveUp(why.into())
-}
-
-fn describes_any_call(text: &str, tools: &[ToolSpec]) -> bool {
-    tools
-        .iter()
-        .any(|tool| claims::describes_a_call(text, &tool.name))
 }
 
 fn count_in_a_row(count: &mut u32, happened: bool) {
@@ -281,25 +217,22 @@ mod tests {
     fn the_sixth_identical_result_ends_the_turn() {
         let mut guard = Guard::default();
         for _ in 0..STOP_AT_REPEATS {
-            assert!(matches!(guard.judge_calls(), Verdict::GoOn));
+            assert!(guard.judge_calls().is_ok());
             note(&mut guard, "read_file", "same", Effect::Unchanged);
         }
         let verdict = guard.judge_calls();
-        assert!(matches!(
-            verdict,
-            Verdict::GiveUp(Halt::Limit(Limit::RepeatedCall))
-        ));
+        assert!(matches!(verdict, Err(Limit::RepeatedCall)));
     }
 
     #[test]
     fn the_third_round_of_two_calls_ends_the_turn() {
         let mut guard = Guard::default();
         for _ in 0..STOP_AT_ROUNDS {
-            assert!(matches!(guard.judge_calls(), Verdict::GoOn));
+            assert!(guard.judge_calls().is_ok());
             note(&mut guard, "edit_file", "forth", Effect::MayHaveChanged);
             note(&mut guard, "edit_file", "back", Effect::MayHaveChanged);
         }
-        assert!(matches!(guard.judge_calls(), Verdict::GiveUp(_)));
+        assert!(guard.judge_calls().is_err());
     }
 
     #[test]

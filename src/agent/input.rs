@@ -5,22 +5,13 @@ use std::path::PathBuf;
 use super::controls::Controls;
 use super::conversation::Conversation;
 use super::halt::{TurnError, TurnResult};
-use crate::event::{Card, Event, Kind, Status};
-use crate::history::{Entry, Extent, Ledger, Prompt, transcript};
-use crate::model::{Image, Message};
-use crate::orient::{self, Attached, Shown};
+use crate::history::{Entry, Goal, LoggedTurn, Prompt};
+use crate::model::Image;
 use crate::text;
-use crate::workspace::instructions::rules;
 use crate::workspace::{Workspace, fingerprint};
 
 /// The length of the largest image as base64, which is a third larger.
 const MAX_IMAGE: usize = Image::MAX_BYTES / 3 * 4;
-/// The excerpts that go with a prompt take about 600 tokens at most.
-const MAX_EXCERPT_BYTES: usize = 1900;
-/// They take at most one part in this many of the window.
-const EXCERPT_SHARE: u64 = 12;
-/// Parts the excerpts from the user's words.
-const REQUEST_HEADING: &str = "The request:";
 
 /// One piece of what the user sent.
 pub enum Part {
@@ -33,6 +24,37 @@ pub enum Part {
     },
 }
 
+/// What a turn begins with.
+pub struct Input {
+    pub prompt: Prompt,
+    /// The files that come whole with the prompt.
+    pub sightings: Vec<Entry>,
+    /// The words by which code is found. A user who attaches something has said what the prompt is
+    /// about, and so has a slash command.
+    pub words: Option<String>,
+    pub goal: Option<Goal>,
+}
+
+impl Input {
+    /// That of an earlier turn.
+    pub fn again(turn: &LoggedTurn<'_>, entries: &[Entry]) -> Self {
+        let opening = entries[turn.first_line..turn.prompt_line].iter();
+        let sightings: Vec<Entry> = opening
+            .filter(|it| matches!(it, Entry::Seen { .. }))
+            .cloned()
+            .collect();
+        let prompt = turn.prompt.clone();
+        let is_own_words =
+            prompt.expanded.is_none() || (turn.goal.is_some() && sightings.is_empty());
+        Self {
+            words: is_own_words.then(|| prompt.for_model().to_owned()),
+            prompt,
+            sightings,
+            goal: turn.goal,
+        }
+    }
+}
+
 /// A resource as the model is shown it.
 struct Attachment {
     name: String,
@@ -40,7 +62,7 @@ struct Attachment {
 }
 
 pub struct PromptBuilder<'a> {
-    pub conversation: &'a mut Conversation,
+    pub conversation: &'a Conversation,
     pub controls: &'a Controls<'a>,
     /// The model's context window, if it is known.
     pub window: Option<u64>,
@@ -49,12 +71,12 @@ pub struct PromptBuilder<'a> {
 impl PromptBuilder<'_> {
     /// Attachments are named where they were mentioned, and their content follows the text.
     /// `expansion` is a slash command's prompt, which the model gets in place of the text.
-    /// Excerpts of the project go before the text, so that the model reads the request last.
     pub async fn build(
-        mut self,
+        self,
         parts: Vec<Part>,
         expansion: Option<String>,
-    ) -> TurnResult<Prompt> {
+        goal: Option<Goal>,
+    ) -> TurnResult<Input> {
         let mut prompt = Prompt {
             text: as_typed(&parts, &self.conversation.workspace),
             ..Prompt::default()
@@ -80,91 +102,25 @@ impl PromptBuilder<'_> {
         if prompt.text.trim().is_empty() && prompt.images.is_empty() {
             return Err(TurnError::EmptyPrompt.into());
         }
-        let request = match expansion {
-            Some(expansion) => expansion,
-            None if attached.is_empty() => self.with_excerpts(&prompt.text).await?,
-            // A user who attaches something has said what the prompt is about.
-            None => prompt.text.clone(),
-        };
-        // A prompt that has failed by now must not leave its files counted as read.
-        for sighting in sightings {
-            self.record_sighting(sighting)?;
-        }
+        let is_own_words = attached.is_empty() && (expansion.is_none() || goal.is_some());
+        let request = expansion.unwrap_or_else(|| prompt.text.clone());
+        let words = is_own_words.then(|| request.clone());
         let for_model = request + &attached;
         if for_model != prompt.text {
             prompt.expanded = Some(for_model);
         }
-        Ok(prompt)
-    }
-
-    /// Puts the project's text that the user's words are about before them.
-    async fn with_excerpts(&mut self, words: &str) -> TurnResult<String> {
-        let request = orient::Request {
-            prompt: words,
-            shown: self.shown(),
-            bytes: self.excerpt_budget(),
-            cancel: self.controls.cancel.clone(),
-        };
-        let finding = orient::attach(&self.conversation.workspace, request);
-        let Some(excerpts) = self.controls.unless_cancelled(finding).await? else {
-            return Ok(words.to_owned());
-        };
-        self.controls
-            .frontend
-            .emit(Event::Card(card_for(&excerpts)));
-        for (path, fingerprint) in excerpts.whole_files {
-            self.record_sighting(Entry::Seen {
-                path,
-                fingerprint,
-                lines: None,
-                since: None,
-            })?;
-        }
-        Ok(format!("{}\n\n{REQUEST_HEADING}\n{words}", excerpts.text))
-    }
-
-    /// Logs a file as seen. The rules of its folders go along with it.
-    fn record_sighting(&mut self, sighting: Entry) -> TurnResult {
-        if let Entry::Seen { path, .. } = &sighting {
-            let rules = rules::above_file(&self.conversation.workspace, path);
-            let most_bytes = self.conversation.budget().result_limit(self.window) / 2;
-            Ledger::new(&mut self.conversation.log).record_rules(rules, most_bytes)?;
-        }
-        Ok(self.conversation.record(sighting)?)
-    }
-
-    fn excerpt_budget(&self) -> usize {
-        let Some(window) = self.window else {
-            return MAX_EXCERPT_BYTES;
-        };
-        let share = self.conversation.budget().to_weight(window / EXCERPT_SHARE);
-        share.min(MAX_EXCERPT_BYTES)
-    }
-
-    /// What is in the model's context, and need not be attached again.
-    fn shown(&mut self) -> Shown {
-        let mut shown = Shown::default();
-        for message in transcript::messages(self.conversation.entries()) {
-            if let Message::User { text, .. } | Message::Result { text, .. } = message {
-                shown.texts.push(text);
-            }
-        }
-        let ledger = Ledger::new(&mut self.conversation.log);
-        for (path, seen) in ledger.all_seen() {
-            if seen.extent == Extent::Whole
-                && let Ok(name) = path.strip_prefix(&self.conversation.workspace.real_root)
-            {
-                let name = name.display().to_string();
-                shown.files.insert(name, seen.fingerprint.to_owned());
-            }
-        }
-        shown
+        Ok(Input {
+            prompt,
+            sightings,
+            words,
+            goal,
+        })
     }
 
     /// The user chose the file, so it is read without a question wherever it lies.
     /// A link that is not to a file is never fetched.
     async fn attach(
-        &mut self,
+        &self,
         uri: &str,
         embedded: Option<String>,
         sightings: &mut Vec<Entry>,
@@ -218,16 +174,6 @@ impl Attachment {
         let start = text::fence(&text::clip(&text::plain(text), bytes));
         let content = format!("{start}\n[This is only the start; use read_file for the rest.]");
         Self::new(name, content)
-    }
-}
-
-fn card_for(excerpts: &Attached) -> Card {
-    Card {
-        id: text::new_id(),
-        title: format!("Attached {}", excerpts.labels.join(", ")),
-        kind: Kind::Read,
-        status: Status::Done,
-        ..Card::default()
     }
 }
 

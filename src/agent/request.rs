@@ -8,6 +8,7 @@ use super::instructions;
 use super::narrator::Narrator;
 use crate::history::{Entry, query, transcript};
 use crate::model::fault::Overflow;
+use crate::model::plain::Form;
 use crate::model::{Attempts, Completion, Message, ModelClient, ModelError, Request, ToolUse};
 
 #[derive(Clone, Copy)]
@@ -16,6 +17,8 @@ pub enum Purpose<'a> {
     Step(&'a Restriction),
     /// A summary of these messages, which the user does not see.
     Summary(&'a [Message]),
+    /// One word of a form's choices, in reply to these messages. The user does not see it.
+    Choice(&'a [Message], &'a Form),
 }
 
 pub enum Sent {
@@ -34,7 +37,7 @@ pub async fn send(
     let mut attempts = Attempts::default();
     let mut narrator = match purpose {
         Purpose::Step(_) => Narrator::new(controls.frontend, model.profile().skip_narration),
-        Purpose::Summary(_) => Narrator::silent(),
+        Purpose::Summary(_) | Purpose::Choice(..) => Narrator::silent(),
     };
     loop {
         let history;
@@ -42,16 +45,17 @@ pub async fn send(
             Purpose::Step(restriction) => {
                 history = transcript::to_answer(conversation.entries());
                 Request {
-                    tool_use: if restriction.must_call {
-                        ToolUse::Required
-                    } else {
-                        ToolUse::Allowed
-                    },
+                    form: restriction.form.as_ref(),
+                    seed: restriction.seed,
                     withheld_tools: &restriction.withheld_tools,
-                    output_limit,
+                    output_limit: output_limit.or(restriction.output_limit),
                     ..Request::new(conversation.prefix(), &history)
                 }
             }
+            Purpose::Choice(messages, form) => Request {
+                form: Some(form),
+                ..Request::new(conversation.prefix(), messages)
+            },
             Purpose::Summary(messages) => Request {
                 tool_use: ToolUse::Forbidden,
                 output_limit,

@@ -1,191 +1,158 @@
-//! The turn: ask the model, run its calls, and ask again until it answers.
+//! The turn: it logs the prompt, makes one attempt or several, and says what came of them.
 
-use super::check::{self, Checker};
+use std::collections::BTreeSet;
+
+use super::check::Check;
 use super::compactor::Compactor;
 use super::controls::Controls;
 use super::conversation::Conversation;
-use super::guard::{Guard, Situation, Verdict};
-use super::halt::{Limit, TurnResult};
-use super::intent::{self, Intent};
+use super::halt::TurnResult;
+use super::input::Input;
+use super::observer::Observers;
+use super::outcome::Outcome;
 use super::warm_up::{BackgroundWarmUp, warm_prefix_now};
-use super::{ask, calls, jobs, usage, work};
-use crate::config::Mode;
-use crate::event::{Card, Event, Status};
-use crate::history::{Entry, Prompt, query};
+use super::{attempts, goal, jobs};
+use crate::event::Event;
+use crate::history::{Entry, Goal, query};
 use crate::model::ModelClient;
-use crate::text;
+use crate::tools::EditRule;
 
-/// How many of the changed files the last card names.
-const MAX_CHANGED_NAMES: usize = 12;
+/// Picks the observers, once it is known what model answers.
+pub type ChooseObservers = fn(&Turn<'_>) -> Observers;
 
 pub struct Turn<'a> {
-    conversation: &'a mut Conversation,
-    model: &'a mut ModelClient,
-    controls: &'a Controls<'a>,
+    pub conversation: &'a mut Conversation,
+    pub model: &'a mut ModelClient,
+    pub controls: Controls<'a>,
     warm_up: &'a BackgroundWarmUp,
+    /// The user's own words, unless they are a command's or come with attachments.
+    pub words: Option<String>,
+    pub goal: Option<Goal>,
+    pub check: Check,
+    pub edit_rules: &'static [EditRule],
+    pub attempt: Attempt,
+    /// The line of the log at which the turn began.
+    pub first_line: usize,
+    pub(super) answer: Option<String>,
+    /// The files that were to be taken back, and were not.
+    pub(super) left_alone: BTreeSet<String>,
+}
+
+/// One try at the user's request. A turn may take it back, and make another.
+#[derive(Default)]
+pub struct Attempt {
+    /// Counted from 1.
+    pub number: u32,
+    /// The line of the log at which it began.
+    pub first_line: usize,
+    /// Another attempt would follow, if this one were given up.
+    pub has_successor: bool,
+    /// Why the attempt before it did not count.
+    pub last_setback: Option<String>,
 }
 
 impl<'a> Turn<'a> {
     pub fn new(
         conversation: &'a mut Conversation,
         model: &'a mut ModelClient,
-        controls: &'a Controls<'a>,
+        controls: &Controls<'a>,
         warm_up: &'a BackgroundWarmUp,
     ) -> Self {
         Self {
+            check: Check::of(&model.profile().check, &conversation.workspace.root),
+            first_line: conversation.entries().len(),
+            controls: controls.for_part_of_work(),
             conversation,
             model,
-            controls,
             warm_up,
+            words: None,
+            goal: None,
+            edit_rules: &[],
+            attempt: Attempt::default(),
+            answer: None,
+            left_alone: BTreeSet::new(),
         }
     }
 
-    pub async fn run(mut self, prompt: Prompt) -> TurnResult {
-        // A slash command means what it expands to. Otherwise attachments are not the user's words.
-        let is_command = prompt.text.starts_with('/');
-        let intent = intent::of(if is_command {
-            prompt.for_model()
-        } else {
-            &prompt.text
-        });
-        let checker = Checker::for_prompt(&prompt.text, intent);
-        self.begin(prompt).await?;
-        let ending = self.work_on(intent, checker).await;
-        jobs::review_new_files(&self.conversation.workspace, None, self.controls).await;
-        self.show_changed_files();
-        ending
+    /// The outcome holds however the turn has ended.
+    pub async fn run(mut self, input: Input, choose: ChooseObservers) -> (TurnResult, Outcome) {
+        let ending = self.work(input, choose).await;
+        jobs::review_new_files(&self.conversation.workspace, None, &self.controls).await;
+        let outcome = Outcome::of(&self);
+        // A turn that never reached the model has said why, and has nothing else to report.
+        if outcome.attempts > 0 {
+            self.controls
+                .frontend
+                .emit(Event::Card(outcome.card(&self.check)));
+        }
+        (ending, outcome)
     }
 
-    /// Takes steps until the model has answered and its edits are checked.
-    async fn work_on(&mut self, intent: Intent, mut checker: Checker) -> TurnResult {
-        let mut guard = Guard::default();
-        let most_requests = self.model.profile().max_turn_requests;
-        for _ in 0..most_requests {
-            let nudge = match self.step(intent, &mut guard).await? {
-                Verdict::GoOn => continue,
-                Verdict::Nudge(text) => text.into(),
-                Verdict::Done => match checker
-                    .review(self.conversation, self.model, self.controls)
-                    .await?
-                {
-                    Some(failure) => failure,
-                    None => return Ok(()),
-                },
-                Verdict::FalseClaim => {
-                    self.controls
-                        .frontend
-                        .notice("No file was changed in this turn.");
-                    return Ok(());
-                }
-                Verdict::GiveUp(halt) => return Err(halt),
-            };
-            self.conversation.record(Entry::Nudge { text: nudge })?;
+    async fn work(&mut self, input: Input, choose: ChooseObservers) -> TurnResult {
+        self.begin(input)?;
+        match self.goal {
+            Some(limits) => goal::pursue(self, limits, choose).await,
+            None => {
+                self.get_ready().await?;
+                let observers = choose(self);
+                attempts::keep_the_best(self, observers).await
+            }
         }
-        Err(Limit::Requests(most_requests).into())
     }
 
     /// Has the model summarise the whole conversation, as `/compact` asks.
     pub async fn compact(mut self) -> TurnResult {
         self.get_ready().await?;
-        Compactor::new(self.conversation, self.model, self.controls)
+        Compactor::new(self.conversation, self.model, &self.controls)
             .summarise_all()
             .await
     }
 
-    /// Asks the model once, and runs the calls in its reply.
-    async fn step(&mut self, intent: Intent, guard: &mut Guard) -> TurnResult<Verdict> {
-        self.conversation.follow_mcp_changes(self.controls).await?;
-        let restriction = guard.take_restriction();
-        let completion =
-            ask::next_reply(&restriction, self.conversation, self.model, self.controls).await?;
-        if completion.reply.calls.is_empty() {
-            let entries = self.conversation.entries();
-            let situation = Situation {
-                intent,
-                tools: &self.conversation.prefix().tools,
-                mode: self.controls.mode.get(),
-                is_guided: self.model.is_guided(),
-                filled_window: usage::filled_window(&completion, self.model.window()),
-                has_made_calls: query::calls(&entries[work::start_of_turn(entries)..])
-                    .next()
-                    .is_some(),
-                may_have_changed_files: work::may_have_changed_files(entries),
-                has_changed_files: work::has_changed_files(entries),
-            };
-            return Ok(guard.judge_answer(&completion, &situation));
-        }
-        for call in &completion.reply.calls {
-            calls::answer(call, self.conversation, self.model, self.controls, guard).await?;
-        }
-        self.controls.check_cancel()?;
-        if let Some(text) = self.controls.steering.take() {
-            let joins_result = self.model.is_guided();
-            self.conversation
-                .record(Entry::Steering { text, joins_result })?;
-            // The user has given the hint that a stuck model needs.
-            *guard = Guard::default();
-            return Ok(Verdict::GoOn);
-        }
-        Ok(guard.judge_calls())
-    }
-
-    /// Names the files that the turn really changed, whatever the model says.
-    fn show_changed_files(&self) {
-        let workspace = &self.conversation.workspace;
-        let names: Vec<String> = work::changed_files(self.conversation.entries())
-            .into_iter()
-            .map(|path| text::code(&workspace.name_of(path)))
-            .collect();
-        if !names.is_empty() {
-            self.controls.frontend.emit(Event::Card(Card {
-                id: text::new_id(),
-                title: format!("Changed {}", text::some_of(names, MAX_CHANGED_NAMES)),
-                status: Status::Done,
-                ..Card::default()
-            }));
-        }
-    }
-
-    /// Logs the prompt before anything can go wrong with the server, and then connects.
-    async fn begin(&mut self, prompt: Prompt) -> TurnResult {
+    /// Logs the prompt before anything can go wrong with the server.
+    fn begin(&mut self, input: Input) -> TurnResult {
         let entries = self.conversation.entries();
         if !entries.iter().any(|entry| matches!(entry, Entry::User(_))) {
-            let text = prompt.title();
+            let text = input.prompt.title();
             self.controls.frontend.emit(Event::Title { text });
         }
         let cwd = self.conversation.workspace.root.clone();
         if !query::folders(entries).any(|folder| folder == cwd) {
             self.conversation.record(Entry::Moved { cwd })?;
         }
-        let has_images = !prompt.images.is_empty();
         self.conversation
             .record_settings(self.controls.mode.get())?;
-        let project = &self.conversation.workspace.root;
-        if self.controls.mode.get() != Mode::Plan
-            && let Some(advice) =
-                check::advice_for(&prompt.text, &self.model.profile().check, project)
-        {
-            self.conversation.record_note(&advice)?;
-        }
         jobs::tell_of_ended(self.conversation, self.controls.frontend)?;
-        self.conversation.record(Entry::User(prompt))?;
-        self.get_ready().await?;
-        if has_images && !self.model.sees_images() {
+
+        (self.words, self.goal) = (input.words, input.goal);
+        self.first_line = self.conversation.entries().len();
+        self.conversation
+            .record(Entry::TurnBegan { goal: self.goal })?;
+        for sighting in input.sightings {
+            self.conversation
+                .record_sighting(sighting, self.model.window())?;
+        }
+        Ok(self.conversation.record(Entry::User(input.prompt))?)
+    }
+
+    pub(super) async fn get_ready(&mut self) -> TurnResult {
+        self.model.allow_server_start();
+        self.conversation.await_tools(&self.controls).await?;
+        self.warm_up.join(&self.controls).await?;
+        let caller = self.controls.caller(self.conversation.thread());
+        self.model.connect(&caller).await?;
+        self.conversation.settle_prefix(self.model)?;
+        warm_prefix_now(self.conversation, self.model, &self.controls).await?;
+        let caller = self.controls.caller(self.conversation.thread());
+        self.model.connect(&caller).await?;
+
+        let prompt = query::unanswered_prompt(self.conversation.entries());
+        if prompt.is_some_and(|(_, prompt)| !prompt.images.is_empty()) && !self.model.sees_images()
+        {
             self.controls.frontend.notice(
                 "This model takes no images, so it was only told that there is one. \
                  If it does, set `supports_vision`.",
             );
         }
         Ok(())
-    }
-
-    async fn get_ready(&mut self) -> TurnResult {
-        self.model.allow_server_start();
-        self.conversation.settle_prefix(self.controls).await?;
-        self.warm_up.join(self.controls).await?;
-        let caller = self.controls.caller(self.conversation.thread());
-        self.model.connect(&caller).await?;
-        warm_prefix_now(self.conversation, self.model, self.controls).await?;
-        Ok(self.model.connect(&caller).await?)
     }
 }

@@ -20,7 +20,7 @@ const MARKER: &str = "WARM7UP7MARKER";
 
 /// Connects, and builds the warm-up. It gives `None` if there is nothing to gain.
 pub async fn prepare_warm_up(
-    conversation: &Conversation,
+    conversation: &mut Conversation,
     model: &mut ModelClient,
     controls: &Controls<'_>,
     occasion: Occasion,
@@ -33,6 +33,7 @@ pub async fn prepare_warm_up(
         conversation.tools.mcp.settled().await;
     }
     model.connect(&caller).await.ok()?;
+    conversation.adapt_to(model);
     let used = conversation.budget().used();
     let will_be_compacted = model
         .window()

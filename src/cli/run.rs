@@ -1,6 +1,7 @@
 //! `run`: one turn in the terminal.
 
 use std::io::{self, IsTerminal, Read};
+use std::num::NonZero;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,6 +14,7 @@ use super::terminal::{self, Consent, Terminal};
 use super::thread::ThreadArgs;
 use super::{mentions, output};
 use crate::app::App;
+use crate::history::Goal;
 use crate::session::{Outcome, Part, Session, Stop};
 use crate::text;
 
@@ -26,9 +28,28 @@ pub struct RunArgs {
     prompt: Vec<String>,
     #[command(flatten)]
     thread: ThreadArgs,
+    /// Make attempts until the project's check passes, and exit with 0 only if it does
+    #[arg(long)]
+    goal: bool,
+    /// The most attempts at a goal [default: 20]
+    #[arg(long, value_name = "N", requires = "goal")]
+    attempts: Option<NonZero<u32>>,
+    /// The most time for a goal [default: 3600]
+    #[arg(long, value_name = "SECONDS", requires = "goal")]
+    time_limit: Option<NonZero<u32>>,
     /// Print events as JSON lines
     #[arg(long)]
     json: bool,
+}
+
+impl RunArgs {
+    fn goal(&self) -> Option<Goal> {
+        let usual = Goal::default();
+        self.goal.then(|| Goal {
+            attempts: self.attempts.map_or(usual.attempts, NonZero::get),
+            seconds: self.time_limit.map_or(usual.seconds, NonZero::get),
+        })
+    }
 }
 
 /// A mistake in usage, which is reported like those that clap finds.
@@ -67,7 +88,7 @@ pub async fn run(args: RunArgs, app: &Arc<App>, consent: Consent) -> Result<Exit
     let mut parts = mentions::parts_of(&prompt.typed, session.workspace())?;
     parts.push(Part::Text(prompt.piped));
     parts.extend(images);
-    let ended = session.prompt(parts).await;
+    let ended = session.prompt_with_goal(parts, args.goal()).await;
     session.stop_jobs().await;
     terminal.end_line();
     if args.json {
@@ -81,7 +102,7 @@ pub async fn run(args: RunArgs, app: &Arc<App>, consent: Consent) -> Result<Exit
     }
     let _ = tokio::time::timeout(WARM_UP_GRACE, session.finish_warm_up()).await;
     match ended {
-        Ok(Stop::EndTurn) => Ok(ExitCode::SUCCESS),
+        Ok(Stop::EndTurn) if !session.outcome().misses_goal => Ok(ExitCode::SUCCESS),
         _ => Ok(ExitCode::FAILURE),
     }
 }

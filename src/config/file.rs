@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::base_url::BaseUrl;
-use super::options::{Mode, ToolProtocol, WireFormat};
+use super::options::{Assist, Mode, ToolProtocol, WireFormat};
 use super::permissions::{CommandRules, SandboxSettings};
 use crate::{json, text};
 
@@ -42,6 +42,7 @@ pub struct ProfileFile {
     pub workspace: Option<WorkspaceKind>,
     pub skip_narration: Option<bool>,
     pub tool_protocol: Option<ToolProtocol>,
+    pub assist: Option<Assist>,
     pub check: Option<String>,
     pub server: ServerFile,
 }
@@ -189,6 +190,7 @@ impl ProfileFile {
             context_window: self.context_window,
             skip_narration: self.skip_narration,
             tool_protocol: self.tool_protocol,
+            assist: self.assist,
             ..Self::default()
         }
     }

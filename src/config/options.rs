@@ -19,6 +19,9 @@ pub struct Overrides {
     /// Run these commands unasked, such as "git status" or "npm run *"; can be repeated
     #[arg(long, global = true, value_name = "RULE")]
     pub allow: Vec<CommandPattern>,
+    /// The command that checks the work, in place of the profile's
+    #[arg(long, global = true, value_name = "COMMAND")]
+    pub check: Option<String>,
     /// Hide the text that precedes a tool call
     #[arg(long, global = true)]
     pub skip_narration: bool,
@@ -69,6 +72,17 @@ pub enum ToolProtocol {
     Native,
     /// Our own, in which every reply is one step in JSON.
     Text,
+}
+
+/// Whether the model gets the help that weak ones need.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Assist {
+    /// If it is small.
+    #[default]
+    Auto,
+    On,
+    Off,
 }
 
 /// The API in which requests are written.

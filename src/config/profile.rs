@@ -11,12 +11,12 @@ use serde_json::{Map, Value};
 use super::base_url::BaseUrl;
 use super::catalogue;
 use super::file::{ProfileFile, ServerFile, WorkspaceKind};
-use super::options::{Mode, ToolProtocol, WireFormat};
+use super::options::{Assist, Mode, ToolProtocol, WireFormat};
 use crate::host::Host;
 
 const DEFAULT_IDLE_SECONDS: u64 = 900;
 const DEFAULT_STALL_SECONDS: u64 = 60;
-const DEFAULT_TURN_REQUESTS: u32 = 16;
+const DEFAULT_TURN_REQUESTS: u32 = 100;
 
 #[derive(Clone)]
 pub struct Profile {
@@ -42,6 +42,7 @@ pub struct Profile {
     pub editor_search: bool,
     pub skip_narration: bool,
     pub tool_protocol: ToolProtocol,
+    pub assist: Assist,
     pub check: Check,
     /// How to run the managed server. [`Profile::spec_for`] adds the model and the address.
     pub spec: Spec,
@@ -158,6 +159,7 @@ impl Profile {
             editor_search: file.workspace == Some(WorkspaceKind::Editor),
             skip_narration: file.skip_narration.unwrap_or(false),
             tool_protocol: file.tool_protocol.unwrap_or_default(),
+            assist: file.assist.unwrap_or_default(),
             check: Check::of(file.check),
             spec,
         })

@@ -1,7 +1,6 @@
 //! Joins the file, the built-in profiles, the environment and the flags into one [`Config`].
 
 use std::collections::BTreeMap;
-use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
@@ -100,6 +99,7 @@ pub fn resolve(
         if written.server.binary.is_none() {
             written.server.binary = host.env.get("DO_SOMETHING_LLAMA_SERVER");
         }
+        written.check = overrides.check.clone().or(written.check);
         written.permission_mode = written.permission_mode.or(default_mode);
         let mut profile = Profile::resolve(host, &name, written, origin.folder())?;
         profile.skip_narration |= overrides.skip_narration;
@@ -150,10 +150,7 @@ pub fn is_built_in(name: &str) -> bool {
 
 /// The user's own profiles, and then the built-in ones with the user's keys laid over them.
 fn with_built_in(mut written: BTreeMap<String, ProfileFile>) -> Vec<(String, ProfileFile)> {
-    let local = ProfileFile {
-        max_turn_requests: NonZero::new(100),
-        ..ProfileFile::default()
-    };
+    let local = ProfileFile::default();
     let from_catalogue = catalogue::ENTRIES
         .iter()
         .map(|entry| (entry.name, &entry.profile));

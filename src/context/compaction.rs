@@ -101,7 +101,12 @@ pub fn start_of_recent(budget: &Budget, window: u64) -> usize {
             Entry::User(_) if is_newest => keep_from = line,
             Entry::User(_) | Entry::Reply(_) if fits => keep_from = line,
             Entry::User(_) | Entry::Reply(_) => break,
-            Entry::Note { .. } | Entry::Settings(_) | Entry::Seen { .. } if precedes_kept => {
+            Entry::Note { .. }
+            | Entry::Settings(_)
+            | Entry::Seen { .. }
+            | Entry::TurnBegan { .. }
+                if precedes_kept =>
+            {
                 keep_from = line;
             }
             _ => {}

@@ -4,7 +4,7 @@
 use serde::Serialize;
 
 use crate::history::Entry;
-use crate::model::{Message, Reply};
+use crate::model::{Message, Prefix, Reply, plain};
 
 /// Code and JSON run to about this many bytes a token. Prose runs to more.
 pub const BYTES_PER_TOKEN: usize = 3;
@@ -29,6 +29,14 @@ pub fn of_message(message: &Message) -> usize {
     FRAMING + content
 }
 
+/// Plain code has a short list of commands in the place of the built-in tools' schemas.
+pub fn of_prefix(prefix: &Prefix) -> usize {
+    if !prefix.is_plain {
+        return of_json(prefix);
+    }
+    prefix.instructions.len() + prefix.project.len() + plain::describe_commands(&prefix.tools).len()
+}
+
 pub fn of_entry(entry: &Entry) -> usize {
     match entry {
         Entry::User(prompt) => prompt.for_model().len() + prompt.images.len() * IMAGE,
@@ -37,6 +45,7 @@ pub fn of_entry(entry: &Entry) -> usize {
         | Entry::Note { text }
         | Entry::Nudge { text }
         | Entry::Steering { text, .. } => text.len(),
+        Entry::Briefing { before, after } => before.len() + after.len(),
         Entry::Rules { text, .. } => text.len(),
         Entry::Image(_) => IMAGE,
         _ => 0,

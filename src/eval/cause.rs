@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use super::claims::claims_a_change;
 use super::task::TaskKind;
-use crate::agent::claims::claims_a_change;
 use crate::agent::instructions;
 use crate::event::{Card, Kind, Status};
 use crate::history::Entry;

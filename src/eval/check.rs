@@ -7,7 +7,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tokio_util::sync::CancellationToken;
 
+use crate::config::SandboxSettings;
 use crate::host::unix;
+use crate::workspace::sandbox::Access;
 use crate::workspace::{Ending, Job, WaitFor, Workspace};
 
 pub const TIMEOUT: Duration = Duration::from_secs(120);
@@ -19,6 +21,8 @@ pub struct Check<'a> {
     /// The model's final reply.
     pub answer: &'a str,
     pub timeout: Duration,
+    /// The script runs the model's code, so it is confined as the model's commands were.
+    pub sandbox: Option<SandboxSettings>,
 }
 
 pub struct Verdict {
@@ -37,13 +41,26 @@ impl Check<'_> {
         fs::write(&script, self.script)?;
         fs::write(&answer, self.answer)?;
 
-        let mut env = workspace.command_env();
-        env.push(("ANSWER".into(), answer.display().to_string()));
-        let script = script.to_string_lossy();
+        let (script, answer) = (script.to_string_lossy(), answer.to_string_lossy());
+        let (script, answer) = (shlex::try_quote(&script)?, shlex::try_quote(&answer)?);
+        let mut line = format!(
+            "export ANSWER={answer}; exec {} {script}",
+            unix::PLAIN_SHELL
+        );
+        // It must outlive the command.
+        let confined;
+        if let Some(mut settings) = self.sandbox.clone() {
+            settings.readable.push(folder_path);
+            confined = workspace
+                .sandbox
+                .confine(&line, Access::Write, settings)
+                .await?;
+            line.clone_from(&confined.line);
+        }
         let job = Job {
             waits_for: WaitFor::End,
-            command: &format!("exec {} {}", unix::PLAIN_SHELL, shlex::try_quote(&script)?),
-            env,
+            command: &line,
+            env: workspace.command_env(),
             timeout: self.timeout,
             cancel,
             show: &|_| {},
@@ -92,6 +109,7 @@ mod tests {
             script: "while :; do :; done",
             answer: "",
             timeout: Duration::from_millis(10),
+            sandbox: None,
         };
         let cancel = CancellationToken::new();
         let verdict = check.run(&workspace, &cancel).await.unwrap();

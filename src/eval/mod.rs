@@ -4,6 +4,7 @@
 
 mod cause;
 mod check;
+mod claims;
 mod keep;
 mod outcome;
 mod runner;
@@ -18,7 +19,7 @@ mod turn;
 
 pub use self::keep::Keep;
 pub use self::outcome::Outcome;
-pub use self::runner::{Runner, Settings};
+pub use self::runner::{Runner, Settings, find_sandbox};
 pub use self::selection::{Selection, Skipped, without_unrunnable};
 pub use self::summary::{Summary, Tally};
 pub use self::task::Task;

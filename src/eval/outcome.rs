@@ -20,6 +20,7 @@ pub struct Outcome {
     pub level: Option<Level>,
     /// Which run of this task it was, counted from 1.
     pub run: u32,
+    pub attempts: u32,
     /// What the agent or the check said of a failure.
     pub detail: Option<String>,
 }

@@ -25,6 +25,7 @@ use crate::host::{Host, Paths};
 use crate::model::ModelError;
 use crate::session::{Stop, TurnError};
 use crate::text;
+use crate::workspace::sandbox::Sandbox;
 use crate::workspace::{NoEditor, Workspace, blocking};
 
 /// The model reads the project's path and may write it, so the name is short.
@@ -39,6 +40,10 @@ pub struct Settings {
     pub thinking: Thinking,
     /// The longest that a turn may take.
     pub timeout: Duration,
+    /// Each turn makes attempts until the project's check passes.
+    pub has_goal: bool,
+    /// Commands and checks run in the sandbox.
+    pub is_confined: bool,
     pub keep: Option<Keep>,
     /// Who sees the server start, and is asked about installs and downloads.
     pub user: Arc<dyn Frontend>,
@@ -57,12 +62,17 @@ pub struct Runner {
 }
 
 impl Runner {
-    /// Gets the server ready. The user must have agreed that the model's commands run unasked.
+    /// Gets the server ready. Without a sandbox, the user must have agreed that commands run unasked.
     pub async fn start(mut settings: Settings) -> Result<Self> {
         settings.config.mcp_servers.clear();
         settings.config.warning = None;
+        settings.config.rules.allow.clear();
         for profile in &mut settings.config.profiles {
-            profile.mode = Mode::Client;
+            profile.mode = if settings.is_confined {
+                Mode::Auto
+            } else {
+                Mode::Client
+            };
         }
         let model = reach_server(&settings).await?;
         let scratch = TempDir::with_prefix("eval").context("Cannot make a scratch folder")?;
@@ -111,8 +121,14 @@ impl Runner {
     /// An app with the user's config and keys, but none of their sessions, approvals,
     /// instructions or commands.
     fn app_under(&self, home: &Path) -> App {
+        let users = &self.settings.host.paths;
         let host = Host {
-            paths: Paths::under(home),
+            // The sandbox hides the real home, and finds the toolchains in it.
+            paths: Paths {
+                home: users.home.clone(),
+                program: users.program.clone(),
+                ..Paths::under(home)
+            },
             env: self.settings.host.env.clone(),
             secrets: self.settings.host.secrets.clone(),
         };
@@ -145,6 +161,7 @@ impl Runner {
             project: &self.project,
             thinking: self.settings.thinking,
             timeout: self.settings.timeout,
+            has_goal: self.settings.has_goal,
             user: self.settings.user.clone(),
             cancel: &self.settings.cancel,
         };
@@ -176,9 +193,23 @@ impl Runner {
             script: &task.check,
             answer,
             timeout: check::TIMEOUT,
+            sandbox: self
+                .settings
+                .is_confined
+                .then(|| self.settings.config.sandbox.clone()),
         };
         check.run(&workspace, &self.settings.cancel).await
     }
+}
+
+/// Whether commands can be confined here, or why not.
+pub async fn find_sandbox(host: &Arc<Host>) -> Result<(), String> {
+    let folder = TempDir::with_prefix("eval").map_err(|error| error.to_string())?;
+    let project = folder
+        .path()
+        .canonicalize()
+        .map_err(|error| error.to_string())?;
+    Sandbox::new(project, host.clone()).level().await.map(drop)
 }
 
 async fn reach_server(settings: &Settings) -> Result<String> {
@@ -205,6 +236,7 @@ fn outcome(
         generated: totals.generated,
         level: task.options.level,
         run,
+        attempts: turn.attempts,
         detail: None,
     };
     if !outcome.passed {

@@ -14,7 +14,7 @@ use super::cause::TurnEnd;
 use crate::app::App;
 use crate::config::Thinking;
 use crate::event::{Answer, Event, Frontend, Question};
-use crate::history::Log;
+use crate::history::{Goal, Log};
 use crate::session::{Opening, Part, Record, Session, Stop, TurnError};
 use crate::workspace::NoEditor;
 
@@ -23,6 +23,7 @@ pub struct TimedTurn<'a> {
     pub project: &'a Path,
     pub thinking: Thinking,
     pub timeout: Duration,
+    pub has_goal: bool,
     /// Who is asked about an install or a download.
     pub user: Arc<dyn Frontend>,
     pub cancel: &'a CancellationToken,
@@ -34,6 +35,7 @@ pub struct FinishedTurn {
     /// What the agent last told the user. After an early end, it says why.
     pub last_notice: Option<String>,
     pub elapsed: Duration,
+    pub attempts: u32,
     pub record: Record,
     pub log_path: PathBuf,
 }
@@ -62,6 +64,7 @@ impl TimedTurn<'_> {
             error: ended.err(),
             last_notice,
             elapsed,
+            attempts: session.outcome().attempts,
             record: session.record().await,
             log_path: self.app.host.paths.sessions.join(log_name),
         })
@@ -82,7 +85,11 @@ impl TimedTurn<'_> {
     }
 
     async fn prompt(&self, session: &Arc<Session>, prompt: &str) -> Result<TurnEnd, TurnError> {
-        let mut turn = pin!(session.prompt(vec![Part::Text(prompt.to_owned())]));
+        let goal = self.has_goal.then(|| Goal {
+            seconds: u32::MAX,
+            ..Goal::default()
+        });
+        let mut turn = pin!(session.prompt_with_goal(vec![Part::Text(prompt.to_owned())], goal));
         let end = tokio::select! {
             biased;
             () = self.cancel.cancelled() => TurnEnd::Stopped(Stop::Cancelled),
@@ -96,7 +103,7 @@ impl TimedTurn<'_> {
     }
 }
 
-/// Shows nothing of a turn, and passes its questions on.
+/// Shows nothing of a turn, and allows nothing beyond the mode. Only an install is asked about.
 struct Quiet {
     user: Arc<dyn Frontend>,
     last_notice: Mutex<Option<String>>,
@@ -111,6 +118,10 @@ impl Frontend for Quiet {
     }
 
     async fn ask(&self, question: Question) -> Answer {
-        self.user.ask(question).await
+        if question.consent {
+            self.user.ask(question).await
+        } else {
+            Answer::No
+        }
     }
 }

@@ -31,11 +31,28 @@ pub enum Entry {
     /// What every request begins with. The last one counts.
     Prefix(Prefix),
     Settings(Settings),
+    /// All from here to the next such entry belongs to one turn.
+    TurnBegan {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        goal: Option<Goal>,
+    },
     User(Prompt),
+    /// What the agent puts around the prompt that it follows, such as the code that it is about.
+    Briefing {
+        before: String,
+        after: String,
+    },
     Reply(Reply),
     Result {
         id: String,
         text: String,
+        card: Card,
+    },
+    /// The agent ran the project's check.
+    Checked {
+        status: CheckStatus,
+        /// A digest of how it failed, by which the same failure is known again.
+        failure: Option<String>,
         card: Card,
     },
     /// Words for the model, which go out with the next prompt or result.
@@ -49,7 +66,7 @@ pub enum Entry {
     /// What the user typed in mid-turn. It begins no turn.
     Steering {
         text: String,
-        /// It is added to the last result, and is no message of its own. A message needs a filler
+        /// It is added to the last result or prompt, and is no message of its own. A message needs a filler
         /// before it, which a small model copies as its answer.
         #[serde(default)]
         joins_result: bool,
@@ -91,6 +108,9 @@ pub enum Entry {
         /// The line of the first such entry that the same command wrote.
         #[serde(default)]
         batch: usize,
+        /// The agent did this by itself, so `/redo` passes over it.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_automatic: bool,
     },
     /// The undo on this line was taken back or failed, so its changes stand again.
     Redone {
@@ -124,6 +144,31 @@ pub enum Entry {
     /// A line that is torn, damaged or of a kind that this release does not know.
     #[serde(other)]
     Unreadable,
+}
+
+/// The limits of a turn that makes attempts until the check passes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Goal {
+    pub attempts: u32,
+    pub seconds: u32,
+}
+
+impl Default for Goal {
+    fn default() -> Self {
+        Self {
+            attempts: 20,
+            seconds: 3600,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckStatus {
+    Passed,
+    Failed,
+    #[default]
+    NotRun,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

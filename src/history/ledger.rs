@@ -8,10 +8,10 @@ use anyhow::Result;
 use super::change::Change;
 use super::entry::Entry;
 use super::log::Log;
-use super::query;
 use super::view::View;
+use super::{query, transcript};
 use crate::event::Step;
-use crate::model::Image;
+use crate::model::{Image, Message};
 use crate::text;
 use crate::workspace::checkpoint::FileChange;
 use crate::workspace::instructions::rules::Rules;
@@ -136,29 +136,26 @@ impl<'a> Ledger<'a> {
             .filter(move |sighting| sighting.since >= first_intact)
     }
 
-    /// All that the user has typed in this turn.
-    pub fn prompt(&self) -> String {
-        let mut typed = Vec::new();
-        for entry in self.log.entries().iter().rev() {
-            match entry {
-                Entry::Steering { text, .. } => typed.insert(0, text.as_str()),
-                Entry::User(prompt) => {
-                    typed.insert(0, &prompt.text);
-                    break;
+    /// All that the model had read or written, and still holds, when it wrote its last reply.
+    pub fn known_text(&self) -> String {
+        let mut messages = transcript::messages(self.log.entries());
+        let last_reply = messages
+            .iter()
+            .rposition(|it| matches!(it, Message::Assistant(_)));
+        messages.truncate(last_reply.unwrap_or(0));
+        let mut texts = Vec::new();
+        for message in &messages {
+            match message {
+                Message::User { text, .. } | Message::Result { text, .. } => {
+                    texts.push(text.as_str())
                 }
-                _ => {}
+                Message::Assistant(reply) => {
+                    let arguments = reply.calls.iter().flat_map(|call| call.arguments.values());
+                    texts.extend(arguments.filter_map(|value| value.as_str()));
+                }
             }
         }
-        typed.join("\n")
-    }
-
-    /// Whether the model has had exactly this result in this turn, and has replied since.
-    pub fn has_told(&self, result: &str) -> bool {
-        let newest_first = self.log.entries().iter().rev();
-        newest_first
-            .skip_while(|entry| !matches!(entry, Entry::Reply(_)))
-            .take_while(|entry| !matches!(entry, Entry::User(_)))
-            .any(|entry| matches!(entry, Entry::Result { text, .. } if text == result))
+        texts.join("\n")
     }
 
     pub fn record_seen(&mut self, file: &Path, seen: SeenFile<'_>, basis: Basis) -> Result<()> {
@@ -183,6 +180,12 @@ impl<'a> Ledger<'a> {
     pub async fn record_change(&mut self, change: Change) -> Result<()> {
         self.log.record(Entry::Change(change))?;
         self.log.sync().await
+    }
+
+    /// Says that the write which was just recorded has failed.
+    pub fn withdraw_change(&mut self) -> Result<()> {
+        let changes = vec![self.log.entries().len() - 1];
+        self.log.record(Entry::Spared { changes })
     }
 
     pub async fn record_file_changes(&mut self, changes: Vec<FileChange>) -> Result<()> {

@@ -9,10 +9,13 @@ pub mod query;
 mod rewind;
 pub(crate) mod store;
 pub mod transcript;
+mod turns;
 mod view;
 
 pub use self::change::Change;
-pub use self::entry::{Entry, Prompt, Settings, parse};
+pub use self::entry::{CheckStatus, Entry, Goal, Prompt, Settings, parse};
 pub use self::ledger::{Basis, Extent, Ledger, SeenFile};
 pub use self::log::Log;
+pub use self::rewind::is_conversation;
+pub use self::turns::{LoggedTurn, turns};
 pub use self::view::View;

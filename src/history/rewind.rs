@@ -18,10 +18,13 @@ pub fn apply(entries: &mut [Entry], line: usize) {
 }
 
 /// What was done to files is not conversation, and nor is the prefix.
-fn is_conversation(entry: &Entry) -> bool {
+pub fn is_conversation(entry: &Entry) -> bool {
     matches!(
         entry,
-        Entry::User(_)
+        Entry::TurnBegan { .. }
+            | Entry::User(_)
+            | Entry::Briefing { .. }
+            | Entry::Checked { .. }
             | Entry::Reply(_)
             | Entry::Result { .. }
             | Entry::Note { .. }

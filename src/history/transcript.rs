@@ -12,8 +12,6 @@ use crate::model::{Image, Message, Reply};
 
 pub const NO_RESULT: &str =
     "Interrupted. This may or may not have run; check before you repeat it.";
-/// Stands between two messages of the user's.
-const NO_REPLY: &str = "(no reply)";
 /// Stands between two replies.
 const GO_ON: &str = "Continue.";
 /// Most servers take images only from the user.
@@ -48,7 +46,10 @@ pub fn messages_in(view: View, entries: &[Entry]) -> Vec<Message> {
                 let text = transcript.with_notes(prompt.for_model());
                 let images = prompt.images.clone();
                 transcript.push(Message::User { text, images });
+                transcript.awaits_briefing = true;
             }
+            Entry::User(_) => transcript.awaits_briefing = false,
+            Entry::Briefing { before, after } => transcript.brief(before, after),
             Entry::Steering {
                 text,
                 joins_result: true,
@@ -103,6 +104,8 @@ struct Transcript {
     notes: String,
     /// The images that wait for the last result of a reply.
     images: Vec<Image>,
+    /// The latest prompt is among the messages, and was not dropped or summarised.
+    awaits_briefing: bool,
 }
 
 impl Transcript {
@@ -124,18 +127,25 @@ impl Transcript {
         let awaits_reply = !matches!(self.messages.last(), None | Some(Message::Assistant(_)));
         match message {
             Message::Assistant(_) if !awaits_reply => self.messages.push(Message::user(GO_ON)),
-            Message::User { .. } if awaits_reply => self.messages.push(Message::Assistant(Reply {
-                text: NO_REPLY.into(),
-                ..Reply::default()
-            })),
+            Message::User { .. } if awaits_reply => {
+                self.messages.push(Message::Assistant(Reply::filler()))
+            }
             _ => {}
         }
         self.messages.push(message);
     }
 
+    fn brief(&mut self, before: &str, after: &str) {
+        if self.awaits_briefing
+            && let Some(Message::User { text, .. }) = self.messages.last_mut()
+        {
+            *text = format!("{before}{text}{}{after}", std::mem::take(&mut self.notes));
+        }
+    }
+
     fn add_to_result(&mut self, steering: &str) {
         match self.messages.last_mut() {
-            Some(Message::Result { text, .. }) => {
+            Some(Message::Result { text, .. } | Message::User { text, .. }) => {
                 *text += &format!("\n\n[The user adds: {steering}]")
             }
             _ => self.push(Message::user(steering)),
@@ -144,7 +154,7 @@ impl Transcript {
 
     fn push_reply(&mut self, mut reply: Reply) {
         if reply.text.trim().is_empty() && reply.calls.is_empty() {
-            reply.text = NO_REPLY.into();
+            reply.text = Reply::filler().text;
         }
         let ids = reply.calls.iter().map(|call| call.id.clone()).collect();
         self.push(Message::Assistant(reply));

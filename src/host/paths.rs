@@ -13,6 +13,8 @@ const FLATPAK_ZED_CONFIG: &str = ".var/app/dev.zed.Zed/config";
 
 pub struct Paths {
     pub home: PathBuf,
+    /// The folder in which other agents keep the user's commands and skills, usually the home.
+    pub skills_home: PathBuf,
     /// The folder that holds every program's settings, usually `~/.config`.
     pub config_home: PathBuf,
     /// The same for the Flatpak of Zed.
@@ -36,6 +38,7 @@ impl Paths {
             .unwrap_or_else(|| data.join("sessions"));
         Self {
             home: launcher::home(),
+            skills_home: launcher::home(),
             config_home: launcher::config_home(),
             // The variable is set only in that editor's own terminal.
             flatpak_zed_config_home: match env.get_os("FLATPAK_XDG_CONFIG_HOME") {
@@ -53,6 +56,7 @@ impl Paths {
     pub fn under(folder: &Path) -> Self {
         Self {
             home: folder.to_owned(),
+            skills_home: folder.to_owned(),
             config_home: folder.join(".config"),
             flatpak_zed_config_home: folder.join(FLATPAK_ZED_CONFIG),
             named_config: None,

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::plain::Form;
+
 pub type Arguments = Map<String, Value>;
 
 /// One request to the model.
@@ -15,6 +17,10 @@ pub struct Request<'a> {
     pub withheld_tools: &'a [String],
     /// The most tokens for the reply. A lower limit in the profile wins.
     pub output_limit: Option<u64>,
+    /// What the reply may be, if the prefix is plain.
+    pub form: Option<&'a Form>,
+    /// It is there if the reply should differ from an earlier one to the same request.
+    pub seed: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,6 +47,9 @@ pub struct Prefix {
     /// The folder, and the AGENTS.md files as they were when the session began.
     pub project: String,
     pub tools: Vec<ToolSpec>,
+    /// The tools are called in the protocol of `model::plain`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_plain: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -135,6 +144,8 @@ impl<'a> Request<'a> {
             tool_use: ToolUse::Allowed,
             withheld_tools: &[],
             output_limit: None,
+            form: None,
+            seed: None,
         }
     }
 }
@@ -160,6 +171,16 @@ impl Call {
             name,
             flaw: arguments.as_ref().err().copied(),
             arguments: arguments.unwrap_or_default(),
+            ..Self::default()
+        }
+    }
+}
+
+impl Reply {
+    /// It stands between two messages of the user's, since roles must alternate.
+    pub fn filler() -> Self {
+        Self {
+            text: "(no reply)".into(),
             ..Self::default()
         }
     }

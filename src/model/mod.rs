@@ -13,6 +13,7 @@ mod explain;
 pub mod fault;
 pub mod mend;
 mod message;
+pub mod plain;
 mod responses;
 pub(crate) mod retry;
 pub mod shield;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use tokio_util::sync::CancellationToken;
 
 use super::corpus::{Corpus, Source};
+use super::index::Listing;
 use super::query::Query;
 use super::scan::Scan;
 use super::selection::{MAX_DEFINITIONS, Selection, Shown, select};
@@ -21,12 +22,18 @@ pub struct Request<'a> {
     pub shown: Shown,
     /// The most that may be attached.
     pub bytes: usize,
+    /// Code that only may bear on the prompt comes too.
+    pub guesses: bool,
     pub cancel: CancellationToken,
 }
 
 pub struct Attached {
     /// What the model reads.
     pub text: String,
+    /// The files that the prompt names.
+    pub named_files: Vec<String>,
+    /// The same excerpts, each by itself.
+    pub listings: Vec<Listing>,
     /// What the user is told of it, in Markdown: one item for each excerpt.
     pub labels: Vec<String>,
     /// The real path and the fingerprint of each file that is attached whole.
@@ -39,6 +46,7 @@ struct Job {
     corpus: Corpus,
     shown: Shown,
     bytes: usize,
+    guesses: bool,
 }
 
 /// Gives `None` if nothing new in the project bears on the prompt. It is safe to drop halfway.
@@ -58,6 +66,7 @@ pub async fn attach(workspace: &Workspace, request: Request<'_>) -> Option<Attac
         corpus: Corpus::default(),
         shown: request.shown,
         bytes: request.bytes,
+        guesses: request.guesses,
     };
     job = job.scan(workspace, request.cancel).await;
 
@@ -94,7 +103,7 @@ impl Job {
             } else {
                 scan.run()
             };
-            if !is_home && self.corpus.files_scanned <= SECOND_SCAN_UP_TO {
+            if self.guesses && !is_home && self.corpus.files_scanned <= SECOND_SCAN_UP_TO {
                 self.add_files_of_callees(&root, &cancel);
             }
             self
@@ -132,7 +141,13 @@ impl Job {
 
     async fn select(self) -> (Self, Selection) {
         blocking::run(move || {
-            let selection = select(&self.corpus, &self.query, &self.shown, self.bytes);
+            let selection = select(
+                &self.corpus,
+                &self.query,
+                &self.shown,
+                self.bytes,
+                self.guesses,
+            );
             (self, selection)
         })
         .await
@@ -176,7 +191,14 @@ fn describe(selection: &Selection, corpus: &Corpus, root: &Path) -> Option<Attac
     if labels.is_empty() {
         return None;
     }
+    let listings = selection.excerpts.iter().map(|excerpt| Listing {
+        file: corpus.sources[excerpt.source].name.clone(),
+        text: excerpt.text(corpus),
+    });
+    let named = corpus.sources.iter().filter(|source| source.is_named);
     Some(Attached {
+        named_files: named.map(|source| source.name.clone()).collect(),
+        listings: listings.collect(),
         text: selection.render(corpus),
         labels,
         whole_files,

@@ -9,7 +9,8 @@ use regex::Regex;
 
 use super::corpus::Corpus;
 use super::definitions;
-use super::rank::{self, Hit};
+use super::rank::Hit;
+use crate::code::roles;
 
 /// The scan keeps one bit for each name that it looks for.
 const MAX_NAMES: usize = 12;
@@ -46,7 +47,7 @@ pub fn names_used_by(callers: &[&Hit], corpus: &Corpus) -> Vec<String> {
 pub fn definitions_of(names: &[String], corpus: &Corpus) -> Vec<Hit> {
     let mut candidates = Vec::new();
     for (index, source) in corpus.sources.iter().enumerate() {
-        if rank::is_test(&source.name) {
+        if roles::is_test(&source.name) {
             continue;
         }
         let lines: Vec<&str> = source.text.lines().collect();
@@ -76,6 +77,7 @@ pub fn definitions_of(names: &[String], corpus: &Corpus) -> Vec<Hit> {
 mod tests {
     use super::*;
     use crate::orient::query::Query;
+    use crate::orient::rank;
 
     fn callees(files: &[(&str, &str)]) -> Vec<String> {
         let corpus = Corpus::of(files);

@@ -6,6 +6,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::files;
+
 /// Only this much of a file is read.
 const MAX_BYTES: u64 = 128 << 10;
 /// Only this many names of a folder are looked at.
@@ -14,6 +16,9 @@ const MAX_NAMES: usize = 2000;
 const MAX_SAMPLES: usize = 5;
 
 const TEST_FOLDERS: &[&str] = &["tests", "test"];
+/// Tests inside a package are looked for this deep, as in `src/package/tests`.
+const PACKAGE_DEPTH: usize = 3;
+const VIRTUAL_PYTHONS: &[&str] = &[".venv/bin/python", "venv/bin/python"];
 /// Each lock file, with the command of the package manager that writes it.
 const LOCK_FILES: &[(&str, &str)] = &[
     ("pnpm-lock.yaml", "pnpm test"),
@@ -52,8 +57,17 @@ pub fn check_command(root: &Path) -> Option<String> {
         by_python_tests,
         by_node_tests,
         by_java_build,
+        by_tests_in_package,
     ];
-    finders.iter().find_map(|find| find(root))
+    let command = finders.iter().find_map(|find| find(root))?;
+    let mut pythons = VIRTUAL_PYTHONS.iter();
+    match (
+        command.strip_prefix("python3 "),
+        pythons.find(|it| root.join(it).is_file()),
+    ) {
+        (Some(rest), Some(python)) => Some(format!("{python} {rest}")),
+        _ => Some(command),
+    }
 }
 
 fn by_manifest(root: &Path) -> Option<String> {
@@ -104,6 +118,27 @@ fn by_pytest_settings(root: &Path) -> Option<String> {
 fn by_python_tests(root: &Path) -> Option<String> {
     let mut folders = TEST_FOLDERS.iter().chain(&["."]);
     folders.find_map(|folder| by_python_tests_in(root, folder))
+}
+
+/// unittest's discovery finds them only if every folder on the way is a package.
+fn by_tests_in_package(root: &Path) -> Option<String> {
+    let mut walker = files::walker(root);
+    let walk = walker
+        .max_depth(Some(PACKAGE_DEPTH))
+        .sort_by_file_name(Ord::cmp)
+        .build();
+    let mut folders = walk.flatten().take(MAX_NAMES).filter(files::is_folder);
+    folders.find_map(|entry| {
+        let folder = entry.path().strip_prefix(root).ok()?;
+        let command = by_python_tests_in(root, folder.to_str()?)?;
+        let mut on_the_way = folder.ancestors().filter(|it| !it.as_os_str().is_empty());
+        let is_discovered = on_the_way.all(|it| root.join(it).join("__init__.py").is_file());
+        Some(if is_discovered {
+            command
+        } else {
+            PYTEST.into()
+        })
+    })
 }
 
 fn by_python_tests_in(root: &Path, folder: &str) -> Option<String> {
@@ -256,6 +291,19 @@ mod tests {
     fn other_python_tests_need_pytest() {
         check(&[("tests/test_a.py", "def test_a(): pass")], Some(PYTEST));
         check(&[("pytest.ini", ""), ("test_a.py", UNITTEST)], Some(PYTEST));
+    }
+
+    #[test]
+    fn tests_inside_a_package_are_found() {
+        check(&[("src/a/tests/test_b.py", UNITTEST)], Some(PYTEST));
+        let package = [("a/__init__.py", ""), ("a/test_b.py", UNITTEST)];
+        check(&package, Some("python3 -m unittest discover"));
+    }
+
+    #[test]
+    fn the_projects_own_python_runs_its_tests() {
+        let files = [("pytest.ini", ""), (".venv/bin/python", "")];
+        check(&files, Some(".venv/bin/python -m pytest -q"));
     }
 
     #[test]

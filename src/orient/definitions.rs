@@ -84,15 +84,6 @@ pub fn is_definition(line: &str) -> bool {
     DEFINITION.is_match(line)
 }
 
-/// The names of the functions and types that a text defines.
-pub fn function_names(text: &str) -> Vec<&str> {
-    let definitions = text.lines().filter(|line| is_definition(line));
-    definitions
-        .map(name_in)
-        .filter(|name| !name.is_empty())
-        .collect()
-}
-
 /// Whether a text only opens a type or declares a module, and so tells nothing by itself.
 pub fn is_bare_head(text: &str) -> bool {
     let is_one_line = !text.contains('\n');

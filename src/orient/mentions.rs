@@ -3,7 +3,7 @@
 use super::corpus::Corpus;
 use super::query::Query;
 use super::rank::Hit;
-use super::words;
+use super::{callees, words};
 use crate::text;
 
 /// An identifier on more lines than this is too common for a list of them to help.
@@ -15,7 +15,7 @@ pub struct Mention {
     pub source: usize,
     /// The line's number, counted from 0.
     pub line: usize,
-    /// The line as the model is shown it: `path: text`.
+    /// The line as the model is shown it: `path:line: text`.
     pub text: String,
 }
 
@@ -28,6 +28,10 @@ pub fn find(corpus: &Corpus, query: &Query, best: Option<&Hit>) -> Vec<Mention> 
     {
         identifiers.push(&best.name);
     }
+    // The uses of a name that the project does not define tell nothing about the project.
+    let names: Vec<String> = identifiers.iter().map(|name| name.to_string()).collect();
+    let defined = callees::definitions_of(&names, corpus);
+    identifiers.retain(|name| defined.iter().any(|hit| hit.name == *name));
     let mut mentions = Vec::new();
     for identifier in identifiers {
         let found = lines_holding(corpus, identifier);
@@ -49,7 +53,7 @@ fn lines_holding(corpus: &Corpus, identifier: &str) -> Vec<Mention> {
                 mentions.push(Mention {
                     source: index,
                     line: number,
-                    text: format!("{}: {shown}", text::one_line(&source.name)),
+                    text: format!("{}:{}: {shown}", text::one_line(&source.name), number + 1),
                 });
             }
         }

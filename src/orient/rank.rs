@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::corpus::{Corpus, Source};
 use super::query::Query;
 use super::{definitions, words};
+use crate::code::roles::{self, is_test};
 
 /// BM25's `k1`: how soon more repeats of a word stop counting.
 const SATURATION: f64 = 1.2;
@@ -23,8 +24,6 @@ const LEAST_COVERAGE_WEIGHT: f64 = 0.4;
 const TEST_WEIGHT: f64 = 0.5;
 const PROSE_WEIGHT: f64 = 0.6;
 const NAMED_FILE_WEIGHT: f64 = 1.5;
-const TEST_WORDS: &[&str] = &["test", "tests", "spec", "specs", "testdata", "fixtures"];
-const PROSE_ENDINGS: &[&str] = &[".md", ".rst", ".txt", ".adoc"];
 
 /// A definition must share this many terms with the query, and one more for each
 /// `TERMS_PER_DEMAND` that the query has. A term in its name counts twice.
@@ -108,11 +107,30 @@ pub fn rarity(holding: usize, total: usize) -> f64 {
 pub fn weight_of_path(path: &str) -> f64 {
     if is_test(path) {
         TEST_WEIGHT
-    } else if PROSE_ENDINGS.iter().any(|ending| path.ends_with(ending)) {
+    } else if is_about_code(path) {
         PROSE_WEIGHT
     } else {
         1.0
     }
+}
+
+/// Whether a file only tells of the code, as a manual, a licence or a package's metadata does.
+pub fn is_about_code(path: &str) -> bool {
+    let name = roles::file_name(path);
+    roles::is_prose(path) || name.ends_with(".txt") || !name.contains(char::is_lowercase)
+}
+
+/// Whether a prompt names a definition: as it is spelt, by all its words, or by a quotation.
+pub fn is_named_by(hit: &Hit, corpus: &Corpus, query: &Query) -> bool {
+    let name_words = || words::split(&hit.name).filter(|word| !words::is_stop_word(word));
+    let has_all_words =
+        name_words().count() > 1 && name_words().all(|it| query.term_of(it).is_some());
+    let lines = corpus.sources[hit.source].text.lines();
+    let mut own_lines = lines.take(hit.lines.end).skip(hit.lines.start);
+    let quotations: Vec<&String> = query.phrases.iter().filter(|it| it.contains(' ')).collect();
+    query.phrases.contains(&hit.name)
+        || has_all_words
+        || own_lines.any(|line| quotations.iter().any(|quotation| line.contains(*quotation)))
 }
 
 fn weight_of(hit: &Hit, source: &Source) -> f64 {
@@ -125,16 +143,10 @@ fn weight_of(hit: &Hit, source: &Source) -> f64 {
     }
 }
 
-/// Whether a path is that of a test, by the words in it.
-pub fn is_test(path: &str) -> bool {
-    words::split(path).any(|word| TEST_WORDS.contains(&word.to_lowercase().as_str()))
-}
-
 fn tally_source(index: usize, source: &Source, query: &Query) -> Vec<Tally> {
     let lines: Vec<&str> = source.text.lines().collect();
     let is_test_file = is_test(&source.name);
-    // Rust keeps a file's tests at its end.
-    let tests_begin = lines.iter().position(|line| *line == "#[cfg(test)]");
+    let tests_begin = roles::start_of_inline_tests(&source.text);
     let mut tallies = Vec::new();
     for definition in definitions::split(&lines) {
         let text = lines[definition.lines.clone()].join("\n");

@@ -8,6 +8,7 @@ use super::corpus::{Corpus, Source};
 use super::mentions::{self, Mention};
 use super::query::Query;
 use super::rank::{self, Hit};
+use crate::code::{self, Grammar, ItemKind};
 use crate::text;
 use crate::workspace::fingerprint;
 
@@ -73,7 +74,7 @@ impl Excerpt {
         }
     }
 
-    fn text(&self, corpus: &Corpus) -> String {
+    pub fn text(&self, corpus: &Corpus) -> String {
         let text = &corpus.sources[self.source].text;
         let Some(range) = &self.lines else {
             return text.clone();
@@ -137,8 +138,21 @@ impl Selection {
 
 /// Chooses the named files, then the best definitions with those that they use, and then the
 /// lines that hold the identifiers.
-pub fn select(corpus: &Corpus, query: &Query, shown: &Shown, bytes: usize) -> Selection {
-    let hits = rank::rank(corpus, query);
+///
+/// Unless it `guesses`, it takes only the definitions that the prompt names, and none that they use.
+pub fn select(
+    corpus: &Corpus,
+    query: &Query,
+    shown: &Shown,
+    bytes: usize,
+    guesses: bool,
+) -> Selection {
+    let mut hits = rank::rank(corpus, query);
+    hits.retain(|hit| {
+        let source = &corpus.sources[hit.source];
+        let is_sure = rank::is_named_by(hit, corpus, query) && !hit.is_test;
+        (source.is_named || !rank::is_about_code(&source.name)) && (guesses || is_sure)
+    });
     let mentions = mentions::find(corpus, query, hits.first());
     let mut selector = Selector {
         corpus,
@@ -160,7 +174,7 @@ pub fn select(corpus: &Corpus, query: &Query, shown: &Shown, bytes: usize) -> Se
             .retain(|hit| corpus.sources[hit.source].is_named || query.phrases.contains(&hit.name));
     }
     let mut used = callees::definitions_of(&callees::names_used_by(&chosen, corpus), corpus);
-    used.retain(|hit| !is_precise && !chosen.iter().any(|other| other.name == hit.name));
+    used.retain(|hit| guesses && !is_precise && !chosen.iter().any(|other| other.name == hit.name));
     chosen.extend(used.iter().take(MAX_CALLEES));
     // A model tends to edit what it was shown first.
     chosen.sort_by_key(|hit| hit.is_test);
@@ -174,6 +188,20 @@ pub fn select(corpus: &Corpus, query: &Query, shown: &Shown, bytes: usize) -> Se
     selector.bytes = bytes;
     selector.offer_mentions(&mentions);
     selector.selection
+}
+
+/// Widens some lines until they cut through no function.
+fn whole_items_around(source: &Source, mut lines: Range<usize>) -> Range<usize> {
+    let Some(grammar) = Grammar::for_file(&source.name) else {
+        return lines;
+    };
+    for item in code::items(&grammar, &source.text) {
+        let overlaps = item.rows.start < lines.end && lines.start < item.rows.end;
+        if overlaps && item.kind == ItemKind::Function {
+            lines = lines.start.min(item.rows.start)..lines.end.max(item.rows.end);
+        }
+    }
+    lines
 }
 
 struct Selector<'a> {
@@ -203,7 +231,8 @@ impl Selector<'_> {
         if is_small && self.offer(hit.source, None) {
             return;
         }
-        self.offer(hit.source, Some(hit.lines.clone()));
+        let lines = whole_items_around(&self.corpus.sources[hit.source], hit.lines.clone());
+        self.offer(hit.source, Some(lines));
     }
 
     /// Adds an excerpt if it is new and fits. It says whether the model will have the text.
@@ -268,7 +297,7 @@ mod tests {
 
     fn render(files: &[(&str, &str)], prompt: &str, bytes: usize) -> String {
         let corpus = Corpus::of(files);
-        select(&corpus, &Query::of(prompt), &Shown::default(), bytes).render(&corpus)
+        select(&corpus, &Query::of(prompt), &Shown::default(), bytes, true).render(&corpus)
     }
 
     #[test]

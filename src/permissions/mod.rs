@@ -4,7 +4,7 @@
 //! asks the user if that is the decision. Nothing here knows of any tool.
 
 mod approvals;
-mod command_line;
+pub(crate) mod command_line;
 mod filters;
 mod gate;
 mod mode;

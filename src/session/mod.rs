@@ -4,7 +4,6 @@
 
 mod choices;
 mod commands;
-mod outcome;
 mod pickers;
 mod remembered;
 mod replay;
@@ -24,21 +23,24 @@ use tokio_util::sync::CancellationToken;
 use self::choices::Choices;
 pub use self::commands::Listing;
 use self::commands::{Invocation, Response};
-pub use self::outcome::Outcome;
 pub use self::pickers::{Picker, PickerId, PickerOption};
 use self::remembered::RememberedFile;
 use self::screen::Screen;
 use self::state::{SessionState, TurnLock};
+use crate::agent::check::Review;
+use crate::agent::excerpts::NamedCode;
 pub use crate::agent::input::Part;
 use crate::agent::input::{self, PromptBuilder};
 use crate::agent::{
-    BackgroundWarmUp, Controls, Conversation, Halt, Offer, Steering, Turn, TurnResult, jobs,
+    BackgroundWarmUp, Controls, Conversation, GoalTerms, Halt, Input, Observers, Offer, Steering,
+    Turn, TurnResult, jobs,
 };
-pub use crate::agent::{Stop, TurnError};
+pub use crate::agent::{Outcome, Stop, TurnError};
 use crate::app::App;
+use crate::assist;
 use crate::config::{McpServer, Thinking};
 use crate::event::{Event, Frontend, Postponed};
-use crate::history::{Entry, Log, Prompt, query};
+use crate::history::{Entry, Goal, Log, query};
 use crate::model::{ModelClient, ModelError, Occasion, Totals};
 use crate::permissions::SharedMode;
 use crate::tools::{Toolbox, describe_job};
@@ -145,11 +147,20 @@ impl Session {
         self: &Arc<Self>,
         parts: Vec<Part>,
     ) -> impl Future<Output = Result<Stop, TurnError>> + use<> {
+        self.prompt_with_goal(parts, None)
+    }
+
+    /// Like [`Session::prompt`]. With a goal, attempts are made until the check passes.
+    pub fn prompt_with_goal(
+        self: &Arc<Self>,
+        parts: Vec<Part>,
+        goal: Option<Goal>,
+    ) -> impl Future<Output = Result<Stop, TurnError>> + use<> {
         let session = self.clone();
         let cancel = self.cancel.lock().unwrap().clone();
         let offer = self.offer_as_steering(&parts);
         async move {
-            let ending = session.take_turn(parts, offer, cancel.clone()).await;
+            let ending = session.take_turn(parts, goal, offer, cancel.clone()).await;
             tracing::debug!(session = session.id, ?ending, "The turn ended");
             if cancel.is_cancelled() {
                 return Ok(Stop::Cancelled);
@@ -172,6 +183,7 @@ impl Session {
     async fn take_turn(
         self: &Arc<Self>,
         parts: Vec<Part>,
+        goal: Option<Goal>,
         offer: Offer,
         cancel: CancellationToken,
     ) -> TurnResult {
@@ -182,7 +194,7 @@ impl Session {
         let ending = if offer.was_taken() {
             Ok(())
         } else {
-            self.answer(parts, &mut state, &controls, &mut next_warm_up)
+            self.answer(parts, goal, &mut state, &controls, &mut next_warm_up)
                 .await
         };
         let ending = self.undo_failed_switch(ending, &state).await;
@@ -196,6 +208,7 @@ impl Session {
     async fn answer(
         &self,
         parts: Vec<Part>,
+        goal: Option<Goal>,
         state: &mut SessionState,
         controls: &Controls<'_>,
         next_warm_up: &mut Option<Occasion>,
@@ -207,7 +220,10 @@ impl Session {
         controls
             .unless_cancelled(state.conversation.survey_project())
             .await?;
-        let Some(prompt) = self.interpret(parts, state, controls, next_warm_up).await? else {
+        let Some(input) = self
+            .interpret(parts, goal, state, controls, next_warm_up)
+            .await?
+        else {
             return Ok(());
         };
         let turn = Turn::new(
@@ -216,8 +232,8 @@ impl Session {
             controls,
             &self.warm_up,
         );
-        let ending = turn.run(prompt).await;
-        *self.last_outcome.lock().unwrap() = Outcome::of_turn(&state.conversation);
+        let (ending, outcome) = turn.run(input, observers).await;
+        *self.last_outcome.lock().unwrap() = outcome;
         if state.conversation.log.was_deleted {
             self.screen.warn_once(
                 "This session's files were deleted while in use. Its log is written again, \
@@ -233,10 +249,11 @@ impl Session {
     async fn interpret(
         &self,
         parts: Vec<Part>,
+        mut goal: Option<Goal>,
         state: &mut SessionState,
         controls: &Controls<'_>,
         next_warm_up: &mut Option<Occasion>,
-    ) -> TurnResult<Option<Prompt>> {
+    ) -> TurnResult<Option<Input>> {
         let mut expansion = None;
         if let Some(typed) = commands::parse(&parts, &self.workspace) {
             let invocation = Invocation {
@@ -257,20 +274,20 @@ impl Session {
                     return Ok(None);
                 }
                 Response::Prompt(text) => expansion = Some(text),
-                Response::Again(prompt) => return Ok(Some(prompt)),
+                Response::Goal(words, limits) => (expansion, goal) = (Some(words), Some(limits)),
+                Response::Again(input) => return Ok(Some(input)),
                 Response::NoSuchCommand => {}
             }
         }
-        // This comes first, because building the prompt logs its files as seen.
         self.choices.lock().unwrap().check()?;
         // Before a server has been reached, only the profile can tell the window.
         let configured_window = state.model.profile().context_window;
         let builder = PromptBuilder {
-            conversation: &mut state.conversation,
+            conversation: &state.conversation,
             controls,
             window: state.model.window().or(configured_window),
         };
-        Ok(Some(builder.build(parts, expansion).await?))
+        Ok(Some(builder.build(parts, expansion, goal).await?))
     }
 
     /// Gives a broken config another chance, since the user may have mended it.
@@ -441,4 +458,17 @@ impl Session {
             self.remembered.write(&picks).await;
         }
     }
+}
+
+/// What takes part in a turn, in the order in which it is asked.
+fn observers(turn: &Turn<'_>) -> Observers {
+    let mut observers: Observers = if turn.model.is_assisted() {
+        assist::observers()
+    } else if turn.goal.is_some() {
+        vec![Box::new(NamedCode), Box::new(GoalTerms)]
+    } else {
+        vec![Box::new(NamedCode)]
+    };
+    observers.push(Box::new(Review::default()));
+    observers
 }

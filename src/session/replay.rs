@@ -15,8 +15,13 @@ pub fn show(entries: &[Entry], skips_narration: bool, frontend: &dyn Frontend) {
             }),
             Entry::Steering { text, .. } => frontend.emit(Event::User { text: text.clone() }),
             Entry::Reply(reply) => show_reply(reply, skips_narration, frontend),
-            Entry::Result { card, .. } => frontend.emit(Event::Card(card.clone())),
-            Entry::Undone { .. } if !follows_its_like(entries, line) => {
+            Entry::Result { card, .. } | Entry::Checked { card, .. } => {
+                frontend.emit(Event::Card(card.clone()))
+            }
+            Entry::Undone {
+                is_automatic: false,
+                ..
+            } if !follows_its_like(entries, line) => {
                 frontend.notice("Edits were taken back with `/undo`.");
             }
             Entry::Redone { .. } if !follows_its_like(entries, line) => {

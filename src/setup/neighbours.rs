@@ -99,6 +99,13 @@ pub struct OllamaModel {
     capabilities: Vec<String>,
     /// Ollama lists its cloud's models among the local ones, and passes their requests on to here.
     remote_host: Option<String>,
+    #[serde(default)]
+    pub details: OllamaDetails,
+}
+
+#[derive(Default, Deserialize)]
+pub struct OllamaDetails {
+    pub parameter_size: Option<String>,
 }
 
 impl OllamaModel {

@@ -6,18 +6,16 @@
 
 use std::sync::Arc;
 
-use super::context::Context;
+use super::context::{Context, EditRule};
 use super::error::{Error, Result};
-use super::{diff, doubts, placeholder, syntax, unreadable};
+use super::{diff, unreadable};
+use crate::code::{placeholder, syntax};
 use crate::event::{Body, Kind};
 use crate::history::{Basis, Change, Extent, Ledger, SeenFile};
 use crate::host::{HIDDEN_KEY, Secrets};
 use crate::permissions::{Need, Permit};
+use crate::text;
 use crate::workspace::{Document, MAX_FILE, Place, Unreadable, blocking, fingerprint};
-use crate::{orient, text};
-
-/// The functions of a larger file are not compared before and after a change.
-const MAX_COMPARED_BYTES: usize = 256 << 10;
 
 /// Shows the card and reads the file that is to be changed. Gives `None` if it does not exist.
 pub async fn open(
@@ -75,14 +73,12 @@ pub async fn commit(
     new: String,
     context: &mut Context<'_>,
 ) -> Result<Written> {
-    if let Some(old) = &old {
-        doubts::check(place, old.clone(), &new, context).await?;
-    }
     let mut rewrite = Rewrite {
         place: place.clone(),
         old,
         new: Arc::new(new),
     };
+    rewrite.obey(context.edit_rules).await?;
     let secrets = context.workspace.host.secrets.clone();
     let proposal = rewrite.compute(move |it| it.propose(&secrets)).await?;
     context.card.set_body(proposal.diff);
@@ -99,15 +95,21 @@ pub async fn commit(
     // The write is awaited even after a cancel, so that the result says what really happened.
     let old = rewrite.old.as_deref();
     let written = context.workspace.write(place, old, &rewrite.new).await;
-    let held = written.map_err(|error| {
-        let name = &place.name;
-        Error::Failed(format!("Error: `{name}` was not written: {error:#}."))
-    })?;
+    let held = match written {
+        Ok(held) => held,
+        Err(error) => {
+            ledger.withdraw_change().map_err(Error::Fatal)?;
+            let name = &place.name;
+            return Err(Error::Failed(format!(
+                "Error: `{name}` was not written: {error:#}."
+            )));
+        }
+    };
 
     let held = Arc::new(held);
     let shared = held.clone();
     // Even a small file may take long to parse, so the review always leaves this thread.
-    let mut review = blocking::run(move || rewrite.review(&shared)).await;
+    let review = blocking::run(move || rewrite.review(&shared)).await;
     if let Some(change) = review.change_by_editor {
         ledger.record_change(change).await.map_err(Error::Fatal)?;
     }
@@ -120,27 +122,10 @@ pub async fn commit(
             .record_seen(&place.real, seen, Basis::KnownText)
             .map_err(Error::Fatal)?;
     }
-    review.remarks += &describe_dangling_uses(review.lost_functions, context).await;
     Ok(Written {
         text: held,
         remarks: review.remarks,
     })
-}
-
-/// Tells the model what else it must change, now that these functions are gone from a file.
-async fn describe_dangling_uses(lost: Vec<String>, context: &Context<'_>) -> String {
-    // A home folder is no project, and holds much that the user would not want sent.
-    if lost.is_empty() || context.workspace.is_home() {
-        return String::new();
-    }
-    let root = context.workspace.real_root.clone();
-    let cancel = context.cancel.clone();
-    let uses = blocking::run(move || orient::dangling_uses(&root, lost, &cancel)).await;
-    if uses.is_empty() {
-        return String::new();
-    }
-    let uses = uses.join("\n");
-    format!("\nThese lines may still use a name that is now gone. Edit those that do:\n{uses}")
 }
 
 /// Reads the file after a question, and refuses the write if it is no longer the one in the diff.
@@ -166,6 +151,18 @@ pub fn refusal(why: &str) -> Error {
     Error::Failed(format!("Error: nothing was written: {why}"))
 }
 
+/// The error for code that is of no use.
+pub fn bad_edit(why: &str) -> Error {
+    Error::BadEdit(format!("Error: nothing was written: {why}"))
+}
+
+pub fn placeholder_refusal(line: &str, name: &str) -> Error {
+    bad_edit(&format!(
+        "`{line}` stands in for real code of `{name}`, which would be lost. \
+         Give the real code, or edit just the lines that change."
+    ))
+}
+
 /// A file's text, and the text that is to replace it. Its clones share both.
 #[derive(Clone)]
 struct Rewrite {
@@ -185,8 +182,6 @@ struct Review {
     fingerprint: String,
     /// What the editor did to the text when it saved it.
     change_by_editor: Option<Change>,
-    /// The functions that the file no longer defines.
-    lost_functions: Vec<String>,
     remarks: String,
 }
 
@@ -205,6 +200,18 @@ impl Rewrite {
         blocking::run_if_large(bytes, move || work(&shared)).await
     }
 
+    /// A rule may parse the file, so it runs on another thread.
+    async fn obey(&self, rules: &[EditRule]) -> Result<()> {
+        for &rule in rules {
+            let it = self.clone();
+            let judging = blocking::run(move || rule(&it.place.name, it.old_text(), &it.new));
+            if let Some(why) = judging.await {
+                return Err(bad_edit(&why));
+            }
+        }
+        Ok(())
+    }
+
     fn propose(&self, secrets: &Secrets) -> Result<Proposal> {
         self.check_guards()?;
         let change = Change::between(self.place.real.clone(), self.old_text(), &self.new);
@@ -217,10 +224,7 @@ impl Rewrite {
         if let Some(old) = self.old_text()
             && let Some(line) = placeholder::find(old, &self.new)
         {
-            return Err(refusal(&format!(
-                "`{line}` stands in for real code of `{name}`, which would be lost. \
-                 Give the real code, or edit just the lines that change."
-            )));
+            return Err(placeholder_refusal(line, name));
         }
         let old = self.old_text().unwrap_or_default();
         if self.new.matches(HIDDEN_KEY).count() > old.matches(HIDDEN_KEY).count() {
@@ -247,20 +251,11 @@ impl Rewrite {
         }
     }
 
-    fn lost_functions(&self, held: &str) -> Vec<String> {
-        let old = self.old_text().unwrap_or_default();
-        if old.len() > MAX_COMPARED_BYTES {
-            return Vec::new();
-        }
-        orient::lost_functions(old, held)
-    }
-
     fn review(&self, held: &str) -> Review {
         let new = self.new.as_str();
         let mut review = Review {
             fingerprint: fingerprint(held),
             change_by_editor: None,
-            lost_functions: self.lost_functions(held),
             remarks: String::new(),
         };
         if held != new {

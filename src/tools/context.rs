@@ -7,10 +7,11 @@ use tokio_util::sync::CancellationToken;
 use super::card::CallCard;
 use super::error::{Error, Result};
 use crate::config::SandboxSettings;
+use crate::failures::TestReport;
 use crate::history::Ledger;
 use crate::permissions::{Gate, Need, Permit};
-use crate::workspace::Workspace;
 use crate::workspace::instructions::rules;
+use crate::workspace::{Ending, Workspace};
 
 pub struct Context<'a> {
     pub workspace: &'a Workspace,
@@ -25,9 +26,22 @@ pub struct Context<'a> {
     pub limit: usize,
     /// Listing and search run as commands in the editor's terminal.
     pub editor_search: bool,
-    /// The model is led step by step, in our own protocol, so it gets the stricter guards.
-    pub is_guided: bool,
+    /// Each of these may refuse a write.
+    pub edit_rules: &'a [EditRule],
     pub sees_images: bool,
+    pub facts: Facts,
+}
+
+/// Takes a file's name, its old text and its new text. It gives the reason to refuse the write.
+pub type EditRule = fn(&str, Option<&str>, &str) -> Option<String>;
+
+/// What a call found out, for the agent. A result's text is for the model alone.
+#[derive(Default)]
+pub struct Facts {
+    /// How a command ended.
+    pub ending: Option<Ending>,
+    /// What it printed, if that was a test runner's report.
+    pub tests: Option<TestReport>,
 }
 
 impl Context<'_> {

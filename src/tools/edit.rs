@@ -12,7 +12,6 @@ use super::error::{Error, Result};
 use super::matching::{self, Miss};
 use super::missed_edit::MissedEdit;
 use super::snippet::{self, Bounds};
-use super::syntax::functions;
 use super::tool::{Tool, object_schema};
 use super::{change, unreadable};
 use crate::model::ToolSpec;
@@ -106,12 +105,8 @@ async fn edit(
     let arguments = Arc::new(arguments);
     let file = old.clone();
     let asked = arguments.clone();
-    let replaced = if context.is_guided {
-        let name = name.clone();
-        blocking::run(move || replace_as_meant(&name, &file.text, &asked)).await
-    } else {
-        blocking::run_if_large(old.text.len(), move || replace(&file.text, &asked)).await
-    };
+    let replaced =
+        blocking::run_if_large(old.text.len(), move || replace(&file.text, &asked)).await;
     let edited = match replaced {
         Ok(edited) => edited,
         Err(miss) => {
@@ -121,12 +116,13 @@ async fn edit(
                 old_text: &arguments.old_text,
                 new_text: &arguments.new_text,
             };
-            return Err(nothing_changed(&missed.explain(miss, context)?));
+            let why = missed.explain(miss, context)?;
+            return Err(Error::Failed(nothing_changed(&why)));
         }
     };
     if edited.text == old.text {
         let why = format!("old_text and new_text are the same, so `{name}` stays as it is.");
-        return Err(nothing_changed(&why));
+        return Err(Error::NoChange(nothing_changed(&why)));
     }
     context.card.set_line(edited.first_line);
     let written = change::commit(place, Some(old.clone()), edited.text, context).await?;
@@ -157,30 +153,6 @@ struct Edited {
     /// The line on which the first replacement begins.
     first_line: usize,
     is_appended: bool,
-}
-
-/// A small model often gives a function in full, and as the old text a scrap of it, a misquote or
-/// nothing. Taken by the letter, that would fail or leave the function there twice.
-fn replace_as_meant(
-    name: &str,
-    file: &str,
-    arguments: &Arguments,
-) -> std::result::Result<Edited, Miss> {
-    let by_the_letter = replace(file, arguments);
-    let Some(merged) = functions::merge(name, file, &arguments.new_text) else {
-        return by_the_letter;
-    };
-    let old_text = text::plain(arguments.old_text.trim());
-    let is_misquoted = matches!(by_the_letter, Err(Miss::NotFound(_)));
-    if !merged.added.is_empty() || !(is_misquoted || merged.old_text.contains(&*old_text)) {
-        return by_the_letter;
-    }
-    Ok(Edited {
-        first_line: snippet::changed_rows(file, &merged.text).start + 1,
-        replacements: merged.replaced.len(),
-        text: merged.text,
-        is_appended: false,
-    })
 }
 
 fn replace(file: &str, arguments: &Arguments) -> std::result::Result<Edited, Miss> {
@@ -223,6 +195,6 @@ fn append(file: &str, addition: &str) -> Edited {
     }
 }
 
-fn nothing_changed(why: &str) -> Error {
-    Error::Failed(format!("Error: nothing was changed: {why}"))
+fn nothing_changed(why: &str) -> String {
+    format!("Error: nothing was changed: {why}")
 }

@@ -8,6 +8,10 @@ use crate::permissions::policy::Refusal;
 pub enum Error {
     /// The call was sound and did not work. The text tells the model what to do next.
     Failed(String),
+    /// The code that the model wrote is of no use, as when it does not parse.
+    BadEdit(String),
+    /// The edit would leave its file as it is.
+    NoChange(String),
     /// The call itself is wrong. The text tells the model how to mend it.
     Malformed(String),
     /// The user or the mode did not allow it. The text tells the model so.

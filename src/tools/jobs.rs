@@ -14,7 +14,7 @@ use crate::workspace::background::{Adoption, BackgroundJob, JobState, Origin};
 use crate::workspace::{Leftover, Place};
 
 /// How the words about a new job begin.
-pub const STILL_RUNNING: &str = "Still running in the background";
+const STILL_RUNNING: &str = "Still running in the background";
 
 /// The usual ways to start a development server.
 static SERVER_COMMAND: LazyLock<Regex> = LazyLock::new(|| {

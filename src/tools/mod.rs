@@ -9,9 +9,12 @@ mod list;
 pub mod mcp;
 mod plan;
 mod read;
+mod read_code;
+mod rename;
 mod search;
 mod shell;
 mod write;
+mod write_code;
 
 // What a tool is, and how a call reaches it.
 mod arguments;
@@ -27,7 +30,6 @@ mod change;
 mod checkpointed;
 mod confined;
 mod diff;
-mod doubts;
 mod globs;
 mod grep;
 mod ignored;
@@ -37,27 +39,25 @@ mod jobs;
 mod long_output;
 mod missed_edit;
 mod page;
-mod syntax;
+mod test_output;
 mod unreadable;
 mod whole_file;
 
 // Pure work on text.
-mod bindings;
 mod flattened;
 pub mod matching;
 mod outline;
 pub mod output;
-mod placeholder;
 pub mod schema;
 mod snippet;
 
 pub use self::arguments::Alias;
 pub use self::card::CallCard;
 pub use self::confined::describe_held;
-pub use self::context::Context;
+pub use self::context::{Context, EditRule, Facts};
 pub use self::error::{Error, Result};
-pub use self::jobs::{STILL_RUNNING, describe_job};
-pub use self::shell::{DEFAULT_TIMEOUT_SECONDS, RUN_SHELL, found_no_program};
+pub use self::jobs::describe_job;
+pub use self::shell::{DEFAULT_TIMEOUT_SECONDS, RUN_SHELL};
 pub use self::tool::Tool;
 pub use self::toolbox::Toolbox;
 use crate::workspace::walk;

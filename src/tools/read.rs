@@ -100,6 +100,15 @@ impl Wanted {
 }
 
 impl Arguments {
+    pub fn from_line(path: &str, line: isize) -> Self {
+        Self {
+            path: path.to_owned(),
+            line,
+            limit: None,
+            end_line: None,
+        }
+    }
+
     fn wanted(&self, max_bytes: usize) -> Wanted {
         Wanted {
             request: self.request(max_bytes),

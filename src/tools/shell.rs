@@ -13,7 +13,7 @@ use super::context::Context;
 use super::error::{Error, Result};
 use super::long_output::{self, Content};
 use super::tool::{Tool, object_schema};
-use super::{checkpointed, confined, jobs, output};
+use super::{checkpointed, confined, jobs, output, test_output};
 use crate::event::{Body, Kind};
 use crate::host::HIDDEN_KEY;
 use crate::host::unix::shell;
@@ -120,6 +120,7 @@ impl Tool for RunShell {
             Permit::Automatic | Permit::Confirmed => run.unconfined(context).await?,
         };
         show_ending(&finished.report, &finished.ending, context);
+        context.facts.ending = Some(finished.ending.clone());
         match finished.ending {
             Ending::Exited(0) | Ending::StillRunning => Ok(finished.report),
             _ => Err(Error::Failed(finished.report)),
@@ -184,7 +185,16 @@ impl Run<'_> {
         } else {
             Content::Data
         };
-        let output = long_output::present(result.output, content, context).await?;
+        let (output, tests) = test_output::recognise(result.output, context).await;
+        let shortened = match &tests {
+            Some(tests) if content == Content::Log => tests.shortened(context).await,
+            _ => None,
+        };
+        context.facts.tests = tests.map(|tests| tests.report);
+        let output = match shortened {
+            Some(shortened) => shortened,
+            None => long_output::present(output, content, context).await?,
+        };
         Ok(Finished {
             report: report(&output, &remark, &result.ending, self.timeout),
             ending: result.ending,
@@ -265,11 +275,6 @@ fn show_ending(report: &str, ending: &Ending, context: &mut Context<'_>) {
             _ => None,
         },
     });
-}
-
-/// Whether a [`report`] ends in the exit code with which a shell says that it found no program.
-pub fn found_no_program(report: &str) -> bool {
-    report.ends_with("Exit 127.")
 }
 
 /// The output, any remark, and how the command ended unless it plainly succeeded.

@@ -5,7 +5,7 @@ use super::context::Context;
 use super::error::{Error, Result};
 use super::mcp::{Mcp, McpTool};
 use super::tool::AnyTool;
-use super::{edit, fetch, list, plan, read, search, shell, write};
+use super::{edit, fetch, list, plan, read, read_code, rename, search, shell, write, write_code};
 use crate::model::{Call, Flaw, ToolSpec};
 use crate::text;
 
@@ -21,6 +21,13 @@ const BUILT_IN: &[&dyn AnyTool] = &[
     &fetch::Fetch,
 ];
 
+/// The tools that only a model which writes plain code has.
+const FOR_PLAIN_CODE: &[&dyn AnyTool] = &[
+    &write_code::WriteCode,
+    &read_code::ReadCode,
+    &rename::Rename,
+];
+
 /// The most bytes shown of a name that the model may have made up.
 const MAX_NAME: usize = 80;
 
@@ -31,8 +38,9 @@ pub struct Toolbox {
 
 impl Toolbox {
     /// The built-in tools, and then those of the MCP servers that have connected.
-    pub fn specs(&self) -> Vec<ToolSpec> {
-        let built_in = BUILT_IN.iter().map(|tool| tool.spec());
+    pub fn specs(&self, is_plain: bool) -> Vec<ToolSpec> {
+        let further = FOR_PLAIN_CODE.iter().filter(|_| is_plain);
+        let built_in = BUILT_IN.iter().chain(further).map(|tool| tool.spec());
         built_in.chain(self.mcp.specs()).collect()
     }
 
@@ -49,7 +57,8 @@ impl Toolbox {
             return Err(Error::Malformed(advice_for(flaw).into()));
         }
         let spec = find_offered(&call.name, offered)?;
-        let tool = match BUILT_IN.iter().find(|tool| tool.spec().name == spec.name) {
+        let mut own = BUILT_IN.iter().chain(FOR_PLAIN_CODE);
+        let tool = match own.find(|tool| tool.spec().name == spec.name) {
             Some(&built_in) => built_in,
             None => &McpTool {
                 servers: &self.mcp,

@@ -1,7 +1,5 @@
 //! `write_file`: creates a file, or replaces one that the model has read.
 
-use std::sync::Arc;
-
 use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::json;
@@ -9,9 +7,9 @@ use serde_json::json;
 use super::arguments::{Alias, PATH_ALIAS};
 use super::context::Context;
 use super::error::Result;
-use super::syntax::functions::{self, Merged};
 use super::tool::{Tool, object_schema};
-use super::{change, doubts, flattened, whole_file};
+use super::{change, flattened, whole_file};
+use crate::code::placeholder;
 use crate::history::Extent;
 use crate::model::{self, ToolSpec};
 use crate::text;
@@ -101,52 +99,12 @@ impl Tool for WriteFile {
                     "`{name}` already holds exactly this; nothing changed."
                 ));
             }
-            if let Some(merged) = functions_meant(&place, old, &content, context).await {
-                return write_functions(&place, old.clone(), merged, context).await;
-            }
             ensure_known(&place, old, context)?;
         }
         let verb = if old.is_some() { "Replaced" } else { "Created" };
         let written = change::commit(&place, old, content, context).await?;
         Ok(format!("{verb} `{}`.{}", place.name, written.remarks))
     }
-}
-
-/// A small model often sends only the functions that it has changed or added, as if they were the
-/// whole file. This gives the file with them in it, and with nothing lost.
-async fn functions_meant(
-    place: &Place,
-    old: &Arc<Document>,
-    content: &str,
-    context: &Context<'_>,
-) -> Option<Merged> {
-    if !context.is_guided
-        || doubts::functions_dropped_unasked(&old.text, content, &context.ledger.prompt())
-            .is_empty()
-    {
-        return None;
-    }
-    let (name, file, written) = (place.name.clone(), old.clone(), content.to_owned());
-    let merged = blocking::run(move || functions::merge(&name, &file.text, &written)).await?;
-    // If the functions are as they were, then dropping the others was the point.
-    (merged.text != old.text).then_some(merged)
-}
-
-async fn write_functions(
-    place: &Place,
-    old: Arc<Document>,
-    merged: Merged,
-    context: &mut Context<'_>,
-) -> Result {
-    let names = merged.replaced.iter().chain(&merged.added);
-    let names: Vec<String> = names.map(|name| text::code(name)).collect();
-    let written = change::commit(place, Some(old), merged.text, context).await?;
-    Ok(format!(
-        "Wrote {} in `{}`, and kept the rest of the file.{}",
-        names.join(", "),
-        place.name,
-        written.remarks
-    ))
 }
 
 /// Gives the content with the old text's line endings, byte order mark and last line break, which
@@ -157,6 +115,9 @@ fn fit_to_old(mut content: String, old: &str, name: &str) -> Result {
             "content has a backslash and an n for each line break, so `{name}` would become one \
              line. Send it with real line breaks."
         )));
+    }
+    if let Some(note) = placeholder::find_by_shape(old, &content) {
+        return Err(change::placeholder_refusal(note, name));
     }
     if old.ends_with('\n') && !content.is_empty() && !content.ends_with('\n') {
         content.push('\n');
@@ -172,6 +133,15 @@ fn ensure_known(place: &Place, old: &Document, context: &mut Context<'_>) -> Res
         Some(seen) if seen.extent != Extent::Whole => "is longer than the part that you read",
         Some(_) => return Ok(()),
     };
+    // A command such as `cat` may have shown it.
+    if context
+        .ledger
+        .known_text()
+        .contains(text::plain(&old.text).trim_end())
+        && old.text.contains('\n')
+    {
+        return Ok(());
+    }
     let advice = match whole_file::show(place, old, context)? {
         Some(file) => format!("Write it again with all that should stay, or use edit_file. {file}"),
         None => "Read it first, or use edit_file.".into(),

@@ -37,7 +37,7 @@ pub enum JobEvent {
     Output(String),
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Ending {
     Exited(i32),
     Signalled(String),

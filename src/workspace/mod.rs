@@ -2,6 +2,7 @@
 //!
 //! This module carries out what it is told. Whether that is allowed is for `permissions` to say.
 
+mod awake;
 pub mod background;
 pub mod blocking;
 mod capture;
@@ -27,6 +28,7 @@ mod sensitive;
 mod spelling;
 pub mod walk;
 
+pub use self::awake::keep_awake;
 pub use self::data_file::DataFile;
 pub use self::disk::{MAX_FILE, Unreadable, write_atomically, write_atomically_off_thread};
 pub use self::editor::{Editor, NoEditor};

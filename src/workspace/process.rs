@@ -27,7 +27,8 @@ pub fn child_command(program: impl AsRef<OsStr>, host: &Host) -> Command {
 /// The variables to set for every command: nothing may wait for a person, and no key is passed on.
 /// A key's variable is set to nothing, since an editor's terminal cannot be told to unset one.
 pub fn command_env(host: &Host) -> Vec<(String, String)> {
-    let mut env = Vec::new();
+    // Python takes a file for unchanged if it has the same size and second, as after a quick edit.
+    let mut env = vec![("PYTHONDONTWRITEBYTECODE".to_owned(), "1".to_owned())];
     for &(name, value) in NON_INTERACTIVE {
         env.push((name.to_owned(), value.to_owned()));
     }

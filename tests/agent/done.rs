@@ -1,4 +1,4 @@
-//! What happens before a turn may end: the check, and the questioning of an answer.
+//! What happens before a turn may end: the check, and the last card.
 
 use crate::prelude::*;
 
@@ -8,6 +8,14 @@ const CHECK: &str = "echo >> runs; grep good a.py || { cat a.py; exit 1; }";
 fn with_check(replies: impl IntoIterator<Item = Value>) -> (Model, Scratch) {
     let (model, scratch) = scripted(replies);
     (model, scratch.with_profile(&format!("check = '{CHECK}'")))
+}
+
+fn last_card_after(editor: &mut Editor, prompt: &str) -> String {
+    editor.turn(prompt);
+    editor.cards().last().unwrap()["title"]
+        .as_str()
+        .unwrap()
+        .into()
 }
 
 fn runs(scratch: &Scratch) -> usize {
@@ -38,23 +46,28 @@ fn the_check_leaves_the_cache_whole() {
 #[test]
 fn a_failure_is_handed_back() {
     let (model, scratch) = with_check([write("a.py", "bad\n"), say("A."), write("a.py", "good\n")]);
-    let said = Editor::bare(&scratch).turn("Go");
-    assert_contains_all(&model.last_text(), &["Not done yet", "bad\nExit 1."]);
-    assert_lacks(&said, "still fails");
+    Editor::bare(&scratch).turn("Go");
+    assert_contains_all(&model.last_text(), &["After your edits", "bad\nExit 1."]);
 }
 
 #[test]
 fn the_user_is_told_after_two_rounds() {
     let tries = (0..9).flat_map(|round| [write("a.py", &format!("bad{round}\n")), say("A.")]);
     let (_model, scratch) = with_check(tries);
-    assert_contains(&Editor::bare(&scratch).turn("Go"), "still fails");
+    assert_contains(
+        &last_card_after(&mut Editor::bare(&scratch), "Go"),
+        "the check fails",
+    );
     assert_eq!(runs(&scratch), 3);
 }
 
 #[test]
 fn a_model_that_changes_nothing_more_gets_no_second_round() {
     let (_model, scratch) = with_check([write("a.py", "bad\n")]);
-    assert_contains(&Editor::bare(&scratch).turn("Go"), "still fails");
+    assert_contains(
+        &last_card_after(&mut Editor::bare(&scratch), "Go"),
+        "the check fails",
+    );
     assert_eq!(runs(&scratch), 1);
 }
 
@@ -65,8 +78,8 @@ fn the_failure_of_an_earlier_turn_is_not_handed_back_again() {
     editor.turn("Go");
     model.add_replies([write("b.py", "other\n")]);
 
-    assert_contains(&editor.turn("More"), "still fails");
-    assert_eq!(model.last_text().matches("Not done yet").count(), 1);
+    assert_contains(&last_card_after(&mut editor, "More"), "the check fails");
+    assert_eq!(model.last_text().matches("After your edits").count(), 1);
 }
 
 #[test]
@@ -124,37 +137,6 @@ fn a_cloned_repository_cannot_name_the_check() {
 }
 
 #[test]
-fn a_false_claim_is_questioned() {
-    let (model, scratch) = scripted([say("I updated a.py."), write("a.py", "x\n")]);
-    Editor::bare(&scratch).turn("Go");
-    assert_contains(&model.last_text(), "No file has been changed");
-}
-
-#[test]
-fn the_user_is_told_of_a_claim_that_stays_false() {
-    let (model, scratch) = scripted([forever(say("I updated a.py."))]);
-    assert_contains(&Editor::bare(&scratch).turn("Go"), "No file was changed");
-    assert_eq!(model.requests().len(), 2);
-}
-
-#[test]
-fn an_answer_about_an_earlier_turn_is_not_questioned() {
-    let (model, scratch) = scripted([say("I updated a.py.")]);
-    Editor::bare(&scratch).turn("What did you do?");
-    assert_eq!(model.requests().len(), 1);
-}
-
-#[test]
-fn a_described_call_makes_the_next_step_a_call() {
-    let described = say("Run {'name': 'write_file', 'arguments': {'path': 'a'}} to do so.");
-    let (model, scratch) = scripted([described, write("a", "x\n")]);
-    Editor::bare(&scratch).turn("Create a");
-    let requests = model.requests();
-    assert_eq!(requests[1]["tool_choice"], "required");
-    assert_eq!(requests[2].get("tool_choice"), None);
-}
-
-#[test]
 fn the_turn_ends_with_the_files_that_really_changed() {
     let (_model, scratch) = scripted([
         write("new", "x\n"),
@@ -180,58 +162,82 @@ fn the_thinking_budget_follows_the_speed_of_an_earlier_thread() {
 }
 
 #[test]
-fn a_prompt_about_a_failing_test_comes_with_the_command_to_run() {
-    let (model, scratch) = with_check([]);
-    Editor::bare(&scratch).turn("Why does a test fail?");
-    assert_contains(&model.last_text(), &format!("Run `{CHECK}` first"));
-}
-
-#[test]
-fn a_guided_model_may_stop_after_a_rejection() {
-    let (model, scratch) = scripted([write("a", "x\n"), say("You rejected it.")]);
-    let scratch = scratch.with_profile("tool_protocol = 'text'");
-    let mut editor = Editor::bare(&scratch);
-    editor.answers = ["reject_once"].into();
-    editor.turn("Create a");
-    assert_eq!(model.requests().len(), 2);
-}
-
-#[test]
-fn a_command_that_failed_may_still_bear_out_a_claim() {
-    let (_model, scratch) = scripted([shell("echo x > a; false"), forever(say("I updated a."))]);
-    assert_eq!(Editor::bare(&scratch).turn("Create a"), "I updated a.");
-}
-
-#[test]
-fn a_summary_of_changes_is_no_claim() {
-    let (model, scratch) = scripted([say("- Added a retry loop")]);
-    Editor::bare(&scratch).turn("Summarise the release notes.");
-    assert_eq!(model.requests().len(), 1);
-}
-
-#[test]
 fn a_failure_with_another_value_is_new() {
     let (model, scratch) = with_check([write("a.py", "bad = 3\n")]);
     let mut editor = Editor::bare(&scratch);
     editor.turn("Go");
     model.add_replies([write("a.py", "bad = 4\n")]);
     editor.turn("More");
-    assert_eq!(model.last_text().matches("Not done yet").count(), 2);
+    assert_eq!(model.last_text().matches("After your edits").count(), 2);
 }
 
 #[test]
-fn a_failing_test_that_is_declared_fine_is_run_all_the_same() {
-    let (model, scratch) = scripted([forever(say("The test passes as written."))]);
-    let scratch = scratch.with_profile("check = 'echo WRONG; false'");
-    let said = Editor::bare(&scratch).turn("The sum test fails. Fix it.");
-    assert_contains(&model.last_text(), "fails.\n```\nWRONG");
-    assert_contains(&said, "still fails");
+fn a_claim_in_any_language_is_followed_by_the_fact() {
+    let (model, scratch) = scripted([say("我已经修改了 a.py，错误已修复。")]);
+    let card = last_card_after(&mut Editor::bare(&scratch), "修复 a.py 里的错误");
+    assert_eq!(card, "No file changed");
+    assert_eq!(model.requests().len(), 1);
 }
 
 #[test]
-fn a_question_about_a_failing_test_runs_no_check() {
-    let (_model, scratch) = scripted([]);
-    let scratch = scratch.with_profile("check = 'touch ran'");
-    Editor::bare(&scratch).turn("Why does the sum test fail?");
-    assert!(!scratch.exists("ran"));
+fn a_capable_model_gets_the_prompt_as_it_was_typed() {
+    const PROMPT: &str = "Install the dependencies, and make the failing tests pass.";
+    let (model, scratch) = with_check([say("I added a test earlier.")]);
+    Editor::bare(&scratch).turn(PROMPT);
+    assert_eq!(model.requests().len(), 1);
+    assert_eq!(model.last_request()["messages"][1]["content"], PROMPT);
+    assert_eq!(runs(&scratch), 0);
+}
+
+#[test]
+fn a_failure_that_the_model_has_seen_is_not_sent_again() {
+    let (model, scratch) = with_check([write("a.py", "bad\n"), shell(CHECK), say("It is red.")]);
+    let card = last_card_after(&mut Editor::bare(&scratch), "I want to see it fail first");
+    assert_eq!(card, "Changed `a.py` · the check fails");
+    assert_eq!((model.requests().len(), runs(&scratch)), (3, 1));
+}
+
+#[test]
+fn the_end_event_has_the_check_and_the_whole_answer() {
+    let (model, scratch) =
+        with_check([write("a.py", "bad\n"), say("It is red."), say("As asked.")]);
+    let output = scratch.run(&["run", "--json", "--permission-mode", "client", "Go"]);
+    let end: Value = serde_json::from_str(output.stdout.lines().last().unwrap()).unwrap();
+    assert_eq!(end["answer"], "It is red.\n\nAs asked.");
+    assert_eq!(
+        (&end["check"], &end["attempts"]),
+        (&json!("failed"), &json!(1))
+    );
+    assert_contains(&model.last_text(), "changes nothing of what the user asked");
+}
+
+#[test]
+fn a_suite_that_has_just_passed_through_a_pipe_is_not_run_again() {
+    let (_model, scratch) = scripted([write("a.py", "x\n"), shell("./suite 2>&1 | tail -1")]);
+    let scratch = scratch.with_profile("check = './suite'");
+    scratch.shell("printf 'echo >> runs; echo 3 passed in 0.1s' > suite; chmod +x suite");
+    assert_contains(
+        &last_card_after(&mut Editor::bare(&scratch), "Go"),
+        "the check passes",
+    );
+    assert_eq!(runs(&scratch), 1);
+}
+
+#[test]
+fn a_file_that_a_command_has_shown_whole_may_be_rewritten() {
+    let (_model, scratch) = scripted([shell("cat m.py"), write("m.py", "from n import *\n")]);
+    scratch.write("m.py", "def f():\n    pass\n\ndef g():\n    pass\n");
+    Editor::bare(&scratch).turn("Make it a shim");
+    assert_eq!(scratch.read("m.py"), "from n import *\n");
+}
+
+#[test]
+fn a_rewrite_with_a_string_in_the_place_of_code_is_refused() {
+    const FILE: &str = "def f():\n    return 1\n\ndef g():\n    return 2\n";
+    let lazy = "def f():\n    return 3\n\n\"\"\"... Rest wie gehabt ...\"\"\"\n";
+    let (model, scratch) = scripted([read("m.py"), write("m.py", lazy), write("m.py", lazy)]);
+    scratch.write("m.py", FILE);
+    Editor::bare(&scratch).turn("Go");
+    assert_contains(&model.tool_results()[2], "stands in for real code");
+    assert_eq!(scratch.read("m.py"), FILE);
 }

@@ -40,6 +40,9 @@ pub struct EvalArgs {
     /// Fail a task whose turn takes longer than this
     #[arg(long, value_name = "SECONDS", default_value = "300")]
     timeout: NonZero<u32>,
+    /// Make attempts until the project's check passes, as `run --goal` does
+    #[arg(long)]
+    goal: bool,
     /// Keep each run's project, session log and check output in this folder
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
@@ -52,7 +55,10 @@ pub async fn run(args: EvalArgs, app: &App, consent: Consent) -> Result<()> {
     let terminal = Arc::new(Terminal::new(&app.host.env, consent));
     let (tasks, skipped) = runnable_tasks(&args.selection, app, &terminal)?;
     let cancel = cancel_on_interrupt()?;
+    let sandbox = eval::find_sandbox(&app.host).await;
     let settings = Settings {
+        has_goal: args.goal,
+        is_confined: sandbox.is_ok(),
         host: app.host.clone(),
         config: project::load_config(app)?,
         thinking: args.thinking,
@@ -65,7 +71,10 @@ pub async fn run(args: EvalArgs, app: &App, consent: Consent) -> Result<()> {
         cancel: cancel.clone(),
     };
     let starting = async {
-        ask_for_consent(app, &terminal).await?;
+        if let Err(why) = &sandbox {
+            terminal.notice(&format!("There is no sandbox: {why}."));
+            ask_for_consent(app, &terminal).await?;
+        }
         Runner::start(settings).await
     };
     let started = cancel.run_until_cancelled(starting).await;
@@ -89,7 +98,7 @@ pub async fn run(args: EvalArgs, app: &App, consent: Consent) -> Result<()> {
     };
     print(&report, args.json)?;
     measured?;
-    if let Some(name) = args.selection.standard_name() {
+    if let Some(name) = args.selection.standard_name().filter(|_| !args.goal) {
         store_score(&report, name, app).await;
     }
     Ok(())

@@ -2,6 +2,7 @@
 
 mod dialect;
 mod on_demand;
+mod size;
 mod window;
 
 use anyhow::{Result, bail};
@@ -29,6 +30,8 @@ pub struct Backend {
     pub model: String,
     /// The context window in tokens, if it is known.
     pub window: Option<u64>,
+    /// The model's size in the server's words, such as `3.2B`.
+    told_size: Option<String>,
     /// The server itself has told its window.
     has_told_window: bool,
     /// A server that loads on demand has been asked to load our model.
@@ -83,6 +86,7 @@ impl Backend {
             found,
             model,
             window: None,
+            told_size: None,
             has_told_window: false,
             is_awake: false,
             provisional,
@@ -183,6 +187,9 @@ impl Backend {
         self.wire_format = earlier.wire_format;
         self.refused = earlier.refused.clone();
         self.bare_schemas = earlier.bare_schemas;
+        if self.model == earlier.model {
+            self.told_size = earlier.told_size.clone();
+        }
         let is_unchanged = self.found.tools == earlier.found.tools
             && self.found.template == earlier.found.template;
         if is_unchanged && self.model == earlier.model {

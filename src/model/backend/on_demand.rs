@@ -38,6 +38,7 @@ impl Backend {
             let _ = self.api.post("/api/generate", &body, LOAD_TIMEOUT).await;
             if let Some(model) = OllamaModel::show(&self.api, &self.model).await {
                 self.found.vision = model.can("vision");
+                self.told_size = model.details.parameter_size;
             }
         }
         self.is_awake = true;

@@ -13,7 +13,7 @@ use super::SERVER_ITEMS;
 use crate::config::WireFormat;
 use crate::model::backend::{Backend, Dialect};
 use crate::model::message::{Call, Image, Message, Prefix, Reply, Request};
-use crate::model::{shield, step};
+use crate::model::{plain, shield, step};
 
 /// Mistral's templates demand that a call's id is this many letters or digits.
 const MISTRAL_ID_LENGTH: usize = 9;
@@ -21,18 +21,33 @@ const MISTRAL_ID_LENGTH: usize = 9;
 pub struct MessageWriter<'a> {
     pub backend: &'a Backend,
     pub sees_images: bool,
+    pub is_plain: bool,
 }
 
 impl MessageWriter<'_> {
+    /// Whether calls and results go as plain messages, in a protocol of our own.
+    pub fn writes_calls_as_text(&self) -> bool {
+        self.backend.uses_steps || self.is_plain
+    }
+
     pub fn write(&self, request: &Request) -> Vec<Value> {
         let system = self.system_prompt(request.prefix);
         let mut messages = Cow::Borrowed(request.messages);
-        if self.backend.takes_one_call_to_a_reply() && !self.backend.uses_steps {
+        if self.backend.takes_one_call_to_a_reply() && !self.writes_calls_as_text() {
             messages = one_call_to_a_reply(request.messages).into();
         }
         let mut wire = vec![json!({"role": "system", "content": system})];
         for message in messages.iter() {
             match message {
+                // A small model would copy a filler, so the messages around it are joined.
+                Message::Assistant(reply) if self.is_plain && *reply == Reply::filler() => {}
+                Message::User { text, images } if self.is_plain => {
+                    let text = plain::with_further_commands(text);
+                    push_from_user(&mut wire, self.content(&text, images), "\n\n");
+                }
+                Message::Result { text, .. } if self.is_plain => {
+                    push_from_user(&mut wire, shield::raise(text).into(), "\n\n");
+                }
                 Message::User { text, images } if self.backend.uses_steps => {
                     let text = step::with_further_tools(text, &request.prefix.tools);
                     wire.push(json!({"role": "user", "content": self.content(&text, images)}));
@@ -42,7 +57,9 @@ impl MessageWriter<'_> {
                 }
                 Message::Assistant(reply) => wire.push(self.assistant(reply)),
                 Message::Result { text, .. } if self.backend.uses_steps => {
-                    push_result_as_text(&mut wire, text);
+                    let text =
+                        format!("<tool_response>\n{}\n</tool_response>", shield::raise(text));
+                    push_from_user(&mut wire, text.into(), "\n");
                 }
                 Message::Result { id, text } => wire.push(object([
                     ("role", "tool".into()),
@@ -61,10 +78,12 @@ impl MessageWriter<'_> {
     /// What is the same in every project comes first, so that it stays cached.
     fn system_prompt(&self, prefix: &Prefix) -> String {
         let mut text = prefix.instructions.clone();
-        if self.backend.uses_steps && !prefix.tools.is_empty() {
+        if self.is_plain {
+            text += &format!("\n\n{}", plain::describe_commands(&prefix.tools));
+        } else if self.backend.uses_steps && !prefix.tools.is_empty() {
             text += &format!("\n\n{}", step::describe_tools(&prefix.tools));
         }
-        if self.sees_images && !prefix.tools.is_empty() {
+        if self.sees_images && !prefix.tools.is_empty() && !self.is_plain {
             text += "\n\nread_file can also show you an image file.";
         }
         shield::raise(&format!("{text}\n\n{}", prefix.project)).into_owned()
@@ -100,6 +119,10 @@ impl MessageWriter<'_> {
             && self.backend.issuer().as_ref() == Some(&kept.issuer)
         {
             message[SERVER_ITEMS] = json!(kept.items);
+        }
+        if self.is_plain {
+            message["content"] = shield_once(&plain::write_reply(&reply)).into();
+            return message;
         }
         if self.backend.uses_steps {
             message["content"] = shield_once(&step::write_steps(&reply)).into();
@@ -141,7 +164,7 @@ impl MessageWriter<'_> {
     fn suit_to_harmony(&self, reply: &mut Reply) {
         reply.text = shield_once(&reply.text);
         reply.reasoning = shield_once(&reply.reasoning);
-        let has_native_call = !reply.calls.is_empty() && !self.backend.uses_steps;
+        let has_native_call = !reply.calls.is_empty() && !self.writes_calls_as_text();
         let has_both = !reply.text.is_empty() && !reply.reasoning.is_empty();
         // The Responses API's own item stands for the reasoning, and would leave the text out.
         let has_own_item =
@@ -243,16 +266,20 @@ fn shield_once(written_by_model: &str) -> String {
     shield::raise(&shield::lower(written_by_model)).into_owned()
 }
 
-/// The results of one reply share one user message, because roles must alternate.
-fn push_result_as_text(wire: &mut Vec<Value>, result: &str) {
-    let mut content = format!(
-        "<tool_response>\n{}\n</tool_response>",
-        shield::raise(result)
-    );
-    if let Some(earlier) = wire.pop_if(|last| last["role"] == "user")
-        && let Some(earlier) = earlier["content"].as_str()
-    {
-        content = format!("{earlier}\n{content}");
-    }
+/// Adds a user's message. It joins one that stands before it, because roles must alternate.
+fn push_from_user(wire: &mut Vec<Value>, content: Value, separator: &str) {
+    let earlier = wire.pop_if(|last| last["role"] == "user");
+    let content = match (earlier.map(|mut it| it["content"].take()), content) {
+        (None, content) => content,
+        (Some(Value::String(earlier)), Value::String(text)) => (earlier + separator + &text).into(),
+        (Some(earlier), content) => [as_parts(earlier), as_parts(content)].concat().into(),
+    };
     wire.push(json!({"role": "user", "content": content}));
+}
+
+fn as_parts(content: Value) -> Vec<Value> {
+    match content {
+        Value::Array(parts) => parts,
+        text => vec![json!({"type": "text", "text": text})],
+    }
 }

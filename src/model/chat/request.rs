@@ -4,11 +4,11 @@
 use serde_json::{Map, Value, json};
 
 use super::messages::MessageWriter;
-use crate::config::{Profile, Thinking, catalogue};
+use crate::config::{Profile, Thinking, WireFormat, catalogue};
 use crate::json::{merge, remove_path};
 use crate::model::backend::{Backend, Dialect};
 use crate::model::message::{Request, ToolSpec, ToolUse};
-use crate::model::{step, thinking};
+use crate::model::{plain, step, thinking};
 
 type Body = Map<String, Value>;
 
@@ -24,6 +24,9 @@ const REASONING_KEEPERS: [(&str, bool); 5] = [
 
 /// The output limit for mlx_lm.server, which otherwise ends every reply at 512 tokens.
 const MLX_OUTPUT_LIMIT: u64 = 32768;
+
+/// The least temperature of a request that is sent again for another reply.
+const VARIED_TEMPERATURE: f64 = 0.9;
 
 /// Everything beside the request itself that decides its body.
 pub struct ChatFormat<'a> {
@@ -45,9 +48,15 @@ impl ChatFormat<'_> {
         if let Some(slot) = slot {
             body.insert("id_slot".into(), slot.into());
         }
-        self.limit_thinking(&mut body);
+        let thinking = if request.prefix.is_plain {
+            Thinking::Off
+        } else {
+            self.limit_thinking(&mut body);
+            self.thinking
+        };
         self.add_sampling(&mut body);
-        if let Value::Object(effort) = self.effort() {
+        self.vary(&mut body, request);
+        if let Value::Object(effort) = self.effort(thinking) {
             merge(&mut body, &effort);
         }
         self.constrain(&mut body, request);
@@ -63,12 +72,13 @@ impl ChatFormat<'_> {
         let writer = MessageWriter {
             backend: self.backend,
             sees_images: self.sees_images(),
+            is_plain: request.prefix.is_plain,
         };
         let tools = &request.prefix.tools;
         let mut body = Body::new();
         body.insert("model".into(), json!(self.backend.model));
         body.insert("messages".into(), writer.write(request).into());
-        if !tools.is_empty() && !self.backend.uses_steps {
+        if !tools.is_empty() && !writer.writes_calls_as_text() {
             let tools = tools.iter().map(|tool| self.tool(tool));
             body.insert("tools".into(), tools.collect());
         }
@@ -94,11 +104,15 @@ impl ChatFormat<'_> {
 
     /// Whether the reply will be a step of our own protocol.
     pub fn expects_step(&self, request: &Request) -> bool {
-        self.backend.uses_steps && !request.prefix.tools.is_empty()
+        self.backend.uses_steps && !request.prefix.tools.is_empty() && !request.prefix.is_plain
     }
 
     /// Holds the reply to what the request allows. None of this changes the prompt.
     fn constrain(&self, body: &mut Body, request: &Request) {
+        if request.prefix.is_plain {
+            body.insert("grammar".into(), plain::grammar(request).into());
+            return;
+        }
         if self.expects_step(request) {
             // llama-server takes a grammar or a schema, and the user's own grammar comes first.
             if body.contains_key("grammar") {
@@ -146,6 +160,22 @@ impl ChatFormat<'_> {
         merge(body, &self.profile.extra_body);
     }
 
+    /// A first reply in plain code, and a choice, are the likeliest ones. Later ones differ.
+    fn vary(&self, body: &mut Body, request: &Request) {
+        let temperature = body.get("temperature").and_then(Value::as_f64);
+        if let Some(seed) = request.seed {
+            let varied = temperature.unwrap_or(0.0).max(VARIED_TEMPERATURE);
+            body.insert("temperature".into(), json!(varied));
+            if self.backend.wire_format == WireFormat::Chat {
+                body.insert("seed".into(), seed.into());
+            }
+        } else if request.prefix.is_plain {
+            let is_choice = request.form.is_some_and(|form| !form.choices.is_empty());
+            let wanted = temperature.filter(|_| !is_choice).unwrap_or(0.0);
+            body.insert("temperature".into(), json!(wanted));
+        }
+    }
+
     /// Sets the lowest of the request's, the profile's and `extra_body`'s output limits.
     fn limit_output(&self, body: &mut Body, asked: Option<u64>) {
         let refuses_old_name = self.backend.refused.iter().any(|name| name == "max_tokens");
@@ -169,15 +199,15 @@ impl ChatFormat<'_> {
     }
 
     /// The fields that set how much the model reasons, or null to leave that alone.
-    fn effort(&self) -> Value {
+    fn effort(&self, thinking: Thinking) -> Value {
         let own_word_for_high = catalogue::matching(&self.backend.model)
             .and_then(|entry| entry.about.highest_effort.as_ref());
-        let level = match (self.thinking, own_word_for_high) {
+        let level = match (thinking, own_word_for_high) {
             (Thinking::High, Some(word)) => json!(word),
             (level, _) => json!(level),
         };
         let for_template = json!({"enable_thinking": true, "reasoning_effort": level});
-        match (self.thinking, self.backend.dialect) {
+        match (thinking, self.backend.dialect) {
             (Thinking::Default, _) => Value::Null,
             (Thinking::Off, Dialect::Llama | Dialect::Vllm | Dialect::Mlx) => {
                 json!({"chat_template_kwargs": {"enable_thinking": false}})

@@ -18,7 +18,7 @@ use super::message::{Message, Request};
 use super::speeds::Speeds;
 use super::stats::{CacheKey, Stats, Totals};
 use super::thinking;
-use crate::config::{Profile, ServerChoice, ToolProtocol};
+use crate::config::{Assist, Profile, ServerChoice, Thinking, ToolProtocol, WireFormat};
 use crate::event::Wait;
 use crate::host::Host;
 use crate::setup::Target;
@@ -109,6 +109,7 @@ impl ModelClient {
         };
         (self.listener)(&self.profile().name, models);
         if self.profile().tool_protocol == ToolProtocol::Auto
+            && !self.suits_plain_code()
             && let Some(why) = backend.tool_warning()
         {
             warn_of_own_protocol(&why, caller);
@@ -178,13 +179,35 @@ impl ModelClient {
         }
     }
 
-    /// Whether the model is led step by step, in our own protocol.
-    pub fn is_guided(&self) -> bool {
-        self.backend().uses_steps
+    /// Whether the model gets the help that weak ones need.
+    pub fn is_assisted(&self) -> bool {
+        match self.profile().assist {
+            Assist::Auto => self.backend().has_weak_model(),
+            Assist::On => true,
+            Assist::Off => false,
+        }
+    }
+
+    /// Whether the model should write plain code. That takes a server which follows our grammar,
+    /// and a grammar leaves no room for reasoning.
+    pub fn suits_plain_code(&self) -> bool {
+        let (profile, backend) = (self.profile(), self.backend());
+        let takes_grammar = self.is_llama()
+            && backend.wire_format == WireFormat::Chat
+            && !profile.extra_body.contains_key("grammar");
+        self.is_assisted()
+            && takes_grammar
+            && profile.tool_protocol != ToolProtocol::Native
+            && matches!(self.selection.thinking, Thinking::Default | Thinking::Off)
+    }
+
+    /// Whether results reach the model as messages of the user's, in a protocol of our own.
+    pub fn gets_results_as_text(&self) -> bool {
+        self.backend().uses_steps || self.suits_plain_code()
     }
 
     pub fn sees_images(&self) -> bool {
-        self.format().sees_images()
+        self.connection.backend.is_some() && self.format().sees_images()
     }
 
     /// Whether the server may drop part of a long prompt without a word. llama-server refuses it.

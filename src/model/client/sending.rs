@@ -71,7 +71,7 @@ impl ModelClient {
         } = Outgoing::new(&self.format(), request, exchange.pinned_slot());
         self.log_request(request, caller);
 
-        exchange.show_thinking(self.thinking_budget);
+        exchange.show_thinking(self.thinking_budget.filter(|_| !request.prefix.is_plain));
         exchange.expect_prefill_rate(self.prefill_rate);
         let mut show = |piece| sink.take(piece);
         let streaming = exchange.run(route, body, &mut reader, &mut show);

@@ -247,6 +247,23 @@ impl Nesting {
 }
 
 #[cfg(test)]
+impl StepPart {
+    /// The whole thought, the whole text, and the call's name with its arguments.
+    pub fn join(parts: Vec<StepPart>) -> [String; 3] {
+        let [mut thought, mut text, mut call] = [const { String::new() }; 3];
+        for part in parts {
+            match part {
+                StepPart::Thought(more) => thought += &more,
+                StepPart::Text(more) => text += &more,
+                StepPart::Call { name, arguments } if call.is_empty() => call = name + &arguments,
+                StepPart::Call { arguments, .. } => call += &arguments,
+            }
+        }
+        [thought, text, call]
+    }
+}
+
+#[cfg(test)]
 mod tests {
     use super::*;
 
@@ -261,21 +278,8 @@ mod tests {
                 parts.extend(decoder.push(&String::from_iter(piece)));
             }
             parts.extend(decoder.finish());
-            assert_eq!(join(parts), expected, "in pieces of {size}");
+            assert_eq!(StepPart::join(parts), expected, "in pieces of {size}");
         }
-    }
-
-    fn join(parts: Vec<StepPart>) -> [String; 3] {
-        let [mut thought, mut text, mut call] = [const { String::new() }; 3];
-        for part in parts {
-            match part {
-                StepPart::Thought(more) => thought += &more,
-                StepPart::Text(more) => text += &more,
-                StepPart::Call { name, arguments } if call.is_empty() => call = name + &arguments,
-                StepPart::Call { arguments, .. } => call += &arguments,
-            }
-        }
-        [thought, text, call]
     }
 
     #[test]

@@ -9,8 +9,8 @@ mod schema;
 mod text;
 
 pub use self::decoder::{StepDecoder, StepPart};
-pub use self::schema::schema;
-pub use self::text::{describe_tools, with_further_tools, write_steps};
+pub use self::schema::{has_address, schema};
+pub use self::text::{describe_tool, describe_tools, with_further_tools, write_steps};
 
 /// The tool with which the model ends its turn, and its one parameter.
 const ANSWER: &str = "answer";

@@ -42,7 +42,7 @@ pub(super) fn needs_address(tool: &ToolSpec) -> bool {
     !tool.is_from_mcp() && required(tool).iter().any(|name| name == "url")
 }
 
-pub(super) fn has_address(text: &str) -> bool {
+pub fn has_address(text: &str) -> bool {
     text.contains("://")
 }
 

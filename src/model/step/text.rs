@@ -36,7 +36,7 @@ pub fn with_further_tools(message: &str, tools: &[ToolSpec]) -> String {
     text
 }
 
-fn describe_tool(tool: &ToolSpec) -> String {
+pub fn describe_tool(tool: &ToolSpec) -> String {
     let parameters: Vec<String> = always_offered(tool).map(describe_parameter).collect();
     format!(
         "{}({}): {}",

@@ -8,6 +8,7 @@ use crate::model::chat::assemble::{Assembler, Completion};
 use crate::model::chat::sse::Frame;
 use crate::model::fault::Fault;
 use crate::model::message::{Piece, Prefix, Reply};
+use crate::model::plain::PlainDecoder;
 use crate::model::responses::EventTranslator;
 use crate::model::step::{StepDecoder, StepPart};
 
@@ -17,6 +18,8 @@ pub struct ReplyReader {
     translator: Option<EventTranslator>,
     /// It is there if the reply is a step of our own protocol.
     step: Option<StepDecoder>,
+    /// It is there if the reply is a command with plain code.
+    plain: Option<PlainDecoder>,
     thought: String,
     has_named_call: bool,
 }
@@ -28,6 +31,7 @@ impl ReplyReader {
             assembler: Assembler::new(tool_names.collect()),
             translator: None,
             step: expects_step.then(StepDecoder::default),
+            plain: prefix.is_plain.then(PlainDecoder::default),
             thought: String::new(),
             has_named_call: false,
         }
@@ -63,8 +67,9 @@ impl ReplyReader {
         mut frame: Frame,
         show: &mut impl FnMut(Piece),
     ) -> Result<bool, Fault> {
-        let parts = match (&mut self.step, &mut frame) {
-            (Some(step), Frame::Json(chunk)) => step.push(&take_content(chunk)),
+        let parts = match (&mut self.step, &mut self.plain, &mut frame) {
+            (Some(step), _, Frame::Json(chunk)) => step.push(&take_content(chunk)),
+            (_, Some(plain), Frame::Json(chunk)) => plain.push(&take_content(chunk)),
             _ => Vec::new(),
         };
         // Reasoning in the same chunk comes before the step, and so is shown first.
@@ -113,7 +118,9 @@ impl ReplyReader {
     }
 
     pub fn finish(mut self, show: &mut impl FnMut(Piece)) -> Result<Completion, Fault> {
-        if let Some(held) = self.step.as_mut().and_then(StepDecoder::finish) {
+        let was_cut = self.assembler.was_cut();
+        let held = self.step.as_mut().and_then(StepDecoder::finish);
+        if let Some(held) = held.or_else(|| self.plain.as_mut()?.finish(was_cut)) {
             self.push_part(held, show)?;
         }
         let mut completion = self.assembler.finish(show)?;

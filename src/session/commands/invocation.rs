@@ -2,9 +2,9 @@
 
 use std::sync::Mutex;
 
-use crate::agent::{BackgroundWarmUp, Controls, Conversation};
+use crate::agent::{BackgroundWarmUp, Controls, Conversation, Input};
 use crate::app::App;
-use crate::history::Prompt;
+use crate::history::Goal;
 use crate::model::{ModelClient, Occasion};
 use crate::session::choices::Choices;
 
@@ -27,7 +27,9 @@ pub enum Response {
     /// What the model gets in place of the typed text.
     Prompt(String),
     /// An earlier prompt, to be sent again as it was.
-    Again(Prompt),
+    Again(Input),
+    /// These words are to be worked on until the check passes.
+    Goal(String, Goal),
     /// The typed text goes to the model as it is.
     NoSuchCommand,
 }

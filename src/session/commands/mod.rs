@@ -2,10 +2,12 @@
 
 mod actions;
 mod custom;
+mod goal;
 mod invocation;
 mod jobs;
 mod permissions;
 mod reports;
+mod rewind;
 mod undo;
 
 use futures::future::BoxFuture;
@@ -65,6 +67,12 @@ const BUILT_IN: &[Command] = &[
         run: |invocation| Box::pin(actions::clear(invocation)),
     },
     Command {
+        name: "goal",
+        description: "Make attempts until the project's check passes",
+        hint: Some("what is wrong, or what to build"),
+        run: |invocation| Box::pin(goal::run(invocation)),
+    },
+    Command {
         name: "undo",
         description: "Take back what the last turn did to files",
         hint: Some("one file only"),
@@ -80,13 +88,13 @@ const BUILT_IN: &[Command] = &[
         name: "rewind",
         description: "Take back the last turn, with its files and conversation",
         hint: Some("number of turns"),
-        run: |invocation| Box::pin(undo::rewind(invocation)),
+        run: |invocation| Box::pin(rewind::rewind(invocation)),
     },
     Command {
         name: "retry",
         description: "Take back the last turn, and send its prompt again",
         hint: None,
-        run: |invocation| Box::pin(undo::retry(invocation)),
+        run: |invocation| Box::pin(rewind::retry(invocation)),
     },
     Command {
         name: "permissions",

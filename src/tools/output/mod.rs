@@ -75,7 +75,7 @@ pub fn digest(mut output: impl BufRead, fold: bool, limit: usize) -> io::Result<
     let mut long_lines = 0;
     let mut bytes = Vec::new();
     while let Some(read) = read_line(&mut output, &mut bytes)? {
-        let mut line = as_on_screen(&bytes);
+        let mut line = text::as_on_screen(&bytes);
         if read == LineRead::StartOnly || line.len() > line_limit {
             line = text::clip_middle(&line, line_limit).into_owned();
             long_lines += 1;
@@ -119,28 +119,6 @@ fn read_line(output: &mut impl BufRead, bytes: &mut Vec<u8>) -> io::Result<Optio
         return Ok(Some(LineRead::StartOnly));
     }
     Ok(Some(LineRead::Whole))
-}
-
-/// Gives a line as a terminal would leave it: with no escape codes, and with only what the last
-/// carriage return wrote.
-pub fn as_on_screen(bytes: &[u8]) -> String {
-    const ESCAPE: char = '\x1b';
-
-    let bytes = bytes.strip_suffix(b"\n").unwrap_or(bytes);
-    let last_written = bytes
-        .rsplit(|&byte| byte == b'\r')
-        .find(|part| !part.is_empty())
-        .unwrap_or_default();
-    let line = String::from_utf8_lossy(last_written).replace('\0', "");
-    if !line.contains(ESCAPE) {
-        return line;
-    }
-    // The line is stripped between its tabs, because stripping would remove them too.
-    let columns: Vec<String> = line
-        .split('\t')
-        .map(strip_ansi_escapes::strip_str)
-        .collect();
-    columns.join("\t")
 }
 
 /// Lists the counts that are not zero, as in "3 passing tests folded, 2 long lines cut".

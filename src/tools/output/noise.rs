@@ -14,8 +14,18 @@ pub struct NoiseFilter {
     held_lines: Vec<String>,
     /// Whether the latest line was in a hunk of a diff, where nothing is noise.
     is_in_diff: bool,
+    /// Whether the latest line was a passing test's in TAP, or part of the details below it.
+    tap: Tap,
     pub passing_tests: usize,
     pub progress_lines: usize,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Tap {
+    #[default]
+    Outside,
+    AfterPass,
+    InDetails,
 }
 
 impl NoiseFilter {
@@ -24,7 +34,11 @@ impl NoiseFilter {
         let continues_diff = self.is_in_diff && line.starts_with([' ', '+', '-']);
         self.is_in_diff = continues_diff || line.starts_with("@@ ");
 
+        if !self.is_in_diff && self.is_about_pass_in_tap(line.trim()) {
+            return;
+        }
         if !self.is_in_diff && patterns::is_passing_test(&line) {
+            self.tap = Tap::AfterPass;
             self.release_held_lines(excerpt);
             self.passing_tests += 1;
             return;
@@ -45,6 +59,17 @@ impl NoiseFilter {
         } else {
             excerpt.push(line);
         }
+    }
+
+    /// A test's announcement says nothing that its verdict does not.
+    fn is_about_pass_in_tap(&mut self, line: &str) -> bool {
+        let was_in_details = self.tap == Tap::InDetails;
+        self.tap = match (self.tap, line) {
+            (Tap::AfterPass, "---") => Tap::InDetails,
+            (Tap::InDetails, line) if line != "..." => Tap::InDetails,
+            _ => Tap::Outside,
+        };
+        was_in_details || self.tap == Tap::InDetails || line.starts_with("# Subtest: ")
     }
 
     /// Passes on the lines of a case that was not seen to pass.

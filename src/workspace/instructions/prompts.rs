@@ -39,7 +39,7 @@ pub fn commands_and_skills(workspace: &Workspace) -> Vec<PromptFile> {
             workspace.real_root.join("do-something/commands"),
             Owner::Project,
         ),
-        (paths.home.join(COMMAND_FOLDER), Owner::User),
+        (paths.skills_home.join(COMMAND_FOLDER), Owner::User),
     ];
     folders.extend(in_project(workspace, COMMAND_FOLDER));
     let mut found = Vec::new();
@@ -92,7 +92,9 @@ pub fn is_part_of_skill(workspace: &Workspace, real: &Path) -> bool {
 
 fn users_skill_folders(workspace: &Workspace) -> impl Iterator<Item = PathBuf> {
     let paths = &workspace.host.paths;
-    let shared = SKILL_FOLDERS.iter().map(|name| paths.home.join(name));
+    let shared = SKILL_FOLDERS
+        .iter()
+        .map(|name| paths.skills_home.join(name));
     [paths.user_config().join("skills")]
         .into_iter()
         .chain(shared)

@@ -7,7 +7,6 @@ use crate::cli::chat::diff;
 use crate::cli::output::Colour;
 use crate::event::{Body, Card, Kind, Question, Status};
 use crate::text;
-use crate::tools::output::as_on_screen;
 
 /// How many of a command's last lines are shown.
 const OUTPUT_LINES: usize = 10;
@@ -92,7 +91,7 @@ impl View {
 
     pub(super) fn output(&mut self, text: &str) {
         for line in text.lines() {
-            let line = as_on_screen(line.trim_end().as_bytes());
+            let line = text::as_on_screen(line.trim_end().as_bytes());
             let line = text::visible(&line).into_owned();
             match &mut self.command {
                 Some((_, output)) => {

@@ -124,6 +124,10 @@ impl Assembler {
         self.finish.is_some()
     }
 
+    pub fn was_cut(&self) -> bool {
+        self.finish != Some(Finish::Stop)
+    }
+
     /// Gives what the user has seen of a reply that will not be finished.
     pub fn abandon(self) -> Reply {
         Reply {

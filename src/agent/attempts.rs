@@ -1,0 +1,232 @@
+//! Takes an attempt back, with its files and its conversation, and brings one back.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::check::CheckRun;
+use super::halt::TurnResult;
+use super::observer::Observers;
+use super::steps::AttemptEnd;
+use super::turn::Turn;
+use super::usage;
+use crate::event::{Event, Kind};
+use crate::history::{Entry, is_conversation, query};
+use crate::text;
+use crate::undo::standing::{self, Reach};
+use crate::workspace::checkpoint::Version;
+
+/// A turn without a goal starts afresh only this often, and only this soon. The user is waiting.
+const MOST_ATTEMPTS: u32 = 4;
+const PATIENCE: Duration = Duration::from_secs(60);
+const MAX_NAMED: usize = 8;
+
+/// An attempt that was taken back.
+pub(super) struct SetAside {
+    /// Names the undo of its files.
+    batch: usize,
+    conversation: Vec<Entry>,
+    answer: Option<String>,
+    check: Option<CheckRun>,
+}
+
+/// Makes attempts for as long as an observer gives them up. A check that fails may be no fault of
+/// the work, so if none succeeds the one with the fewest failing tests stands.
+pub(super) async fn keep_the_best(turn: &mut Turn<'_>, mut observers: Observers) -> TurnResult {
+    let started = Instant::now();
+    let mut best: Option<(usize, SetAside)> = None;
+    loop {
+        turn.attempt.has_successor = turn.attempt.number + 1 < MOST_ATTEMPTS;
+        if turn.make_attempt(&mut observers).await? == AttemptEnd::Finished {
+            return Ok(());
+        }
+        let failing = turn.failing_after_attempt();
+        let is_best =
+            failing.is_some_and(|now| best.as_ref().is_none_or(|(least, _)| now < *least));
+        let is_last = !turn.attempt.has_successor || started.elapsed() > PATIENCE;
+        if is_last && is_best {
+            return Ok(());
+        }
+        let set_aside = turn.take_back_attempt(true).await?;
+        if is_last {
+            return match best {
+                Some((_, best)) => turn.bring_back(best).await,
+                None => turn.tell_that_nothing_stands(),
+            };
+        }
+        turn.controls
+            .frontend
+            .notice("That did not work, and was taken back. Trying afresh.");
+        if let Some(failing) = failing.filter(|_| is_best) {
+            best = Some((failing, set_aside));
+        }
+    }
+}
+
+impl Turn<'_> {
+    /// The files that the present attempt has changed.
+    pub fn changed_in_attempt(&self) -> Vec<String> {
+        let paths = standing::changed_since(self.conversation.entries(), self.attempt.first_line);
+        paths
+            .iter()
+            .map(|path| self.conversation.workspace.name_of(path))
+            .collect()
+    }
+
+    /// Whether a command has run, which may have done what cannot be taken back.
+    pub fn has_run_commands(&self, since_line: usize) -> bool {
+        self.conversation.entries()[since_line..].iter().any(|entry| {
+            matches!(entry, Entry::Result { card, .. } if matches!(card.kind, Kind::Execute | Kind::Other))
+        })
+    }
+
+    /// It is `None` for an attempt that is not worth keeping: it changed nothing, or it made more
+    /// tests fail where some failed already.
+    fn failing_after_attempt(&self) -> Option<usize> {
+        let failing = self.standing_check().map_or(usize::MAX, CheckRun::failing);
+        let before = self.check.baseline.as_ref().map_or(0, CheckRun::failing);
+        let is_worse = before > 0 && failing > before;
+        (!self.changed_in_attempt().is_empty() && !is_worse).then_some(failing)
+    }
+
+    /// Unless it `is_automatic`, the user can bring the files back with `/redo`.
+    pub(super) async fn take_back_attempt(&mut self, is_automatic: bool) -> TurnResult<SetAside> {
+        let line = self.attempt.first_line;
+        let check = self.standing_check().cloned();
+        let mut left_alone = self.spare_what_may_be_the_users(line)?;
+        let entries = self.conversation.entries();
+        let conversation = entries[line..]
+            .iter()
+            .filter(|it| is_conversation(it))
+            .cloned()
+            .collect();
+        let standing = standing::changes(entries, Reach::Line(line), |_| true);
+        let report = self
+            .conversation
+            .undoer(is_automatic)
+            .undo(standing)
+            .await?;
+        self.rewind(line)?;
+
+        left_alone.extend(report.left_alone);
+        if left_alone.is_empty() {
+            self.set_check(self.check.baseline.clone());
+        } else {
+            self.set_check(None);
+            let names = left_alone.iter().map(|name| text::code(name)).collect();
+            self.controls.frontend.notice(&format!(
+                "Not taken back, since you may have saved it meanwhile: {}.",
+                text::some_of(names, MAX_NAMED)
+            ));
+            self.left_alone.extend(left_alone);
+        }
+        Ok(SetAside {
+            batch: report.batch,
+            conversation,
+            answer: self.answer.take(),
+            check,
+        })
+    }
+
+    pub(super) fn rewind(&mut self, line: usize) -> TurnResult {
+        let had_plan = !query::plan(self.conversation.entries()).is_empty();
+        self.conversation.rewind(line, self.controls.mode.get())?;
+        if had_plan {
+            let steps = query::plan(self.conversation.entries()).to_vec();
+            self.controls.frontend.emit(Event::Plan { steps });
+        }
+        usage::show(self.conversation, self.model, self.controls.frontend);
+        Ok(())
+    }
+
+    /// The log cannot tell what a command wrote from what the user saved while it ran. So a file
+    /// that still exists is taken back only if the command names it.
+    fn spare_what_may_be_the_users(&mut self, first_line: usize) -> TurnResult<Vec<String>> {
+        let entries = self.conversation.entries();
+        let (mut lines, mut names) = (Vec::new(), Vec::new());
+        let mut command = None;
+        for (line, entry) in entries.iter().enumerate().skip(first_line).rev() {
+            match entry {
+                Entry::Result { card, .. } => command = Some(&card.title),
+                Entry::Checked { .. } => command = None,
+                Entry::FileChange(change) if change.after != Version::Absent => {
+                    let name = self.conversation.workspace.name_of(&change.path);
+                    if command.is_some_and(|command| !names_path(command, &name)) {
+                        lines.push(line);
+                        names.push(name);
+                    }
+                }
+                _ => {}
+            }
+        }
+        if !lines.is_empty() {
+            self.conversation.record(Entry::Spared { changes: lines })?;
+        }
+        Ok(names)
+    }
+
+    async fn bring_back(&mut self, attempt: SetAside) -> TurnResult {
+        let files = standing::undone_in(self.conversation.entries(), attempt.batch);
+        let report = self.conversation.undoer(true).redo(files).await?;
+        for entry in attempt.conversation {
+            // These refer to lines that are gone.
+            let is_bound = matches!(
+                entry,
+                Entry::Pruned { .. } | Entry::Summary { .. } | Entry::Dropped { .. }
+            );
+            if !is_bound {
+                self.conversation.record(entry)?;
+            }
+        }
+        self.answer = attempt.answer;
+        self.set_check(attempt.check.filter(|_| report.left_alone.is_empty()));
+        self.controls.frontend.notice(
+            "No attempt made the check pass, so the best of them stands. \
+             `/undo` takes it back, and `/goal` keeps trying.",
+        );
+        Ok(())
+    }
+
+    fn tell_that_nothing_stands(&mut self) -> TurnResult {
+        self.controls.frontend.notice(
+            "The model found no change that works. Say more about the task, or try a larger model.",
+        );
+        Ok(self
+            .conversation
+            .record_note(super::instructions::TAKEN_BACK)?)
+    }
+}
+
+/// Whether a command line holds a path, a folder above it, or a pattern that matches it.
+fn names_path(command: &str, name: &str) -> bool {
+    let words = command.split(|it: char| it.is_whitespace() || "\"'<>|;&=(),".contains(it));
+    let mut words = words.map(|word| word.trim_start_matches("./").trim_end_matches('/'));
+    let path = Path::new(name);
+    (name.contains(' ') && command.contains(name))
+        || words.any(|word| {
+            let is_pattern = word.contains('*') && word.contains(char::is_alphanumeric);
+            let is_on_its_way =
+                path.starts_with(word) || path.ends_with(word) || Path::new(word).starts_with(path);
+            !word.is_empty()
+                && (is_on_its_way || (is_pattern && wildmatch::WildMatch::new(word).matches(name)))
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::names_path;
+
+    #[test]
+    fn a_command_names_a_file_by_its_path_its_folder_or_a_pattern() {
+        for command in [
+            "echo 1>src/a.py",
+            "mkdir -p ./src/",
+            "cd src; touch a.py",
+            "black src/*.py",
+        ] {
+            assert!(names_path(command, "src/a.py"), "{command}");
+        }
+        for command in ["sleep 5", "make", "cat data.py", "ls *"] {
+            assert!(!names_path(command, "src/a.py"), "{command}");
+        }
+    }
+}

@@ -1,0 +1,288 @@
+//! The project's check: running it, and knowing how it stands for the files as they are.
+
+mod likeness;
+mod review;
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+pub use self::review::Review;
+use super::calls::{self, CallOutcome};
+use super::halt::TurnResult;
+use super::turn::Turn;
+use crate::code::{Grammar, roles};
+use crate::event::{Event, Status};
+use crate::failures::TestReport;
+use crate::history::{CheckStatus, Entry};
+use crate::model::{Arguments, Call};
+use crate::tools::{self, RUN_SHELL};
+use crate::workspace::Ending;
+use crate::workspace::checkpoint::Version;
+use crate::{config, orient, text};
+
+/// The most bytes of a failure that the model gets. It waits for each token of them.
+const LONGEST_FAILURE: usize = 2000;
+/// The exit code with which a shell says that it found no program.
+const NO_SUCH_PROGRAM: i32 = 127;
+
+pub struct Check {
+    pub command: Option<String>,
+    /// The run before the turn changed anything, if there was one.
+    pub baseline: Option<CheckRun>,
+    /// How long a run may take, if not as long as any command.
+    pub patience: Option<Duration>,
+    pub(super) meets_goal: bool,
+    /// The last run, and the length of the log after it.
+    latest: Option<(usize, CheckRun)>,
+}
+
+#[derive(Clone, Default)]
+pub struct CheckRun {
+    pub status: CheckStatus,
+    /// How it failed, in words for the model.
+    pub output: String,
+    pub tests: Option<TestReport>,
+    pub took: Duration,
+    pub has_timed_out: bool,
+    /// The model has read this result.
+    pub is_known_to_model: bool,
+}
+
+impl Check {
+    pub(super) fn of(setting: &config::Check, project: &Path) -> Self {
+        let command = match setting {
+            config::Check::Evident => orient::check_command(project),
+            config::Check::Command(command) => Some(command.clone()),
+            config::Check::Off => None,
+        };
+        Self {
+            command,
+            baseline: None,
+            patience: None,
+            meets_goal: false,
+            latest: None,
+        }
+    }
+}
+
+impl CheckRun {
+    /// How many tests fail. A run in which none could start, or none ended, is worse than any count.
+    pub fn failing(&self) -> usize {
+        let has_run_tests = |it: &&TestReport| it.failed.is_some() || it.passed.is_some();
+        let counted = self
+            .tests
+            .as_ref()
+            .filter(|it| has_run_tests(it) || it.failures.len() > 1);
+        match (self.status, counted.map(TestReport::failed_count)) {
+            (CheckStatus::Passed, _) => 0,
+            (_, Some(count)) if count > 0 => count,
+            _ => usize::MAX,
+        }
+    }
+
+    /// The same for two runs that fail in the same way.
+    pub fn signature(&self) -> String {
+        likeness::signature(&self.output)
+    }
+}
+
+impl Turn<'_> {
+    /// Runs the check before anything is changed, unless that is done.
+    pub async fn check_beforehand(&mut self, patience: Option<Duration>) -> TurnResult<CheckRun> {
+        if self.check.baseline.is_none() {
+            self.check.baseline = Some(self.run_check(patience).await?);
+        }
+        Ok(self.check.baseline.clone().unwrap_or_default())
+    }
+
+    /// Runs the check, unless it is known how it stands.
+    pub async fn check_now(&mut self) -> TurnResult<CheckRun> {
+        match self.standing_check() {
+            Some(run) => Ok(run.clone()),
+            None => self.run_check(self.check.patience).await,
+        }
+    }
+
+    /// The last run, if nothing has changed since that a test could depend on.
+    /// A goal takes no chances: there a command may have changed what no checkpoint shows.
+    pub fn standing_check(&self) -> Option<&CheckRun> {
+        let (line, run) = self.check.latest.as_ref()?;
+        let is_strict = self.goal.is_some();
+        let is_outdated = self.conversation.entries()[*line..]
+            .iter()
+            .any(|entry| match entry {
+                Entry::Change(change) => is_strict || !is_prose(&change.path),
+                Entry::FileChange(change) => is_strict || is_source(&change.path),
+                _ => false,
+            });
+        (!(is_outdated || is_strict && self.has_run_commands(*line))).then_some(run)
+    }
+
+    /// Whether the attempt has changed a file that a test could depend on.
+    pub fn has_changed_code(&self) -> bool {
+        let changed = self.changed_in_attempt();
+        let entries = &self.conversation.entries()[self.attempt.first_line..];
+        !changed.is_empty()
+            && entries.iter().any(|entry| match entry {
+                Entry::Change(change) => !is_prose(&change.path),
+                Entry::FileChange(change) => is_source(&change.path),
+                _ => false,
+            })
+    }
+
+    /// Words a failure for the model, which from then on knows of it.
+    pub fn tell_of_check(&mut self) -> String {
+        let command = text::code(self.check.command.as_deref().unwrap_or_default());
+        let Some((_, run)) = &mut self.check.latest else {
+            return String::new();
+        };
+        run.is_known_to_model = true;
+        format!("{command} fails:\n{}", text::fence(&run.output))
+    }
+
+    pub(super) fn set_check(&mut self, run: Option<CheckRun>) {
+        self.check.latest = run.map(|run| (self.conversation.entries().len(), run));
+    }
+
+    /// If a call of the model's ran the check, in whatever spelling, its result stands for it.
+    pub(super) fn take_as_check(&mut self, call: &Call, outcome: &CallOutcome) {
+        let line = call.arguments.get("command").and_then(|it| it.as_str());
+        let (Some(check), Some(line), Some(Ending::Exited(_))) =
+            (&self.check.command, line, &outcome.facts.ending)
+        else {
+            return;
+        };
+        let mut run = CheckRun {
+            is_known_to_model: true,
+            ..CheckRun::of(outcome)
+        };
+        if line != check {
+            // Another command of the line may have decided its exit code.
+            run.status = match (&run.tests, likeness::runs(line, check)) {
+                (_, likeness::Runs::No) => return,
+                (_, likeness::Runs::Alone) => run.status,
+                (Some(tests), _) if tests.is_clean() => CheckStatus::Passed,
+                (Some(tests), _) if tests.failed_count() > 0 => CheckStatus::Failed,
+                _ => return,
+            };
+        }
+        // A goal is met only by the check as it is spelt.
+        let may_stand = self.goal.is_none() || line == check || run.status == CheckStatus::Failed;
+        if may_stand && run.status != CheckStatus::NotRun {
+            self.set_check(Some(run));
+        }
+    }
+
+    /// Runs the command as a call of the model's would run, with the same card and permissions.
+    async fn run_check(&mut self, patience: Option<Duration>) -> TurnResult<CheckRun> {
+        let Some(command) = self.check.command.clone() else {
+            return Ok(CheckRun::default());
+        };
+        // With a timeout named, the command is waited for even if it looks like a server.
+        let seconds = patience.map_or(usize::MAX, |it| it.as_secs() as usize);
+        let arguments = Arguments::from_iter([
+            ("command".into(), json!(command)),
+            (
+                "timeout".into(),
+                json!(seconds.min(tools::DEFAULT_TIMEOUT_SECONDS)),
+            ),
+        ]);
+        let call = Call {
+            id: text::new_id(),
+            ..Call::new(RUN_SHELL, Ok(arguments))
+        };
+        self.model.release_slot();
+        let first_line = self.conversation.entries().len();
+        let started = Instant::now();
+        let mut outcome = calls::run(&call, self).await?;
+        let run = CheckRun {
+            took: started.elapsed(),
+            ..CheckRun::of(&outcome)
+        };
+        tracing::debug!(command, status = ?run.status, "Ran the check");
+        if run.status != CheckStatus::Passed {
+            outcome.card.status = Status::Failed;
+        }
+        self.controls
+            .frontend
+            .emit(Event::Card(outcome.card.clone()));
+        self.spare_saves_during_check(first_line)?;
+        self.controls.check_cancel()?;
+        self.conversation.record(Entry::Checked {
+            status: run.status,
+            failure: (run.status == CheckStatus::Failed).then(|| run.signature()),
+            card: calls::card_for_replay(&outcome.card, &run.output),
+        })?;
+        self.set_check(Some(run.clone()));
+        Ok(run)
+    }
+
+    /// A turn that takes attempts back spends much of its time in the check. What is written
+    /// meanwhile may be the user's, so nothing of it is ever taken back. What is deleted is.
+    fn spare_saves_during_check(&mut self, first_line: usize) -> TurnResult {
+        let entries = self
+            .conversation
+            .entries()
+            .iter()
+            .enumerate()
+            .skip(first_line);
+        let is_write =
+            |entry: &Entry| matches!(entry, Entry::FileChange(it) if it.after != Version::Absent);
+        let changes: Vec<usize> = entries
+            .filter(|(_, it)| is_write(it))
+            .map(|(line, _)| line)
+            .collect();
+        let takes_back = self.goal.is_some()
+            || self.check.baseline.is_some()
+            || self.changed_before(first_line).is_empty();
+        if takes_back && !changes.is_empty() {
+            self.conversation.record(Entry::Spared { changes })?;
+        }
+        Ok(())
+    }
+
+    fn changed_before(&self, line: usize) -> Vec<std::path::PathBuf> {
+        crate::undo::standing::changed_since(&self.conversation.entries()[..line], self.first_line)
+    }
+}
+
+impl CheckRun {
+    fn of(outcome: &CallOutcome) -> Self {
+        let lacks_program = outcome.text.contains("No module named pytest");
+        let status = match outcome.facts.ending {
+            Some(Ending::Exited(0)) => CheckStatus::Passed,
+            None
+            | Some(Ending::Exited(NO_SUCH_PROGRAM) | Ending::Cancelled | Ending::StillRunning) => {
+                CheckStatus::NotRun
+            }
+            Some(_) if lacks_program => CheckStatus::NotRun,
+            Some(_) => CheckStatus::Failed,
+        };
+        let tests = outcome.facts.tests.clone();
+        let has_timed_out = outcome.facts.ending == Some(Ending::TimedOut);
+        let output = match &tests {
+            _ if status == CheckStatus::Passed => String::new(),
+            Some(tests) if !tests.failures.is_empty() => tests.summary(LONGEST_FAILURE / 2),
+            _ if has_timed_out => "It did not end, and was stopped.".into(),
+            _ => outcome.text.clone(),
+        };
+        Self {
+            status,
+            output: text::clip_middle(&output, LONGEST_FAILURE).into_owned(),
+            tests,
+            has_timed_out,
+            ..Self::default()
+        }
+    }
+}
+
+fn is_prose(path: &Path) -> bool {
+    roles::is_prose(&path.to_string_lossy())
+}
+
+/// A command writes much that no test reads, such as logs, so only its changes to code count.
+fn is_source(path: &Path) -> bool {
+    Grammar::for_file(&path.to_string_lossy()).is_some()
+}

@@ -1,0 +1,44 @@
+//! The points at which the check, and the help for a weak model, take part in a turn.
+
+use async_trait::async_trait;
+
+use super::calls::CallOutcome;
+use super::guard::Restriction;
+use super::halt::TurnResult;
+use super::turn::Turn;
+
+/// They are asked in order, and the first that does not say [`Next::GoOn`] decides.
+pub type Observers = Vec<Box<dyn Observer>>;
+
+pub enum Next {
+    GoOn,
+    /// The model is told this, and goes on.
+    Tell(String),
+    /// The work is done, and the model need not say so.
+    End,
+    /// The attempt has failed. A new one is more likely to succeed than a repair.
+    Afresh,
+}
+
+#[async_trait]
+pub trait Observer: Send {
+    /// The conversation ends in the user's prompt, and the files are as they were then.
+    async fn before_attempt(&mut self, _turn: &mut Turn<'_>) -> TurnResult {
+        Ok(())
+    }
+
+    fn before_request(&mut self, _turn: &Turn<'_>, _restriction: &mut Restriction) {}
+
+    async fn after_calls(
+        &mut self,
+        _turn: &mut Turn<'_>,
+        _calls: &[CallOutcome],
+    ) -> TurnResult<Next> {
+        Ok(Next::GoOn)
+    }
+
+    /// The model has answered.
+    async fn before_end(&mut self, _turn: &mut Turn<'_>) -> TurnResult<Next> {
+        Ok(Next::GoOn)
+    }
+}

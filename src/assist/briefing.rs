@@ -1,0 +1,275 @@
+//! Takes the routine steps before an attempt, and words what the model is shown.
+//!
+//! The code comes first, then the failure, the request, and last what to write. Attempts at one
+//! page of code differ only in their last sentence, so the server reads nothing else again.
+
+use std::time::Duration;
+
+use super::task::Task;
+use crate::agent::check::CheckRun;
+use crate::agent::{Turn, TurnResult, excerpts};
+use crate::code::roles;
+use crate::config::Mode;
+use crate::history::{CheckStatus, Entry};
+use crate::orient::{Attached, Index, Listing, Suspect};
+use crate::text;
+use crate::workspace::blocking;
+
+/// Without a goal, the check has this long to fail before the model starts.
+const FIRST_CHECK_PATIENCE: Duration = Duration::from_secs(20);
+/// A page holds this many suspects at most, in about this many bytes.
+const PAGE_SUSPECTS: usize = 3;
+const PAGE_BYTES: usize = 1500;
+/// A suspect that scores less than this share of the first on its page goes to the next page.
+const LEAST_SHARE: f64 = 0.5;
+/// Which page each attempt sees. The first is by far the likeliest.
+const PAGE_ORDER: [usize; 7] = [0, 0, 1, 0, 1, 2, 0];
+const FAILURE_LINES: usize = 4;
+const FAILURE_LINE_BYTES: usize = 160;
+const OTHER_FAILURE_BYTES: usize = 700;
+
+const MEND: &str =
+    "Name the bug in one sentence, then EDIT the function, with no comments or docstring.";
+const CHANGE: &str = "Say in one sentence what changes, then give the command.";
+const PLAN: &str = "Read what you need. Then reply PLAN first step; second step; and so on.";
+/// A later attempt ends in one of these, so that it differs even where a server samples greedily.
+const HINTS: &[&str] = &[
+    "Check each condition.",
+    "Check each operator and index.",
+    "Check the order of arguments and operands.",
+    "Check the starting values and what is returned.",
+    "Check for a missing step or case.",
+    "Check that each variable is the right one.",
+    "Check where each loop starts and ends.",
+];
+
+/// What is found out once for a turn, and serves all its attempts.
+#[derive(Default)]
+pub struct Briefing {
+    pub task: Task,
+    pub paths: Vec<String>,
+    pub names: Vec<String>,
+    attached: Option<Attached>,
+    /// How the check fails, if that bears on the request.
+    pub failure: Option<String>,
+    /// The code that the failure leads to, the likeliest first.
+    pages: Vec<Vec<Suspect>>,
+}
+
+impl Briefing {
+    pub async fn prepare(task: Task, turn: &mut Turn<'_>) -> TurnResult<Self> {
+        let attached = excerpts::find(turn, true).await?;
+        let baseline = if wants_first_check(task, turn) {
+            Some(turn.check_beforehand(Some(FIRST_CHECK_PATIENCE)).await?)
+        } else {
+            None
+        };
+        let indexing = Index::of(&turn.conversation.workspace, &turn.controls.cancel);
+        let index = turn.controls.unless_cancelled(indexing).await?;
+        let mut briefing = Self {
+            task,
+            names: index.names().map(str::to_owned).collect(),
+            paths: if index.is_complete {
+                index.paths.clone()
+            } else {
+                Vec::new()
+            },
+            attached,
+            ..Self::default()
+        };
+        let has_goal = turn.goal.is_some();
+        let is_asked_for = has_goal || task != Task::Change;
+        if let Some(run) = baseline.filter(|run| run.status == CheckStatus::Failed && is_asked_for)
+        {
+            let words = turn.words.clone().unwrap_or_default();
+            briefing = blocking::run(move || briefing.follow(&run, &index, &words, has_goal)).await;
+        }
+        Ok(briefing)
+    }
+
+    /// A test that has failed all along must not draw the model away from the request.
+    fn follow(mut self, run: &CheckRun, index: &Index, words: &str, has_goal: bool) -> Self {
+        let findings = index.follow(&run.tests.clone().unwrap_or_default(), words);
+        let named: Vec<&String> = self
+            .attached
+            .iter()
+            .flat_map(|it| &it.named_files)
+            .collect();
+        let mut suspects = findings.suspects;
+        let is_in_named = |suspect: &Suspect| named.contains(&&suspect.listing.file);
+        let leads_to_named = suspects.iter().any(is_in_named);
+        let names_code = named.iter().any(|file| !roles::is_test(file));
+        let is_related = if names_code && !suspects.is_empty() {
+            leads_to_named
+        } else {
+            findings.fits_words || suspects.is_empty() || !findings.words_fit_other_code
+        };
+        if !is_related && !has_goal {
+            return self;
+        }
+        self.failure = Some(describe_failure(run, index));
+        if leads_to_named {
+            suspects.retain(is_in_named);
+        }
+        // A small file that the user names says more than its functions do by themselves.
+        let is_whole = |it: &Attached| {
+            it.whole_files
+                .iter()
+                .any(|(path, _)| named.iter().any(|name| path.ends_with(name)))
+        };
+        if !(leads_to_named && self.attached.as_ref().is_some_and(is_whole)) {
+            self.pages = paginate(suspects);
+        }
+        self
+    }
+
+    fn page(&self, attempt: u32) -> Option<&[Suspect]> {
+        let wanted = PAGE_ORDER[(attempt as usize - 1) % PAGE_ORDER.len()];
+        self.pages
+            .get(wanted)
+            .or(self.pages.first())
+            .map(Vec::as_slice)
+    }
+
+    /// The code that this attempt is shown.
+    pub fn listings(&self, attempt: u32) -> Vec<Listing> {
+        match (self.page(attempt), &self.attached) {
+            (Some(page), _) => page.iter().map(|it| it.listing.clone()).collect(),
+            (None, None) => Vec::new(),
+            (None, Some(attached)) => {
+                let mut listings = attached.listings.clone();
+                // Shown a test, a weak model changes that in place of the code.
+                let is_wanted = |it: &Listing| {
+                    !roles::is_test(&it.file) || attached.named_files.contains(&it.file)
+                };
+                if listings.iter().any(is_wanted) {
+                    listings.retain(is_wanted);
+                }
+                listings
+            }
+        }
+    }
+
+    pub fn give(&self, turn: &mut Turn<'_>) -> TurnResult {
+        let attempt = turn.attempt.number;
+        let listings = self.listings(attempt);
+        if let Some(attached) = self.attached.as_ref().filter(|_| self.pages.is_empty()) {
+            let mut shown = attached.whole_files.clone();
+            shown.retain(|(path, _)| listings.iter().any(|it| path.ends_with(&it.file)));
+            excerpts::note_as_seen(turn, shown)?;
+        }
+        if !listings.is_empty() && (attempt == 1 || listings != self.listings(attempt - 1)) {
+            excerpts::show_card(turn, &self.labels(attempt));
+        }
+        let mut before: String = listings
+            .iter()
+            .map(|listing| format!("{listing}\n"))
+            .collect();
+        if let Some(failure) = &self.failure {
+            before += &format!("A test gives:\n{failure}\n");
+        }
+        if !before.is_empty() {
+            before.push('\n');
+        }
+        let after = self.closing(turn, !listings.is_empty());
+        Ok(turn
+            .conversation
+            .record(Entry::Briefing { before, after })?)
+    }
+
+    fn labels(&self, attempt: u32) -> Vec<String> {
+        let mut labels: Vec<String> = match self.page(attempt) {
+            Some(page) => page
+                .iter()
+                .map(|it| {
+                    format!(
+                        "{} in {}",
+                        text::code(&it.name),
+                        text::code(&it.listing.file)
+                    )
+                })
+                .collect(),
+            None => self
+                .listings(attempt)
+                .iter()
+                .map(|it| text::code(&it.file))
+                .collect(),
+        };
+        labels.dedup();
+        labels
+    }
+
+    fn closing(&self, turn: &Turn<'_>, shows_code: bool) -> String {
+        let mut sentences = Vec::new();
+        match self.task {
+            _ if !turn.conversation.prefix().is_plain => {}
+            Task::Bug if shows_code => sentences.push(MEND.to_owned()),
+            Task::Bug | Task::Change => sentences.push(CHANGE.to_owned()),
+            Task::Plan => sentences.push(PLAN.to_owned()),
+            Task::Rename | Task::Question | Task::Unknown => {}
+        }
+        if let Some(retry) = (turn.attempt.number as usize).checked_sub(2) {
+            let page = self.page(turn.attempt.number).unwrap_or_default();
+            if page.len() > 1 {
+                let suspect = &page[(retry + 1) % page.len()];
+                sentences.push(format!("Look at {}.", text::code(&suspect.name)));
+            }
+            sentences.push(HINTS[retry % HINTS.len()].to_owned());
+            if retry >= HINTS.len() {
+                sentences.push(format!("This is attempt {}.", turn.attempt.number));
+            }
+        }
+        if sentences.is_empty() {
+            return String::new();
+        }
+        format!("\n{}", sentences.join(" "))
+    }
+}
+
+/// For a bug the check is worth a question. Otherwise it only tells old failures from new ones.
+fn wants_first_check(task: Task, turn: &Turn<'_>) -> bool {
+    let runs_unasked = matches!(turn.controls.mode.get(), Mode::Auto | Mode::Client);
+    turn.check.command.is_some()
+        && match task {
+            _ if turn.goal.is_some() => true,
+            Task::Bug => true,
+            Task::Change | Task::Unknown => runs_unasked,
+            Task::Rename | Task::Question | Task::Plan => false,
+        }
+}
+
+/// The first failure, with the statement of the test and the start of the message.
+fn describe_failure(run: &CheckRun, index: &Index) -> String {
+    let Some(first) = run.tests.as_ref().and_then(|tests| tests.failures.first()) else {
+        return text::clip_middle(&run.output, OTHER_FAILURE_BYTES).into_owned();
+    };
+    let statement = index.failing_statement(first).or(first.statement.clone());
+    let lines = statement
+        .iter()
+        .chain(first.message.iter().take(FAILURE_LINES));
+    let lines: Vec<_> = lines
+        .map(|line| text::clip(line, FAILURE_LINE_BYTES))
+        .collect();
+    lines.join("\n")
+}
+
+fn paginate(suspects: Vec<Suspect>) -> Vec<Vec<Suspect>> {
+    let mut pages: Vec<Vec<Suspect>> = Vec::new();
+    for suspect in suspects {
+        let has_room = |page: &&mut Vec<Suspect>| {
+            let bytes: usize = page
+                .iter()
+                .chain([&suspect])
+                .map(|it| it.listing.text.len())
+                .sum();
+            page.len() < PAGE_SUSPECTS
+                && bytes <= PAGE_BYTES
+                && suspect.score >= page[0].score * LEAST_SHARE
+        };
+        match pages.iter_mut().find(has_room) {
+            Some(page) => page.push(suspect),
+            None => pages.push(vec![suspect]),
+        }
+    }
+    pages
+}

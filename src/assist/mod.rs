@@ -1,0 +1,21 @@
+//! The help that a weak model needs, and a capable one does not. It takes part in a turn as an
+//! observer, and not at all when the profile's `assist` is off.
+//!
+//! `task` has the model say what kind of request it has. `briefing` then takes the routine steps,
+//! and shows it little but the code that matters. `coach` holds each reply to what suits that step,
+//! and gives up an attempt that has gone wrong. `soundness` keeps files in a state that parses.
+
+mod briefing;
+mod coach;
+mod soundness;
+mod task;
+
+use crate::agent::Observers;
+
+/// These come before the check's own observer.
+pub fn observers() -> Observers {
+    vec![
+        Box::new(soundness::Soundness),
+        Box::new(coach::Coach::default()),
+    ]
+}

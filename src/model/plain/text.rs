@@ -1,0 +1,89 @@
+//! The protocol as the model reads it: the list of commands, and its own earlier replies.
+
+use serde_json::{Value, json};
+
+use super::Command;
+use crate::code::roles::language_tag;
+use crate::model::message::{Call, Reply, ToolSpec};
+use crate::model::step::{describe_tool, has_address};
+use crate::text;
+
+const COMMANDS: &str = "Reply with one command:
+EDIT path
+```
+the whole function that changes or is new, or else the changed lines
+```
+CREATE path
+```
+a whole new file
+```
+DELETE path
+```
+lines to remove
+```
+RENAME old_name new_name
+READ path or function
+SEARCH text
+RUN shell command
+ANSWER words for the user";
+
+/// The part of the system prompt that teaches the protocol.
+pub fn describe_commands(tools: &[ToolSpec]) -> String {
+    let mut text = COMMANDS.to_owned();
+    let mut from_mcp = tools.iter().filter(|tool| tool.is_from_mcp()).peekable();
+    if from_mcp.peek().is_some() {
+        text += "\nCALL tool {arguments in JSON}, with one of these tools:";
+    }
+    for tool in from_mcp {
+        text += &format!("\n- {}", describe_tool(tool));
+    }
+    text
+}
+
+/// A user's message, followed by the command that any web address in it makes useful.
+pub fn with_further_commands(message: &str) -> String {
+    if has_address(message) {
+        format!("{message}\n\n[You also have the command FETCH address]")
+    } else {
+        message.to_owned()
+    }
+}
+
+/// An earlier reply as the model wrote it, or would have written it.
+pub fn write_reply(reply: &Reply) -> String {
+    if reply.calls.is_empty() {
+        return format!("{} {}", Command::Answer.word(), reply.text);
+    }
+    let sentence = (!reply.text.is_empty()).then(|| reply.text.clone());
+    let calls = reply.calls.iter().map(|call| {
+        let other = || format!("CALL {} {}\n", call.name, json!(call.arguments));
+        write_call(call).unwrap_or_else(other)
+    });
+    sentence
+        .into_iter()
+        .chain(calls)
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+/// Gives `None` for a call that no command stands for.
+fn write_call(call: &Call) -> Option<String> {
+    let serves = |command: &Command| command.tool().is_some_and(|(tool, _)| tool == call.name);
+    let command = Command::ALL.into_iter().find(serves)?;
+    let argument = |name: &str| call.arguments.get(name);
+    let rest = match argument(command.tool()?.1)? {
+        Value::Array(steps) => {
+            let steps: Option<Vec<&str>> = steps.iter().map(Value::as_str).collect();
+            steps?.join("; ")
+        }
+        value => value.as_str()?.to_owned(),
+    };
+    let line = format!("{} {rest}\n", command.word());
+    let Some(block) = command.block() else {
+        return Some(line);
+    };
+    if argument("new_text").is_some_and(|text| text != "") {
+        return None;
+    }
+    Some(line + &text::fence_as(language_tag(&rest), argument(block)?.as_str()?))
+}

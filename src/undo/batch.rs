@@ -1,0 +1,197 @@
+//! Takes back the changes to many files, and keeps the log in step.
+
+use std::fmt;
+
+use anyhow::Result;
+
+use super::folders::Folders;
+use super::restore::{NotRestored, Restoration};
+use super::standing::{FileSteps, Files, Standing};
+use crate::history::{Entry, Log, store};
+use crate::text;
+use crate::workspace::checkpoint::{Pack, Version};
+use crate::workspace::{Workspace, blocking};
+
+/// How many restored files are named, to the user and to the model.
+pub const MAX_NAMED: usize = 30;
+pub const NEVER_COVERED: &str = "What commands did to ignored files, to git's history or outside the \
+    project stays as it is.";
+
+/// What became of each file, in Markdown.
+#[derive(Default)]
+pub struct Report {
+    restored: Vec<String>,
+    removed: Vec<String>,
+    /// A line for each file that was not touched.
+    others: Vec<String>,
+    caveats: Vec<String>,
+    /// The files that could not be put back.
+    pub left_alone: Vec<String>,
+    /// Names this undo, for a redo.
+    pub batch: usize,
+    /// A write failed, and another try may work.
+    pub has_failed: bool,
+}
+
+/// A file that is ready to be put back, with the lines of the steps that this takes back.
+struct Planned {
+    restoration: Restoration,
+    lines: Vec<usize>,
+}
+
+pub struct Undoer<'a> {
+    pub log: &'a mut Log,
+    pub workspace: &'a Workspace,
+    /// The agent acts by itself, and not on the user's word.
+    pub is_automatic: bool,
+}
+
+impl Undoer<'_> {
+    pub async fn undo(&mut self, standing: Standing) -> Result<Report> {
+        let mut report = Report::default();
+        if standing.has_commands {
+            report.caveats.push(NEVER_COVERED.into());
+        }
+        for (line, text) in standing.caveats {
+            self.log.record(Entry::Spared {
+                changes: vec![line],
+            })?;
+            if !report.caveats.contains(&text) {
+                report.caveats.push(text);
+            }
+        }
+        let (planned, pack) = self.plan(standing.files, &mut report).await?;
+
+        // The log comes first, since it is about to hold the only way back to these files.
+        let batch = self.log.entries().len();
+        report.batch = batch;
+        for file in &planned {
+            self.log.record(Entry::Undone {
+                changes: file.lines.clone(),
+                reversal: Some(file.restoration.reversal.clone()),
+                batch,
+                is_automatic: self.is_automatic,
+            })?;
+        }
+        self.log.sync().await?;
+        for (line, file) in (batch..).zip(planned) {
+            if !self.carry_out(file, &pack, &mut report).await? {
+                self.log.record(Entry::Redone { line })?;
+            }
+        }
+        Ok(report)
+    }
+
+    pub async fn redo(&mut self, files: Files) -> Result<Report> {
+        let mut report = Report::default();
+        let (planned, pack) = self.plan(files, &mut report).await?;
+        for file in planned {
+            let line = file.lines[0];
+            if self.carry_out(file, &pack, &mut report).await? {
+                self.log.record(Entry::Redone { line })?;
+            }
+        }
+        Ok(report)
+    }
+
+    /// Works out every file's earlier state, in the order in which they can be put back.
+    async fn plan(&mut self, files: Files, report: &mut Report) -> Result<(Vec<Planned>, Pack)> {
+        let workspace = self.workspace;
+        let folders = Folders::of(self.log.entries(), workspace);
+        let mut pack = Pack::of_session(&store::outputs(&workspace.host.paths, &self.log.id))?;
+        // What was created goes first, from the inside out. The rest comes back from the outside in.
+        let (mut in_order, others): (Vec<_>, Vec<_>) =
+            files.into_iter().partition(|(_, file)| file.began_absent());
+        in_order.reverse();
+        in_order.extend(others);
+
+        let mut planned = Vec::new();
+        for (logged_path, FileSteps { steps, lines }) in in_order {
+            let path = folders.path_now(&logged_path);
+            let name = text::code(&workspace.name_of(path.as_ref().unwrap_or(&logged_path)));
+            // Several steps that cancel out, as for a scratch file, are not worth a line.
+            let is_one_step = steps.len() == 1;
+            let outcome = match path {
+                Some(path) => Restoration::plan(workspace, path, steps, &mut pack).await,
+                None => Err(NotRestored::Elsewhere),
+            };
+            match outcome {
+                Ok(Some(restoration)) => planned.push(Planned { restoration, lines }),
+                Ok(None) => {
+                    if is_one_step {
+                        report.others.push(format!("{name} is already as it was"));
+                    }
+                    // An undo that was cut off before it wrote this file has never happened.
+                    let entry = match self.log.entries()[lines[0]] {
+                        Entry::Undone { .. } => Entry::Redone { line: lines[0] },
+                        _ => Entry::Spared { changes: lines },
+                    };
+                    self.log.record(entry)?;
+                }
+                Err(why) => self.leave_alone(&name, lines, &why, report)?,
+            }
+        }
+        let pack = blocking::run(move || pack.sync().map(|()| pack)).await?;
+        Ok((planned, pack))
+    }
+
+    /// Puts one file back, and says whether that worked.
+    async fn carry_out(&mut self, file: Planned, pack: &Pack, report: &mut Report) -> Result<bool> {
+        let workspace = self.workspace;
+        let reversal = &file.restoration.reversal;
+        let name = text::code(&workspace.name_of(&reversal.path));
+        let is_removal = reversal.after == Version::Absent;
+        match file.restoration.carry_out(workspace, pack).await {
+            Ok(()) if is_removal => report.removed.push(name),
+            Ok(()) => report.restored.push(name),
+            Err(why) => {
+                self.leave_alone(&name, file.lines, &why, report)?;
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Reports a file. The next undo goes past it, unless another try may work.
+    fn leave_alone(
+        &mut self,
+        name: &str,
+        lines: Vec<usize>,
+        why: &NotRestored,
+        report: &mut Report,
+    ) -> Result<()> {
+        report.others.push(format!("Left {name} alone: {why}"));
+        report.left_alone.push(name.trim_matches('`').to_owned());
+        if matches!(why, NotRestored::Write(_)) {
+            report.has_failed = true;
+            return Ok(());
+        }
+        self.log.record(Entry::Spared { changes: lines })
+    }
+}
+
+impl Report {
+    /// The files that are now different, if any are.
+    pub fn restored_names(&self) -> Option<String> {
+        let mut names = [self.restored.as_slice(), &self.removed].concat();
+        names.sort();
+        (!names.is_empty()).then(|| text::some_of(names, MAX_NAMED))
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (verb, names) in [("Restored", &self.restored), ("Removed", &self.removed)] {
+            if !names.is_empty() {
+                writeln!(f, "- {verb} {}", text::some_of(names.clone(), MAX_NAMED))?;
+            }
+        }
+        for line in &self.others {
+            writeln!(f, "- {line}")?;
+        }
+        for sentence in &self.caveats {
+            writeln!(f, "\n{sentence}")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,194 @@
+//! The help for a weak model: who gets it, its plain code, and its fresh starts.
+
+use crate::prelude::*;
+
+const SHOP: &str = "def total(prices):\n    return add_up(prices)\n\n\n\
+    def add_up(prices):\n    \"\"\"The sum.\"\"\"\n    return sum(prices) + 1\n\n\n\
+    def label(name):\n    return name\n";
+const TEST: &str = "from shop import total\n\n\ndef test_total():\n    assert total([2]) == 2\n";
+/// It prints what pytest would, until the bug is gone.
+const CHECK: &str = "grep -q 'sum(prices)$' shop.py && echo 1 passed in 0.1s && exit
+printf '%s\\n' '___ test_total ___' 'E   assert 3 == 2' 'test_shop.py:5: AssertionError' '1 failed in 0.1s'
+exit 1";
+
+fn of_size(parameters: f64, replies: impl IntoIterator<Item = Value>) -> Model {
+    let model = Model::new(replies).like_llama(8192);
+    let listed = json!({"id": "scripted", "meta": {"n_params": parameters}});
+    model.set_route("/v1/models", json!({"data": [listed]}));
+    model
+}
+
+/// A weak model that says these things, in a project whose test fails.
+fn shop(replies: &[&str]) -> (Model, Scratch) {
+    let model = of_size(3e9, replies.iter().map(|reply| say(reply)));
+    let scratch =
+        Scratch::for_model(&model).with_profile("permission_mode = 'client'\ncheck = 'sh ~/check'");
+    scratch.write_in_home("check", CHECK);
+    scratch.write("shop.py", SHOP);
+    scratch.write("test_shop.py", TEST);
+    (model, scratch)
+}
+
+fn add_up(result: &str) -> String {
+    format!("It is off.\nEDIT shop.py\n```python\ndef add_up(prices):\n    return {result}\n```")
+}
+
+fn last_prompt(request: &Value) -> &str {
+    request::messages(request).last().unwrap()["content"]
+        .as_str()
+        .unwrap()
+}
+
+fn grammar(request: &Value) -> &str {
+    request["grammar"].as_str().unwrap()
+}
+
+#[test]
+fn help_goes_by_the_models_size_unless_the_profile_says_otherwise() {
+    for (parameters, profile, is_helped) in [
+        (3e9, "", true),
+        (27e9, "", false),
+        (27e9, "tool_protocol = 'text'", false),
+        (3e9, "assist = 'off'", false),
+        (27e9, "assist = 'on'", true),
+    ] {
+        let model = of_size(parameters, []);
+        Editor::bare(&Scratch::for_model(&model).with_profile(profile)).turn("Go");
+        let has_grammar = model.last_request().get("grammar").is_some();
+        assert_eq!(has_grammar, is_helped, "{parameters} {profile}");
+    }
+}
+
+#[test]
+fn a_failure_is_followed_to_the_code_and_one_reply_mends_it() {
+    let (model, scratch) = shop(&["bug", &add_up("sum(prices)")]);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Bills are a cent too high");
+    assert_eq!(scratch.read("shop.py"), SHOP.replace(" + 1", ""));
+    assert_eq!(
+        editor.cards().last().unwrap()["title"],
+        "Changed `shop.py` · the check passes"
+    );
+    let requests = model.requests();
+    assert_eq!(requests.len(), 2);
+    let shown = last_prompt(&requests[1]);
+    assert_contains_all(
+        shown,
+        &["def add_up", "assert total([2]) == 2", "assert 3 == 2"],
+    );
+    assert_lacks(shown, "def label");
+    assert_lacks_all(grammar(&requests[1]), &["test_shop.py", "ANSWER"]);
+}
+
+#[test]
+fn a_wrong_edit_is_taken_back_and_the_model_starts_afresh() {
+    let (model, scratch) = shop(&["bug", &add_up("77"), &add_up("(("), &add_up("sum(prices)")]);
+    Editor::bare(&scratch).turn("Bills are a cent too high");
+    assert_eq!(scratch.read("shop.py"), SHOP.replace(" + 1", ""));
+    let requests = model.requests();
+    assert_eq!(request::messages(&requests[3]).len(), 2);
+    assert_lacks(&model.last_text(), "77");
+    assert_ne!(last_prompt(&requests[2]), last_prompt(&requests[3]));
+}
+
+#[test]
+fn if_no_attempt_passes_the_first_of_the_best_stands() {
+    let edits = ["11", "22", "33", "44"].map(add_up);
+    let (model, scratch) = shop(&[
+        "bug", &edits[0], &edits[1], &edits[2], &edits[3], "question",
+    ]);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Bills are a cent too high");
+    assert_contains(&scratch.read("shop.py"), "return 11");
+    assert_eq!(
+        editor.cards().last().unwrap()["title"],
+        "Changed `shop.py` · the check fails"
+    );
+    editor.turn("Why?");
+    assert_contains(&model.last_text(), "return 11");
+    assert_lacks_all(&model.last_text(), &["return 44", "(no reply)"]);
+    editor.turn("/undo");
+    assert_eq!(scratch.read("shop.py"), SHOP);
+}
+
+#[test]
+fn a_test_that_fails_for_another_reason_does_not_take_back_the_work() {
+    let edit = "Capitals.\nEDIT shop.py\n```python\ndef label(name):\n    return name.upper()\n```";
+    let (model, scratch) = shop(&["bug", edit]);
+    Editor::bare(&scratch).turn("`label` should give capitals");
+    assert_contains(&scratch.read("shop.py"), "name.upper()");
+    assert_eq!(model.requests().len(), 2);
+    assert_lacks(&model.last_text(), "assert 3 == 2");
+}
+
+#[test]
+fn a_question_runs_no_check_and_allows_no_edit() {
+    let (model, scratch) = shop(&["question", "READ label\n", "ANSWER It gives the name."]);
+    let mut editor = Editor::bare(&scratch);
+    assert_eq!(editor.turn("Wozu ist das gut?"), "It gives the name.");
+    assert_lacks(&editor.titles(), "sh ~/check");
+    let request = model.last_request();
+    assert_eq!(
+        last_prompt(&request),
+        "shop.py:\n```python\ndef label(name):\n    return name\n```"
+    );
+    assert_lacks(grammar(&request), "EDIT");
+}
+
+#[test]
+fn a_rename_reaches_every_use_but_no_string() {
+    let (_model, scratch) = shop(&["rename", "RENAME total bill\n"]);
+    scratch.write(
+        "menu.py",
+        "import shop\r\nprint('total', shop.total([]))\r\n",
+    );
+    Editor::bare(&scratch).turn("Rename total to bill");
+    assert_eq!(scratch.read("shop.py"), SHOP.replace("total", "bill"));
+    assert_contains_all(
+        &scratch.read("test_shop.py"),
+        &["import bill", "test_total", "bill([2])"],
+    );
+    assert_eq!(
+        scratch.read("menu.py"),
+        "import shop\r\nprint('total', shop.bill([]))\r\n"
+    );
+}
+
+#[test]
+fn a_change_may_span_several_files() {
+    let create = "A module.\nCREATE tax.py\n```python\nRATE = 2\n```";
+    let edit = "EDIT shop.py\n```python\nfrom tax import RATE\n\ndef tax(price):\n    return price * RATE\n```";
+    let (model, scratch) = shop(&["change", create, edit, "ANSWER Added."]);
+    Editor::bare(&scratch).turn("Add tax");
+    assert_eq!(scratch.read("tax.py"), "RATE = 2\n");
+    assert_contains_all(
+        &scratch.read("shop.py"),
+        &["from tax import RATE", "def tax", "def label"],
+    );
+    assert_eq!(model.requests().len(), 4);
+    assert!(request::extends(&model.requests()[3], &model.requests()[2]));
+}
+
+#[test]
+fn code_that_the_model_has_not_seen_is_not_replaced() {
+    let (model, scratch) = shop(&["change", &add_up("0"), "ANSWER Oh."]);
+    Editor::bare(&scratch).turn("Go");
+    assert_eq!(scratch.read("shop.py"), SHOP);
+    assert_contains_all(&model.last_text(), &["have not seen", "sum(prices) + 1"]);
+}
+
+#[test]
+fn no_turn_ends_on_a_file_that_the_model_has_broken() {
+    const GREET: &str = "def greet(name):\n    return 'Hello ' + name\n";
+    let by_edit = edit("greet.py", "+ name", "+ name!");
+    let by_command = shell("sed 's/+ name/+ name!/' greet.py > new; mv new greet.py");
+    for call in [by_edit, by_command] {
+        let (_model, scratch) = scripted([call.clone(), call.clone(), call, say("Complete.")]);
+        let scratch = scratch.with_profile("assist = 'on'");
+        scratch.write("greet.py", GREET);
+        let mut editor = Editor::bare(&scratch);
+        editor.turn("Add an exclamation mark");
+        assert_eq!(scratch.read("greet.py"), GREET);
+        assert_eq!(editor.cards().last().unwrap()["title"], "No file changed");
+    }
+}
