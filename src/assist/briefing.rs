@@ -30,7 +30,10 @@ const OTHER_FAILURE_BYTES: usize = 700;
 
 const MEND: &str =
     "Name the bug in one sentence, then EDIT the function, with no comments or docstring.";
-const CHANGE: &str = "Say in one sentence what changes, then give the command.";
+const MEND_OR_CHANGE: &str =
+    "Say in one sentence what must change, then EDIT the code, with no comments or docstring.";
+const THINK: &str = "Say in one sentence what you will do, then give the command.";
+const ACT: &str = "Reply with the command, and only the code that changes.";
 const PLAN: &str = "Read what you need. Then reply PLAN first step; second step; and so on.";
 /// A later attempt ends in one of these, so that it differs even where a server samples greedily.
 const HINTS: &[&str] = &[
@@ -52,6 +55,7 @@ pub struct Briefing {
     attached: Option<Attached>,
     /// How the check fails, if that bears on the request.
     pub failure: Option<String>,
+    leads_to_code: bool,
     /// The code that the failure leads to, the likeliest first.
     pages: Vec<Vec<Suspect>>,
 }
@@ -78,9 +82,7 @@ impl Briefing {
             ..Self::default()
         };
         let has_goal = turn.goal.is_some();
-        let is_asked_for = has_goal || task != Task::Change;
-        if let Some(run) = baseline.filter(|run| run.status == CheckStatus::Failed && is_asked_for)
-        {
+        if let Some(run) = baseline.filter(|run| run.status == CheckStatus::Failed) {
             let words = turn.words.clone().unwrap_or_default();
             briefing = blocking::run(move || briefing.follow(&run, &index, &words, has_goal)).await;
         }
@@ -102,12 +104,14 @@ impl Briefing {
         let is_related = if names_code && !suspects.is_empty() {
             leads_to_named
         } else {
-            findings.fits_words || suspects.is_empty() || !findings.words_fit_other_code
+            let has_no_other_lead = suspects.is_empty() || !findings.words_fit_other_code;
+            findings.fits_words || (self.task != Task::Change && has_no_other_lead)
         };
         if !is_related && !has_goal {
             return self;
         }
         self.failure = Some(describe_failure(run, index));
+        self.leads_to_code = !suspects.is_empty();
         if leads_to_named {
             suspects.retain(is_in_named);
         }
@@ -121,6 +125,20 @@ impl Briefing {
             self.pages = paginate(suspects);
         }
         self
+    }
+
+    /// Whether the work is to correct code that is there, so that the check can say when it is done.
+    pub fn is_mending(&self) -> bool {
+        self.task == Task::Bug || (self.task == Task::Change && self.leads_to_code)
+    }
+
+    /// A sentence of thought takes as long as a small edit. A user who names the file has done it.
+    pub fn needs_thought(&self) -> bool {
+        self.is_mending() || (self.attached.is_some() && self.named_files().is_empty())
+    }
+
+    pub fn named_files(&self) -> &[String] {
+        self.attached.as_ref().map_or(&[], |it| &it.named_files)
     }
 
     fn page(&self, attempt: u32) -> Option<&[Suspect]> {
@@ -204,9 +222,13 @@ impl Briefing {
         match self.task {
             _ if !turn.conversation.prefix().is_plain => {}
             Task::Bug if shows_code => sentences.push(MEND.to_owned()),
-            Task::Bug | Task::Change => sentences.push(CHANGE.to_owned()),
+            Task::Change if self.needs_thought() && shows_code => {
+                sentences.push(MEND_OR_CHANGE.to_owned())
+            }
+            Task::Bug | Task::Change if self.needs_thought() => sentences.push(THINK.to_owned()),
+            Task::Bug | Task::Change => sentences.push(ACT.to_owned()),
             Task::Plan => sentences.push(PLAN.to_owned()),
-            Task::Rename | Task::Question | Task::Unknown => {}
+            Task::Rename | Task::Question | Task::Run | Task::Unknown => {}
         }
         if let Some(retry) = (turn.attempt.number as usize).checked_sub(2) {
             let page = self.page(turn.attempt.number).unwrap_or_default();
@@ -214,8 +236,10 @@ impl Briefing {
                 let suspect = &page[(retry + 1) % page.len()];
                 sentences.push(format!("Look at {}.", text::code(&suspect.name)));
             }
-            sentences.push(HINTS[retry % HINTS.len()].to_owned());
-            if retry >= HINTS.len() {
+            if self.is_mending() {
+                sentences.push(HINTS[retry % HINTS.len()].to_owned());
+            }
+            if retry >= HINTS.len() || !self.is_mending() {
                 sentences.push(format!("This is attempt {}.", turn.attempt.number));
             }
         }
@@ -234,7 +258,7 @@ fn wants_first_check(task: Task, turn: &Turn<'_>) -> bool {
             _ if turn.goal.is_some() => true,
             Task::Bug => true,
             Task::Change | Task::Unknown => runs_unasked,
-            Task::Rename | Task::Question | Task::Plan => false,
+            Task::Rename | Task::Question | Task::Run | Task::Plan => false,
         }
 }
 

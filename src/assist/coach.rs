@@ -7,27 +7,29 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use super::briefing::Briefing;
+use super::step::{self, Step};
 use super::task::{self, Task};
 use crate::agent::check::CheckRun;
 use crate::agent::{CallOutcome, Effect, Next, Observer, Restriction, Turn, TurnResult};
 use crate::code::roles;
-use crate::config::Mode;
 use crate::event::Kind;
 use crate::history::CheckStatus;
-use crate::model::plain::{Command, Form};
+use crate::workspace::Ending;
 
 /// A weak model often writes a loop that never ends. So the check gets this many times as long as
 /// it took at first, and twice as long after each time that it did not end.
 const CHECK_PATIENCE_FACTOR: u32 = 10;
 const LEAST_CHECK_PATIENCE: Duration = Duration::from_secs(10);
-/// A mended function takes no more tokens than this, beyond one for each two bytes that were shown.
-const SPARE_TOKENS: u64 = 200;
+
+const REPAIR: &str = "Name the cause in one sentence, then EDIT the code.";
+const ANYTHING_LEFT: &str =
+    "If the request needs a change elsewhere too, make it. If not, say Done.";
 
 #[derive(Default)]
 pub struct Coach {
     briefing: Option<Briefing>,
-    /// What the model's last step in this attempt did, if it has taken one.
-    last_effect: Option<Effect>,
+    step: Step,
+    has_repaired: bool,
     /// The check's last failure that the model is working on.
     failure: Option<CheckRun>,
 }
@@ -37,7 +39,7 @@ impl Observer for Coach {
     async fn before_attempt(&mut self, turn: &mut Turn<'_>) -> TurnResult {
         if self.briefing.is_none() {
             let task = match task::of(turn).await? {
-                Task::Question if turn.goal.is_some() => Task::Bug,
+                Task::Question | Task::Run if turn.goal.is_some() => Task::Bug,
                 task => task,
             };
             tracing::debug!(?task, "The model has named its task");
@@ -50,7 +52,7 @@ impl Observer for Coach {
             turn.check.patience =
                 counted.map(|run| LEAST_CHECK_PATIENCE.max(run.took * CHECK_PATIENCE_FACTOR));
         }
-        self.last_effect = None;
+        (self.step, self.has_repaired) = (Step::First, false);
         self.failure = turn
             .check
             .baseline
@@ -60,46 +62,7 @@ impl Observer for Coach {
     }
 
     fn before_request(&mut self, turn: &Turn<'_>, restriction: &mut Restriction) {
-        let briefing = self.briefing();
-        let mut form = Form {
-            editable: briefing.paths.clone(),
-            readable: [briefing.paths.as_slice(), &briefing.names].concat(),
-            ..Form::default()
-        };
-        for name in turn.changed_in_attempt() {
-            form.add_path(name);
-        }
-        let listings = briefing.listings(turn.attempt.number);
-        let is_first_step = self.last_effect.is_none();
-        // The user's word in mid-turn may ask for anything.
-        let is_as_asked =
-            turn.conversation.steering.is_empty() && self.last_effect != Some(Effect::Denied);
-        let has_yet_to_edit = is_as_asked && turn.changed_in_attempt().is_empty();
-        use Command::*;
-        form.commands = match briefing.task {
-            _ if turn.controls.mode.get() == Mode::Plan => {
-                vec![Read, Search, Run, Fetch, Call, Plan, Answer]
-            }
-            Task::Bug if is_first_step && is_as_asked && !listings.is_empty() => {
-                let bytes: usize = listings.iter().map(|it| it.text.len()).sum();
-                restriction.output_limit = Some(SPARE_TOKENS + bytes as u64 / 2);
-                form.editable = listings.into_iter().map(|it| it.file).collect();
-                form.editable.dedup();
-                vec![Edit]
-            }
-            Task::Rename if is_first_step && is_as_asked => vec![Rename, Run],
-            Task::Bug | Task::Change if is_first_step && is_as_asked => {
-                vec![Edit, Create, Delete, Rename, Read, Search, Run, Fetch, Call]
-            }
-            Task::Question if is_as_asked => vec![Read, Search, Run, Fetch, Call, Answer],
-            _ => vec![
-                Edit, Create, Delete, Rename, Read, Search, Run, Fetch, Call, Answer,
-            ],
-        };
-        form.thinks_first = matches!(briefing.task, Task::Bug | Task::Change)
-            && has_yet_to_edit
-            && turn.controls.mode.get() != Mode::Plan;
-        restriction.form = Some(form);
+        step::restrict(self.step, self.briefing(), turn, restriction);
     }
 
     async fn after_calls(
@@ -110,23 +73,43 @@ impl Observer for Coach {
         let Some(last) = calls.last() else {
             return Ok(Next::GoOn);
         };
-        self.last_effect = Some(last.effect);
+        let is_plain = turn.conversation.prefix().is_plain;
         let has_changes = !turn.changed_in_attempt().is_empty();
+        let wants_change = !matches!(
+            self.briefing().task,
+            Task::Question | Task::Run | Task::Plan
+        );
+        let is_edit = last.card.kind == Kind::Edit && last.effect == Effect::MayHaveChanged;
         let is_stuck = last.is_repeat
             || matches!(
                 last.effect,
                 Effect::BadEdit | Effect::NoChange | Effect::Malformed
             );
-        let is_plain = turn.conversation.prefix().is_plain;
-        Ok(match last.effect {
-            // It has nothing more to change, and cannot say so.
-            Effect::NoChange if has_changes && is_plain => self.conclude(turn).await?,
-            _ if is_stuck && !has_changes && may_start_afresh(turn) => Next::Afresh,
-            Effect::MayHaveChanged if last.card.kind == Kind::Edit && self.is_one_step_task() => {
-                self.conclude(turn).await?
-            }
-            _ => Next::GoOn,
-        })
+        // With these codes a shell says that it could not start the program.
+        let has_missed_program = self.briefing().task == Task::Run
+            && matches!(last.facts.ending, Some(Ending::Exited(126 | 127)));
+        self.step = match last.effect {
+            Effect::Denied => Step::Last,
+            _ if last.is_repeat => Step::Last,
+            _ if has_missed_program && self.step == Step::First => Step::Retry,
+            _ => Step::Other,
+        };
+        if is_stuck && !has_changes && wants_change && may_start_afresh(turn) {
+            return Ok(Next::Afresh);
+        }
+        // It has nothing more to change, and does not say so.
+        let is_through = is_stuck
+            && has_changes
+            && last.card.kind == Kind::Edit
+            && last.effect != Effect::BadEdit;
+        if is_plain && (is_through || (is_edit && self.is_one_step_task())) {
+            return self.conclude(turn).await;
+        }
+        if is_plain && is_edit {
+            self.step = Step::AfterEdit;
+            return Ok(Next::Tell(ANYTHING_LEFT.into()));
+        }
+        Ok(Next::GoOn)
     }
 
     async fn before_end(&mut self, turn: &mut Turn<'_>) -> TurnResult<Next> {
@@ -139,7 +122,19 @@ impl Observer for Coach {
             turn.check_now().await?;
             return Ok(Next::End);
         }
-        Ok(Next::GoOn)
+        self.step = Step::Other;
+        if !turn.has_changed_code() || !has_new_crash(&turn.check_now().await?, turn) {
+            return Ok(Next::GoOn);
+        }
+        if std::mem::replace(&mut self.has_repaired, true) {
+            return Ok(if may_start_afresh(turn) {
+                Next::Afresh
+            } else {
+                Next::End
+            });
+        }
+        self.step = Step::Retry;
+        Ok(Next::Tell(format!("{}\n{REPAIR}", turn.tell_of_check())))
     }
 }
 
@@ -150,7 +145,7 @@ impl Coach {
 
     /// The check can say that such a task is done, which spares the model a request.
     fn is_one_step_task(&self) -> bool {
-        matches!(self.briefing().task, Task::Bug | Task::Rename)
+        self.briefing().is_mending() || self.briefing().task == Task::Rename
     }
 
     /// Judges the edits by the check.
@@ -191,6 +186,22 @@ impl Coach {
             Next::End
         })
     }
+}
+
+/// A test may disagree with what the user has asked for. No user asks for code that raises an error.
+fn has_new_crash(run: &CheckRun, turn: &Turn<'_>) -> bool {
+    let is_new = turn
+        .check
+        .baseline
+        .as_ref()
+        .is_none_or(|it| it.signature() != run.signature());
+    let changed = turn.changed_in_attempt();
+    let mut places = run
+        .tests
+        .iter()
+        .flat_map(|it| &it.failures)
+        .filter_map(|it| it.frames.first());
+    is_new && places.any(|frame| changed.contains(&frame.path) && !roles::is_test(&frame.path))
 }
 
 /// Without a goal, no command of the model's is run a second time.

@@ -2,12 +2,13 @@
 //! observer, and not at all when the profile's `assist` is off.
 //!
 //! `task` has the model say what kind of request it has. `briefing` then takes the routine steps,
-//! and shows it little but the code that matters. `coach` holds each reply to what suits that step,
-//! and gives up an attempt that has gone wrong. `soundness` keeps files in a state that parses.
+//! and shows it little but the code that matters. `step` holds each reply to what suits it, and
+//! `coach` gives up an attempt that has gone wrong. `soundness` keeps files in a state that parses.
 
 mod briefing;
 mod coach;
 mod soundness;
+mod step;
 mod task;
 
 use crate::agent::Observers;

@@ -12,11 +12,12 @@ const MAX_BYTES: usize = 300;
 pub enum Task {
     /// Code does something wrong.
     Bug,
-    /// Something is to be added, changed or removed.
+    /// Something is to be added, changed or removed. A model often takes a bug for this.
     Change,
     Rename,
-    /// The user wants words, or a command run.
+    /// The user wants words.
     Question,
+    Run,
     Plan,
     /// The server cannot hold the model to a choice.
     #[default]
@@ -25,10 +26,10 @@ pub enum Task {
 
 const CHOICES: [(&str, Task); 5] = [
     ("bug", Task::Bug),
-    ("change", Task::Change),
+    ("edit", Task::Change),
     ("rename", Task::Rename),
     ("question", Task::Question),
-    ("run", Task::Question),
+    ("run", Task::Run),
 ];
 
 pub async fn of(turn: &mut Turn<'_>) -> TurnResult<Task> {
@@ -45,7 +46,7 @@ pub async fn of(turn: &mut Turn<'_>) -> TurnResult<Task> {
         Some(words) => words,
     };
     let question = format!(
-        "Request: {}\nWhich kind is it: bug, change, rename, question or run?",
+        "Which kind is this request?\n\"{}\"",
         text::clip_middle(request, MAX_BYTES)
     );
     let chosen = turn

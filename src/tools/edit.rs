@@ -117,7 +117,7 @@ async fn edit(
                 new_text: &arguments.new_text,
             };
             let why = missed.explain(miss, context)?;
-            return Err(Error::Failed(nothing_changed(&why)));
+            return Err(Error::BadEdit(nothing_changed(&why)));
         }
     };
     if edited.text == old.text {

@@ -45,18 +45,22 @@ impl Tool for Rename {
                 "give the old name and the new name of a definition. To rename a file, run `mv`.",
             ));
         };
-        let building = Index::of(context.workspace, context.cancel);
-        let index = context.unless_cancelled(building).await?;
-        let files = files_to_change(&index, old, new)?;
-        for file in &files {
-            rename_in(file, old, new, context).await?;
-        }
-        let listed = files.iter().map(|file| text::code(file)).collect();
-        let listed = text::some_of(listed, MAX_NAMED_FILES);
-        let done = format!("Renamed `{old}` to `{new}` in {listed}");
-        context.card.describe(Kind::Edit, done.clone(), None);
-        Ok(done + ". Strings and comments stay as they were.")
+        everywhere(old, new, context).await
     }
+}
+
+pub async fn everywhere(old: &str, new: &str, context: &mut Context<'_>) -> Result {
+    let building = Index::of(context.workspace, context.cancel);
+    let index = context.unless_cancelled(building).await?;
+    let files = files_to_change(&index, old, new)?;
+    for file in &files {
+        rename_in(file, old, new, context).await?;
+    }
+    let listed = files.iter().map(|file| text::code(file)).collect();
+    let listed = text::some_of(listed, MAX_NAMED_FILES);
+    let done = format!("Renamed `{old}` to `{new}` in {listed}");
+    context.card.describe(Kind::Edit, done.clone(), None);
+    Ok(done + ". Strings and comments stay as they were.")
 }
 
 fn is_name(word: &str) -> bool {

@@ -6,12 +6,12 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::change;
 use super::context::Context;
 use super::error::{Error, Result};
 use super::snippet::{self, Bounds};
 use super::tool::{Tool, object_schema};
-use crate::code::graft::{Grafted, graft};
+use super::{change, rename};
+use crate::code::graft::{Grafted, graft, renamed};
 use crate::code::placeholder;
 use crate::model::ToolSpec;
 use crate::text;
@@ -52,6 +52,13 @@ impl Tool for WriteCode {
             change::commit(&place, None, arguments.code, context).await?;
             return Ok(format!("Created `{name}`."));
         };
+        let (file_name, file, code) = (name.clone(), old.clone(), arguments.code.clone());
+        // A model that is asked to rename a function writes it out, and forgets its uses.
+        if let Some((from, to)) =
+            blocking::run(move || renamed(&file_name, &file.text, &code)).await
+        {
+            return rename::everywhere(&from, &to, context).await;
+        }
         let (file_name, file) = (name.clone(), old.clone());
         let grafting = blocking::run(move || graft(&file_name, &file.text, &arguments.code));
         let grafted = grafting.await;

@@ -77,7 +77,7 @@ fn a_failure_is_followed_to_the_code_and_one_reply_mends_it() {
         &["def add_up", "assert total([2]) == 2", "assert 3 == 2"],
     );
     assert_lacks(shown, "def label");
-    assert_lacks_all(grammar(&requests[1]), &["test_shop.py", "ANSWER"]);
+    assert_lacks_all(grammar(&requests[1]), &["test_shop.py", "root ::= answer"]);
 }
 
 #[test]
@@ -123,7 +123,7 @@ fn a_test_that_fails_for_another_reason_does_not_take_back_the_work() {
 
 #[test]
 fn a_question_runs_no_check_and_allows_no_edit() {
-    let (model, scratch) = shop(&["question", "READ label\n", "ANSWER It gives the name."]);
+    let (model, scratch) = shop(&["question", "READ label\n", "It gives the name."]);
     let mut editor = Editor::bare(&scratch);
     assert_eq!(editor.turn("Wozu ist das gut?"), "It gives the name.");
     assert_lacks(&editor.titles(), "sh ~/check");
@@ -156,9 +156,9 @@ fn a_rename_reaches_every_use_but_no_string() {
 
 #[test]
 fn a_change_may_span_several_files() {
-    let create = "A module.\nCREATE tax.py\n```python\nRATE = 2\n```";
+    let create = "CREATE tax.py\n```python\nRATE = 2\n```";
     let edit = "EDIT shop.py\n```python\nfrom tax import RATE\n\ndef tax(price):\n    return price * RATE\n```";
-    let (model, scratch) = shop(&["change", create, edit, "ANSWER Added."]);
+    let (model, scratch) = shop(&["edit", create, edit, "Added."]);
     Editor::bare(&scratch).turn("Add tax");
     assert_eq!(scratch.read("tax.py"), "RATE = 2\n");
     assert_contains_all(
@@ -171,7 +171,11 @@ fn a_change_may_span_several_files() {
 
 #[test]
 fn code_that_the_model_has_not_seen_is_not_replaced() {
-    let (model, scratch) = shop(&["change", &add_up("0"), "ANSWER Oh."]);
+    let (model, scratch) = shop(&[
+        "edit",
+        add_up("0").trim_start_matches("It is off.\n"),
+        "Oh.",
+    ]);
     Editor::bare(&scratch).turn("Go");
     assert_eq!(scratch.read("shop.py"), SHOP);
     assert_contains_all(&model.last_text(), &["have not seen", "sum(prices) + 1"]);

@@ -41,6 +41,25 @@ pub fn place(grammar: &Grammar, old: &[&str], new: &[&str]) -> Result<Option<Pla
     }))
 }
 
+pub fn renamed(grammar: &Grammar, old: &[&str], new: &[&str]) -> Option<(String, String)> {
+    let block = Source::of_block(grammar, new)?;
+    let file = Source::of(grammar, old.iter().map(|line| line.to_string()).collect());
+    let nameless = |source: &Source, item: &Item| -> String {
+        let code = source
+            .code_of(item)
+            .into_iter()
+            .filter(|line| !is_comment(line));
+        code.map(str::trim)
+            .collect::<String>()
+            .replace(&item.name, "")
+    };
+    block.functions_missing_from(&file).find_map(|new| {
+        let mut gone = file.functions_missing_from(&block);
+        let old = gone.find(|old| nameless(&file, old) == nameless(&block, new))?;
+        Some((old.name.clone(), new.name.clone()))
+    })
+}
+
 struct Source {
     lines: Vec<String>,
     items: Vec<Item>,
@@ -68,6 +87,11 @@ impl Source {
         let defines = own.clone().any(Item::is_definition);
         let is_whole = own.all(|item| item.has_own_rows || item.depth > 0);
         (defines && is_whole).then_some(block)
+    }
+
+    fn functions_missing_from(&self, other: &Self) -> impl Iterator<Item = &Item> {
+        let functions = self.items.iter().filter(|it| it.kind == ItemKind::Function);
+        functions.filter(|own| other.items.iter().all(|it| it.name != own.name))
     }
 
     /// The items directly inside a container, or else those at the top.

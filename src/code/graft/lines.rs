@@ -25,10 +25,30 @@ pub fn place(old: &[&str], new: &[&str], is_code: bool) -> Result<Splice, Misfit
     }
     let (old_row, new_row) = alignment.pairs[0];
     let shifted = shift(new, indent_of(new[new_row]), indent_of(old[old_row]));
-    Ok(Splice {
-        lines: weave(&old[rows.clone()], &shifted),
-        rows,
-    })
+    let mut lines = weave(&old[rows.clone()], &shifted);
+    // Lines that change something and skip others only show where the change goes.
+    if lines
+        .iter()
+        .any(|line| !old[rows.clone()].contains(&line.as_str()))
+    {
+        lines = weave(
+            &old[rows.clone()],
+            &with_skipped(old, shifted, &alignment.pairs),
+        );
+    }
+    Ok(Splice { rows, lines })
+}
+
+/// Puts back the old lines between two pairs, where no new line stands in their place.
+fn with_skipped(old: &[&str], mut new: Vec<String>, pairs: &[(usize, usize)]) -> Vec<String> {
+    for neighbours in pairs.windows(2).rev() {
+        let ((old_above, new_above), (old_below, new_below)) = (neighbours[0], neighbours[1]);
+        if new_below == new_above + 1 {
+            let skipped = old[old_above + 1..old_below].iter();
+            new.splice(new_below..new_below, skipped.map(|line| line.to_string()));
+        }
+    }
+    new
 }
 
 /// The new lines, with the comments and blank lines of the old ones if they have none of their own.

@@ -58,6 +58,13 @@ pub fn graft(name: &str, file: &str, block: &str) -> Result<Grafted, Misfit> {
     })
 }
 
+/// The old name and the new one, if a block holds a function of the file under another name.
+pub fn renamed(name: &str, file: &str, block: &str) -> Option<(String, String)> {
+    let (file, block) = (text::plain(file), text::plain(block));
+    let (old, new): (Vec<&str>, Vec<&str>) = (file.lines().collect(), block.lines().collect());
+    by_name::renamed(&Grammar::for_file(name)?, &old, &new)
+}
+
 /// A line that stays keeps its own ending, and a new one gets the file's usual one.
 fn apply(file: &str, mut splices: Vec<Splice>) -> String {
     let body = file.strip_prefix(text::BOM).unwrap_or(file);

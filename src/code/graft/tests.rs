@@ -155,6 +155,23 @@ fn a_line_that_fits_two_places_needs_its_neighbour() {
 }
 
 #[test]
+fn lines_that_a_change_skips_stay() {
+    let file = "[a]\nwide = no\nrows = 1\n";
+    check("a.ini", file, "[a]\nrows = 2", &file.replace('1', "2"));
+}
+
+#[test]
+fn a_function_under_another_name_is_a_rename() {
+    let block = "def system():\n    return os.name\n";
+    let names = ("name".to_owned(), "system".to_owned());
+    assert_eq!(super::renamed("a.py", PYTHON, block), Some(names));
+    assert_eq!(
+        super::renamed("a.py", PYTHON, "def system():\n    return 1\n"),
+        None
+    );
+}
+
+#[test]
 fn line_endings_and_a_byte_order_mark_are_kept() {
     let file = "\u{feff}// é\r\nfunction a() {\r\n  return 1;\r\n}\r\nlet b;\nlet c;";
     let block = "function a() {\n  return 2;\n}\n";

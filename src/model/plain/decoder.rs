@@ -13,6 +13,7 @@ enum Expecting {
     #[default]
     Line,
     RestOfText,
+    /// Words, in which nothing is a command.
     Answer,
     /// The fence that opens a command's block.
     Opening,
@@ -28,11 +29,21 @@ pub struct PlainDecoder {
     /// The line so far.
     pending: String,
     tool: String,
+    /// A command may follow a line of text.
+    expects_thought: bool,
+    has_text: bool,
     /// The line breaks after some text. They are held back, since a command may follow.
     breaks: String,
 }
 
 impl PlainDecoder {
+    pub fn new(expects_thought: bool) -> Self {
+        Self {
+            expects_thought,
+            ..Self::default()
+        }
+    }
+
     pub fn push(&mut self, text: &str) -> Vec<StepPart> {
         let mut parts = Vec::new();
         for piece in text.split_inclusive('\n') {
@@ -58,11 +69,6 @@ impl PlainDecoder {
     fn advance(&mut self, has_line_ended: bool) -> Option<StepPart> {
         match self.expecting {
             Expecting::Line => match split(&self.pending) {
-                Some((Command::Answer, rest)) => {
-                    self.pending = rest.to_owned();
-                    self.expecting = Expecting::Answer;
-                    self.take_text()
-                }
                 Some((command, rest)) if has_line_ended => {
                     let rest = rest.trim().to_owned();
                     self.pending.clear();
@@ -100,11 +106,16 @@ impl PlainDecoder {
     }
 
     fn take_line_of_text(&mut self, has_line_ended: bool) -> Option<StepPart> {
-        self.expecting = if has_line_ended {
-            Expecting::Line
-        } else {
-            Expecting::RestOfText
+        let is_blank = !self.has_text && self.pending.trim().is_empty();
+        self.expecting = match has_line_ended {
+            _ if is_blank => Expecting::Line,
+            _ if !self.expects_thought => Expecting::Answer,
+            true => Expecting::Line,
+            false => Expecting::RestOfText,
         };
+        if is_blank {
+            self.pending.clear();
+        }
         self.take_text()
     }
 
@@ -115,6 +126,7 @@ impl PlainDecoder {
             self.breaks += &breaks;
             return None;
         }
+        self.has_text = true;
         let earlier_breaks = std::mem::replace(&mut self.breaks, breaks);
         Some(StepPart::Text(earlier_breaks + &text))
     }
@@ -170,7 +182,7 @@ mod tests {
     fn check(reply: &str, was_cut: bool, expected: [&str; 2]) {
         let characters: Vec<char> = reply.chars().collect();
         for size in 1..=characters.len() {
-            let mut decoder = PlainDecoder::default();
+            let mut decoder = PlainDecoder::new(reply.starts_with("It is"));
             let pieces = characters.chunks(size).map(String::from_iter);
             let mut parts: Vec<StepPart> = pieces.flat_map(|piece| decoder.push(&piece)).collect();
             parts.extend(decoder.finish(was_cut));
@@ -194,7 +206,7 @@ mod tests {
 
     #[test]
     fn nothing_in_an_answer_is_a_command() {
-        check("ANSWER Type:\nRUN it", false, ["Type:\nRUN it", ""]);
+        check("\nType:\nRUN it", false, ["Type:\nRUN it", ""]);
     }
 
     #[test]

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::Command;
 use crate::code::roles::language_tag;
-use crate::model::message::{Message, Request, ToolUse};
+use crate::model::message::{Message, Request};
 use crate::model::step::has_address;
 
 /// A grammar with more paths than this is slow to follow, so any path is allowed.
@@ -15,9 +15,11 @@ const MAX_PATHS: usize = 400;
 
 /// The rules that every grammar shares. No line of code begins with a fence.
 const COMMON: &str = r#"
-sentence ::= [^\n`A-Z] [^\n]{0,300} "\n" | [A-Z] [^\nA-Z] [^\n]{0,300} "\n"
+thought ::= ([^\n`A-Z] | [A-Z] [^\nA-Z]) words (". " words)? "."? "\n"
+words ::= ([^\n.] | "." [^ \n]){1,200}
+answer ::= ([^A-Z] | [A-Z] [^A-Z]) [^\x00]*
 rest ::= [^\n ] [^\n]*
-name ::= [^\n `]+
+name ::= [^\x00-/:-@`]+
 code ::= line+ "```"
 line ::= "`"? "`"? ([^`\n] [^\n]*)? "\n"
 prose ::= ("`"? "`"? "`"? ([^`\n] [^\n]*)? "\n")+ "````"
@@ -29,60 +31,64 @@ any-block ::= rest "\n```" [a-z]* "\n" code
 pub struct Form {
     /// If there are any, the reply is one of these words.
     pub choices: Vec<String>,
-    /// If there are none, every command is allowed.
     pub commands: Vec<Command>,
-    /// A sentence of thought comes before the command.
-    pub thinks_first: bool,
-    /// The files that may be edited. If there are none, any may be.
+    pub answer: Answer,
+    /// The files that may be read or edited. If there are none, any may be.
     pub editable: Vec<String>,
-    /// The files and the definitions that may be read. If there are none, any may be.
-    pub readable: Vec<String>,
+    /// The names that may be read or renamed.
+    pub definitions: Vec<String>,
+}
+
+/// What words a reply may have.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Answer {
+    /// Any, in the place of a command.
+    #[default]
+    Free,
+    /// Only `Done.`, in the place of a command.
+    OneWord,
+    /// A sentence or two, before a command.
+    ThoughtFirst,
+    None,
 }
 
 impl Form {
     /// Allows a file that is new, unless any is allowed anyway.
     pub fn add_path(&mut self, path: String) {
         if !self.editable.is_empty() && !self.editable.contains(&path) {
-            self.editable.push(path.clone());
-            self.readable.push(path);
+            self.editable.push(path);
         }
     }
 }
 
 pub fn grammar(request: &Request) -> String {
-    let any = Form::default();
-    let form = request.form.unwrap_or(&any);
+    let only_answer = Form::default();
+    let form = request.form.unwrap_or(&only_answer);
     if !form.choices.is_empty() {
         return format!("root ::= {}", one_of(form.choices.iter().cloned()));
     }
-    let commands = Command::ALL
-        .into_iter()
-        .filter(|it| is_allowed(*it, form, request));
-    let mut rules: Vec<String> = commands.map(|it| rule(it, form, request)).collect();
-    if rules.is_empty() {
-        rules.push(rule(Command::Answer, form, request));
-    }
-    let opening = if form.thinks_first { "sentence " } else { "" };
-    format!("root ::= {opening}({}){COMMON}", rules.join(" | "))
+    let commands = form.commands.iter().filter(|it| has_a_use(**it, request));
+    let rules: Vec<String> = commands.map(|it| rule(*it, form, request)).collect();
+    let commands = rules.join(" | ");
+    let root = match form.answer {
+        _ if rules.is_empty() => "answer".to_owned(),
+        Answer::Free => format!("answer | {commands}"),
+        Answer::OneWord => format!(r#""Done." | {commands}"#),
+        Answer::ThoughtFirst => format!("thought ({commands})"),
+        Answer::None => commands,
+    };
+    format!("root ::= {root}{COMMON}")
 }
 
-fn is_allowed(command: Command, form: &Form, request: &Request) -> bool {
+fn has_a_use(command: Command, request: &Request) -> bool {
     let gives_address =
         |message: &Message| matches!(message, Message::User { text, .. } if has_address(text));
-    let has_a_use = match command {
-        Command::Answer => request.tool_use != ToolUse::Required,
-        _ if request.tool_use == ToolUse::Forbidden => false,
+    match command {
         // A small model makes addresses up.
         Command::Fetch => request.messages.iter().any(gives_address),
         Command::Call => request.prefix.tools.iter().any(|tool| tool.is_from_mcp()),
         _ => true,
-    };
-    let tool = command.tool().map(|(tool, _)| tool);
-    let is_withheld = request
-        .withheld_tools
-        .iter()
-        .any(|it| Some(it.as_str()) == tool);
-    has_a_use && !is_withheld && (form.commands.is_empty() || form.commands.contains(&command))
+    }
 }
 
 fn rule(command: Command, form: &Form, request: &Request) -> String {
@@ -94,9 +100,15 @@ fn rule(command: Command, form: &Form, request: &Request) -> String {
         }
         Command::Edit | Command::Delete => "any-block".into(),
         Command::Create => r#"(any-block | rest ".md\n````md\n" prose)"#.into(),
+        Command::Rename if is_listed(&form.definitions) => {
+            format!(
+                r#"({}) " " name "\n""#,
+                one_of(form.definitions.iter().cloned())
+            )
+        }
         Command::Rename => r#"name " " name "\n""#.into(),
-        Command::Read if is_listed(&form.readable) => {
-            let names = one_of(form.readable.iter().cloned());
+        Command::Read if is_listed(&form.editable) && form.definitions.len() <= MAX_PATHS => {
+            let names = one_of(form.editable.iter().chain(&form.definitions).cloned());
             format!(r#"({names} | [/~] rest) (" line=" [0-9]+)? "\n""#)
         }
         Command::Call => {
@@ -108,7 +120,6 @@ fn rule(command: Command, form: &Form, request: &Request) -> String {
             let names = one_of(tools.map(|tool| tool.name.clone()));
             format!(r#"({names}) " {{" [^\n]* "\n""#)
         }
-        Command::Answer => r"[^\x00]+".into(),
         _ => r#"rest "\n""#.into(),
     };
     format!("\"{} \" {rest}", command.word())

@@ -1,14 +1,14 @@
 //! The tool protocol for a weak model, in which code is written as it stands in a file. Pure.
 //!
-//! A reply is one command in capitals, and any code follows in a fence. Code inside JSON strings
-//! costs such a model much of its skill. A grammar holds it to the commands that suit the step.
+//! A reply is an answer, or one command in capitals with any code in a fence below it. Code inside
+//! JSON strings costs such a model much of its skill. A grammar holds it to what suits the step.
 
 mod decoder;
 mod grammar;
 mod text;
 
 pub use self::decoder::PlainDecoder;
-pub use self::grammar::{Form, grammar};
+pub use self::grammar::{Answer, Form, grammar};
 pub use self::text::{describe_commands, with_further_commands, write_reply};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,11 +24,10 @@ pub enum Command {
     Plan,
     /// Any other tool, with its arguments in JSON.
     Call,
-    Answer,
 }
 
 impl Command {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 10] = [
         Self::Edit,
         Self::Create,
         Self::Delete,
@@ -39,7 +38,6 @@ impl Command {
         Self::Fetch,
         Self::Plan,
         Self::Call,
-        Self::Answer,
     ];
 
     fn word(self) -> String {
@@ -58,7 +56,7 @@ impl Command {
             Self::Run => Some(("run_shell", "command")),
             Self::Fetch => Some(("fetch", "url")),
             Self::Plan => Some(("update_plan", "steps")),
-            Self::Call | Self::Answer => None,
+            Self::Call => None,
         }
     }
 

@@ -8,7 +8,7 @@ use crate::model::message::{Call, Reply, ToolSpec};
 use crate::model::step::{describe_tool, has_address};
 use crate::text;
 
-const COMMANDS: &str = "Reply with one command:
+const COMMANDS: &str = "Reply with your answer, or with one command:
 EDIT path
 ```
 the whole function that changes or is new, or else the changed lines
@@ -24,8 +24,18 @@ lines to remove
 RENAME old_name new_name
 READ path or function
 SEARCH text
-RUN shell command
-ANSWER words for the user";
+RUN shell command";
+
+/// For the choice that opens a turn. In the prefix they are read only once.
+const KINDS_OF_REQUEST: &str = r#"Kinds of request, by example:
+"Totals come out too high. They should leave out tax." is bug
+"The tests fail, fix it" is bug
+"Add a --quiet flag" is edit
+"Delete the old banner" is edit
+"Rename the function load to fetch, and its uses too" is rename
+"How long is a session kept?" is question
+"Why is it slow?" is question
+"Build it and push" is run"#;
 
 /// The part of the system prompt that teaches the protocol.
 pub fn describe_commands(tools: &[ToolSpec]) -> String {
@@ -37,7 +47,7 @@ pub fn describe_commands(tools: &[ToolSpec]) -> String {
     for tool in from_mcp {
         text += &format!("\n- {}", describe_tool(tool));
     }
-    text
+    format!("{text}\n\n{KINDS_OF_REQUEST}")
 }
 
 /// A user's message, followed by the command that any web address in it makes useful.
@@ -52,7 +62,7 @@ pub fn with_further_commands(message: &str) -> String {
 /// An earlier reply as the model wrote it, or would have written it.
 pub fn write_reply(reply: &Reply) -> String {
     if reply.calls.is_empty() {
-        return format!("{} {}", Command::Answer.word(), reply.text);
+        return reply.text.clone();
     }
     let sentence = (!reply.text.is_empty()).then(|| reply.text.clone());
     let calls = reply.calls.iter().map(|call| {

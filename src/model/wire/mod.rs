@@ -24,6 +24,7 @@ impl Outgoing {
         let backend = format.backend;
         let chat_body = format.body(request, slot);
         let reader = ReplyReader::new(request.prefix, format.expects_step(request))
+            .suited_to(request)
             .keeping_items_of(backend.issuer());
         match backend.wire_format {
             WireFormat::Chat => Self {

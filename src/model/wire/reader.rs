@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use crate::model::chat::assemble::{Assembler, Completion};
 use crate::model::chat::sse::Frame;
 use crate::model::fault::Fault;
-use crate::model::message::{Piece, Prefix, Reply};
-use crate::model::plain::PlainDecoder;
+use crate::model::message::{Piece, Prefix, Reply, Request};
+use crate::model::plain::{Answer, PlainDecoder};
 use crate::model::responses::EventTranslator;
 use crate::model::step::{StepDecoder, StepPart};
 
@@ -31,10 +31,22 @@ impl ReplyReader {
             assembler: Assembler::new(tool_names.collect()),
             translator: None,
             step: expects_step.then(StepDecoder::default),
-            plain: prefix.is_plain.then(PlainDecoder::default),
+            plain: None,
             thought: String::new(),
             has_named_call: false,
         }
+    }
+
+    /// Reads the reply as plain code, if that is what the request is in.
+    pub fn suited_to(mut self, request: &Request) -> Self {
+        let expects_thought = request
+            .form
+            .is_some_and(|form| form.answer == Answer::ThoughtFirst);
+        self.plain = request
+            .prefix
+            .is_plain
+            .then(|| PlainDecoder::new(expects_thought));
+        self
     }
 
     pub fn translating_with(mut self, translator: EventTranslator) -> Self {

@@ -1,0 +1,81 @@
+//! What a weak model may reply at each step of an attempt.
+
+use super::briefing::Briefing;
+use super::task::Task;
+use crate::agent::{Restriction, Turn};
+use crate::config::Mode;
+use crate::model::plain::Command::{self, *};
+use crate::model::plain::{Answer, Form};
+
+const WRITING: &[Command] = &[Edit, Create, Delete, Rename];
+const LOOKING: &[Command] = &[Read, Search, Run, Fetch, Call];
+/// A mended function takes no more tokens than this, beyond one for each two bytes that were shown.
+const SPARE_TOKENS: u64 = 200;
+
+/// Where an attempt stands.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Step {
+    #[default]
+    First,
+    /// The last step was an edit that was made.
+    AfterEdit,
+    /// The last step went wrong in a way that the model can put right.
+    Retry,
+    /// The model has repeated itself, or the user has said no.
+    Last,
+    Other,
+}
+
+pub fn restrict(step: Step, briefing: &Briefing, turn: &Turn<'_>, restriction: &mut Restriction) {
+    let mut form = Form {
+        commands: [WRITING, LOOKING].concat(),
+        editable: briefing.paths.clone(),
+        definitions: briefing.names.clone(),
+        ..Form::default()
+    };
+    for name in turn.changed_in_attempt() {
+        form.add_path(name);
+    }
+    let listings = briefing.listings(turn.attempt.number);
+    match (step, briefing.task) {
+        (Step::Last, _) => form.commands.clear(),
+        _ if turn.controls.mode.get() == Mode::Plan => form.commands = [LOOKING, &[Plan]].concat(),
+        // The user's word in mid-turn may ask for anything.
+        _ if !turn.conversation.steering.is_empty() => {}
+        (Step::AfterEdit, _) => {
+            form.commands = vec![Edit, Create, Read, Run];
+            form.answer = Answer::OneWord;
+        }
+        (Step::First, task) if briefing.is_mending() && !listings.is_empty() => {
+            let bytes: usize = listings.iter().map(|it| it.text.len()).sum();
+            let limit = SPARE_TOKENS + bytes as u64 / 2;
+            restriction.output_limit = (task == Task::Bug).then_some(limit);
+            form.editable = listings.into_iter().map(|it| it.file).collect();
+            form.editable.dedup();
+            form.commands = vec![Edit];
+            form.answer = Answer::ThoughtFirst;
+        }
+        (Step::First, Task::Bug | Task::Change) if briefing.needs_thought() => {
+            form.answer = Answer::ThoughtFirst;
+        }
+        (Step::First, Task::Bug | Task::Change | Task::Rename) => form.answer = Answer::None,
+        (Step::First | Step::Retry, Task::Run) => {
+            form.commands = vec![Run];
+            form.answer = Answer::None;
+        }
+        (Step::Retry, _) => {
+            form.commands = vec![Edit, Create, Read];
+            form.answer = Answer::ThoughtFirst;
+        }
+        (_, Task::Question) => form.commands = LOOKING.to_vec(),
+        // What it has read is of no use until it has changed something.
+        (Step::Other, Task::Bug | Task::Change)
+            if turn.changed_in_attempt().is_empty()
+                && !turn.has_run_commands(turn.attempt.first_line) =>
+        {
+            form.answer = Answer::ThoughtFirst;
+        }
+        _ => {}
+    }
+    restriction.form = Some(form);
+}
