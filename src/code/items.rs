@@ -176,7 +176,7 @@ impl<'a> Reader<'a> {
             (ItemKind::Container, self.name_of(node), body)
         } else if IMPORTS.contains(&kind) || self.is_require(node) {
             (ItemKind::Import, "", None)
-        } else if VALUES.contains(&kind) {
+        } else if VALUES.contains(&kind) && !sets_an_element(node) {
             let holds_function = value_of(node).is_some_and(is_function_value);
             let kind = if holds_function {
                 ItemKind::Function
@@ -279,6 +279,11 @@ fn value_of(node: Node) -> Option<Node> {
     let own = node.child_by_field_name("right");
     own.or_else(|| node.child_by_field_name("value"))
         .or_else(|| node.named_child(0)?.child_by_field_name("value"))
+}
+
+fn sets_an_element(assignment: Node) -> bool {
+    let target = assignment.child_by_field_name("left");
+    target.is_some_and(|target| target.kind().starts_with("subscript"))
 }
 
 fn is_function_value(node: Node) -> bool {

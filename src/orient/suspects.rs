@@ -9,12 +9,15 @@ use std::collections::{BTreeMap, HashMap};
 use super::corpus::{Corpus, Source};
 use super::index::{Index, IndexedFile, Listing};
 use super::query::Query;
-use super::rank;
+use super::{rank, words};
 use crate::code::{Item, ItemKind};
 use crate::failures::{Failure, Frame, TestReport};
 
 /// What is left of a trail's strength after each call.
 const DECAY: f64 = 0.7;
+/// The same after a function that does little but pass the call on.
+const DECAY_IN_WRAPPER: f64 = 0.9;
+const WRAPPER_LINES: usize = 4;
 /// The same for a test's lines other than the one that failed.
 const OTHER_LINES: f64 = 0.6;
 /// The same for a class's special methods, which are called without their names.
@@ -26,8 +29,12 @@ const FAINTEST: f64 = 0.08;
 const TRACEBACK_WEIGHT: f64 = 0.5;
 /// What it adds to fit the user's words best.
 const WORDS_WEIGHT: f64 = 0.3;
+/// What it adds that a failing test is named after the definition.
+const NAMESAKE_WEIGHT: f64 = 0.2;
+/// Longer code holds more bugs. A function of this many lines has its whole score.
+const USUAL_LINES: f64 = 12.0;
 /// A constant is less often at fault than the code that uses it.
-const VALUE_WEIGHT: f64 = 0.5;
+const VALUE_WEIGHT: f64 = 0.35;
 const MAX_FAILURES: usize = 40;
 const MAX_SUSPECTS: usize = 8;
 
@@ -39,6 +46,7 @@ pub struct Suspect {
     pub name: String,
     pub listing: Listing,
     pub score: f64,
+    pub code_lines: usize,
 }
 
 pub struct Findings {
@@ -75,6 +83,10 @@ impl Index {
             *share > 0.5 && (failing.contains_key(id) || scores.contains_key(id))
         });
         for (id, score) in &mut scores {
+            let is_named_after =
+                |test: &Id| is_named_after(&graph.item(*test).name, &graph.item(*id).name);
+            let namesakes = failing.keys().filter(|test| is_named_after(test)).count();
+            *score += NAMESAKE_WEIGHT * namesakes as f64 / failing.len().max(1) as f64;
             *score += WORDS_WEIGHT * described.get(id).unwrap_or(&0.0);
         }
         let mut suspects: Vec<Suspect> = scores
@@ -106,6 +118,27 @@ impl Index {
         }
         Some(statement)
     }
+}
+
+fn code_lines(item: &Item) -> usize {
+    item.rows.end - item.head - item.docstring.as_ref().map_or(0, |rows| rows.len())
+}
+
+/// Whether an item is named by a string, as JavaScript's tests are. Nothing can call it.
+fn is_titled(item: &Item) -> bool {
+    !item
+        .uses
+        .iter()
+        .any(|(name, row)| *name == item.name && *row == item.head)
+}
+
+fn is_named_after(test: &str, definition: &str) -> bool {
+    let spelt = |name| -> String {
+        words::split(name)
+            .map(|word| format!(" {word} ").to_lowercase())
+            .collect()
+    };
+    !definition.is_empty() && spelt(test).contains(&spelt(definition))
 }
 
 /// The items, linked by the names that they use.
@@ -167,7 +200,11 @@ impl<'a> Graph<'a> {
         let mut outermost_first = failure.frames.iter().rev();
         let by_frame = outermost_first.find_map(|frame| {
             let id = self.item_at(frame).filter(|id| self.is_test(*id))?;
-            Some((id, Some(frame.line - 1)))
+            let innermost = failure
+                .frames
+                .iter()
+                .find(|it| self.item_at(it) == Some(id))?;
+            Some((id, Some(innermost.line - 1)))
         });
         let mut named = self.named(failure.function()).iter();
         let by_name = named.find(|id| self.is_test(**id)).map(|id| (*id, None));
@@ -212,8 +249,17 @@ impl<'a> Graph<'a> {
             trail.insert(id, strength);
             let item = self.item(id);
             // A test's helpers are part of the test.
-            let onward = strength * if self.is_test(id) { 1.0 } else { DECAY };
-            for (name, row) in item.uses.iter().filter(|(name, _)| *name != item.name) {
+            let onward = strength
+                * match code_lines(item) {
+                    _ if self.is_test(id) => 1.0,
+                    ..=WRAPPER_LINES => DECAY_IN_WRAPPER,
+                    _ => DECAY,
+                };
+            for (name, row) in item
+                .uses
+                .iter()
+                .filter(|(name, _)| *name != item.name || is_titled(item))
+            {
                 let is_elsewhere = id == test && failed_row.is_some_and(|failed| failed != *row);
                 let weight = if is_elsewhere { OTHER_LINES } else { 1.0 };
                 let meant = self.meant_by(name, id);
@@ -232,7 +278,10 @@ impl<'a> Graph<'a> {
 
     /// Of several definitions with one name, the user's own class or file has the one that is meant.
     fn meant_by(&self, name: &str, user: Id) -> Vec<Id> {
-        let is_in_reach = |id: &&Id| !self.is_test(**id) || (id.0 == user.0 && self.is_test(user));
+        let is_in_reach = |id: &&Id| {
+            !self.is_test(**id)
+                || (id.0 == user.0 && self.is_test(user) && !is_titled(self.item(**id)))
+        };
         let all: Vec<Id> = self
             .named(name)
             .iter()
@@ -285,7 +334,7 @@ impl<'a> Graph<'a> {
     fn suspect(&self, id: Id, score: f64) -> Option<Suspect> {
         let item = self.item(id);
         let weight = match item.kind {
-            ItemKind::Function => 1.0,
+            ItemKind::Function => (code_lines(item) as f64 / USUAL_LINES).min(1.0).sqrt(),
             ItemKind::Value | ItemKind::Statement => VALUE_WEIGHT,
             _ => return None,
         };
@@ -293,6 +342,7 @@ impl<'a> Graph<'a> {
             name: item.name.clone(),
             listing: self.file(id).listing(item),
             score: score * weight,
+            code_lines: code_lines(item),
         })
     }
 }
