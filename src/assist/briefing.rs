@@ -23,16 +23,13 @@ const PAGE_BYTES: usize = 1500;
 /// A suspect that scores less than this share of the first on its page goes to the next page.
 const LEAST_SHARE: f64 = 0.5;
 /// Which page each attempt sees. The first is by far the likeliest.
-const PAGE_ORDER: [usize; 7] = [0, 0, 1, 0, 1, 2, 0];
-/// A longer function would take most of a minute to write out on a slow machine.
-const LONG_FUNCTION_LINES: usize = 30;
+const PAGE_ORDER: [usize; 7] = [0, 0, 0, 1, 0, 1, 2];
 const FAILURE_LINES: usize = 4;
 const FAILURE_LINE_BYTES: usize = 160;
 const OTHER_FAILURE_BYTES: usize = 700;
 
 const MEND: &str =
     "Name the bug in one sentence, then EDIT the function, with no comments or docstring.";
-const MEND_LINES: &str = "Name the bug in one sentence, then EDIT with only the corrected lines.";
 const MEND_OR_CHANGE: &str =
     "Say in one sentence what must change, then EDIT the code, with no comments or docstring.";
 const THINK: &str = "Say in one sentence what you will do, then give the command.";
@@ -152,11 +149,6 @@ impl Briefing {
             .map(Vec::as_slice)
     }
 
-    fn has_long_suspect(&self, attempt: u32) -> bool {
-        let mut suspects = self.page(attempt).into_iter().flatten();
-        suspects.any(|suspect| suspect.code_lines > LONG_FUNCTION_LINES)
-    }
-
     /// The code that this attempt is shown.
     pub fn listings(&self, attempt: u32) -> Vec<Listing> {
         match (self.page(attempt), &self.attached) {
@@ -229,9 +221,6 @@ impl Briefing {
         let mut sentences = Vec::new();
         match self.task {
             _ if !turn.conversation.prefix().is_plain => {}
-            _ if self.is_mending() && self.has_long_suspect(turn.attempt.number) => {
-                sentences.push(MEND_LINES.to_owned())
-            }
             Task::Bug if shows_code => sentences.push(MEND.to_owned()),
             Task::Change if self.needs_thought() && shows_code => {
                 sentences.push(MEND_OR_CHANGE.to_owned())

@@ -46,7 +46,6 @@ pub struct Suspect {
     pub name: String,
     pub listing: Listing,
     pub score: f64,
-    pub code_lines: usize,
 }
 
 pub struct Findings {
@@ -342,7 +341,6 @@ impl<'a> Graph<'a> {
             name: item.name.clone(),
             listing: self.file(id).listing(item),
             score: score * weight,
-            code_lines: code_lines(item),
         })
     }
 }

@@ -165,11 +165,11 @@ fn an_allowed_reader_reaches_only_ordinary_files_of_the_project() {
 
 #[test]
 fn an_approval_applies_at_once_in_its_own_session() {
-    let (_model, scratch) = scripted_in_mode("agent", [shell("rm -f a"), shell("rm -f a")]);
+    let (model, scratch) = scripted_in_mode("agent", [shell("rm -f a"), shell("rm -f a")]);
     let mut editor = Editor::bare(&scratch);
     editor.answers.push_back("allow_always");
     editor.turn("Go");
-    assert_eq!(editor.cards().len(), 2);
+    assert_eq!(model.tool_results().len(), 2);
     assert_eq!(editor.questions().len(), 1);
 }
 

@@ -159,7 +159,7 @@ fn a_change_may_span_several_files() {
     let create = "CREATE tax.py\n```python\nRATE = 2\n```";
     let edit = "EDIT shop.py\n```python\nfrom tax import RATE\n\ndef tax(price):\n    return price * RATE\n```";
     let (model, scratch) = shop(&["edit", create, edit, "Added."]);
-    Editor::bare(&scratch).turn("Add tax");
+    Editor::bare(&scratch).turn("Charge tax in shop.py");
     assert_eq!(scratch.read("tax.py"), "RATE = 2\n");
     assert_contains_all(
         &scratch.read("shop.py"),

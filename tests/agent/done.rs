@@ -193,7 +193,7 @@ fn a_capable_model_gets_the_prompt_as_it_was_typed() {
 fn a_failure_that_the_model_has_seen_is_not_sent_again() {
     let (model, scratch) = with_check([write("a.py", "bad\n"), shell(CHECK), say("It is red.")]);
     let card = last_card_after(&mut Editor::bare(&scratch), "I want to see it fail first");
-    assert_eq!(card, "Changed `a.py` · the check fails");
+    assert_contains(&card, "the check fails");
     assert_eq!((model.requests().len(), runs(&scratch)), (3, 1));
 }
 

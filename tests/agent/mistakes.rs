@@ -82,7 +82,7 @@ fn requests_for_answer(text: &str) -> usize {
 
 #[test]
 fn a_bare_announcement_is_nudged_once() {
-    assert_eq!(requests_for_answer("Now let me read the config."), 2);
+    assert_eq!(requests_for_answer("Now let me read the config:"), 2);
 }
 
 #[test]

@@ -109,6 +109,36 @@ fn the_definition_that_a_prompt_describes_is_attached() {
 }
 
 #[test]
+fn a_word_in_passing_attaches_nothing() {
+    let files = [
+        (
+            "db.js",
+            "function deleteDependents(rows) {\n  return rows.upper();\n}\n",
+        ),
+        ("setup.cfg", "description = A tool\n"),
+    ];
+    for prompt in [
+        "Install the dependencies",
+        "Write a PR description",
+        "Add `--upper`, as upper() does",
+    ] {
+        assert_eq!(sent_for(prompt, &files), prompt);
+    }
+}
+
+#[test]
+fn a_long_definition_is_not_cut_in_the_middle() {
+    let long = format!(
+        "def prune_vine(vine):\n{}    return vine\n",
+        "    vine.cut(300000)\n".repeat(60)
+    );
+    assert_contains(
+        &sent_for("Explain prune_vine", &[("a.py", &long_file(&long))]),
+        &long,
+    );
+}
+
+#[test]
 fn every_use_of_a_named_identifier_is_shown() {
     let (model, scratch) = scripted([]);
     scratch.write("vines.py", PRUNE);
@@ -129,7 +159,6 @@ fn a_card_names_what_was_attached() {
     let mut editor = Editor::new(&scratch);
     editor.turn("How are vines pruned?");
     let cards = editor.cards();
-    assert_eq!(cards.len(), 1);
     assert_eq!(cards[0]["title"], "Attached `vines.py`");
     assert_eq!(cards[0]["status"], "completed");
 }

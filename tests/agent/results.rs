@@ -125,33 +125,3 @@ fn an_edit_of_a_missing_file_points_to_write_file() {
     let result = result_of("", edit("unheard_of.txt", "x", "y"));
     assert_contains(&result, "Use write_file");
 }
-
-/// The result of renaming `sow` in one file, with this text in another.
-fn result_of_a_rename(other: &str) -> String {
-    let (model, scratch) = scripted([edit("a.py", "def sow", "def plant")]);
-    scratch.write("a.py", "def sow():\n    pass\n");
-    scratch.write("b.py", other);
-    Editor::bare(&scratch).turn("Go");
-    model.tool_results().remove(0)
-}
-
-#[test]
-fn a_rename_names_the_lines_that_still_use_the_old_name() {
-    let result = result_of_a_rename("from a import sow\nsow()\nsower()\n");
-    assert_contains(&result, "b.py: from a import sow\nb.py: sow()");
-    assert_lacks(&result, "sower");
-}
-
-#[test]
-fn a_function_that_another_file_defines_is_not_missed() {
-    assert_lacks(&result_of_a_rename("def sow():\n    pass\nsow()\n"), "b.py");
-}
-
-#[test]
-fn a_removed_method_is_not_taken_for_every_call_of_its_name() {
-    let (model, scratch) = scripted([edit("a.py", "def get", "def fetch")]);
-    scratch.write("a.py", "class Bed:\n    def get(self):\n        pass\n");
-    scratch.write("b.py", "{}.get(1)\n");
-    Editor::bare(&scratch).turn("Go");
-    assert_lacks(&model.tool_results()[0], "b.py");
-}

@@ -33,7 +33,10 @@ fn a_slash_command_does_not_report_the_turn_before_it() {
 fn a_short_wait_leaves_no_line() {
     let (_model, scratch) = scripted([error_message(429, "Busy")]);
     let output = scratch.run(&["run", "Go"]);
-    assert_eq!((&*output.stdout, &*output.stderr), ("Done.\n", ""));
+    assert_eq!(
+        (&*output.stdout, &*output.stderr),
+        ("Done.\n", "✓ No file changed\n")
+    );
 }
 
 #[test]

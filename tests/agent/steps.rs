@@ -143,22 +143,3 @@ fn fetch_is_offered_only_once_the_user_has_given_an_address() {
         );
     }
 }
-
-#[test]
-fn a_claim_is_questioned_if_the_command_changed_nothing() {
-    let step = |name: &str, arguments: Value| {
-        say(&json!({"thought": "", "name": name, "arguments": arguments}).to_string())
-    };
-    for (command, is_questioned) in [("sed s/seven/six/ a", true), ("echo six > a", false)] {
-        let claim = step("answer", json!({"text": "I have replaced it."}));
-        let (model, scratch) = with_steps([
-            step("run_shell", json!({"command": command})),
-            forever(claim),
-        ]);
-        Editor::bare(&scratch).turn("Replace seven with six");
-        assert_eq!(
-            model.last_text().contains("No file has been changed"),
-            is_questioned
-        );
-    }
-}

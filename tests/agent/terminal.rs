@@ -50,8 +50,8 @@ fn events_can_be_printed_as_json() {
         .map(|line| serde_json::from_str(line).unwrap())
         .collect();
     let types: Vec<&Value> = events.iter().map(|event| &event["type"]).collect();
-    assert_eq!(types, ["title", "card", "card", "text", "end"]);
-    assert_eq!(events[4]["stop_reason"], "end_turn");
+    assert_eq!(types, ["title", "card", "card", "text", "card", "end"]);
+    assert_eq!(events[5]["stop_reason"], "end_turn");
 }
 
 #[test]

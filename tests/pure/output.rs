@@ -114,3 +114,11 @@ fn random_output(rng: &mut Rng) -> String {
         400,
     )
 }
+
+#[test]
+fn a_passing_test_in_tap_is_folded_with_its_details() {
+    let output =
+        "# Subtest: a\nok 1 - a\n  ---\n  duration_ms: 1\n  ...\nnot ok 2 - b\n  ---\n  error: x\n";
+    let digest = do_something::tools::output::digest(output.as_bytes(), true, 1000).unwrap();
+    assert_eq!(digest.text, "not ok 2 - b\n  ---\n  error: x\n");
+}

@@ -44,18 +44,19 @@ pub fn place(grammar: &Grammar, old: &[&str], new: &[&str]) -> Result<Option<Pla
 pub fn renamed(grammar: &Grammar, old: &[&str], new: &[&str]) -> Option<(String, String)> {
     let block = Source::of_block(grammar, new)?;
     let file = Source::of(grammar, old.iter().map(|line| line.to_string()).collect());
-    let nameless = |source: &Source, item: &Item| -> String {
+    let bare = |source: &Source, item: &Item| -> String {
         let code = source
             .code_of(item)
             .into_iter()
             .filter(|line| !is_comment(line));
-        code.map(str::trim)
-            .collect::<String>()
-            .replace(&item.name, "")
+        code.map(str::trim).collect()
     };
     block.functions_missing_from(&file).find_map(|new| {
+        let own_name = regex::Regex::new(&format!(r"\b{}\b", regex::escape(&new.name))).ok()?;
+        let code = bare(&block, new);
+        let as_old = |old: &Item| own_name.replace_all(&code, regex::NoExpand(&old.name));
         let mut gone = file.functions_missing_from(&block);
-        let old = gone.find(|old| nameless(&file, old) == nameless(&block, new))?;
+        let old = gone.find(|old| bare(&file, old) == as_old(old))?;
         Some((old.name.clone(), new.name.clone()))
     })
 }

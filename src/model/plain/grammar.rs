@@ -14,15 +14,17 @@ use crate::model::step::has_address;
 const MAX_PATHS: usize = 400;
 
 /// The rules that every grammar shares. No line of code begins with a fence.
+///
+/// One token often holds a full stop or a fence together with two line breaks. A model that may not
+/// write that token goes astray, so those breaks are allowed.
 const COMMON: &str = r#"
-thought ::= ([^\n`A-Z] | [A-Z] [^\nA-Z]) words (". " words)? "."? "\n"
-words ::= ([^\n.] | "." [^ \n]){1,200}
+thought ::= ([^\n`A-Z*] | [A-Z] [^\nA-Z]) [^\n]{0,400} "\n" "\n"?
 answer ::= ([^A-Z] | [A-Z] [^A-Z]) [^\x00]*
 rest ::= [^\n ] [^\n]*
 name ::= [^\x00-/:-@`]+
-code ::= line+ "```"
+code ::= line+ "```" "\n"? "\n"?
 line ::= "`"? "`"? ([^`\n] [^\n]*)? "\n"
-prose ::= ("`"? "`"? "`"? ([^`\n] [^\n]*)? "\n")+ "````"
+prose ::= ("`"? "`"? "`"? ([^`\n] [^\n]*)? "\n")+ "````" "\n"? "\n"?
 any-block ::= rest "\n```" [a-z]* "\n" code
 "#;
 
@@ -47,7 +49,7 @@ pub enum Answer {
     Free,
     /// Only `Done.`, in the place of a command.
     OneWord,
-    /// A sentence or two, before a command.
+    /// A line of thought, before a command.
     ThoughtFirst,
     None,
 }

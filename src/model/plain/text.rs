@@ -64,7 +64,7 @@ pub fn write_reply(reply: &Reply) -> String {
     if reply.calls.is_empty() {
         return reply.text.clone();
     }
-    let sentence = (!reply.text.is_empty()).then(|| reply.text.clone());
+    let sentence = (!reply.text.is_empty()).then(|| format!("{}\n", reply.text));
     let calls = reply.calls.iter().map(|call| {
         let other = || format!("CALL {} {}\n", call.name, json!(call.arguments));
         write_call(call).unwrap_or_else(other)
