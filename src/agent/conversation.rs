@@ -44,6 +44,8 @@ pub struct Conversation {
     pub refused_calls: Vec<RefusedCall>,
     /// What the user has added to the prompt of the present turn.
     pub steering: Vec<String>,
+    /// The check has taken too long to be run before the work.
+    pub has_slow_check: bool,
     /// The model writes plain code.
     is_plain: bool,
     /// The user's picks when the turn began.
@@ -71,6 +73,7 @@ impl Conversation {
             sandbox: SandboxSettings::default(),
             refused_calls: Vec::new(),
             steering: Vec::new(),
+            has_slow_check: false,
             settings: Settings::default(),
             system_prompt: None,
             survey: None,

@@ -38,6 +38,7 @@ pub async fn pursue(turn: &mut Turn<'_>, limits: Goal, choose: ChooseObservers) 
         tokio::time::sleep(time_limit).await;
         cancel.cancel();
     }));
+    turn.check.spares_writes = true;
     let _awake = keep_awake(&turn.conversation.workspace.host);
 
     match make_attempts(turn, limits, choose, started).await {

@@ -63,11 +63,15 @@ pub struct Briefing {
 impl Briefing {
     pub async fn prepare(task: Task, turn: &mut Turn<'_>) -> TurnResult<Self> {
         let attached = excerpts::find(turn, true).await?;
-        let baseline = if wants_first_check(task, turn) {
-            Some(turn.check_beforehand(Some(FIRST_CHECK_PATIENCE)).await?)
-        } else {
-            None
-        };
+        if wants_first_check(task, turn) {
+            let run = turn.check_beforehand(Some(FIRST_CHECK_PATIENCE)).await?;
+            // A slow suite that was stopped has not failed.
+            if run.has_timed_out && turn.goal.is_none() {
+                turn.conversation.has_slow_check = true;
+                turn.forget_check();
+            }
+        }
+        let baseline = turn.check.baseline.clone();
         let indexing = Index::of(&turn.conversation.workspace, &turn.controls.cancel);
         let index = turn.controls.unless_cancelled(indexing).await?;
         let mut briefing = Self {
@@ -256,6 +260,7 @@ fn wants_first_check(task: Task, turn: &Turn<'_>) -> bool {
     turn.check.command.is_some()
         && match task {
             _ if turn.goal.is_some() => true,
+            _ if turn.conversation.has_slow_check => false,
             Task::Bug => true,
             Task::Change | Task::Unknown => runs_unasked,
             Task::Rename | Task::Question | Task::Run | Task::Plan => false,

@@ -38,6 +38,7 @@ pub struct Coach {
 impl Observer for Coach {
     async fn before_attempt(&mut self, turn: &mut Turn<'_>) -> TurnResult {
         if self.briefing.is_none() {
+            turn.check.spares_writes = true;
             let task = match task::of(turn).await? {
                 Task::Question | Task::Run if turn.goal.is_some() => Task::Bug,
                 task => task,

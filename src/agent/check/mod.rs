@@ -33,6 +33,8 @@ pub struct Check {
     pub baseline: Option<CheckRun>,
     /// How long a run may take, if not as long as any command.
     pub patience: Option<Duration>,
+    /// What is written while it runs is never taken back.
+    pub spares_writes: bool,
     pub(super) meets_goal: bool,
     /// The last run, and the length of the log after it.
     latest: Option<(usize, CheckRun)>,
@@ -61,6 +63,7 @@ impl Check {
             command,
             baseline: None,
             patience: None,
+            spares_writes: false,
             meets_goal: false,
             latest: None,
         }
@@ -110,13 +113,9 @@ impl Turn<'_> {
     pub fn standing_check(&self) -> Option<&CheckRun> {
         let (line, run) = self.check.latest.as_ref()?;
         let is_strict = self.goal.is_some();
-        let is_outdated = self.conversation.entries()[*line..]
-            .iter()
-            .any(|entry| match entry {
-                Entry::Change(change) => is_strict || !is_prose(&change.path),
-                Entry::FileChange(change) => is_strict || is_source(&change.path),
-                _ => false,
-            });
+        let mut later = self.conversation.entries()[*line..].iter();
+        let is_write = |entry: &Entry| matches!(entry, Entry::Change(_) | Entry::FileChange(_));
+        let is_outdated = later.any(|entry| changes_code(entry) || (is_strict && is_write(entry)));
         (!(is_outdated || is_strict && self.has_run_commands(*line))).then_some(run)
     }
 
@@ -124,12 +123,7 @@ impl Turn<'_> {
     pub fn has_changed_code(&self) -> bool {
         let changed = self.changed_in_attempt();
         let entries = &self.conversation.entries()[self.attempt.first_line..];
-        !changed.is_empty()
-            && entries.iter().any(|entry| match entry {
-                Entry::Change(change) => !is_prose(&change.path),
-                Entry::FileChange(change) => is_source(&change.path),
-                _ => false,
-            })
+        !changed.is_empty() && entries.iter().any(changes_code)
     }
 
     /// Words a failure for the model, which from then on knows of it.
@@ -140,6 +134,10 @@ impl Turn<'_> {
         };
         run.is_known_to_model = true;
         format!("{command} fails:\n{}", text::fence(&run.output))
+    }
+
+    pub fn forget_check(&mut self) {
+        (self.check.baseline, self.check.latest) = (None, None);
     }
 
     pub(super) fn set_check(&mut self, run: Option<CheckRun>) {
@@ -220,7 +218,7 @@ impl Turn<'_> {
     }
 
     /// A turn that takes attempts back spends much of its time in the check. What is written
-    /// meanwhile may be the user's, so nothing of it is ever taken back. What is deleted is.
+    /// meanwhile may be the user's, so it can have that spared. What is deleted is not.
     fn spare_saves_during_check(&mut self, first_line: usize) -> TurnResult {
         let entries = self
             .conversation
@@ -234,17 +232,10 @@ impl Turn<'_> {
             .filter(|(_, it)| is_write(it))
             .map(|(line, _)| line)
             .collect();
-        let takes_back = self.goal.is_some()
-            || self.check.baseline.is_some()
-            || self.changed_before(first_line).is_empty();
-        if takes_back && !changes.is_empty() {
+        if self.check.spares_writes && !changes.is_empty() {
             self.conversation.record(Entry::Spared { changes })?;
         }
         Ok(())
-    }
-
-    fn changed_before(&self, line: usize) -> Vec<std::path::PathBuf> {
-        crate::undo::standing::changed_since(&self.conversation.entries()[..line], self.first_line)
     }
 }
 
@@ -278,11 +269,11 @@ impl CheckRun {
     }
 }
 
-fn is_prose(path: &Path) -> bool {
-    roles::is_prose(&path.to_string_lossy())
-}
-
-/// A command writes much that no test reads, such as logs, so only its changes to code count.
-fn is_source(path: &Path) -> bool {
-    Grammar::for_file(&path.to_string_lossy()).is_some()
+/// A command writes much that no test reads, such as logs, so only its changes to source count.
+fn changes_code(entry: &Entry) -> bool {
+    match entry {
+        Entry::Change(change) => !roles::is_prose(&change.path.to_string_lossy()),
+        Entry::FileChange(change) => Grammar::for_file(&change.path.to_string_lossy()).is_some(),
+        _ => false,
+    }
 }
