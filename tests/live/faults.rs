@@ -44,6 +44,26 @@ fn a_turn_survives_a_freeze_in_mid_reply() {
 }
 
 #[test]
+fn a_goal_survives_a_kill_in_mid_reply() {
+    let keys = format!(
+        "check = 'false'
+         permission_mode = 'client'
+         server.args = ['--spec-type', 'none']
+         max_tokens = 100
+         {NEVER_STOPS}"
+    );
+    let scratch = managed("smol-tools", &keys);
+    let mut editor = Editor::bare(&scratch);
+    let turn = editor.begin("/goal --attempts 2 Go");
+    editor.wait_for_text(" the the");
+
+    send_signal(scratch.server_pid(), Signal::SIGKILL);
+
+    assert_eq!(editor.finish(turn), "end_turn");
+    assert_contains_all(&editor.text(), &["was killed", "Attempt 2 of 2", "not met"]);
+}
+
+#[test]
 fn a_slow_prefill_is_not_a_hang() {
     let keys = format!(
         "server.stall_timeout = 1

@@ -8,6 +8,8 @@ use super::Backend;
 
 /// Help has been measured on models below this size. Larger ones are trained to work as agents.
 const WEAK_BELOW: f64 = 4e9;
+/// A smaller model cannot tell a question from an order, and plain code begins with that.
+const TOY_BELOW: f64 = 4e8;
 
 /// A size as names give it: `3B`, `1.7b` or `135M`.
 static SIZE: LazyLock<Regex> = LazyLock::new(|| {
@@ -19,6 +21,10 @@ impl Backend {
     /// A model of unknown size is taken to be capable.
     pub fn has_weak_model(&self) -> bool {
         self.parameters().is_some_and(|count| count < WEAK_BELOW)
+    }
+
+    pub fn has_toy_model(&self) -> bool {
+        self.parameters().is_some_and(|count| count < TOY_BELOW)
     }
 
     /// llama-server and Ollama tell the count. With other servers only the model's name can.

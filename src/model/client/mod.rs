@@ -197,6 +197,7 @@ impl ModelClient {
             && !profile.extra_body.contains_key("grammar");
         self.is_assisted()
             && takes_grammar
+            && (profile.assist == Assist::On || !backend.has_toy_model())
             && profile.tool_protocol != ToolProtocol::Native
             && matches!(self.selection.thinking, Thinking::Default | Thinking::Off)
     }

@@ -1,6 +1,7 @@
 //! The real sandbox, on scratch files and listeners of the tests' own.
 
 mod asking;
+mod eval;
 mod jobs;
 mod limits;
 mod machine;
