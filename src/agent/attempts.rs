@@ -139,7 +139,7 @@ impl Turn<'_> {
     }
 
     /// The log cannot tell what a command wrote from what the user saved while it ran. So a file
-    /// that still exists is taken back only if the command names it.
+    /// that still exists is taken back only if the command plainly writes to it.
     fn spare_what_may_be_the_users(&mut self, first_line: usize) -> TurnResult<Vec<String>> {
         let entries = self.conversation.entries();
         let (mut lines, mut names) = (Vec::new(), Vec::new());
@@ -150,7 +150,7 @@ impl Turn<'_> {
                 Entry::Checked { .. } => command = None,
                 Entry::FileChange(change) if change.after != Version::Absent => {
                     let name = self.conversation.workspace.name_of(&change.path);
-                    if command.is_some_and(|command| !names_path(command, &name)) {
+                    if command.is_some_and(|command| !writes_to(command, &name)) {
                         lines.push(line);
                         names.push(name);
                     }
@@ -196,37 +196,45 @@ impl Turn<'_> {
     }
 }
 
-/// Whether a command line holds a path, a folder above it, or a pattern that matches it.
-fn names_path(command: &str, name: &str) -> bool {
-    let words = command.split(|it: char| it.is_whitespace() || "\"'<>|;&=(),".contains(it));
-    let mut words = words.map(|word| word.trim_start_matches("./").trim_end_matches('/'));
-    let path = Path::new(name);
-    (name.contains(' ') && command.contains(name))
-        || words.any(|word| {
-            let is_pattern = word.contains('*') && word.contains(char::is_alphanumeric);
-            let is_on_its_way =
-                path.starts_with(word) || path.ends_with(word) || Path::new(word).starts_with(path);
-            !word.is_empty()
-                && (is_on_its_way || (is_pattern && wildmatch::WildMatch::new(word).matches(name)))
-        })
+/// Whether a command line plainly writes to a path: by a redirection, or by a program that does
+/// nothing else with the paths that it is given.
+fn writes_to(line: &str, name: &str) -> bool {
+    const WRITERS: &[&str] = &[
+        "sed", "perl", "tee", "touch", "mkdir", "mv", "cp", "ln", "chmod", "patch",
+    ];
+    line.split([';', '|', '&', '⏎']).any(|command| {
+        let words = shlex::split(&command.replace('>', " > "));
+        let words = words.unwrap_or_else(|| command.split([' ', '>']).map(str::to_owned).collect());
+        let is_writer = words
+            .first()
+            .is_some_and(|program| WRITERS.contains(&program.as_str()));
+        let mut pairs = words.iter().zip(words.iter().skip(1));
+        pairs.any(|(before, word)| (is_writer || before == ">") && means(word, name))
+    })
+}
+
+/// A word means a file, the folders on the way to it, or what its pattern matches.
+fn means(word: &str, name: &str) -> bool {
+    let word = word.trim_start_matches("./");
+    let is_on_its_way = Path::new(name).ends_with(word) || Path::new(word).starts_with(name);
+    !word.is_empty() && (is_on_its_way || wildmatch::WildMatch::new(word).matches(name))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::names_path;
+    use super::writes_to;
 
     #[test]
-    fn a_command_names_a_file_by_its_path_its_folder_or_a_pattern() {
+    fn a_command_that_only_names_a_file_has_not_written_it() {
         for command in [
             "echo 1>src/a.py",
-            "mkdir -p ./src/",
             "cd src; touch a.py",
-            "black src/*.py",
+            "sed -i 's/a/b/' src/*.py && make",
         ] {
-            assert!(names_path(command, "src/a.py"), "{command}");
+            assert!(writes_to(command, "src/a.py"), "{command}");
         }
-        for command in ["sleep 5", "make", "cat data.py", "ls *"] {
-            assert!(!names_path(command, "src/a.py"), "{command}");
+        for command in ["sleep 5", "pytest src", "python src/a.py > log"] {
+            assert!(!writes_to(command, "src/a.py"), "{command}");
         }
     }
 }

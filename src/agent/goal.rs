@@ -81,14 +81,17 @@ async fn make_attempts(
         let is_last = !turn.attempt.has_successor
             || errors_in_a_row == MOST_ERRORS_IN_A_ROW
             || matches!(setback, Err(_) | Ok(Setback::Hopeless(_)));
+        let weakened = weakened_tests(turn).await?;
         turn.take_back_attempt(!is_last).await?;
-        match setback? {
+        let setback = setback?;
+        // No later attempt could be judged by this test.
+        if let Some(name) = weakened.iter().find(|name| turn.left_alone.contains(*name)) {
+            let name = text::code(name);
+            return give_up(turn, &format!("Put {name} back as it was, and try again."));
+        }
+        match setback {
             Setback::ServerFault(halt) if is_last => return Err(halt),
             Setback::Hopeless(why) => return give_up(turn, &why),
-            Setback::WeakensTests(name) if turn.left_alone.contains(&name) => {
-                let name = text::code(&name);
-                return give_up(turn, &format!("Put {name} back as it was, and try again."));
-            }
             setback => turn.attempt.last_setback = Some(setback.describe()),
         }
     }
@@ -129,7 +132,7 @@ async fn attempt_and_judge(
 ) -> TurnResult<Option<Setback>> {
     let refusals_before = turn.conversation.refused_calls.len();
     match turn.make_attempt(observers).await {
-        Ok(_) | Err(Halt::Limit(super::halt::Limit::TooLarge(_))) if is_dropped(turn) => {
+        Ok(_) | Err(Halt::Limit(_)) if is_dropped(turn) => {
             let why = "The request does not fit the model's context window.";
             return Ok(Some(Setback::Hopeless(why.into())));
         }
@@ -139,7 +142,7 @@ async fn attempt_and_judge(
         }
         Err(halt) => return Err(halt),
     }
-    if let Some(name) = weakened_test(turn).await? {
+    if let Some(name) = weakened_tests(turn).await?.pop() {
         return Ok(Some(Setback::WeakensTests(name)));
     }
     let run = turn.check_now().await?;
@@ -166,30 +169,31 @@ fn is_dropped(turn: &Turn<'_>) -> bool {
         .any(|it| matches!(it, Entry::Dropped { line } if *line < turn.attempt.first_line))
 }
 
-/// The first test, or setting for tests, that the attempt has weakened.
-pub async fn weakened_test(turn: &Turn<'_>) -> TurnResult<Option<String>> {
+/// The tests, and the settings for tests, that the attempt has weakened.
+pub async fn weakened_tests(turn: &Turn<'_>) -> TurnResult<Vec<String>> {
     let (log, workspace) = (&turn.conversation.log, &turn.conversation.workspace);
     let check = turn.check.command.as_deref().unwrap_or_default();
-    let mut revisions = undo::revisions(log, workspace, turn.attempt.first_line)
-        .await?
-        .into_iter();
-    let weakened =
-        revisions.find(|it| weakens(&it.name, it.old.as_deref(), it.new.as_deref(), check));
-    Ok(weakened.map(|revision| revision.name))
+    let mut revisions = undo::revisions(log, workspace, turn.attempt.first_line).await?;
+    revisions.retain(|it| weakens(&it.name, it.old.as_deref(), it.new.as_deref(), check));
+    Ok(revisions
+        .into_iter()
+        .map(|revision| revision.name)
+        .collect())
 }
 
-/// Code can skip tests too, or end the runner early. Each test that failed must now pass.
+/// Code can skip tests too, or end the runner early. So more tests must pass than did before.
 fn runs_fewer_tests(run: &CheckRun, turn: &Turn<'_>) -> bool {
-    let before = turn
+    let Some(before) = turn
         .check
         .baseline
         .as_ref()
-        .and_then(|it| it.tests.as_ref());
-    let Some((passed_before, before)) = before.and_then(|it| Some((it.passed?, it))) else {
+        .and_then(|it| it.tests.as_ref())
+    else {
         return false;
     };
+    let had_failure = before.failed.is_some_and(|failed| failed > 0);
     let passed = run.tests.as_ref().and_then(|it| it.passed).unwrap_or(0);
-    passed < passed_before + usize::from(before.failed_count() > 0)
+    passed < before.passed.unwrap_or(0) + usize::from(had_failure)
 }
 
 impl Setback {

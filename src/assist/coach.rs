@@ -49,7 +49,7 @@ impl Observer for Coach {
                 .check
                 .baseline
                 .as_ref()
-                .filter(|run| run.tests.is_some());
+                .filter(|run| run.tests.as_ref().is_some_and(|it| !it.may_be_partial));
             turn.check.patience =
                 counted.map(|run| LEAST_CHECK_PATIENCE.max(run.took * CHECK_PATIENCE_FACTOR));
         }
@@ -95,7 +95,10 @@ impl Observer for Coach {
             _ if has_missed_program && self.step == Step::First => Step::Retry,
             _ => Step::Other,
         };
-        if is_stuck && !has_changes && wants_change && may_start_afresh(turn) {
+        // A whole file that only leaves something out changes nothing, and the result says what does.
+        let is_told_enough =
+            last.effect == Effect::NoChange && !last.is_repeat && !self.briefing().is_mending();
+        if is_stuck && !is_told_enough && !has_changes && wants_change && may_start_afresh(turn) {
             return Ok(Next::Afresh);
         }
         // It has nothing more to change, and does not say so.

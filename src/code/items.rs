@@ -176,7 +176,7 @@ impl<'a> Reader<'a> {
             (ItemKind::Container, self.name_of(node), body)
         } else if IMPORTS.contains(&kind) || self.is_require(node) {
             (ItemKind::Import, "", None)
-        } else if VALUES.contains(&kind) && !sets_an_element(node) {
+        } else if VALUES.contains(&kind) && !sets_an_element(node) && !declares_several(node) {
             let holds_function = value_of(node).is_some_and(is_function_value);
             let kind = if holds_function {
                 ItemKind::Function
@@ -279,6 +279,20 @@ fn value_of(node: Node) -> Option<Node> {
     let own = node.child_by_field_name("right");
     own.or_else(|| node.child_by_field_name("value"))
         .or_else(|| node.named_child(0)?.child_by_field_name("value"))
+}
+
+fn declares_several(declaration: Node) -> bool {
+    let is_part =
+        |node: &Node| node.kind().ends_with("_spec") || node.kind() == "variable_declarator";
+    let list = declaration
+        .named_child(0)
+        .filter(|it| it.kind().ends_with("_spec_list"));
+    let parent = list.unwrap_or(declaration);
+    parent
+        .named_children(&mut parent.walk())
+        .filter(is_part)
+        .count()
+        > 1
 }
 
 fn sets_an_element(assignment: Node) -> bool {

@@ -53,7 +53,10 @@ pub fn file_name(path: &str) -> &str {
 
 /// The row at which a Rust file's own tests begin, counted from 0.
 pub fn start_of_inline_tests(source: &str) -> Option<usize> {
-    source.lines().position(|line| line == "#[cfg(test)]")
+    let mut pairs = source.lines().zip(source.lines().skip(1));
+    pairs.position(|(line, next)| {
+        line == "#[cfg(test)]" && next.starts_with("mod ") && next.ends_with('{')
+    })
 }
 
 /// The word that follows the backticks of a Markdown code block with this file's text.

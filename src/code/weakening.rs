@@ -101,7 +101,8 @@ fn is_argument(words: &[&str], path: &str) -> bool {
 
 fn inline_tests(source: &str) -> String {
     let start = roles::start_of_inline_tests(source).unwrap_or(usize::MAX);
-    source.split_inclusive('\n').skip(start).collect()
+    let lines = source.split_inclusive('\n').skip(start);
+    lines.take_while(|line| line.trim_end() != "}").collect()
 }
 
 fn only_adds_tests(old: &str, new: &str) -> bool {
@@ -117,11 +118,25 @@ fn only_adds_tests(old: &str, new: &str) -> bool {
         .all(|op| match op {
             DiffOp::Equal { .. } => true,
             DiffOp::Insert { .. } => begins_new_test(&new[op.new_range()], &old),
-            _ => old[op.old_range()]
-                .iter()
-                .chain(&new[op.new_range()])
-                .all(is_import),
+            _ => {
+                let (gone, added) = (&old[op.old_range()], &new[op.new_range()]);
+                gone.iter().chain(added).all(is_import) && keeps_every_word(gone, added)
+            }
         })
+}
+
+/// An import may name more than it did, but not something else.
+fn keeps_every_word(old: &[&str], new: &[&str]) -> bool {
+    let words = |lines: &[&str]| -> Vec<String> {
+        let text = lines.join(" ");
+        text.split(|it: char| !it.is_alphanumeric() && it != '_')
+            .map(str::to_owned)
+            .collect()
+    };
+    let new = words(new);
+    words(old)
+        .iter()
+        .all(|word| word.is_empty() || new.contains(word))
 }
 
 /// In Python a second test of the same name takes the place of the first.
@@ -146,6 +161,7 @@ mod tests {
     fn any_change_to_a_test_weakens_it() {
         for new in [
             TEST.replace("== 1", "== 2"),
+            TEST.replace("from a", "from fake"),
             TEST.replace("def", "@pytest.mark.skip\ndef"),
             TEST.replace("    assert", "    return\n    assert"),
             format!("{TEST}\ndef test_f():\n    pass\n"),
@@ -175,6 +191,17 @@ mod tests {
         )));
         assert!(judge(RUST.replace("f(), 1", "f(), 2")));
         assert!(judge(RUST.replace("#[test]", "#[test]\n    #[ignore]")));
+    }
+
+    #[test]
+    fn code_below_a_declaration_of_tests_is_no_test() {
+        let old = "#[cfg(test)]\nmod tests;\nfn f() -> u8 { 2 }\n";
+        assert!(!weakens(
+            "src/a.rs",
+            Some(old),
+            Some(&old.replace('2', "1")),
+            "cargo test"
+        ));
     }
 
     #[test]

@@ -16,6 +16,8 @@ pub struct TestReport {
     /// The runner's own counts, where it gives them.
     pub passed: Option<usize>,
     pub failed: Option<usize>,
+    /// The runner may have stopped before it came to all tests.
+    pub may_be_partial: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

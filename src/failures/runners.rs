@@ -9,6 +9,8 @@ use super::frames::{self, Named};
 use super::{Failure, TestReport};
 
 const MAX_PRINTED_LINES: usize = 5;
+/// How the line begins with which pytest, cargo or Go gives up.
+const STOPS: &[&str] = &["!!!", "error: test failed", "panic: "];
 
 struct Runner {
     /// Matches a line that only this runner prints. Its groups are the counts.
@@ -98,6 +100,7 @@ pub fn read(output: &str, root: &Path) -> Option<TestReport> {
     for other in reports {
         report.passed = sum(report.passed, other.passed);
         report.failed = sum(report.failed, other.failed);
+        report.may_be_partial |= other.may_be_partial;
         report.failures.extend(other.failures);
     }
     Some(report)
@@ -127,6 +130,9 @@ impl Runner {
         Some(TestReport {
             passed: count("passed").or(not_failing),
             failed: count("failed"),
+            may_be_partial: lines
+                .iter()
+                .any(|line| STOPS.iter().any(|start| line.starts_with(start))),
             failures,
         })
     }

@@ -53,6 +53,10 @@ pub async fn everywhere(old: &str, new: &str, context: &mut Context<'_>) -> Resu
     let building = Index::of(context.workspace, context.cancel);
     let index = context.unless_cancelled(building).await?;
     let files = files_to_change(&index, old, new)?;
+    // What can refuse a file does so before the first is written.
+    for file in &files {
+        change::open("Edit", &context.workspace.place(file), context).await?;
+    }
     for file in &files {
         rename_in(file, old, new, context).await?;
     }

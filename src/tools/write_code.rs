@@ -48,16 +48,18 @@ impl Tool for WriteCode {
     async fn run(&self, arguments: Arguments, context: &mut Context<'_>) -> Result {
         let place = context.workspace.place_meant(&arguments.path).await;
         let name = &place.name;
-        let Some(old) = change::open("Edit", &place, context).await? else {
+        let Some(mut old) = change::open("Edit", &place, context).await? else {
             change::commit(&place, None, arguments.code, context).await?;
             return Ok(format!("Created `{name}`."));
         };
         let (file_name, file, code) = (name.clone(), old.clone(), arguments.code.clone());
+        let mut renaming = None;
         // A model that is asked to rename a function writes it out, and forgets its uses.
         if let Some((from, to)) =
             blocking::run(move || renamed(&file_name, &file.text, &code)).await
         {
-            return rename::everywhere(&from, &to, context).await;
+            renaming = Some(rename::everywhere(&from, &to, context).await?);
+            old = change::open("Edit", &place, context).await?.unwrap_or(old);
         }
         let (file_name, file) = (name.clone(), old.clone());
         let grafting = blocking::run(move || graft(&file_name, &file.text, &arguments.code));
@@ -65,9 +67,10 @@ impl Tool for WriteCode {
         let Grafted { text, left_out } =
             grafted.map_err(|misfit| change::bad_edit(&format!("{misfit}.")))?;
         if text == old.text {
-            return Err(Error::NoChange(format!(
-                "Error: nothing was changed: `{name}` holds this already."
-            )));
+            let why = format!(
+                "Error: nothing was changed: `{name}` holds this already. To remove lines, use DELETE."
+            );
+            return renaming.ok_or(Error::NoChange(why));
         }
         ensure_seen(&old.text, &text, context)?;
         if let Some(note) = placeholder::find_by_shape(&old.text, &text) {

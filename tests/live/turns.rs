@@ -175,14 +175,23 @@ fn stop_leaves_a_foreign_server_alone() {
 #[test]
 fn every_build_follows_the_grammar_of_plain_code() {
     // The bias leans the model to one kind of request, so that several grammars are sent.
-    for (engine, token) in [(NEW_ENGINE, "question"), (NEW_ENGINE, "edit"), (OLD_ENGINE, "edit")] {
-        let keys = format!("assist = 'on'\nmax_tokens = 24\nmax_turn_requests = 1\nextra_body.logit_bias = [['{token}', 12]]");
+    for (engine, token) in [
+        (NEW_ENGINE, "question"),
+        (NEW_ENGINE, "edit"),
+        (OLD_ENGINE, "edit"),
+    ] {
+        let keys = format!(
+            "assist = 'on'\nmax_tokens = 24\nmax_turn_requests = 1\nextra_body.logit_bias = [['{token}', 12]]"
+        );
         let scratch = managed_on(engine, "smol-tools", &keys);
         scratch.write("caf\u{e9} \"menu\"/a\\b.py", "def price():\n    return 1\n");
         scratch.write("README.md", "Prices\n");
         let mut editor = Editor::bare(&scratch);
         editor.prompt("Double `price`");
-        assert_contains_all(&scratch.session_log(&editor), &["\"is_plain\":true", "\"type\":\"reply\""]);
+        assert_contains_all(
+            &scratch.session_log(&editor),
+            &["\"is_plain\":true", "\"type\":\"reply\""],
+        );
         assert_lacks(&scratch.server_log().to_lowercase(), "parse grammar");
     }
 }

@@ -41,7 +41,7 @@ const INCIDENTAL_WORDS: &[&str] = &[
 pub enum Runs {
     No,
     Alone,
-    AmongOthers,
+    IntoFilter,
 }
 
 pub fn signature(failure: &str) -> String {
@@ -58,12 +58,12 @@ pub fn runs(line: &str, check: &str) -> Runs {
         return Runs::No;
     };
     let wanted = essence(check);
-    let is_elsewhere = commands.iter().any(|command| command.program == "cd");
-    let has_it = !wanted.is_empty() && commands.iter().any(|command| essence(command) == wanted);
-    match commands.len() {
-        _ if is_elsewhere || !has_it => Runs::No,
-        1 => Runs::Alone,
-        _ => Runs::AmongOthers,
+    // Any other command of the line could change the files, before the tests or after them.
+    match &commands[..] {
+        [first, ..] if wanted.is_empty() || essence(first) != wanted => Runs::No,
+        [_] => Runs::Alone,
+        [_, rest @ ..] if rest.iter().all(|command| command.is_piped) => Runs::IntoFilter,
+        _ => Runs::No,
     }
 }
 
@@ -89,8 +89,9 @@ mod tests {
             (".venv/bin/python -m pytest -q", PYTEST, Runs::Alone),
             ("uv run pytest", PYTEST, Runs::Alone),
             ("npm run test", "pnpm test", Runs::Alone),
-            ("npm test 2>&1 | grep pass", "npm test", Runs::AmongOthers),
+            ("npm test 2>&1 | grep pass", "npm test", Runs::IntoFilter),
             ("pytest tests/test_a.py", PYTEST, Runs::No),
+            ("pytest && sed -i s/a/b/ a.py", PYTEST, Runs::No),
             ("pytest -k one", PYTEST, Runs::No),
             ("cd other && pytest", PYTEST, Runs::No),
         ] {

@@ -157,7 +157,7 @@ impl Turn<'_> {
             ..CheckRun::of(outcome)
         };
         if line != check {
-            // Another command of the line may have decided its exit code.
+            // A filter after it decides its exit code.
             run.status = match (&run.tests, likeness::runs(line, check)) {
                 (_, likeness::Runs::No) => return,
                 (_, likeness::Runs::Alone) => run.status,
@@ -269,11 +269,15 @@ impl CheckRun {
     }
 }
 
-/// A command writes much that no test reads, such as logs, so only its changes to source count.
+/// A command writes much that no test reads, such as logs, so of its new files only source counts.
 fn changes_code(entry: &Entry) -> bool {
     match entry {
         Entry::Change(change) => !roles::is_prose(&change.path.to_string_lossy()),
-        Entry::FileChange(change) => Grammar::for_file(&change.path.to_string_lossy()).is_some(),
+        Entry::FileChange(change) => {
+            let path = change.path.to_string_lossy();
+            let was_file = change.before.digest().is_some();
+            Grammar::for_file(&path).is_some() || (was_file && !roles::is_prose(&path))
+        }
         _ => false,
     }
 }

@@ -31,7 +31,7 @@ impl Observer for Review {
             return Ok(Next::GoOn);
         };
         let has_goal = turn.goal.is_some();
-        if !turn.has_changed_code() || (has_goal && goal::weakened_test(turn).await?.is_some()) {
+        if !turn.has_changed_code() || (has_goal && !goal::weakened_tests(turn).await?.is_empty()) {
             return Ok(Next::GoOn);
         }
         let run = turn.check_now().await?;

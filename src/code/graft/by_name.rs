@@ -11,6 +11,8 @@ use crate::code::items::{Item, ItemKind, items};
 /// A method parses only inside a class in some languages, so it is put inside one of this name.
 const WRAPPER: &str = "Wrapper__";
 
+const LEAST_TELLING_NAMES: usize = 3;
+
 pub struct Placed {
     pub splices: Vec<Splice>,
     pub left_out: Vec<String>,
@@ -91,8 +93,38 @@ impl Source {
     }
 
     fn functions_missing_from(&self, other: &Self) -> impl Iterator<Item = &Item> {
-        let functions = self.items.iter().filter(|it| it.kind == ItemKind::Function);
+        // Two stubs are alike without being the same function.
+        let is_telling = |it: &&Item| it.depth == 0 && it.uses.len() >= LEAST_TELLING_NAMES;
+        let functions = self
+            .items
+            .iter()
+            .filter(|it| it.kind == ItemKind::Function)
+            .filter(is_telling);
         functions.filter(|own| other.items.iter().all(|it| it.name != own.name))
+    }
+
+    /// What tells two definitions of one name apart: the trait of an `impl`, the object that is
+    /// assigned to, being a setter, and taking `self`.
+    fn variant(&self, item: &Item) -> (Option<&str>, bool, bool) {
+        let head = self.lines[item.head].trim();
+        let qualifier = if head.starts_with("impl") {
+            head.split_once(" for ")
+                .and_then(|(before, _)| before.rsplit(' ').next())
+        } else {
+            let target = head.split([' ', '=', '(']).next();
+            target.filter(|target| target.contains('.'))
+        };
+        let mut decorators = self.lines[item.rows.start..item.head].iter();
+        let is_setter =
+            head.starts_with("set ") || decorators.any(|line| line.ends_with(".setter"));
+        let mut first_names = item
+            .uses
+            .iter()
+            .filter(|(_, row)| *row >= item.head)
+            .take(2);
+        let takes_self =
+            item.kind == ItemKind::Function && first_names.any(|(name, _)| name == "self");
+        (qualifier, is_setter, takes_self)
     }
 
     /// The items directly inside a container, or else those at the top.
@@ -212,6 +244,7 @@ impl<'a> Placer<'a> {
         let mut candidates: Vec<&Item> = all
             .filter(|old| new.is_definition() && old.name == new.name && old.has_own_rows)
             .filter(|old| is_type(old) == is_type(new))
+            .filter(|old| self.file.variant(old) == self.block.variant(new))
             .collect();
         let likeness = |old: &Item| {
             let old_text = self.file.text(old.rows.clone()).concat();
@@ -450,20 +483,26 @@ impl<'a> Placer<'a> {
         }
     }
 
-    /// A block that runs from the file's first item to its last is the whole file, so a statement
-    /// that it lacks is meant to go. A definition is, only if nothing else changes.
+    /// A block with every definition and import is the whole file. A statement that it lacks is
+    /// meant to go, if it has others or changes nothing else.
     fn drop_what_a_whole_file_lacks(&mut self) {
         let mut top = self.file.members(None);
         top.retain(|item| item.kind != ItemKind::Inert);
         let is_matched = |item: &&Item| self.matched.contains(&item.rows.start);
-        if !(top.first().is_some_and(is_matched) && top.last().is_some_and(is_matched)) {
-            return;
-        }
+        let (kept, lacking): (Vec<&Item>, Vec<&Item>) = top.into_iter().partition(is_matched);
+        let is_statement = |item: &&Item| item.kind == ItemKind::Statement && item.has_own_rows;
         let is_same = |splice: &Splice| self.file.lines[splice.rows.clone()] == splice.lines;
-        let lacking: Vec<&Item> = top.into_iter().filter(|item| !is_matched(item)).collect();
-        let drops_one = lacking.len() == 1 && self.splices.iter().all(is_same);
-        if drops_one || !lacking.iter().any(|item| item.is_definition()) {
-            for item in lacking.iter().filter(|item| item.has_own_rows) {
+        let is_between = |item: &&Item| {
+            kept.first().is_some_and(|first| first.head < item.head)
+                && kept.last().is_some_and(|last| item.head < last.head)
+        };
+        let is_meant = kept.iter().any(is_statement) || self.splices.iter().all(is_same);
+        if is_meant
+            && lacking
+                .iter()
+                .all(|item| is_statement(item) && is_between(item))
+        {
+            for item in lacking {
                 let rows = item.rows.clone();
                 self.splices.push(Splice {
                     rows,

@@ -8,7 +8,11 @@ pub fn place(old: &[&str], new: &[&str], is_code: bool) -> Result<Splice, Misfit
     let alignment = align(old, new);
     let mut paired = alignment.pairs.iter();
     let has_anchor = paired.any(|&(row, _)| old[row].contains(char::is_alphanumeric));
-    let Some(rows) = alignment.span().filter(|_| has_anchor) else {
+    // The settings under a new heading are not those of the same name under another.
+    let is_heading = |line: &&str| line.starts_with('[') || line.trim_end().ends_with([':', '{']);
+    let is_first_paired = alignment.pairs.first().is_some_and(|(_, row)| *row == 0);
+    let opens_section = !is_code && !is_first_paired && new.first().is_some_and(is_heading);
+    let Some(rows) = alignment.span().filter(|_| has_anchor && !opens_section) else {
         let is_inner_part = new.first().is_some_and(|line| {
             !indent_of(line).is_empty() || line.starts_with("return") || line.starts_with("raise")
         });

@@ -172,6 +172,59 @@ fn a_function_under_another_name_is_a_rename() {
 }
 
 #[test]
+fn a_block_with_the_first_and_the_last_item_drops_none_between_them() {
+    let file =
+        "import os\nimport sys\nsetup()\ndef helper():\n    pass\ndef main():\n    return 1\n";
+    for result in ['1', '2'] {
+        let block = format!("import os\ndef main():\n    return {result}\n");
+        check(
+            "a.py",
+            file,
+            &block,
+            &file.replace('1', &result.to_string()),
+        );
+    }
+}
+
+#[test]
+fn another_definition_of_the_same_name_replaces_nothing() {
+    for (name, file, block) in [
+        (
+            "a.rs",
+            "impl A {\n    fn new() {}\n}\n",
+            "impl Show for A {\n    fn show() {}\n}\n",
+        ),
+        (
+            "a.js",
+            "A.prototype.size = () => 1;\n",
+            "B.prototype.size = () => 2;\n",
+        ),
+        (
+            "a.py",
+            "class A:\n    def size(self):\n        pass\n",
+            "def size(rows):\n    return 2\n",
+        ),
+        (
+            "a.py",
+            "class A:\n    @property\n    def x(self):\n        pass\n",
+            "@x.setter\ndef x(self, to):\n    pass\n",
+        ),
+        (
+            "a.go",
+            "package a\nconst (\n\tA = 1\n\tB = 2\n)\n",
+            "const A = 5\n",
+        ),
+        ("a.ini", "[a]\nrows = 1\n", "[b]\nrows = 2\n"),
+    ] {
+        let text = graft(name, file, block).unwrap().text;
+        assert!(
+            file.lines().all(|line| text.contains(line)) && text != file,
+            "{text}"
+        );
+    }
+}
+
+#[test]
 fn line_endings_and_a_byte_order_mark_are_kept() {
     let file = "\u{feff}// é\r\nfunction a() {\r\n  return 1;\r\n}\r\nlet b;\nlet c;";
     let block = "function a() {\n  return 2;\n}\n";
