@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 PYTEST = "python3 -m pytest -q -p no:cacheprovider"
 
-HANG_GUARD = '''
+HANG_GUARD = """
 
 import signal
 
@@ -24,7 +24,7 @@ def fail_if_it_hangs():
     signal.alarm(3)
     yield
     signal.alarm(0)
-'''
+"""
 """For a conftest.py. Some of the sets' bugs never return, and some agents wait for a test command for ever."""
 
 

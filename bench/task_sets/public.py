@@ -72,7 +72,9 @@ def exercism(checkout: Path) -> Iterator[NewTask]:
         tests = {f".tests/{path.name}": read(path) for path in folder.glob("*.py") if path.name != stub}
         tests[".tests/conftest.py"] = HANG_GUARD.lstrip()
         judge = f"{PYTEST} --tb=short .tests"
-        recipe = f"@out=$$({judge} 2>&1); code=$$?; printf '%s\\n' \"$$out\" | head -n {AIDERS_LINES_OF_ERRORS}; exit $$code"
+        recipe = (
+            f"@out=$$({judge} 2>&1); code=$$?; printf '%s\\n' \"$$out\" | head -n {AIDERS_LINES_OF_ERRORS}; exit $$code"
+        )
         pages = [folder / ".docs" / page for page in ("introduction.md", "instructions.md", "instructions.append.md")]
         instructions = "\n".join(read(page) for page in pages if page.exists())
         yield NewTask(

@@ -105,11 +105,11 @@ impl Briefing {
         let is_in_named = |suspect: &Suspect| named.contains(&&suspect.listing.file);
         let leads_to_named = suspects.iter().any(is_in_named);
         let names_code = named.iter().any(|file| !roles::is_test(file));
-        let is_related = if names_code && !suspects.is_empty() {
-            leads_to_named
-        } else {
-            let has_no_other_lead = suspects.is_empty() || !findings.words_fit_other_code;
-            findings.fits_words || (self.task != Task::Change && has_no_other_lead)
+        let has_no_other_lead = suspects.is_empty() || !findings.words_fit_other_code;
+        let is_related = match self.task {
+            _ if names_code && !suspects.is_empty() && !leads_to_named => false,
+            Task::Change => findings.fits_words,
+            _ => findings.fits_words || leads_to_named || has_no_other_lead,
         };
         if !is_related && !has_goal {
             return self;

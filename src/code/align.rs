@@ -99,7 +99,8 @@ impl<'a> Line<'a> {
         let likeness = 1.9 * shared as f32 / (self.words.len() + new.words.len()) as f32;
         match (self.key, new.key) {
             (Some(old), Some(new)) => (old == new).then_some(likeness.max(LEAST_LIKENESS)),
-            _ => (likeness >= LEAST_LIKENESS).then_some(likeness),
+            // One word in common, such as `return`, says nothing.
+            _ => (shared > 1 && likeness >= LEAST_LIKENESS).then_some(likeness),
         }
     }
 

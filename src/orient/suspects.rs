@@ -313,7 +313,7 @@ impl<'a> Graph<'a> {
         let sources = self.index.sources.iter().map(|file| Source {
             name: file.name.clone(),
             text: file.text.clone(),
-            is_named: words.contains(&file.name),
+            is_named: false,
         });
         let corpus = Corpus {
             sources: sources.collect(),
