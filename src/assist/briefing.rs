@@ -24,6 +24,8 @@ const PAGE_BYTES: usize = 1500;
 const LEAST_SHARE: f64 = 0.5;
 /// Which page each attempt sees. The first is by far the likeliest.
 const PAGE_ORDER: [usize; 7] = [0, 0, 0, 1, 0, 1, 2];
+/// The names for a rename are looked for among this many of the first words.
+const MAX_WORDS: usize = 100;
 const FAILURE_LINES: usize = 4;
 const FAILURE_LINE_BYTES: usize = 160;
 const OTHER_FAILURE_BYTES: usize = 700;
@@ -34,6 +36,9 @@ const MEND_OR_CHANGE: &str =
     "Say in one sentence what must change, then EDIT the code, with no comments or docstring.";
 const THINK: &str = "Say in one sentence what you will do, then give the command.";
 const ACT: &str = "Reply with the command, and only the code that changes.";
+const REMOVE_FROM_WHOLE: &str =
+    "Reply REWRITE path, and in a code block all of the file that stays.";
+const REMOVE_LINES: &str = "To remove lines, reply DELETE path, and those lines in a code block.";
 const PLAN: &str = "Read what you need. Then reply PLAN first step; second step; and so on.";
 /// A later attempt ends in one of these, so that it differs even where a server samples greedily.
 const HINTS: &[&str] = &[
@@ -52,6 +57,8 @@ pub struct Briefing {
     pub task: Task,
     pub paths: Vec<String>,
     pub names: Vec<String>,
+    /// The user's words that name a definition, and those that name none.
+    pub renames: [Vec<String>; 2],
     attached: Option<Attached>,
     /// How the check fails, if that bears on the request.
     pub failure: Option<String>,
@@ -85,6 +92,7 @@ impl Briefing {
             attached,
             ..Self::default()
         };
+        briefing.renames = names_in(turn.words.as_deref().unwrap_or_default(), &index);
         let has_goal = turn.goal.is_some();
         if let Some(run) = baseline.filter(|run| run.status == CheckStatus::Failed) {
             let words = turn.words.clone().unwrap_or_default();
@@ -108,7 +116,7 @@ impl Briefing {
         let has_no_other_lead = suspects.is_empty() || !findings.words_fit_other_code;
         let is_related = match self.task {
             _ if names_code && !suspects.is_empty() && !leads_to_named => false,
-            Task::Change => findings.fits_words,
+            Task::Change | Task::Remove => findings.fits_words,
             _ => findings.fits_words || leads_to_named || has_no_other_lead,
         };
         if !is_related && !has_goal {
@@ -136,9 +144,22 @@ impl Briefing {
         self.task == Task::Bug || (self.task == Task::Change && self.leads_to_code)
     }
 
-    /// A sentence of thought takes as long as a small edit. A user who names the file has done it.
-    pub fn needs_thought(&self) -> bool {
-        self.is_mending() || (self.attached.is_some() && self.named_files().is_empty())
+    /// A sentence of thought takes as long as a small edit. A user who names the file has done
+    /// that thinking, unless an attempt without it has failed.
+    pub fn needs_thought(&self, attempt: u32) -> bool {
+        attempt > 1
+            || self.is_mending()
+            || (self.attached.is_some() && self.named_files().is_empty())
+    }
+
+    /// The files of which this attempt is shown all.
+    pub fn whole_files(&self, attempt: u32) -> Vec<String> {
+        let attached = self.attached.iter().filter(|_| self.pages.is_empty());
+        let whole: Vec<_> = attached.flat_map(|it| &it.whole_files).collect();
+        let files = self.listings(attempt).into_iter().map(|it| it.file);
+        files
+            .filter(|file| whole.iter().any(|(path, _)| path.ends_with(file)))
+            .collect()
     }
 
     pub fn named_files(&self) -> &[String] {
@@ -226,11 +247,17 @@ impl Briefing {
         match self.task {
             _ if !turn.conversation.prefix().is_plain => {}
             Task::Bug if shows_code => sentences.push(MEND.to_owned()),
-            Task::Change if self.needs_thought() && shows_code => {
+            Task::Change if self.needs_thought(turn.attempt.number) && shows_code => {
                 sentences.push(MEND_OR_CHANGE.to_owned())
             }
-            Task::Bug | Task::Change if self.needs_thought() => sentences.push(THINK.to_owned()),
+            Task::Bug | Task::Change if self.needs_thought(turn.attempt.number) => {
+                sentences.push(THINK.to_owned())
+            }
             Task::Bug | Task::Change => sentences.push(ACT.to_owned()),
+            Task::Remove if self.whole_files(turn.attempt.number).is_empty() => {
+                sentences.push(REMOVE_LINES.to_owned())
+            }
+            Task::Remove => sentences.push(REMOVE_FROM_WHOLE.to_owned()),
             Task::Plan => sentences.push(PLAN.to_owned()),
             Task::Rename | Task::Question | Task::Run | Task::Unknown => {}
         }
@@ -254,6 +281,16 @@ impl Briefing {
     }
 }
 
+fn names_in(words: &str, index: &Index) -> [Vec<String>; 2] {
+    let words = words.split(|it: char| !it.is_alphanumeric() && it != '_');
+    let words = words
+        .filter(|word| !word.is_empty())
+        .take(MAX_WORDS)
+        .map(str::to_owned);
+    let (defined, others) = words.partition(|word| !index.definitions_of(word).is_empty());
+    [defined, others]
+}
+
 /// For a bug the check is worth a question. Otherwise it only tells old failures from new ones.
 fn wants_first_check(task: Task, turn: &Turn<'_>) -> bool {
     let runs_unasked = matches!(turn.controls.mode.get(), Mode::Auto | Mode::Client);
@@ -262,7 +299,7 @@ fn wants_first_check(task: Task, turn: &Turn<'_>) -> bool {
             _ if turn.goal.is_some() => true,
             _ if turn.conversation.has_slow_check => false,
             Task::Bug => true,
-            Task::Change | Task::Unknown => runs_unasked,
+            Task::Change | Task::Remove | Task::Unknown => runs_unasked,
             Task::Rename | Task::Question | Task::Run | Task::Plan => false,
         }
 }

@@ -95,10 +95,7 @@ impl Observer for Coach {
             _ if has_missed_program && self.step == Step::First => Step::Retry,
             _ => Step::Other,
         };
-        // A whole file that only leaves something out changes nothing, and the result says what does.
-        let is_told_enough =
-            last.effect == Effect::NoChange && !last.is_repeat && !self.briefing().is_mending();
-        if is_stuck && !is_told_enough && !has_changes && wants_change && may_start_afresh(turn) {
+        if is_stuck && !has_changes && wants_change && may_start_afresh(turn) {
             return Ok(Next::Afresh);
         }
         // It has nothing more to change, and does not say so.

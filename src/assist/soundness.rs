@@ -1,11 +1,12 @@
 //! A weak model seldom finds its way out of a file that it has broken, so it may leave none.
+//! Nor may it lose code by sending a part of a file as the whole.
 
 use std::path::Path;
 
 use async_trait::async_trait;
 
 use crate::agent::{CallOutcome, Next, Observer, Turn, TurnResult};
-use crate::code::syntax;
+use crate::code::{self, Grammar, Item, syntax};
 use crate::event::Kind;
 use crate::text;
 use crate::undo::standing::{self, Reach};
@@ -17,7 +18,7 @@ pub struct Soundness;
 #[async_trait]
 impl Observer for Soundness {
     async fn before_attempt(&mut self, turn: &mut Turn<'_>) -> TurnResult {
-        turn.edit_rules = &[breaks_syntax];
+        turn.edit_rules = &[breaks_syntax, drops_definitions];
         Ok(())
     }
 
@@ -67,4 +68,20 @@ fn name_if_broken(revision: Revision) -> Option<String> {
 fn breaks_syntax(name: &str, old: Option<&str>, new: &str) -> Option<String> {
     let errors = syntax::added_errors(name, old, new)?;
     Some(format!("`{name}` would not parse as {errors}"))
+}
+
+/// One definition may go at a time, which is enough for a removal or a rename.
+fn drops_definitions(name: &str, old: Option<&str>, new: &str) -> Option<String> {
+    let grammar = Grammar::for_file(name)?;
+    let kept = code::items(&grammar, new);
+    let is_kept = |name: &str| name.is_empty() || kept.iter().any(|item| item.name == name);
+    let is_lost = |item: &Item| !is_kept(&item.name) && is_kept(&item.owner);
+    let lost = code::items(&grammar, old?).into_iter().filter(is_lost);
+    let lost: Vec<String> = lost.map(|item| text::code(&item.name)).collect();
+    (lost.len() > 1).then(|| {
+        format!(
+            "this would delete {} from `{name}`. Remove one definition at a time.",
+            lost.join(", ")
+        )
+    })
 }

@@ -7,7 +7,9 @@ use crate::config::Mode;
 use crate::model::plain::Command::{self, *};
 use crate::model::plain::{Answer, Form};
 
-const WRITING: &[Command] = &[Edit, Create, Delete, Rename];
+/// A weak model picks its command almost at random. So none that removes code is among these, and
+/// a rename is held to the names in the user's words.
+const WRITING: &[Command] = &[Edit, Create, Rename];
 const LOOKING: &[Command] = &[Read, Search, Run, Fetch, Call];
 /// A mended function takes no more tokens than this, beyond one for each two bytes that were shown.
 const SPARE_TOKENS: u64 = 200;
@@ -31,6 +33,7 @@ pub fn restrict(step: Step, briefing: &Briefing, turn: &Turn<'_>, restriction: &
         commands: [WRITING, LOOKING].concat(),
         editable: briefing.paths.clone(),
         definitions: briefing.names.clone(),
+        renames: briefing.renames.clone(),
         ..Form::default()
     };
     for name in turn.changed_in_attempt() {
@@ -55,10 +58,28 @@ pub fn restrict(step: Step, briefing: &Briefing, turn: &Turn<'_>, restriction: &
             form.commands = vec![Edit];
             form.answer = Answer::ThoughtFirst;
         }
-        (Step::First, Task::Bug | Task::Change) if briefing.needs_thought() => {
+        (Step::First | Step::Other, Task::Remove)
+            if !briefing.named_files().is_empty() || !listings.is_empty() =>
+        {
+            let whole = briefing.whole_files(turn.attempt.number);
+            form.commands = vec![Edit, Delete, Read, Run];
+            if step == Step::First && !whole.is_empty() {
+                (form.commands, form.editable, form.answer) =
+                    (vec![Rewrite, Run], whole, Answer::None);
+            }
+        }
+        (Step::First, Task::Bug | Task::Change | Task::Rename)
+            if briefing.needs_thought(turn.attempt.number) =>
+        {
             form.answer = Answer::ThoughtFirst;
         }
-        (Step::First, Task::Bug | Task::Change | Task::Rename) => form.answer = Answer::None,
+        (Step::First, Task::Bug | Task::Change | Task::Rename) => {
+            if !briefing.named_files().is_empty() {
+                form.editable = briefing.named_files().to_vec();
+            }
+            form.answer = Answer::None;
+        }
+        (_, Task::Remove) => form.commands.push(Delete),
         (Step::First | Step::Retry, Task::Run) => {
             form.commands = vec![Run];
             form.answer = Answer::None;

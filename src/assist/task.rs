@@ -12,8 +12,9 @@ const MAX_BYTES: usize = 300;
 pub enum Task {
     /// Code does something wrong.
     Bug,
-    /// Something is to be added, changed or removed. A model often takes a bug for this.
+    /// Something is to be added or changed. A model often takes a bug for this.
     Change,
+    Remove,
     Rename,
     /// The user wants words.
     Question,
@@ -24,9 +25,10 @@ pub enum Task {
     Unknown,
 }
 
-const CHOICES: [(&str, Task); 5] = [
+const CHOICES: [(&str, Task); 6] = [
     ("bug", Task::Bug),
     ("edit", Task::Change),
+    ("remove", Task::Remove),
     ("rename", Task::Rename),
     ("question", Task::Question),
     ("run", Task::Run),

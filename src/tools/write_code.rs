@@ -67,9 +67,7 @@ impl Tool for WriteCode {
         let Grafted { text, left_out } =
             grafted.map_err(|misfit| change::bad_edit(&format!("{misfit}.")))?;
         if text == old.text {
-            let why = format!(
-                "Error: nothing was changed: `{name}` holds this already. To remove lines, use DELETE."
-            );
+            let why = format!("Error: nothing was changed: `{name}` holds this already.");
             return renaming.ok_or(Error::NoChange(why));
         }
         ensure_seen(&old.text, &text, context)?;

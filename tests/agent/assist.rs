@@ -196,3 +196,29 @@ fn no_turn_ends_on_a_file_that_the_model_has_broken() {
         assert_eq!(editor.cards().last().unwrap()["title"], "No file changed");
     }
 }
+
+#[test]
+fn creating_a_file_that_exists_loses_nothing_of_it() {
+    let (model, scratch) = shop(&[
+        "edit",
+        "CREATE shop.py\n```python\ndef tip():\n    return 1\n```",
+    ]);
+    Editor::bare(&scratch).turn("shop.py needs a tip");
+    assert_eq!(
+        scratch.read("shop.py"),
+        format!("{SHOP}\n\ndef tip():\n    return 1\n")
+    );
+    assert_lacks_all(
+        grammar(&model.requests()[1]),
+        &["RENAME", "DELETE", "REWRITE"],
+    );
+}
+
+#[test]
+fn a_removal_may_drop_one_definition_and_no_more() {
+    let rewrite = |text: &str| format!("REWRITE shop.py\n```python\n{text}```");
+    let without_label = SHOP.split("\n\ndef label").next().unwrap();
+    let (_model, scratch) = shop(&["remove", &rewrite("pass\n"), &rewrite(without_label)]);
+    Editor::bare(&scratch).turn("Delete label from shop.py");
+    assert_eq!(scratch.read("shop.py"), without_label);
+}

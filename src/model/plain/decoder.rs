@@ -200,7 +200,7 @@ mod tests {
 
     #[test]
     fn a_longer_fence_may_hold_a_shorter_one() {
-        let call = r#"write_file{"path":"a.md","content":"```\n"}"#;
+        let call = r#"write_code{"path":"a.md","code":"```\n"}"#;
         check("CREATE a.md\n````\n```\n````", false, ["", call]);
     }
 

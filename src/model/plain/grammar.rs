@@ -21,7 +21,6 @@ const COMMON: &str = r#"
 thought ::= ([^\n`A-Z*] | [A-Z] [^\nA-Z]) [^\n]{0,400} "\n" "\n"?
 answer ::= ([^A-Z] | [A-Z] [^A-Z]) [^\x00]*
 rest ::= [^\n ] [^\n]*
-name ::= [^\x00-/:-@`]+
 code ::= line+ "```" "\n"? "\n"?
 line ::= "`"? "`"? ([^`\n] [^\n]*)? "\n"
 prose ::= ("`"? "`"? "`"? ([^`\n] [^\n]*)? "\n")+ "````" "\n"? "\n"?
@@ -37,8 +36,10 @@ pub struct Form {
     pub answer: Answer,
     /// The files that may be read or edited. If there are none, any may be.
     pub editable: Vec<String>,
-    /// The names that may be read or renamed.
+    /// The names that may be read.
     pub definitions: Vec<String>,
+    /// The names that may be renamed, and those that they may get.
+    pub renames: [Vec<String>; 2],
 }
 
 /// What words a reply may have.
@@ -69,7 +70,10 @@ pub fn grammar(request: &Request) -> String {
     if !form.choices.is_empty() {
         return format!("root ::= {}", one_of(form.choices.iter().cloned()));
     }
-    let commands = form.commands.iter().filter(|it| has_a_use(**it, request));
+    let commands = form
+        .commands
+        .iter()
+        .filter(|it| has_a_use(**it, form, request));
     let rules: Vec<String> = commands.map(|it| rule(*it, form, request)).collect();
     let commands = rules.join(" | ");
     let root = match form.answer {
@@ -82,10 +86,11 @@ pub fn grammar(request: &Request) -> String {
     format!("root ::= {root}{COMMON}")
 }
 
-fn has_a_use(command: Command, request: &Request) -> bool {
+fn has_a_use(command: Command, form: &Form, request: &Request) -> bool {
     let gives_address =
         |message: &Message| matches!(message, Message::User { text, .. } if has_address(text));
     match command {
+        Command::Rename => form.renames.iter().all(|names| !names.is_empty()),
         // A small model makes addresses up.
         Command::Fetch => request.messages.iter().any(gives_address),
         Command::Call => request.prefix.tools.iter().any(|tool| tool.is_from_mcp()),
@@ -96,19 +101,16 @@ fn has_a_use(command: Command, request: &Request) -> bool {
 fn rule(command: Command, form: &Form, request: &Request) -> String {
     let is_listed = |names: &[String]| (1..=MAX_PATHS).contains(&names.len());
     let rest = match command {
-        Command::Edit | Command::Delete if is_listed(&form.editable) => {
+        Command::Edit | Command::Rewrite | Command::Delete if is_listed(&form.editable) => {
             let blocks: Vec<String> = form.editable.iter().map(|path| block_for(path)).collect();
             format!("({})", blocks.join(" | "))
         }
-        Command::Edit | Command::Delete => "any-block".into(),
+        Command::Edit | Command::Rewrite | Command::Delete => "any-block".into(),
         Command::Create => r#"(any-block | rest ".md\n````md\n" prose)"#.into(),
-        Command::Rename if is_listed(&form.definitions) => {
-            format!(
-                r#"({}) " " name "\n""#,
-                one_of(form.definitions.iter().cloned())
-            )
+        Command::Rename => {
+            let [old, new] = form.renames.clone().map(|names| one_of(names.into_iter()));
+            format!(r#"({old}) " " ({new}) "\n" "\n"?"#)
         }
-        Command::Rename => r#"name " " name "\n""#.into(),
         Command::Read if is_listed(&form.editable) && form.definitions.len() <= MAX_PATHS => {
             let names = one_of(form.editable.iter().chain(&form.definitions).cloned());
             format!(r#"({names} | [/~] rest) (" line=" [0-9]+)? "\n""#)

@@ -14,7 +14,9 @@ pub use self::text::{describe_commands, with_further_commands, write_reply};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Command {
     Edit,
+    /// On a file that exists it is an edit, since a weak model mixes the two up.
     Create,
+    Rewrite,
     Delete,
     Rename,
     Read,
@@ -27,9 +29,10 @@ pub enum Command {
 }
 
 impl Command {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::Edit,
         Self::Create,
+        Self::Rewrite,
         Self::Delete,
         Self::Rename,
         Self::Read,
@@ -47,8 +50,8 @@ impl Command {
     /// The tool that carries it out, and the parameter that the rest of its line is.
     fn tool(self) -> Option<(&'static str, &'static str)> {
         match self {
-            Self::Edit => Some(("write_code", "path")),
-            Self::Create => Some(("write_file", "path")),
+            Self::Edit | Self::Create => Some(("write_code", "path")),
+            Self::Rewrite => Some(("write_file", "path")),
             Self::Delete => Some(("edit_file", "path")),
             Self::Rename => Some(("rename", "names")),
             Self::Read => Some(("read_code", "name")),
@@ -63,8 +66,8 @@ impl Command {
     /// The parameter that its code block is, if it has one.
     fn block(self) -> Option<&'static str> {
         match self {
-            Self::Edit => Some("code"),
-            Self::Create => Some("content"),
+            Self::Edit | Self::Create => Some("code"),
+            Self::Rewrite => Some("content"),
             Self::Delete => Some("old_text"),
             _ => None,
         }

@@ -17,10 +17,6 @@ CREATE path
 ```
 a whole new file
 ```
-DELETE path
-```
-lines to remove
-```
 RENAME old_name new_name
 READ path or function
 SEARCH text
@@ -31,7 +27,7 @@ const KINDS_OF_REQUEST: &str = r#"Kinds of request, by example:
 "Totals come out too high. They should leave out tax." is bug
 "The tests fail, fix it" is bug
 "Add a --quiet flag" is edit
-"Delete the old banner" is edit
+"Delete the old banner" is remove
 "Rename the function load to fetch, and its uses too" is rename
 "How long is a session kept?" is question
 "Why is it slow?" is question
