@@ -123,7 +123,12 @@ impl Observer for Coach {
             turn.check_now().await?;
             return Ok(Next::End);
         }
-        self.step = Step::Other;
+        // Free words may hold an edit, which would then not be made.
+        self.step = if turn.goal.is_some() {
+            Step::Retry
+        } else {
+            Step::Other
+        };
         if !turn.has_changed_code() || !has_new_crash(&turn.check_now().await?, turn) {
             return Ok(Next::GoOn);
         }
@@ -175,9 +180,9 @@ impl Coach {
             });
         };
         if mends_a_whole_test(earlier, &run) && !run.is_known_to_model {
-            self.failure = Some(run);
+            (self.failure, self.step) = (Some(run), Step::Retry);
             return Ok(Next::Tell(format!(
-                "That helped, but {}",
+                "That helped, but {}\n{REPAIR}",
                 turn.tell_of_check()
             )));
         }

@@ -6,6 +6,7 @@
 
 mod by_name;
 mod lines;
+mod source;
 #[cfg(test)]
 mod tests;
 
