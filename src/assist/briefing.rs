@@ -3,6 +3,7 @@
 //! The code comes first, then the failure, the request, and last what to write. Attempts at one
 //! page of code differ only in their last sentence, so the server reads nothing else again.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::task::Task;
@@ -11,6 +12,7 @@ use crate::agent::{Turn, TurnResult, excerpts};
 use crate::code::roles;
 use crate::config::Mode;
 use crate::history::{CheckStatus, Entry};
+use crate::model::plain::Renames;
 use crate::orient::{Attached, Index, Listing, Suspect};
 use crate::text;
 use crate::workspace::blocking;
@@ -57,8 +59,7 @@ pub struct Briefing {
     pub task: Task,
     pub paths: Vec<String>,
     pub names: Vec<String>,
-    /// The user's words that name a definition, and those that name none.
-    pub renames: [Vec<String>; 2],
+    pub renames: Renames,
     attached: Option<Attached>,
     /// How the check fails, if that bears on the request.
     pub failure: Option<String>,
@@ -104,13 +105,9 @@ impl Briefing {
     /// A test that has failed all along must not draw the model away from the request.
     fn follow(mut self, run: &CheckRun, index: &Index, words: &str, has_goal: bool) -> Self {
         let findings = index.follow(&run.tests.clone().unwrap_or_default(), words);
-        let named: Vec<&String> = self
-            .attached
-            .iter()
-            .flat_map(|it| &it.named_files)
-            .collect();
+        let named = self.named_files().to_vec();
         let mut suspects = findings.suspects;
-        let is_in_named = |suspect: &Suspect| named.contains(&&suspect.listing.file);
+        let is_in_named = |suspect: &Suspect| named.contains(&suspect.listing.file);
         let leads_to_named = suspects.iter().any(is_in_named);
         let names_code = named.iter().any(|file| !roles::is_test(file));
         let has_no_other_lead = suspects.is_empty() || !findings.words_fit_other_code;
@@ -128,12 +125,8 @@ impl Briefing {
             suspects.retain(is_in_named);
         }
         // A small file that the user names says more than its functions do by themselves.
-        let is_whole = |it: &Attached| {
-            it.whole_files
-                .iter()
-                .any(|(path, _)| named.iter().any(|name| path.ends_with(name)))
-        };
-        if !(leads_to_named && self.attached.as_ref().is_some_and(is_whole)) {
+        let has_named_whole = named.iter().any(|file| self.as_whole(file).is_some());
+        if !(leads_to_named && has_named_whole) {
             self.pages = paginate(suspects);
         }
         self
@@ -154,12 +147,15 @@ impl Briefing {
 
     /// The files of which this attempt is shown all.
     pub fn whole_files(&self, attempt: u32) -> Vec<String> {
-        let attached = self.attached.iter().filter(|_| self.pages.is_empty());
-        let whole: Vec<_> = attached.flat_map(|it| &it.whole_files).collect();
         let files = self.listings(attempt).into_iter().map(|it| it.file);
-        files
-            .filter(|file| whole.iter().any(|(path, _)| path.ends_with(file)))
-            .collect()
+        files.filter(|file| self.as_whole(file).is_some()).collect()
+    }
+
+    /// The real path and the fingerprint of a file, if its listing is all of it.
+    fn as_whole(&self, file: &str) -> Option<&(PathBuf, String)> {
+        let attached = self.attached.as_ref().filter(|_| self.pages.is_empty())?;
+        let mut whole = attached.whole_files.iter();
+        whole.find(|(path, _)| path.ends_with(file))
     }
 
     pub fn named_files(&self) -> &[String] {
@@ -196,11 +192,8 @@ impl Briefing {
     pub fn give(&self, turn: &mut Turn<'_>) -> TurnResult {
         let attempt = turn.attempt.number;
         let listings = self.listings(attempt);
-        if let Some(attached) = self.attached.as_ref().filter(|_| self.pages.is_empty()) {
-            let mut shown = attached.whole_files.clone();
-            shown.retain(|(path, _)| listings.iter().any(|it| path.ends_with(&it.file)));
-            excerpts::note_as_seen(turn, shown)?;
-        }
+        let whole = listings.iter().filter_map(|it| self.as_whole(&it.file));
+        excerpts::note_as_seen(turn, whole.cloned().collect())?;
         if !listings.is_empty() && (attempt == 1 || listings != self.listings(attempt - 1)) {
             excerpts::show_card(turn, &self.labels(attempt));
         }
@@ -281,14 +274,14 @@ impl Briefing {
     }
 }
 
-fn names_in(words: &str, index: &Index) -> [Vec<String>; 2] {
+fn names_in(words: &str, index: &Index) -> Renames {
     let words = words.split(|it: char| !it.is_alphanumeric() && it != '_');
     let words = words
         .filter(|word| !word.is_empty())
         .take(MAX_WORDS)
         .map(str::to_owned);
-    let (defined, others) = words.partition(|word| !index.definitions_of(word).is_empty());
-    [defined, others]
+    let (from, to) = words.partition(|word| !index.definitions_of(word).is_empty());
+    Renames { from, to }
 }
 
 /// For a bug the check is worth a question. Otherwise it only tells old failures from new ones.

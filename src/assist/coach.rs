@@ -133,11 +133,7 @@ impl Observer for Coach {
             return Ok(Next::GoOn);
         }
         if std::mem::replace(&mut self.has_repaired, true) {
-            return Ok(if may_start_afresh(turn) {
-                Next::Afresh
-            } else {
-                Next::End
-            });
+            return Ok(give_up(turn));
         }
         self.step = Step::Retry;
         Ok(Next::Tell(format!("{}\n{REPAIR}", turn.tell_of_check())))
@@ -173,8 +169,8 @@ impl Coach {
                 .as_ref()
                 .filter(|it| it.status != CheckStatus::NotRun);
             let has_broken_tests = before.is_some_and(|before| run.failing() > before.failing());
-            return Ok(if has_broken_tests && may_start_afresh(turn) {
-                Next::Afresh
+            return Ok(if has_broken_tests {
+                give_up(turn)
             } else {
                 Next::End
             });
@@ -186,11 +182,7 @@ impl Coach {
                 turn.tell_of_check()
             )));
         }
-        Ok(if may_start_afresh(turn) {
-            Next::Afresh
-        } else {
-            Next::End
-        })
+        Ok(give_up(turn))
     }
 }
 
@@ -208,6 +200,14 @@ fn has_new_crash(run: &CheckRun, turn: &Turn<'_>) -> bool {
         .flat_map(|it| &it.failures)
         .filter_map(|it| it.frames.first());
     is_new && places.any(|frame| changed.contains(&frame.path) && !roles::is_test(&frame.path))
+}
+
+fn give_up(turn: &Turn<'_>) -> Next {
+    if may_start_afresh(turn) {
+        Next::Afresh
+    } else {
+        Next::End
+    }
 }
 
 /// Without a goal, no command of the model's is run a second time.

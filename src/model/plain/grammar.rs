@@ -38,8 +38,14 @@ pub struct Form {
     pub editable: Vec<String>,
     /// The names that may be read.
     pub definitions: Vec<String>,
-    /// The names that may be renamed, and those that they may get.
-    pub renames: [Vec<String>; 2],
+    pub renames: Renames,
+}
+
+/// The names that may be renamed, and those that they may get.
+#[derive(Clone, Default)]
+pub struct Renames {
+    pub from: Vec<String>,
+    pub to: Vec<String>,
 }
 
 /// What words a reply may have.
@@ -90,7 +96,7 @@ fn has_a_use(command: Command, form: &Form, request: &Request) -> bool {
     let gives_address =
         |message: &Message| matches!(message, Message::User { text, .. } if has_address(text));
     match command {
-        Command::Rename => form.renames.iter().all(|names| !names.is_empty()),
+        Command::Rename => !form.renames.from.is_empty() && !form.renames.to.is_empty(),
         // A small model makes addresses up.
         Command::Fetch => request.messages.iter().any(gives_address),
         Command::Call => request.prefix.tools.iter().any(|tool| tool.is_from_mcp()),
@@ -108,7 +114,8 @@ fn rule(command: Command, form: &Form, request: &Request) -> String {
         Command::Edit | Command::Rewrite | Command::Delete => "any-block".into(),
         Command::Create => r#"(any-block | rest ".md\n````md\n" prose)"#.into(),
         Command::Rename => {
-            let [old, new] = form.renames.clone().map(|names| one_of(names.into_iter()));
+            let old = one_of(form.renames.from.iter().cloned());
+            let new = one_of(form.renames.to.iter().cloned());
             format!(r#"({old}) " " ({new}) "\n" "\n"?"#)
         }
         Command::Read if is_listed(&form.editable) && form.definitions.len() <= MAX_PATHS => {

@@ -8,7 +8,7 @@ mod grammar;
 mod text;
 
 pub use self::decoder::PlainDecoder;
-pub use self::grammar::{Answer, Form, grammar};
+pub use self::grammar::{Answer, Form, Renames, grammar};
 pub use self::text::{describe_commands, with_further_commands, write_reply};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
