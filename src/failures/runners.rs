@@ -39,7 +39,7 @@ static RUNNERS: LazyLock<[Runner; 8]> = LazyLock::new(|| {
     };
     [
         python(runner(
-            r"^[= ]*(?:(?<failed>\d+) failed)?(?:, )?(?:(?<passed>\d+) passed)?(?:,? ?\d+ [a-z ]+?)*(?:no tests ran)? in [\d.]+s",
+            r"^=+ FAILURES =+$|^[= ]*(?:(?<failed>\d+) failed)?(?:, )?(?:(?<passed>\d+) passed)?(?:,? ?\d+ [a-z ]+?)*(?:no tests ran)? in [\d.]+s",
             r"^_+ (?:ERROR (?:at \w+ of|collecting) )?([^_ ].*?|_\S.*?) _+$",
             r"^(?:={3,}|!{3,})",
             pytest_words,

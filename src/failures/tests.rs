@@ -98,3 +98,12 @@ fn other_output_gives_no_report() {
         None
     );
 }
+
+#[test]
+fn pytests_output_is_read_even_if_its_end_was_cut_off() {
+    let output = output_of("pytest");
+    let (start, _) = output.split_once("short test summary").unwrap();
+    let report = read(start, Path::new("/project")).unwrap();
+    assert_eq!(report.failed, None);
+    assert_eq!(report.failures.len(), report_of("pytest").failures.len());
+}
