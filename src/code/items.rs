@@ -55,6 +55,22 @@ const IMPORTS: &[&str] = &[
     "package_clause",
     "package_declaration",
 ];
+const OPERATOR_METHODS: &[(&str, &str)] = &[
+    ("==", "__eq__"),
+    ("!=", "__ne__"),
+    ("<", "__lt__"),
+    ("<=", "__le__"),
+    (">", "__gt__"),
+    (">=", "__ge__"),
+    ("in", "__contains__"),
+    ("not in", "__contains__"),
+    ("+", "__add__"),
+    ("-", "__sub__"),
+    ("*", "__mul__"),
+    ("/", "__truediv__"),
+    ("&", "__and__"),
+    ("|", "__or__"),
+];
 /// Containers inside one another are followed to this depth.
 const MAX_DEPTH: usize = 8;
 
@@ -244,10 +260,12 @@ impl<'a> Reader<'a> {
     }
 
     fn names_in(&self, node: Node) -> Vec<(String, usize)> {
-        let names = descendants(node).filter(super::grammar::is_name);
-        names
-            .map(|name| (self.text(name).to_owned(), name.start_position().row))
-            .collect()
+        let name_of = |node: Node| {
+            let name = super::grammar::is_name(&node).then(|| self.text(node));
+            let name = name.or_else(|| method_behind(node))?;
+            Some((name.to_owned(), node.start_position().row))
+        };
+        descendants(node).filter_map(name_of).collect()
     }
 
     fn has_own_rows(&self, node: Node) -> bool {
@@ -262,6 +280,16 @@ impl<'a> Reader<'a> {
     fn text(&self, node: Node) -> &'a str {
         &self.source[node.byte_range()]
     }
+}
+
+/// The method that Python calls for an operator.
+fn method_behind(node: Node) -> Option<&'static str> {
+    let (_, method) = OPERATOR_METHODS.iter().find(|(it, _)| *it == node.kind())?;
+    let is_in_python = matches!(
+        node.parent()?.kind(),
+        "comparison_operator" | "binary_operator"
+    );
+    is_in_python.then_some(*method)
 }
 
 /// The definition inside decorators, an `export`, or a statement that is one expression.
