@@ -193,7 +193,7 @@ impl Api {
     }
 
     /// The JSON that a route gives for `body`, if the server has it and answers promptly.
-    async fn call(&self, route: &str, body: &Value) -> Option<Value> {
+    pub async fn call(&self, route: &str, body: &Value) -> Option<Value> {
         let answer = self.post(route, body, QUICK).await.ok()?;
         answer.ok()
     }

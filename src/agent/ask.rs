@@ -10,18 +10,22 @@ use super::turn::Turn;
 use super::usage;
 use crate::history::transcript;
 use crate::model::plain::Form;
-use crate::model::{Completion, Finish, ModelClient};
+use crate::model::{Completion, Finish, Message, ModelClient};
 use crate::text;
 
 /// How many bytes are kept of a reply that repeated itself.
 const KEPT_OF_RUNAWAY: usize = 500;
 
 impl Turn<'_> {
-    /// Has the model pick a word, in reply to a question that takes the place of the user's prompt.
-    /// Nothing is logged. The conversation before the prompt stays cached.
-    pub async fn choose(&mut self, question: &str, words: &[&str]) -> TurnResult<Option<usize>> {
+    /// The conversation with a question of ours for the user's prompt. What came before stays cached.
+    pub fn in_place_of_prompt(&self, question: &str) -> Vec<Message> {
         let earlier = transcript::messages(&self.conversation.entries()[..self.first_line]);
-        let messages = transcript::then_user(earlier, question);
+        transcript::then_user(earlier, question)
+    }
+
+    /// Has the model pick a word, in reply to such a question. Nothing is logged.
+    pub async fn choose(&mut self, question: &str, words: &[&str]) -> TurnResult<Option<usize>> {
+        let messages = self.in_place_of_prompt(question);
         let form = Form {
             choices: words.iter().map(|word| word.to_string()).collect(),
             ..Form::default()

@@ -1,16 +1,19 @@
 //! Takes an attempt back, with its files and its conversation, and brings one back.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use super::calls::{self, Effect};
 use super::check::CheckRun;
+use super::guard::Guard;
 use super::halt::TurnResult;
 use super::observer::Observers;
 use super::steps::AttemptEnd;
 use super::turn::Turn;
 use super::usage;
 use crate::event::{Event, Kind};
-use crate::history::{Entry, is_conversation, query};
+use crate::history::{CheckStatus, Entry, is_conversation, query};
+use crate::model::{Call, Reply};
 use crate::text;
 use crate::undo::standing::{self, Reach};
 use crate::workspace::checkpoint::Version;
@@ -29,10 +32,19 @@ pub(super) struct SetAside {
     check: Option<CheckRun>,
 }
 
+/// What came of an edit that was made on trial.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Trial {
+    Passed,
+    TakenBack,
+    /// The user did not allow the edit, or the check.
+    Denied,
+}
+
 /// Makes attempts for as long as an observer gives them up. A check that fails may be no fault of
 /// the work, so if none succeeds the one with the fewest failing tests stands.
 pub(super) async fn keep_the_best(turn: &mut Turn<'_>, mut observers: Observers) -> TurnResult {
-    let started = Instant::now();
+    turn.started = std::time::Instant::now();
     let mut best: Option<(usize, SetAside)> = None;
     loop {
         turn.attempt.has_successor = turn.attempt.number + 1 < MOST_ATTEMPTS;
@@ -42,7 +54,7 @@ pub(super) async fn keep_the_best(turn: &mut Turn<'_>, mut observers: Observers)
         let failing = turn.failing_after_attempt();
         let is_best =
             failing.is_some_and(|now| best.as_ref().is_none_or(|(least, _)| now < *least));
-        let is_last = !turn.attempt.has_successor || started.elapsed() > PATIENCE;
+        let is_last = !turn.attempt.has_successor || !turn.has_time_for_attempt();
         if is_last && is_best {
             return Ok(());
         }
@@ -63,6 +75,42 @@ pub(super) async fn keep_the_best(turn: &mut Turn<'_>, mut observers: Observers)
 }
 
 impl Turn<'_> {
+    /// Whether the user has waited for less than this. A goal has its own time limit.
+    pub fn is_within(&self, patience: Duration) -> bool {
+        self.goal.is_some() || self.started.elapsed() < patience
+    }
+
+    pub fn has_time_for_attempt(&self) -> bool {
+        self.is_within(PATIENCE)
+    }
+
+    /// Makes an edit as the model's own, and keeps it only if the check then passes. It must be the
+    /// first thing in its attempt.
+    pub async fn try_out(&mut self, edit: Call) -> TurnResult<Trial> {
+        let mut reply = Reply {
+            calls: vec![edit],
+            ..Reply::default()
+        };
+        self.conversation.record_reply(&mut reply)?;
+        let outcome = calls::answer(&reply.calls[0], self, &mut Guard::default()).await?;
+        let status = match outcome.effect {
+            Effect::MayHaveChanged => self.check_now().await.map(|run| run.status),
+            Effect::Denied => Ok(CheckStatus::NotRun),
+            _ => self.controls.check_cancel().map(|()| CheckStatus::Failed),
+        };
+        if matches!(status, Ok(CheckStatus::Passed)) {
+            return Ok(Trial::Passed);
+        }
+        // A cancel must not leave a guess in the user's file either.
+        self.take_back_attempt(true).await?;
+        self.attempt.first_line = self.conversation.entries().len();
+        self.controls.frontend.notice("That was taken back.");
+        Ok(match status? {
+            CheckStatus::NotRun => Trial::Denied,
+            _ => Trial::TakenBack,
+        })
+    }
+
     /// The files that the present attempt has changed.
     pub fn changed_in_attempt(&self) -> Vec<String> {
         let paths = standing::changed_since(self.conversation.entries(), self.attempt.first_line);
@@ -74,8 +122,13 @@ impl Turn<'_> {
 
     /// Whether a command has run, which may have done what cannot be taken back.
     pub fn has_run_commands(&self, since_line: usize) -> bool {
-        self.conversation.entries()[since_line..].iter().any(|entry| {
-            matches!(entry, Entry::Result { card, .. } if matches!(card.kind, Kind::Execute | Kind::Other))
+        let entries = &self.conversation.entries()[since_line..];
+        let never_ran = |id: &str| query::calls(entries).any(|it| it.id == id && it.flaw.is_some());
+        entries.iter().any(|entry| match entry {
+            Entry::Result { id, card, .. } => {
+                matches!(card.kind, Kind::Execute | Kind::Other) && !never_ran(id)
+            }
+            _ => false,
         })
     }
 

@@ -28,6 +28,7 @@ mod turn;
 pub mod usage;
 mod warm_up;
 
+pub use self::attempts::Trial;
 pub use self::calls::{CallOutcome, Effect};
 pub use self::controls::Controls;
 pub use self::conversation::Conversation;

@@ -22,6 +22,11 @@ pub enum Next {
 
 #[async_trait]
 pub trait Observer: Send {
+    /// A chance to end the attempt before the model is asked for a reply.
+    async fn try_shortcut(&mut self, _turn: &mut Turn<'_>) -> TurnResult<Next> {
+        Ok(Next::GoOn)
+    }
+
     /// The conversation ends in the user's prompt, and the files are as they were then.
     async fn before_attempt(&mut self, _turn: &mut Turn<'_>) -> TurnResult {
         Ok(())

@@ -23,6 +23,13 @@ impl Turn<'_> {
     ) -> TurnResult<AttemptEnd> {
         let steering = self.begin_attempt();
         for observer in observers.iter_mut() {
+            match observer.try_shortcut(self).await? {
+                Next::GoOn | Next::Tell(_) => {}
+                Next::End => return Ok(AttemptEnd::Finished),
+                Next::Afresh => return Ok(AttemptEnd::GivenUp),
+            }
+        }
+        for observer in observers.iter_mut() {
             observer.before_attempt(self).await?;
         }
         for text in steering {

@@ -1,6 +1,7 @@
 //! The turn: it logs the prompt, makes one attempt or several, and says what came of them.
 
 use std::collections::BTreeSet;
+use std::time::Instant;
 
 use super::check::Check;
 use super::compactor::Compactor;
@@ -33,6 +34,7 @@ pub struct Turn<'a> {
     pub attempt: Attempt,
     /// The line of the log at which the turn began.
     pub first_line: usize,
+    pub(super) started: Instant,
     pub(super) answer: Option<String>,
     /// The files that were to be taken back, and were not.
     pub(super) left_alone: BTreeSet<String>,
@@ -69,6 +71,7 @@ impl<'a> Turn<'a> {
             goal: None,
             edit_rules: &[],
             attempt: Attempt::default(),
+            started: Instant::now(),
             answer: None,
             left_alone: BTreeSet::new(),
         }

@@ -38,6 +38,7 @@ const MEND_OR_CHANGE: &str =
     "Say in one sentence what must change, then EDIT the code, with no comments or docstring.";
 const THINK: &str = "Say in one sentence what you will do, then give the command.";
 const ACT: &str = "Reply with the command, and only the code that changes.";
+const ANSWER_OR_ACT: &str = "If I ask for a change, reply with the command. If not, answer.";
 const REMOVE_FROM_WHOLE: &str =
     "Reply REWRITE path, and in a code block all of the file that stays.";
 const REMOVE_LINES: &str = "To remove lines, reply DELETE path, and those lines in a code block.";
@@ -60,11 +61,14 @@ pub struct Briefing {
     pub paths: Vec<String>,
     pub names: Vec<String>,
     pub renames: Renames,
+    /// The user's words name a file that the project does not have.
+    names_new_file: bool,
     attached: Option<Attached>,
     /// How the check fails, if that bears on the request.
     pub failure: Option<String>,
-    leads_to_code: bool,
     /// The code that the failure leads to, the likeliest first.
+    pub suspects: Vec<Suspect>,
+    /// The same code, in the portions in which it is shown.
     pages: Vec<Vec<Suspect>>,
 }
 
@@ -93,10 +97,11 @@ impl Briefing {
             attached,
             ..Self::default()
         };
-        briefing.renames = names_in(turn.words.as_deref().unwrap_or_default(), &index);
+        let words = turn.words.clone().unwrap_or_default();
+        briefing.renames = names_in(&words, &index);
+        briefing.names_new_file = index.lacks_file_named_in(&words);
         let has_goal = turn.goal.is_some();
         if let Some(run) = baseline.filter(|run| run.status == CheckStatus::Failed) {
-            let words = turn.words.clone().unwrap_or_default();
             briefing = blocking::run(move || briefing.follow(&run, &index, &words, has_goal)).await;
         }
         Ok(briefing)
@@ -120,21 +125,34 @@ impl Briefing {
             return self;
         }
         self.failure = Some(describe_failure(run, index));
-        self.leads_to_code = !suspects.is_empty();
         if leads_to_named {
             suspects.retain(is_in_named);
         }
         // A small file that the user names says more than its functions do by themselves.
         let has_named_whole = named.iter().any(|file| self.as_whole(file).is_some());
         if !(leads_to_named && has_named_whole) {
-            self.pages = paginate(suspects);
+            self.pages = paginate(suspects.clone());
         }
+        let scores = suspects
+            .iter()
+            .map(|it| (&it.name, it.score, it.listing.text.len()));
+        tracing::debug!(suspects = ?scores.collect::<Vec<_>>(), "Followed the failure");
+        self.suspects = suspects;
         self
     }
 
     /// Whether the work is to correct code that is there, so that the check can say when it is done.
     pub fn is_mending(&self) -> bool {
-        self.task == Task::Bug || (self.task == Task::Change && self.leads_to_code)
+        self.task == Task::Bug || (self.task == Task::Change && !self.suspects.is_empty())
+    }
+
+    /// The request names a file that is not there, and is about no code that is. Only in a thread's
+    /// first turn is that certain, since code that the model has seen is not attached again.
+    pub fn wants_only_a_new_file(&self, turn: &Turn<'_>) -> bool {
+        let mut entries = turn.conversation.entries()[..turn.first_line].iter();
+        self.names_new_file
+            && self.attached.is_none()
+            && !entries.any(|entry| matches!(entry, Entry::User(_)))
     }
 
     /// A sentence of thought takes as long as a small edit. A user who names the file has done
@@ -251,6 +269,10 @@ impl Briefing {
                 sentences.push(REMOVE_LINES.to_owned())
             }
             Task::Remove => sentences.push(REMOVE_FROM_WHOLE.to_owned()),
+            // The mere mention of a command makes the weakest models edit in reply to a question.
+            Task::Unsure { has_question_mark } => {
+                sentences.extend((!has_question_mark).then(|| ANSWER_OR_ACT.to_owned()))
+            }
             Task::Plan => sentences.push(PLAN.to_owned()),
             Task::Rename | Task::Question | Task::Run | Task::Unknown => {}
         }
@@ -284,16 +306,19 @@ fn names_in(words: &str, index: &Index) -> Renames {
     Renames { from, to }
 }
 
+pub fn runs_unasked(turn: &Turn<'_>) -> bool {
+    matches!(turn.controls.mode.get(), Mode::Auto | Mode::Client)
+}
+
 /// For a bug the check is worth a question. Otherwise it only tells old failures from new ones.
 fn wants_first_check(task: Task, turn: &Turn<'_>) -> bool {
-    let runs_unasked = matches!(turn.controls.mode.get(), Mode::Auto | Mode::Client);
     turn.check.command.is_some()
         && match task {
             _ if turn.goal.is_some() => true,
             _ if turn.conversation.has_slow_check => false,
             Task::Bug => true,
-            Task::Change | Task::Remove | Task::Unknown => runs_unasked,
-            Task::Rename | Task::Question | Task::Run | Task::Plan => false,
+            Task::Change | Task::Remove | Task::Unknown => runs_unasked(turn),
+            Task::Rename | Task::Question | Task::Unsure { .. } | Task::Run | Task::Plan => false,
         }
 }
 

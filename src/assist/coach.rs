@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use super::briefing::Briefing;
+use super::briefing::{self, Briefing};
+use super::proofreading::Proofreader;
 use super::step::{self, Step};
 use super::task::{self, Task};
 use crate::agent::check::CheckRun;
@@ -21,6 +22,9 @@ use crate::workspace::Ending;
 const CHECK_PATIENCE_FACTOR: u32 = 10;
 const LEAST_CHECK_PATIENCE: Duration = Duration::from_secs(10);
 
+/// Without a goal, a slower check is not run for each of many guesses.
+const QUICK_CHECK: Duration = Duration::from_secs(8);
+
 const REPAIR: &str = "Name the cause in one sentence, then EDIT the code.";
 const ANYTHING_LEFT: &str =
     "If the request needs a change elsewhere too, make it. If not, say Done.";
@@ -28,6 +32,7 @@ const ANYTHING_LEFT: &str =
 #[derive(Default)]
 pub struct Coach {
     briefing: Option<Briefing>,
+    proofreader: Proofreader,
     step: Step,
     has_repaired: bool,
     /// The check's last failure that the model is working on.
@@ -36,6 +41,20 @@ pub struct Coach {
 
 #[async_trait]
 impl Observer for Coach {
+    async fn try_shortcut(&mut self, turn: &mut Turn<'_>) -> TurnResult<Next> {
+        // What the user has added since goes only to the model's own attempts.
+        if turn.attempt.number == 1 || !turn.conversation.steering.is_empty() {
+            return Ok(Next::GoOn);
+        }
+        Ok(if self.proofreader.read_on(turn).await? {
+            Next::End
+        } else if turn.has_time_for_attempt() {
+            Next::GoOn
+        } else {
+            Next::Afresh
+        })
+    }
+
     async fn before_attempt(&mut self, turn: &mut Turn<'_>) -> TurnResult {
         if self.briefing.is_none() {
             turn.check.spares_writes = true;
@@ -44,7 +63,15 @@ impl Observer for Coach {
                 task => task,
             };
             tracing::debug!(?task, "The model has named its task");
-            self.briefing = Some(Briefing::prepare(task, turn).await?);
+            let briefing = Briefing::prepare(task, turn).await?;
+            if let Some(failure) = briefing
+                .failure
+                .as_ref()
+                .filter(|_| can_afford_guesses(turn))
+            {
+                self.proofreader = Proofreader::new(&briefing.suspects, failure);
+            }
+            self.briefing = Some(briefing);
             let counted = turn
                 .check
                 .baseline
@@ -81,7 +108,13 @@ impl Observer for Coach {
             Task::Question | Task::Run | Task::Plan
         );
         let is_edit = last.card.kind == Kind::Edit && last.effect == Effect::MayHaveChanged;
+        // It was shown the suspects, and has made up some other code.
+        let has_strayed = last.card.kind == Kind::Edit
+            && last.effect == Effect::Unchanged
+            && !self.briefing().suspects.is_empty()
+            && self.step == Step::First;
         let is_stuck = last.is_repeat
+            || has_strayed
             || matches!(
                 last.effect,
                 Effect::BadEdit | Effect::NoChange | Effect::Malformed
@@ -129,7 +162,11 @@ impl Observer for Coach {
         } else {
             Step::Other
         };
-        if !turn.has_changed_code() || !has_new_crash(&turn.check_now().await?, turn) {
+        if !turn.has_changed_code() {
+            return Ok(Next::GoOn);
+        }
+        let run = turn.check_now().await?;
+        if !has_new_crash(&run, turn) && !fails_in_a_new_way(&run, turn) {
             return Ok(Next::GoOn);
         }
         if std::mem::replace(&mut self.has_repaired, true) {
@@ -200,6 +237,25 @@ fn has_new_crash(run: &CheckRun, turn: &Turn<'_>) -> bool {
         .flat_map(|it| &it.failures)
         .filter_map(|it| it.frames.first());
     is_new && places.any(|frame| changed.contains(&frame.path) && !roles::is_test(&frame.path))
+}
+
+/// Tests that failed before, and that the edit has had an effect on, are about the work in hand.
+fn fails_in_a_new_way(run: &CheckRun, turn: &Turn<'_>) -> bool {
+    let failed = |run: &CheckRun| run.status == CheckStatus::Failed && run.tests.is_some();
+    turn.check.baseline.as_ref().is_some_and(|before| {
+        failed(before)
+            && failed(run)
+            && run.failing() <= before.failing()
+            && run.signature() != before.signature()
+    })
+}
+
+/// Each guess is an edit and a run of the check, and the user should not be asked about them all.
+fn can_afford_guesses(turn: &Turn<'_>) -> bool {
+    let is_quick = |run: &CheckRun| turn.goal.is_some() || run.took < QUICK_CHECK;
+    turn.conversation.prefix().is_plain
+        && briefing::runs_unasked(turn)
+        && turn.check.baseline.as_ref().is_some_and(is_quick)
 }
 
 fn give_up(turn: &Turn<'_>) -> Next {

@@ -3,12 +3,15 @@
 //!
 //! `task` has the model say what kind of request it has. `briefing` then takes the routine steps,
 //! and shows it little but the code that matters. `step` holds each reply to what suits it, and
-//! `coach` gives up an attempt that has gone wrong. `soundness` keeps files in a state that parses.
+//! `coach` gives up an attempt that has gone wrong. After that, `proofreading` tries the
+//! lines at which the model has `surprises`. `soundness` keeps files in a state that parses.
 
 mod briefing;
 mod coach;
+mod proofreading;
 mod soundness;
 mod step;
+mod surprises;
 mod task;
 
 use crate::agent::Observers;

@@ -11,7 +11,8 @@ use crate::model::plain::{Answer, Form};
 /// a rename is held to the names in the user's words.
 const WRITING: &[Command] = &[Edit, Create, Rename];
 const LOOKING: &[Command] = &[Read, Search, Run, Fetch, Call];
-/// A mended function takes no more tokens than this, beyond one for each two bytes that were shown.
+/// A mended function takes no more tokens than this, beyond one for each two bytes of the code
+/// that was shown and of the request.
 const SPARE_TOKENS: u64 = 200;
 
 /// Where an attempt stands.
@@ -50,13 +51,18 @@ pub fn restrict(step: Step, briefing: &Briefing, turn: &Turn<'_>, restriction: &
             form.answer = Answer::OneWord;
         }
         (Step::First, task) if briefing.is_mending() && !listings.is_empty() => {
-            let bytes: usize = listings.iter().map(|it| it.text.len()).sum();
+            let code: usize = listings.iter().map(|it| it.text.len()).sum();
+            let bytes = code + turn.words.as_ref().map_or(0, String::len);
             let limit = SPARE_TOKENS + bytes as u64 / 2;
             restriction.output_limit = (task == Task::Bug).then_some(limit);
             form.editable = listings.into_iter().map(|it| it.file).collect();
             form.editable.dedup();
             form.commands = vec![Edit];
             form.answer = Answer::ThoughtFirst;
+        }
+        // It would otherwise take any file that is there for the one that is wanted.
+        (Step::First, Task::Change) if briefing.wants_only_a_new_file(turn) => {
+            (form.commands, form.answer) = (vec![Create], Answer::None);
         }
         (Step::First | Step::Other, Task::Remove)
             if !briefing.named_files().is_empty() || !listings.is_empty() =>
@@ -88,6 +94,7 @@ pub fn restrict(step: Step, briefing: &Briefing, turn: &Turn<'_>, restriction: &
             form.commands = vec![Edit, Create, Read];
             form.answer = Answer::ThoughtFirst;
         }
+        (_, Task::Unsure { .. }) => form.commands = [&[Edit, Create, Delete], LOOKING].concat(),
         (_, Task::Question) => form.commands = LOOKING.to_vec(),
         // What it has read is of no use until it has changed something.
         (Step::Other, Task::Bug | Task::Change)

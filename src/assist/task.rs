@@ -20,6 +20,10 @@ pub enum Task {
     Question,
     Run,
     Plan,
+    /// It may be a question or a change. The model's reply will show which.
+    Unsure {
+        has_question_mark: bool,
+    },
     /// The server cannot hold the model to a choice.
     #[default]
     Unknown,
@@ -47,12 +51,33 @@ pub async fn of(turn: &mut Turn<'_>) -> TurnResult<Task> {
         None => &prompt.text,
         Some(words) => words,
     };
-    let question = format!(
-        "Which kind is this request?\n\"{}\"",
-        text::clip_middle(request, MAX_BYTES)
-    );
+    let has_question_mark = is_short_and_asks(request);
+    let quoted = format!("\"{}\"", text::clip_middle(request, MAX_BYTES));
+    let question = format!("Which kind is this request?\n{quoted}");
     let chosen = turn
         .choose(&question, &CHOICES.map(|(word, _)| word))
         .await?;
-    Ok(chosen.map_or(Task::Unknown, |index| CHOICES[index].1))
+    let task = chosen.map_or(Task::Unknown, |index| CHOICES[index].1);
+    // A mistake forces an edit that nobody wants, or forbids the one that is wanted.
+    let is_unsure = match task {
+        _ if turn.goal.is_some() => false,
+        Task::Change | Task::Remove => has_question_mark,
+        Task::Question => {
+            let question = format!("{quoted}\nIs this a question to answer, or a change to make?");
+            turn.choose(&question, &["question", "change"]).await? == Some(1)
+        }
+        _ => false,
+    };
+    Ok(if is_unsure {
+        Task::Unsure { has_question_mark }
+    } else {
+        task
+    })
+}
+
+/// In a long text, such as a specification, a question mark says nothing of the whole.
+fn is_short_and_asks(request: &str) -> bool {
+    let mut words = request.split_whitespace();
+    request.len() <= MAX_BYTES
+        && (words.any(|word| word.ends_with('?')) || request.contains(['？', '؟']))
 }

@@ -36,3 +36,4 @@ pub use self::message::{
 pub(crate) use self::retry::Attempts;
 pub use self::stats::Totals;
 pub(crate) use self::warm_up::{Occasion, WarmUpRequest};
+pub use self::wire::raw::Written;

@@ -2,10 +2,12 @@
 
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
+use super::query::Query;
 use super::{files, words};
 use crate::code::{self, Grammar, Item, ItemKind, roles};
 use crate::text;
@@ -27,7 +29,7 @@ pub struct Index {
 
 pub(super) struct IndexedFile {
     pub name: String,
-    pub text: String,
+    pub text: Arc<str>,
     pub items: Vec<Item>,
     /// The row from which on the file holds tests, if it holds any.
     pub tests_from: Option<usize>,
@@ -78,7 +80,7 @@ impl Index {
                     items: code::items(&grammar, &text),
                     tests_from: is_test.then_some(0).or(roles::start_of_inline_tests(&text)),
                     name,
-                    text,
+                    text: text.into(),
                 });
             }
         }
@@ -104,6 +106,17 @@ impl Index {
             );
         }
         found
+    }
+
+    /// Whether a prompt has a word like `a.py` that is the name of no file.
+    pub fn lacks_file_named_in(&self, prompt: &str) -> bool {
+        let is_file_name = |word: &str| {
+            let ending = word.rsplit_once('.').map(|(_, ending)| ending);
+            ending.is_some_and(|it| it.len() > 1 && it.starts_with(char::is_lowercase))
+        };
+        let exists = |name: &str| self.paths.iter().any(|it| Path::new(it).ends_with(name));
+        let mut words = Query::of(prompt).paths.into_iter();
+        self.is_complete && words.any(|word| is_file_name(&word) && !exists(&word))
     }
 
     /// The names of the functions and the containers outside the tests.

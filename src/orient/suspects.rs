@@ -5,6 +5,8 @@
 //! and the user's words add to it.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+use std::sync::Arc;
 
 use super::corpus::{Corpus, Source};
 use super::index::{Index, IndexedFile, Listing};
@@ -36,15 +38,22 @@ const USUAL_LINES: f64 = 12.0;
 /// A constant is less often at fault than the code that uses it.
 const VALUE_WEIGHT: f64 = 0.35;
 const MAX_FAILURES: usize = 40;
-const MAX_SUSPECTS: usize = 8;
+const MAX_SUSPECTS: usize = 24;
 
 /// A file's place in the index, and an item's place in that file.
 type Id = (usize, usize);
 type Trail = BTreeMap<Id, f64>;
 
+#[derive(Clone)]
 pub struct Suspect {
     pub name: String,
     pub listing: Listing,
+    /// The text of its file.
+    pub source: Arc<str>,
+    /// Its rows below its first line and its docstring, counted from 0. The listing ends in these.
+    pub body: Range<usize>,
+    /// The row in it, if any, at which the first failure arose.
+    pub failing_row: Option<usize>,
     pub score: f64,
 }
 
@@ -90,7 +99,7 @@ impl Index {
         }
         let mut suspects: Vec<Suspect> = scores
             .into_iter()
-            .filter_map(|(id, score)| graph.suspect(id, score))
+            .filter_map(|(id, score)| graph.suspect(id, score, failures.first().copied()))
             .collect();
         suspects.sort_by(|one, other| other.score.total_cmp(&one.score));
         suspects.truncate(MAX_SUSPECTS);
@@ -312,7 +321,7 @@ impl<'a> Graph<'a> {
     fn described_by(&self, words: &str) -> Trail {
         let sources = self.index.sources.iter().map(|file| Source {
             name: file.name.clone(),
-            text: file.text.clone(),
+            text: file.text.to_string(),
             is_named: false,
         });
         let corpus = Corpus {
@@ -330,14 +339,21 @@ impl<'a> Graph<'a> {
         described
     }
 
-    fn suspect(&self, id: Id, score: f64) -> Option<Suspect> {
+    fn suspect(&self, id: Id, score: f64, failure: Option<&Failure>) -> Option<Suspect> {
         let item = self.item(id);
         let weight = match item.kind {
             ItemKind::Function => (code_lines(item) as f64 / USUAL_LINES).min(1.0).sqrt(),
             ItemKind::Value | ItemKind::Statement => VALUE_WEIGHT,
             _ => return None,
         };
+        let innermost = failure.and_then(|failure| failure.frames.first());
+        let failing = innermost.filter(|frame| self.item_at(frame) == Some(id));
+        let below_head = (item.head + 1).min(item.rows.end - 1);
+        let first_of_body = item.docstring.as_ref().map_or(below_head, |rows| rows.end);
         Some(Suspect {
+            source: self.file(id).text.clone(),
+            body: first_of_body..item.rows.end,
+            failing_row: failing.map(|frame| frame.line - 1),
             name: item.name.clone(),
             listing: self.file(id).listing(item),
             score: score * weight,
@@ -390,6 +406,24 @@ mod tests {
     fn a_traceback_leads_to_its_innermost_function() {
         let frames = [("shop.py", 5), ("test_shop.py", 2)];
         assert_eq!(names(follow(&frames, ""))[0], "tax");
+    }
+
+    #[test]
+    fn an_operator_leads_to_its_method() {
+        let root = tempfile::tempdir().unwrap();
+        let code = "class A:\n    def __ge__(a, b):\n        return 1\n";
+        std::fs::write(root.path().join("a.py"), code).unwrap();
+        let test = "def test_order():\n    assert one >= other\n";
+        std::fs::write(root.path().join("test_a.py"), test).unwrap();
+        let report = TestReport {
+            failures: vec![Failure {
+                test: "test_order".into(),
+                ..Failure::default()
+            }],
+            ..TestReport::default()
+        };
+        let index = Index::read(root.path(), &CancellationToken::new());
+        assert_eq!(names(index.follow(&report, "")), ["__ge__"]);
     }
 
     #[test]

@@ -24,6 +24,9 @@ const UNSEEN: Bounds = Bounds {
     max_bytes: 3000,
 };
 
+/// A shorter line may be known from elsewhere.
+const TELLING_BYTES: usize = 12;
+
 pub struct WriteCode;
 
 #[derive(Deserialize)]
@@ -86,11 +89,24 @@ impl Tool for WriteCode {
     }
 }
 
-/// A model that has not seen a function makes it up, and the real one would be lost.
+/// A model that has not seen a function makes it up, and the real one would be lost. One that has
+/// seen nothing of a file cannot know that its code belongs there.
 fn ensure_seen(old: &str, new: &str, context: &Context<'_>) -> Result<()> {
     let kept: HashSet<&str> = new.lines().map(str::trim).collect();
     let known = context.ledger.known_text();
-    let mut lost = old.trim_start_matches(text::BOM).lines().map(str::trim);
+    let lines = old.trim_start_matches(text::BOM).lines().map(str::trim);
+    let mut telling = lines
+        .clone()
+        .filter(|line| line.len() >= TELLING_BYTES)
+        .peekable();
+    if telling.peek().is_some() && !telling.any(|line| known.contains(line)) {
+        let shown = snippet::of(old, 0..old.lines().count(), UNSEEN);
+        return Err(change::refusal(&format!(
+            "you have not seen this file. If you mean a new one, CREATE it under its own name. \
+             This one is:\n{shown}"
+        )));
+    }
+    let mut lost = lines;
     if lost.all(|line| kept.contains(line) || known.contains(line) || new.contains(line)) {
         return Ok(());
     }

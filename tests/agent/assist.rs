@@ -95,7 +95,7 @@ fn a_wrong_edit_is_taken_back_and_the_model_starts_afresh() {
 fn if_no_attempt_passes_the_first_of_the_best_stands() {
     let edits = ["11", "22", "33", "44"].map(add_up);
     let (model, scratch) = shop(&[
-        "bug", &edits[0], &edits[1], &edits[2], &edits[3], "question",
+        "bug", &edits[0], &edits[1], &edits[2], &edits[3], "question", "question",
     ]);
     let mut editor = Editor::bare(&scratch);
     editor.turn("Bills are a cent too high");
@@ -123,7 +123,7 @@ fn a_test_that_fails_for_another_reason_does_not_take_back_the_work() {
 
 #[test]
 fn a_question_runs_no_check_and_allows_no_edit() {
-    let (model, scratch) = shop(&["question", "READ label\n", "It gives the name."]);
+    let (model, scratch) = shop(&["question", "question", "READ label\n", "It gives the name."]);
     let mut editor = Editor::bare(&scratch);
     assert_eq!(editor.turn("Wozu ist das gut?"), "It gives the name.");
     assert_lacks(&editor.titles(), "sh ~/check");
@@ -221,4 +221,127 @@ fn a_removal_may_drop_one_definition_and_no_more() {
     let (_model, scratch) = shop(&["remove", &rewrite("pass\n"), &rewrite(without_label)]);
     Editor::bare(&scratch).turn("Delete label from shop.py");
     assert_eq!(scratch.read("shop.py"), without_label);
+}
+
+/// The model writes these tokens. In `a~b` it is held to `a`, and is sure of `b`.
+fn written(tokens: &[&str]) -> Value {
+    let event = |token: &&str| {
+        let (text, expected) = token.split_once('~').unwrap_or((token, token));
+        let logprob = if text == expected { 0.0 } else { -9.0 };
+        let likeliest = json!([{"token": expected, "logprob": 0.0}]);
+        let rated = json!({"token": text, "logprob": logprob, "top_logprobs": likeliest});
+        let chunk = json!({"content": text, "completion_probabilities": [rated]});
+        format!("data: {chunk}\n\n")
+    };
+    json!({"raw": tokens.iter().map(event).collect::<Vec<_>>()})
+}
+
+/// A shop in which the model's first attempt fails, and in which `total` then holds no surprise.
+fn proofread_shop(replies: impl IntoIterator<Item = Value>) -> (Model, Scratch) {
+    let (model, scratch) = shop(&["bug", &add_up("77")]);
+    model.add_replies([written(&["    return add_up(prices)\n"])]);
+    model.add_replies(replies);
+    model.set_route("/apply-template", json!({"prompt": "<user>"}));
+    model.set_route("/tokenize", json!({"tokens": [7, 8]}));
+    (model, scratch)
+}
+
+#[test]
+fn a_line_that_surprises_the_model_is_tried_as_it_would_have_written_it() {
+    let dictated = written(&["    return", " sum~ max", "(prices", ")", " +~\n", " 1\n"]);
+    let (model, scratch) = proofread_shop([dictated, written(&["(prices) + 1\n"])]);
+    let twin = "\n\ndef other(prices):\n    return sum(prices) + 1\n";
+    let saved = |text: String| format!("\u{feff}{}", (text + twin).replace('\n', "\r\n"));
+    scratch.write("shop.py", saved(SHOP.into()));
+    scratch.write_in_home("check", CHECK.replace("$'", ".$'"));
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Bills are a cent too high");
+
+    assert_eq!(scratch.read("shop.py"), saved(SHOP.replace(" + 1", "")));
+    assert_eq!(model.requests().len(), 2);
+    let mut raw = model.other_requests();
+    raw.retain(|it| it.path == "/completion" && it.body["grammar"].is_string());
+    assert_eq!(raw[0].body["grammar"], "root ::= <[7]> <[8]>");
+    let [unseen, seen] = [1, 2].map(|number| raw[number].body["prompt"].as_str().unwrap());
+    assert!(unseen.ends_with("\"\"\"The sum.\"\"\"\n"), "{unseen}");
+    assert!(seen.starts_with(unseen) && seen.ends_with("return max"));
+
+    editor.turn("/undo");
+    assert_eq!(scratch.read("shop.py"), saved(SHOP.into()));
+}
+
+#[test]
+fn a_guess_that_fails_leaves_no_trace() {
+    let dictated = written(&["    return", " sum~ max", "(prices) + 1\n"]);
+    let (model, scratch) = proofread_shop([
+        dictated,
+        written(&["(prices) + 1\n"]),
+        say(&add_up("sum(prices)")),
+    ]);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Bills are a cent too high");
+    assert_eq!(scratch.read("shop.py"), SHOP.replace(" + 1", ""));
+    assert_contains(&json!(editor.cards()).to_string(), "max(prices) + 1");
+    assert_eq!(request::messages(&model.last_request()).len(), 2);
+    assert_lacks(&model.last_text(), "max(");
+}
+
+#[test]
+fn a_server_that_cannot_take_a_dictation_costs_no_attempt() {
+    let refusal = error(400, json!({"error": "failed to parse grammar"}));
+    let (_model, scratch) = proofread_shop([refusal, say(&add_up("sum(prices)"))]);
+    Editor::bare(&scratch).turn("Bills are a cent too high");
+    assert_eq!(scratch.read("shop.py"), SHOP.replace(" + 1", ""));
+}
+
+#[test]
+fn a_reply_that_is_cut_off_is_followed_by_a_fresh_start() {
+    let mut cut = say("It is off.\nEDIT shop.py\n```python\ndef add_up(prices):\n    ret");
+    cut["finish"] = "length".into();
+    let (model, scratch) = shop(&["bug"]);
+    model.add_replies([cut, say(&add_up("sum(prices)"))]);
+    Editor::bare(&scratch).turn("Bills are a cent too high");
+    assert_eq!(scratch.read("shop.py"), SHOP.replace(" + 1", ""));
+    assert_eq!(request::messages(&model.last_request()).len(), 2);
+}
+
+#[test]
+fn a_request_that_may_be_a_question_neither_forces_an_edit_nor_forbids_one() {
+    let edit = "EDIT shop.py\n```python\ndef label(name):\n    return name.upper()\n```";
+    for (opinions, prompt) in [
+        (&["question", "change"][..], "`label` is to give capitals"),
+        (&["edit"], "`label` 可以用大写吗？"),
+    ] {
+        let (model, scratch) = shop(&[opinions, &[edit, "Done."]].concat());
+        Editor::bare(&scratch).turn(prompt);
+        let allowed = grammar(&model.requests()[opinions.len()]).to_owned();
+        assert_contains_all(&allowed, &["root ::= answer |", "EDIT"]);
+        assert_lacks(&allowed, "RENAME");
+        assert_contains(&scratch.read("shop.py"), "name.upper()");
+    }
+}
+
+#[test]
+fn a_request_for_a_new_file_does_not_go_to_an_old_one() {
+    let create = |name| format!("CREATE {name}\n```sh\necho hi\n```");
+    let (model, scratch) = shop(&["edit", &create("go.sh"), &create("hi.sh"), "Done."]);
+    scratch.write("go.sh", "wc -l <notes.txt\n");
+    Editor::bare(&scratch).turn("Write hi.sh");
+    assert_lacks_all(grammar(&model.requests()[1]), &["EDIT", "READ"]);
+    assert_contains(&model.last_text(), "you have not seen this file");
+    assert_eq!(scratch.read("go.sh"), "wc -l <notes.txt\n");
+    assert_eq!(scratch.read("hi.sh"), "echo hi\n");
+}
+
+#[test]
+fn new_code_that_old_failures_depend_on_is_repaired_and_not_explained_away() {
+    let create = |rate| format!("CREATE rate.py\n```python\nRATE = {rate}\n```");
+    let repair = format!("It is wrong.\n{}", create(2));
+    let (model, scratch) = shop(&["edit", &create(1), "Done.", &repair, "Done."]);
+    let check = "grep -qs 2 rate.py && exit
+printf '%s\\n' '___ test_rate ___' \"E   got $(cat rate.py)\" '1 failed in 0.1s'; exit 1";
+    scratch.write_in_home("check", check);
+    Editor::bare(&scratch).turn("Write rate.py");
+    assert_lacks(grammar(&model.requests()[3]), "root ::= answer");
+    assert_eq!(scratch.read("rate.py"), "RATE = 2\n");
 }

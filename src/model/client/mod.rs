@@ -1,5 +1,6 @@
 //! [`ModelClient`]: a session's model, behind three verbs: complete, count and warm up.
 
+mod continuing;
 mod sending;
 mod warming;
 

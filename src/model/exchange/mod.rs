@@ -14,8 +14,7 @@ use tokio::time::{Interval, MissedTickBehavior, interval_at, timeout};
 use self::phase::{NOTICEABLE, PhaseCard};
 use super::fault::Fault;
 use super::message::Piece;
-use super::wire::reader::ReplyReader;
-use super::wire::stream::{Advance, Stream};
+use super::wire::stream::{Advance, FrameReader, Stream};
 use crate::event::Wait;
 
 /// Some servers send a call only once it is whole, so a long silence may still be work.
@@ -71,7 +70,7 @@ impl<'a> Exchange<'a> {
         &mut self,
         route: &str,
         body: Value,
-        reader: &mut ReplyReader,
+        reader: &mut impl FrameReader,
         show: &mut (impl FnMut(Piece) + Send),
     ) -> Result<(), Fault> {
         let api = self.api.clone();

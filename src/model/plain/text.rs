@@ -84,12 +84,13 @@ fn write_call(call: &Call) -> Option<String> {
         }
         value => value.as_str()?.to_owned(),
     };
+    if let Some(lines) = argument("new_text").filter(|text| *text != "") {
+        let block = text::fence_as(language_tag(&rest), lines.as_str()?);
+        return Some(format!("{} {rest}\n{block}", Command::Edit.word()));
+    }
     let line = format!("{} {rest}\n", command.word());
     let Some(block) = command.block() else {
         return Some(line);
     };
-    if argument("new_text").is_some_and(|text| text != "") {
-        return None;
-    }
     Some(line + &text::fence_as(language_tag(&rest), argument(block)?.as_str()?))
 }

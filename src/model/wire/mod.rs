@@ -1,5 +1,6 @@
 //! One request on its way to the server, and its reply on the way back, in either wire format.
 
+pub mod raw;
 pub mod reader;
 pub mod stream;
 

@@ -4,6 +4,7 @@
 
 use serde_json::{Value, json};
 
+use super::stream::FrameReader;
 use crate::model::chat::assemble::{Assembler, Completion};
 use crate::model::chat::sse::Frame;
 use crate::model::fault::Fault;
@@ -60,20 +61,6 @@ impl ReplyReader {
         self
     }
 
-    /// Takes a frame, and says whether to read on.
-    pub fn push(&mut self, frame: Frame, show: &mut impl FnMut(Piece)) -> Result<bool, Fault> {
-        let (Some(translator), Frame::Json(event)) = (&mut self.translator, &frame) else {
-            return self.push_chat_frame(frame, show);
-        };
-        for chunk in translator.translate(event) {
-            let reads_on = self.push_chat_frame(Frame::Json(chunk), show)?;
-            if !reads_on {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-
     fn push_chat_frame(
         &mut self,
         mut frame: Frame,
@@ -117,10 +104,6 @@ impl ReplyReader {
         self.assembler.slot()
     }
 
-    pub fn has_finished(&self) -> bool {
-        self.assembler.has_finished()
-    }
-
     /// Gives what the user has seen of a reply that will not be finished.
     pub fn abandon(self) -> Reply {
         Reply {
@@ -138,6 +121,25 @@ impl ReplyReader {
         let mut completion = self.assembler.finish(show)?;
         completion.reply.thought = self.thought;
         Ok(completion)
+    }
+}
+
+impl FrameReader for ReplyReader {
+    fn push(&mut self, frame: Frame, show: &mut impl FnMut(Piece)) -> Result<bool, Fault> {
+        let (Some(translator), Frame::Json(event)) = (&mut self.translator, &frame) else {
+            return self.push_chat_frame(frame, show);
+        };
+        for chunk in translator.translate(event) {
+            let reads_on = self.push_chat_frame(Frame::Json(chunk), show)?;
+            if !reads_on {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn has_finished(&self) -> bool {
+        self.assembler.has_finished()
     }
 }
 

@@ -6,10 +6,17 @@ use do_something_launcher::api::{self, Api};
 use reqwest::{Method, Response, header};
 use serde_json::Value;
 
-use super::reader::ReplyReader;
-use crate::model::chat::sse::Framer;
+use crate::model::chat::sse::{Frame, Framer};
 use crate::model::fault::Fault;
 use crate::model::message::Piece;
+
+/// Makes sense of what a stream carries.
+pub trait FrameReader: Send {
+    /// Takes a frame, and says whether to read on.
+    fn push(&mut self, frame: Frame, show: &mut impl FnMut(Piece)) -> Result<bool, Fault>;
+
+    fn has_finished(&self) -> bool;
+}
 
 pub struct Stream {
     response: Response,
@@ -43,7 +50,7 @@ impl Stream {
     /// Feeds the reader what arrives next. It is safe to cancel.
     pub async fn advance(
         &mut self,
-        reader: &mut ReplyReader,
+        reader: &mut impl FrameReader,
         show: &mut impl FnMut(Piece),
     ) -> Result<Advance, Fault> {
         let chunk = match self.response.chunk().await {

@@ -172,6 +172,15 @@ impl Shared {
             }
             return;
         }
+        // A warm-up uses this route too, and has no grammar.
+        if request.path == "/completion" && request.body["grammar"].is_string() {
+            let reply = self.with_state(|state| {
+                state.reply_to_other(&request);
+                state.next_scripted_reply()
+            });
+            response::send(&reply, &mut request);
+            return;
+        }
         match self.with_state(|state| state.reply_to_other(&request)) {
             Some(answer) => request.respond(200, &answer),
             None => request.respond(404, &Value::Null),
