@@ -69,7 +69,8 @@ impl Observer for Coach {
                 .as_ref()
                 .filter(|_| can_afford_guesses(turn))
             {
-                self.proofreader = Proofreader::new(&briefing.suspects, failure);
+                let secrets = &turn.conversation.workspace.host.secrets;
+                self.proofreader = Proofreader::new(&briefing.suspects, failure, secrets);
             }
             self.briefing = Some(briefing);
             let counted = turn

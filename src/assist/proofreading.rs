@@ -4,7 +4,7 @@
 //! function out unseen, it expects the right token at just that place. So we dictate the code to
 //! it, have it finish each line that surprised it in its own way, and let the check judge.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::HashSet;
 use std::time::Duration;
 
 use serde_json::json;
@@ -12,15 +12,18 @@ use serde_json::json;
 use super::surprises::{self, Surprise};
 use crate::agent::{Trial, Turn, TurnResult};
 use crate::code::{roles, syntax};
+use crate::host::Secrets;
 use crate::model::{Arguments, Call, Message, Request};
 use crate::orient::Suspect;
 use crate::text;
 use crate::workspace::blocking;
 
-/// What is read between two attempts of the model's own may cost about this many bytes.
-const ROUND_BYTES: usize = 5000;
-/// The requests and checks for one suspect take about as long as reading this many bytes.
+/// The work between two attempts of the model's own may take as long as reading this many bytes.
+const ROUND_BYTES: usize = 6000;
+/// A request and a run of the check take about as long as reading this many.
 const OVERHEAD_BYTES: usize = 300;
+/// A surprise of this strength is as promising as a suspect that has not been read.
+const USUAL_STRENGTH: f64 = 5.0;
 /// Of a longer function only the start is read.
 const MOST_BYTES: usize = 3000;
 /// Without a goal, nothing is tried once the turn has taken this long.
@@ -28,76 +31,102 @@ const PATIENCE: Duration = Duration::from_secs(90);
 
 #[derive(Default)]
 pub struct Proofreader {
-    /// The best value for its time first.
-    unread: VecDeque<Suspect>,
+    suspects: Vec<Suspect>,
     /// How the check fails. The first line is the statement of the test.
     failure: String,
+    leads: Vec<Lead>,
+    /// Each line that has been tried, with its suspect and its row.
+    tried: HashSet<(usize, usize, String)>,
+}
+
+/// A suspect that is yet to be read, or else a surprise in one.
+struct Lead {
+    suspect: usize,
+    surprise: Option<Surprise>,
 }
 
 impl Proofreader {
-    pub fn new(suspects: &[Suspect], failure: &str) -> Self {
-        let mut unread = suspects.to_vec();
-        let value = |it: &Suspect| it.score * it.score / cost(it) as f64;
-        unread.sort_by(|one, other| value(other).total_cmp(&value(one)));
+    /// Code that holds one of the user's keys is left out, since the model may not see that.
+    pub fn new(suspects: &[Suspect], failure: &str, secrets: &Secrets) -> Self {
+        let mut suspects = suspects.to_vec();
+        suspects.retain(|it| secrets.redact(&it.listing.text) == it.listing.text);
+        let unread = (0..suspects.len()).map(|suspect| Lead {
+            suspect,
+            surprise: None,
+        });
         Self {
-            unread: unread.into(),
-            failure: failure.to_owned(),
+            leads: unread.collect(),
+            suspects,
+            failure: secrets.redact(failure).into_owned(),
+            tried: HashSet::new(),
         }
     }
 
-    /// Reads the next few suspects. It says whether the check then passes, and otherwise leaves
-    /// the files as they were.
+    /// Follows the next few leads. It says whether the check then passes, and otherwise leaves the
+    /// files as they were.
     pub async fn read_on(&mut self, turn: &mut Turn<'_>) -> TurnResult<bool> {
         let mut spent = 0;
         while spent < ROUND_BYTES
-            && let Some(suspect) = self.unread.pop_front()
+            && turn.is_within(PATIENCE)
+            && let Some(lead) = self.take_best_lead()
         {
-            spent += cost(&suspect);
-            match self.read(&suspect, turn).await? {
+            spent += self.cost(&lead);
+            let Lead { suspect, surprise } = lead;
+            let Some(surprise) = surprise else {
+                let dictation = Dictation::of(&self.suspects[suspect], &self.failure, turn);
+                let surprises = dictation.surprises(turn).await?.into_iter().map(Some);
+                self.leads
+                    .extend(surprises.map(|surprise| Lead { suspect, surprise }));
+                continue;
+            };
+            match self.try_out(suspect, &surprise, turn).await? {
                 Trial::Passed => return Ok(true),
                 Trial::TakenBack => {}
-                Trial::Denied => self.unread.clear(),
+                Trial::Denied => self.leads.clear(),
             }
         }
         Ok(false)
     }
 
-    async fn read(&self, suspect: &Suspect, turn: &mut Turn<'_>) -> TurnResult<Trial> {
-        let secrets = &turn.conversation.workspace.host.secrets;
-        let holds_key = secrets.redact(&suspect.listing.text) != suspect.listing.text;
-        if holds_key || !turn.is_within(PATIENCE) {
-            return Ok(Trial::TakenBack);
-        }
-        let dictation = Dictation::of(suspect, &self.failure, turn);
-        let surprises = dictation.surprises(turn).await?;
-        let mut tried = HashSet::new();
-        for surprise in surprises {
-            if !turn.is_within(PATIENCE) {
-                break;
-            }
-            let Some(line) = dictation.corrected(&surprise, turn).await? else {
-                continue;
-            };
-            let row = suspect.body.start + surprise.line;
-            if !tried.insert((row, line.clone())) {
-                continue;
-            }
-            let suspect = suspect.clone();
-            let Some(edit) = blocking::run(move || edit_of(&suspect, row, &line)).await else {
-                continue;
-            };
-            match turn.try_out(edit).await? {
-                Trial::TakenBack => {}
-                ending => return Ok(ending),
-            }
-        }
-        Ok(Trial::TakenBack)
+    /// The lead that promises most for its time.
+    fn take_best_lead(&mut self) -> Option<Lead> {
+        let value = |lead: &Lead| {
+            let strength = lead.surprise.as_ref().map(|it| it.strength);
+            let score = self.suspects[lead.suspect].score;
+            score * score * strength.unwrap_or(USUAL_STRENGTH) / self.cost(lead) as f64
+        };
+        let values = self.leads.iter().map(value).enumerate();
+        let (best, _) = values.min_by(|one, other| other.1.total_cmp(&one.1))?;
+        Some(self.leads.remove(best))
     }
-}
 
-fn cost(suspect: &Suspect) -> usize {
-    let body = suspect.listing.text.lines().rev().take(suspect.body.len());
-    OVERHEAD_BYTES + body.map(str::len).sum::<usize>().min(MOST_BYTES)
+    fn cost(&self, lead: &Lead) -> usize {
+        if lead.surprise.is_some() {
+            return OVERHEAD_BYTES;
+        }
+        let suspect = &self.suspects[lead.suspect];
+        let body = suspect.listing.text.lines().rev().take(suspect.body.len());
+        OVERHEAD_BYTES + body.map(str::len).sum::<usize>().min(MOST_BYTES)
+    }
+
+    async fn try_out(
+        &mut self,
+        number: usize,
+        surprise: &Surprise,
+        turn: &mut Turn<'_>,
+    ) -> TurnResult<Trial> {
+        let suspect = self.suspects[number].clone();
+        let dictation = Dictation::of(&suspect, &self.failure, turn);
+        let line = dictation.corrected(surprise, turn).await?;
+        let row = suspect.body.start + surprise.line;
+        let Some(line) = line.filter(|line| self.tried.insert((number, row, line.clone()))) else {
+            return Ok(Trial::TakenBack);
+        };
+        match blocking::run(move || edit_of(&suspect, row, &line)).await {
+            Some(edit) => turn.try_out(edit).await,
+            None => Ok(Trial::TakenBack),
+        }
+    }
 }
 
 /// A conversation in which the model is asked for a function, and writes the one that is there.
@@ -113,7 +142,6 @@ struct Dictation<'a> {
 
 impl<'a> Dictation<'a> {
     fn of(suspect: &'a Suspect, failure: &str, turn: &Turn<'_>) -> Self {
-        let failure = turn.conversation.workspace.host.secrets.redact(failure);
         let file = &suspect.listing.file;
         let statement = failure.lines().next().unwrap_or_default();
         let question = format!("Write this function of {file}. It must pass:\n{statement}");
@@ -136,7 +164,7 @@ impl<'a> Dictation<'a> {
             messages: turn.in_place_of_prompt(&question),
             opening: fence.clone() + &head.concat(),
             body: body.iter().take_while(fits).map(String::as_str).collect(),
-            failure: failure.into_owned(),
+            failure: failure.to_owned(),
             fence,
         }
     }

@@ -2,12 +2,12 @@
 
 use crate::model::Written;
 
-/// A weaker surprise is a matter of taste, and is followed up only if it is the strongest.
-const LEAST_STRENGTH: f64 = 2.5;
-const LEAST_OF_STRONGEST: f64 = 0.5;
-/// So many are followed up in one function, beside those on the lines that a traceback names.
-const MOST_SURPRISES: usize = 4;
-const MOST_ON_FAILING_LINES: usize = 3;
+/// A weaker surprise is a matter of taste.
+const LEAST_STRENGTH: f64 = 0.5;
+const MOST_SURPRISES: usize = 10;
+/// One operator for another leaves the rest of the line as it is, as most slips do.
+const OPERATOR_WEIGHT: f64 = 3.0;
+const FAILING_LINE_WEIGHT: f64 = 2.0;
 
 #[derive(Debug, PartialEq)]
 pub struct Surprise {
@@ -16,12 +16,13 @@ pub struct Surprise {
     /// The line up to the surprise, followed by the token that the model expected. It has no
     /// indentation, and it holds a line break if the model would have ended the line.
     pub expected: String,
-    strength: f64,
+    /// It is about 10 where the model is sure, and hardly thought the text possible.
+    pub strength: f64,
 }
 
 /// The surprises that are worth a try, the most promising first.
 pub fn in_text(written: &[Written], failing_lines: &[usize]) -> Vec<Surprise> {
-    let (mut on_failing_lines, mut others) = (Vec::new(), Vec::new());
+    let mut surprises = Vec::new();
     let (mut line, mut so_far) = (0, String::new());
     for token in written {
         for choice in &token.likeliest {
@@ -30,17 +31,20 @@ pub fn in_text(written: &[Written], failing_lines: &[usize]) -> Vec<Surprise> {
                 continue;
             }
             let likelihood = choice.logprob.exp();
-            let surprise = |strength| Surprise {
+            // Elsewhere the model must be sure of its own choice, and not only dislike the text's.
+            let mut strength = if failing_lines.contains(&line) {
+                gap * likelihood.sqrt() * FAILING_LINE_WEIGHT
+            } else {
+                gap * likelihood * likelihood
+            };
+            if is_operator(&token.text) && is_operator(&choice.text) {
+                strength *= OPERATOR_WEIGHT;
+            }
+            surprises.push(Surprise {
                 line,
                 expected: format!("{}{}", so_far.trim_start(), choice.text),
                 strength,
-            };
-            // Elsewhere the model must be sure of its own choice, and not only dislike the text's.
-            if failing_lines.contains(&line) {
-                on_failing_lines.push(surprise(gap * likelihood.sqrt()));
-            } else {
-                others.push(surprise(gap * likelihood * likelihood));
-            }
+            });
         }
         line += token.text.matches('\n').count();
         match token.text.rsplit_once('\n') {
@@ -48,17 +52,16 @@ pub fn in_text(written: &[Written], failing_lines: &[usize]) -> Vec<Surprise> {
             None => so_far += &token.text,
         }
     }
-    let mut surprises = strongest(on_failing_lines, MOST_ON_FAILING_LINES);
-    surprises.extend(strongest(others, MOST_SURPRISES));
+    surprises.retain(|surprise| surprise.strength >= LEAST_STRENGTH);
+    surprises.sort_by(|one, other| other.strength.total_cmp(&one.strength));
+    surprises.truncate(MOST_SURPRISES);
     surprises
 }
 
-fn strongest(mut surprises: Vec<Surprise>, most: usize) -> Vec<Surprise> {
-    surprises.retain(|surprise| surprise.strength >= LEAST_OF_STRONGEST);
-    surprises.sort_by(|one, other| other.strength.total_cmp(&one.strength));
-    let strong = surprises.iter().filter(|it| it.strength >= LEAST_STRENGTH);
-    surprises.truncate(strong.count().clamp(1, most));
-    surprises
+fn is_operator(token: &str) -> bool {
+    let token = token.trim();
+    let is_symbol = |character| "+-*/%<>=!&|".contains(character);
+    matches!(token, "and" | "or") || (!token.is_empty() && token.chars().all(is_symbol))
 }
 
 /// Nobody can foresee which statement comes next, how a name is spelt, or what a text says.
@@ -130,7 +133,13 @@ mod tests {
     fn a_faint_surprise_counts_only_on_a_line_of_the_traceback() {
         let text = "a| <~ <=~0.9| b|\n|a| -~ +~0.1| b|\n";
         assert_eq!(found(text, &[]), [(0, "a <=".into())]);
-        assert_eq!(found(text, &[1])[0], (1, "a +".into()));
+        assert_eq!(found(text, &[1])[1], (1, "a +".into()));
+    }
+
+    #[test]
+    fn another_operator_is_likelier_than_another_name() {
+        let text = "a| =| b~ c~0.9| -~ +~0.7| 1|\n";
+        assert_eq!(found(text, &[])[0], (0, "a = b +".into()));
     }
 
     #[test]
