@@ -123,7 +123,6 @@ fn the_process_environment_is_read_only_at_the_start() {
 
 #[test]
 fn the_turn_knows_no_wire_format() {
-    assert_only_in("model::chat", &["model", "doctor"]);
     assert_only_in("model::wire", &["model", "doctor"]);
 }
 

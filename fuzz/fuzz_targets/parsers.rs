@@ -2,8 +2,10 @@
 #![no_main]
 
 use do_something::history::{self, Change, Entry, transcript};
-use do_something::model::chat::assemble::Assembler;
-use do_something::model::chat::sse::Framer;
+use do_something::model::wire::chat::ChunkDecoder;
+use do_something::model::wire::reader::ReplyReader;
+use do_something::model::wire::stream::FrameReader;
+use do_something::model::wire::sse::Framer;
 use do_something::model::mend::json;
 use do_something::model::mend::split::Splitter;
 use do_something::model::{Reply, shield};
@@ -37,11 +39,11 @@ fn fuzz_stream(bytes: &[u8]) {
     let mut frames = framer.push(bytes).unwrap_or_default();
     frames.extend(framer.finish().unwrap_or_default());
 
-    let mut assembler = Assembler::new(vec![TOOL.into()]);
+    let mut reader = ReplyReader::new(Box::new(ChunkDecoder), vec![TOOL.into()]);
     for frame in frames {
-        let _ = assembler.push(frame, &mut |_| {});
+        let _ = reader.push(frame, &mut |_| {});
     }
-    let _ = assembler.finish(&mut |_| {});
+    let _ = reader.finish(&mut |_| {});
 }
 
 /// Checks that chunking never changes a reply, and that the shield loses nothing.

@@ -6,12 +6,11 @@ use do_something_launcher::api;
 use serde_json::{Value, json};
 
 use crate::config::{Profile, Thinking, WireFormat};
+pub use crate::model::Completion;
 use crate::model::backend::{Backend, Dialect};
-pub use crate::model::chat::assemble::Completion;
-use crate::model::chat::request::ChatFormat;
 use crate::model::fault::Fault;
-use crate::model::wire::Outgoing;
 use crate::model::wire::stream::{Advance, Stream};
+use crate::model::wire::{Options, Outgoing, chat};
 use crate::model::{Message, Prefix, Request, Usage, retry};
 
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(90);
@@ -74,9 +73,7 @@ impl ProbeClient<'_> {
             route,
             body,
             mut reader,
-        } = self.build(request, backend, |format, request| {
-            Outgoing::new(format, request, None)
-        });
+        } = self.build(request, backend, Outgoing::new);
         let mut stream = Stream::open(&backend.api, route, &body).await?;
         while stream.advance(&mut reader, &mut |_| {}).await? != Advance::Ended {}
         reader.finish(&mut |_| {})
@@ -108,18 +105,16 @@ impl ProbeClient<'_> {
 
     /// The prompt that the server's chat template makes of the request, if the server shows it.
     pub async fn render(&self, request: &ProbeRequest<'_>) -> Option<String> {
-        let body = self.build(request, self.backend, |format, request| {
-            format.body(request, None)
-        });
+        let body = self.build(request, self.backend, chat::encode);
         self.backend.engine_api().render(&body).await
     }
 
-    /// Gives `finish` the format and the request that the agent would have for this probe.
+    /// Gives `finish` the request and the options that the agent would have for this probe.
     fn build<T>(
         &self,
         request: &ProbeRequest<'_>,
         backend: &Backend,
-        finish: impl FnOnce(&ChatFormat, &Request) -> T,
+        finish: impl FnOnce(&Request, &Options) -> T,
     ) -> T {
         let mut profile = self.profile.clone();
         if request.reply == WantedReply::Filler && self.backend.dialect == Dialect::Llama {
@@ -132,17 +127,18 @@ impl ProbeClient<'_> {
             prefix.tools.clear();
             profile.extra_body.shift_remove("tool_choice");
         }
-        let format = ChatFormat {
+        let options = Options {
             backend,
             profile: &profile,
             thinking: request.thinking,
             thinking_budget: None,
+            slot: None,
         };
         let request = Request {
             output_limit: Some(request.max_tokens),
             ..Request::new(&prefix, request.messages)
         };
-        finish(&format, &request)
+        finish(&request, &options)
     }
 }
 

@@ -4,7 +4,6 @@
 //! Nothing here knows of sessions, of the log, or of what a tool does.
 
 pub(crate) mod backend;
-pub mod chat;
 mod client;
 mod connection;
 mod error;
@@ -14,7 +13,7 @@ pub mod fault;
 pub mod mend;
 mod message;
 pub mod plain;
-mod responses;
+mod reply;
 pub(crate) mod retry;
 pub mod shield;
 mod speeds;
@@ -23,9 +22,8 @@ mod step;
 mod template;
 mod thinking;
 mod warm_up;
-pub(crate) mod wire;
+pub mod wire;
 
-pub use self::chat::assemble::{Completion, Finish, Usage, WINDOW_SLACK, fills_window};
 pub(crate) use self::client::{Caller, ModelClient, ModelList, ReplySink};
 pub(crate) use self::connection::Selection;
 pub use self::error::ModelError;
@@ -33,6 +31,7 @@ pub use self::message::{
     Arguments, Call, Flaw, Image, Message, Piece, Prefill, Prefix, Reply, Request, ServerItems,
     ToolSpec, ToolUse,
 };
+pub use self::reply::{Completion, Finish, Usage, WINDOW_SLACK, fills_window};
 pub(crate) use self::retry::Attempts;
 pub use self::stats::Totals;
 pub(crate) use self::warm_up::{Occasion, WarmUpRequest};

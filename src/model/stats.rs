@@ -1,6 +1,6 @@
 //! Speed and cache figures for `/status`, and why the cache was last lost. Pure.
 
-use super::chat::assemble::Usage;
+use super::reply::Usage;
 
 /// A template may render this many of a prompt's last tokens differently once the reply follows.
 const UNSTABLE_TAIL: u64 = 32;

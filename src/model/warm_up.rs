@@ -9,8 +9,7 @@ use serde_json::{Value, json};
 
 use super::exchange::Exchange;
 use super::fault::Fault;
-use super::message::Prefix;
-use super::wire::reader::ReplyReader;
+use super::wire::raw::RawReader;
 use crate::event::Wait;
 use crate::text;
 
@@ -139,10 +138,10 @@ impl WarmUpRequest {
         if let Some(slot) = slot {
             body["id_slot"] = slot.into();
         }
-        let mut reader = ReplyReader::new(&Prefix::default(), false);
+        let mut reader = RawReader::default();
         exchange
             .run("/completion", body, &mut reader, &mut |_| {})
             .await?;
-        Ok(reader.slot())
+        Ok(reader.slot)
     }
 }

@@ -2,9 +2,12 @@
 
 use std::fs;
 
-use do_something::model::chat::assemble::{Assembler, Completion};
-use do_something::model::chat::sse::Framer;
+use do_something::model::Completion;
 use do_something::model::fault::Fault;
+use do_something::model::wire::chat::ChunkDecoder;
+use do_something::model::wire::reader::ReplyReader;
+use do_something::model::wire::sse::Framer;
+use do_something::model::wire::stream::FrameReader;
 use serde_json::{Value, json};
 
 use crate::markup::describe_calls;
@@ -18,11 +21,11 @@ fn assemble(response: &[u8], chunk_size: usize) -> Result<Completion, Fault> {
     }
     frames.extend(framer.finish().unwrap());
 
-    let mut assembler = Assembler::new(Vec::new());
+    let mut reader = ReplyReader::new(Box::new(ChunkDecoder), Vec::new());
     for frame in frames {
-        assembler.push(frame, &mut |_| {})?;
+        reader.push(frame, &mut |_| {})?;
     }
-    assembler.finish(&mut |_| {})
+    reader.finish(&mut |_| {})
 }
 
 #[test]

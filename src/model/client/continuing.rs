@@ -71,7 +71,7 @@ impl ModelClient {
     ) -> Result<Vec<Written>, ModelError> {
         self.connect(caller).await?;
         let api = self.backend().engine_api();
-        let chat = self.format().body(request, None);
+        let chat = self.as_chat(request);
         let Some(prompt) = unless_cancelled(caller, api.render(&chat)).await? else {
             return Ok(Vec::new());
         };

@@ -1,4 +1,4 @@
-//! [`ModelClient`]: a session's model, behind three verbs: complete, count and warm up.
+//! [`ModelClient`]: a thread's model. It sends requests, and knows what the model and its server can do.
 
 mod continuing;
 mod sending;
@@ -7,18 +7,19 @@ mod warming;
 use std::sync::Arc;
 
 use do_something_launcher::lease;
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 pub use self::sending::ReplySink;
 use super::backend::{Backend, Dialect};
-use super::chat::assemble::Usage;
-use super::chat::request::ChatFormat;
 use super::connection::{Connection, Selection};
 use super::error::ModelError;
 use super::message::{Message, Request};
+use super::reply::Usage;
 use super::speeds::Speeds;
 use super::stats::{CacheKey, Stats, Totals};
 use super::thinking;
+use super::wire::{Options, chat};
 use crate::config::{Assist, Profile, ServerChoice, Thinking, ToolProtocol, WireFormat};
 use crate::event::Wait;
 use crate::host::Host;
@@ -160,7 +161,7 @@ impl ModelClient {
         }
         self.backend()
             .engine_api()
-            .count(&self.format().body(request, None))
+            .count(&self.as_chat(request))
             .await
     }
 
@@ -209,7 +210,7 @@ impl ModelClient {
     }
 
     pub fn sees_images(&self) -> bool {
-        self.connection.backend.is_some() && self.format().sees_images()
+        self.connection.backend.is_some() && self.options().sees_images()
     }
 
     /// Whether the server may drop part of a long prompt without a word. llama-server refuses it.
@@ -269,13 +270,19 @@ impl ModelClient {
         self.backend().dialect == Dialect::Llama
     }
 
-    fn format(&self) -> ChatFormat<'_> {
-        ChatFormat {
+    fn options(&self) -> Options<'_> {
+        Options {
             backend: self.backend(),
             profile: self.profile(),
             thinking: self.selection.thinking,
             thinking_budget: self.thinking_budget,
+            slot: None,
         }
+    }
+
+    /// llama-server renders and counts a request only in this format.
+    fn as_chat(&self, request: &Request) -> Value {
+        chat::encode(request, &self.options())
     }
 }
 

@@ -6,14 +6,14 @@ use do_something_launcher::router;
 
 use super::{Caller, ModelClient, unless_cancelled, warn_of_own_protocol};
 use crate::config::{ToolProtocol, WireFormat};
-use crate::model::chat::assemble::Completion;
 use crate::model::error::ModelError;
 use crate::model::exchange::Exchange;
 use crate::model::explain::{cause_of, final_error, notice_of_retry, title_of_pause};
 use crate::model::fault::Fault;
 use crate::model::message::{Piece, Request};
+use crate::model::reply::Completion;
 use crate::model::retry::{self, Attempts, Recovery, ServerFacts};
-use crate::model::wire::Outgoing;
+use crate::model::wire::{Options, Outgoing};
 
 /// Takes a reply while it arrives.
 pub trait ReplySink: Send {
@@ -64,11 +64,15 @@ impl ModelClient {
         let api = self.backend().api.clone();
         let grant = self.connection.grant.take();
         let mut exchange = Exchange::new(api, grant, caller.wait, self.profile().spec.stall());
+        let options = Options {
+            slot: exchange.pinned_slot(),
+            ..self.options()
+        };
         let Outgoing {
             route,
             body,
             mut reader,
-        } = Outgoing::new(&self.format(), request, exchange.pinned_slot());
+        } = Outgoing::new(request, &options);
         self.log_request(request, caller);
 
         exchange.show_thinking(self.thinking_budget.filter(|_| !request.prefix.is_plain));

@@ -19,10 +19,7 @@ impl ModelClient {
             return None;
         }
         let backend = self.backend();
-        let rendered = backend
-            .engine_api()
-            .render(&self.format().body(request, None))
-            .await?;
+        let rendered = backend.engine_api().render(&self.as_chat(request)).await?;
         let (prompt, _) = rendered.rsplit_once(marker)?;
         // An image is only a placeholder in the rendered text.
         if prompt.contains("<__media") {

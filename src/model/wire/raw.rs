@@ -2,10 +2,11 @@
 
 use serde::Deserialize;
 
+use super::progress_in;
+use super::sse::Frame;
 use super::stream::FrameReader;
-use crate::model::chat::sse::Frame;
 use crate::model::fault::Fault;
-use crate::model::message::{Piece, Prefill};
+use crate::model::message::Piece;
 
 /// A piece of the text, which is one token unless a character takes several.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -21,6 +22,8 @@ pub struct Written {
 #[derive(Default)]
 pub struct RawReader {
     pub written: Vec<Written>,
+    /// The slot that has served the request.
+    pub slot: Option<u64>,
     has_finished: bool,
 }
 
@@ -32,7 +35,8 @@ impl FrameReader for RawReader {
         if let Some(fault) = Fault::in_stream(&chunk) {
             return Err(fault);
         }
-        if let Ok(prefill) = Prefill::deserialize(&chunk["prompt_progress"]) {
+        self.slot = chunk["id_slot"].as_u64().or(self.slot);
+        if let Some(prefill) = progress_in(&chunk) {
             show(Piece::Prefill(prefill));
         }
         if let Some(text) = chunk["content"].as_str().filter(|text| !text.is_empty()) {

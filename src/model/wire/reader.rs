@@ -1,107 +1,88 @@
-//! Reads a reply in either wire format and either tool protocol. The events of the Responses API,
-//! and a step of our own, are turned into the deltas of a chat completion. So one assembler serves
-//! them all.
+//! Reads a reply: from frames to deltas, through our own tool protocol if there is one, to the whole.
 
-use serde_json::{Value, json};
-
+use super::sse::Frame;
 use super::stream::FrameReader;
-use crate::model::chat::assemble::{Assembler, Completion};
-use crate::model::chat::sse::Frame;
+use super::{Decoder, Options};
 use crate::model::fault::Fault;
-use crate::model::message::{Piece, Prefix, Reply, Request};
+use crate::model::message::{Piece, Reply, Request};
 use crate::model::plain::{Answer, PlainDecoder};
-use crate::model::responses::EventTranslator;
+use crate::model::reply::{Assembler, CallFragment, Completion, Delta};
 use crate::model::step::{StepDecoder, StepPart};
 
+/// How calls are written.
+enum Protocol {
+    Native,
+    Step(StepDecoder),
+    Plain(PlainDecoder),
+}
+
 pub struct ReplyReader {
+    decoder: Box<dyn Decoder>,
+    protocol: Protocol,
     assembler: Assembler,
-    /// It is there if the reply comes from the Responses API.
-    translator: Option<EventTranslator>,
-    /// It is there if the reply is a step of our own protocol.
-    step: Option<StepDecoder>,
-    /// It is there if the reply is a command with plain code.
-    plain: Option<PlainDecoder>,
     thought: String,
     has_named_call: bool,
 }
 
 impl ReplyReader {
-    pub fn new(prefix: &Prefix, expects_step: bool) -> Self {
-        let tool_names = prefix.tools.iter().map(|tool| tool.name.clone());
+    /// Reads a reply with native calls to the tools of these names.
+    pub fn new(decoder: Box<dyn Decoder>, tools: Vec<String>) -> Self {
         Self {
-            assembler: Assembler::new(tool_names.collect()),
-            translator: None,
-            step: expects_step.then(StepDecoder::default),
-            plain: None,
+            decoder,
+            protocol: Protocol::Native,
+            assembler: Assembler::new(tools),
             thought: String::new(),
             has_named_call: false,
         }
     }
 
-    /// Reads the reply as plain code, if that is what the request is in.
-    pub fn suited_to(mut self, request: &Request) -> Self {
-        let expects_thought = request
-            .form
-            .is_some_and(|form| form.answer == Answer::ThoughtFirst);
-        self.plain = request
-            .prefix
-            .is_plain
-            .then(|| PlainDecoder::new(expects_thought));
-        self
-    }
-
-    pub fn translating_with(mut self, translator: EventTranslator) -> Self {
-        self.translator = Some(translator);
-        self
-    }
-
-    /// Has the reply keep what this server wants back with it. `None` keeps nothing.
-    pub fn keeping_items_of(mut self, issuer: Option<String>) -> Self {
-        self.assembler.issuer = issuer;
-        self
-    }
-
-    fn push_chat_frame(
-        &mut self,
-        mut frame: Frame,
-        show: &mut impl FnMut(Piece),
-    ) -> Result<bool, Fault> {
-        let parts = match (&mut self.step, &mut self.plain, &mut frame) {
-            (Some(step), _, Frame::Json(chunk)) => step.push(&take_content(chunk)),
-            (_, Some(plain), Frame::Json(chunk)) => plain.push(&take_content(chunk)),
-            _ => Vec::new(),
-        };
-        // Reasoning in the same chunk comes before the step, and so is shown first.
-        let mut reads_on = self.assembler.push(frame, show)?;
-        for part in parts {
-            reads_on = reads_on && self.push_part(part, show)?;
+    pub(super) fn for_request(
+        decoder: Box<dyn Decoder>,
+        request: &Request,
+        options: &Options,
+    ) -> Self {
+        let tools = request.prefix.tools.iter().map(|tool| tool.name.clone());
+        let mut reader = Self::new(decoder, tools.collect());
+        reader.assembler.issuer = options.backend.issuer();
+        if request.prefix.is_plain {
+            let answer = request.form.map(|form| form.answer);
+            let expects_thought = answer == Some(Answer::ThoughtFirst);
+            reader.protocol = Protocol::Plain(PlainDecoder::new(expects_thought));
+        } else if options.expects_step(request) {
+            reader.protocol = Protocol::Step(StepDecoder::default());
         }
-        Ok(reads_on)
+        reader
     }
 
-    fn push_part(&mut self, part: StepPart, show: &mut impl FnMut(Piece)) -> Result<bool, Fault> {
-        let delta = match part {
+    fn take(&mut self, delta: Delta, show: &mut impl FnMut(Piece)) {
+        let parts = match (&mut self.protocol, delta) {
+            (Protocol::Step(step), Delta::Text(text)) => step.push(&text),
+            (Protocol::Plain(plain), Delta::Text(text)) => plain.push(&text),
+            (_, delta) => return self.assembler.push(delta, show),
+        };
+        for part in parts {
+            self.take_part(part, show);
+        }
+    }
+
+    fn take_part(&mut self, part: StepPart, show: &mut impl FnMut(Piece)) {
+        match part {
             StepPart::Thought(text) => {
                 self.thought += &text;
                 show(Piece::Thought(text));
-                return Ok(true);
             }
-            StepPart::Text(text) => json!({"content": text}),
+            StepPart::Text(text) => self.assembler.push(Delta::Text(text), show),
             StepPart::Call { name, arguments } => {
-                let mut function = json!({"arguments": arguments});
-                if !self.has_named_call {
-                    function["name"] = name.into();
-                    self.has_named_call = true;
-                }
-                json!({"tool_calls": [{"index": 0, "function": function}]})
+                let is_named = std::mem::replace(&mut self.has_named_call, true);
+                let fragment = CallFragment {
+                    index: Some(0),
+                    name: if is_named { String::new() } else { name },
+                    arguments,
+                    ..CallFragment::default()
+                };
+                self.assembler.push(Delta::Call(fragment), show);
             }
-        };
-        self.assembler
-            .push(Frame::Json(json!({"choices": [{"delta": delta}]})), show)
-    }
-
-    pub fn slot(&self) -> Option<u64> {
-        self.assembler.slot()
+        }
     }
 
     /// Gives what the user has seen of a reply that will not be finished.
@@ -113,10 +94,13 @@ impl ReplyReader {
     }
 
     pub fn finish(mut self, show: &mut impl FnMut(Piece)) -> Result<Completion, Fault> {
-        let was_cut = self.assembler.was_cut();
-        let held = self.step.as_mut().and_then(StepDecoder::finish);
-        if let Some(held) = held.or_else(|| self.plain.as_mut()?.finish(was_cut)) {
-            self.push_part(held, show)?;
+        let held = match &mut self.protocol {
+            Protocol::Native => None,
+            Protocol::Step(step) => step.finish(),
+            Protocol::Plain(plain) => plain.finish(self.assembler.was_cut()),
+        };
+        if let Some(held) = held {
+            self.take_part(held, show);
         }
         let mut completion = self.assembler.finish(show)?;
         completion.reply.thought = self.thought;
@@ -126,29 +110,17 @@ impl ReplyReader {
 
 impl FrameReader for ReplyReader {
     fn push(&mut self, frame: Frame, show: &mut impl FnMut(Piece)) -> Result<bool, Fault> {
-        let (Some(translator), Frame::Json(event)) = (&mut self.translator, &frame) else {
-            return self.push_chat_frame(frame, show);
+        let Frame::Json(event) = frame else {
+            self.assembler.end();
+            return Ok(false);
         };
-        for chunk in translator.translate(event) {
-            let reads_on = self.push_chat_frame(Frame::Json(chunk), show)?;
-            if !reads_on {
-                return Ok(false);
-            }
+        for delta in self.decoder.decode(&event)? {
+            self.take(delta, show);
         }
-        Ok(true)
+        Ok(!self.assembler.has_run_away())
     }
 
     fn has_finished(&self) -> bool {
         self.assembler.has_finished()
     }
-}
-
-/// Removes the text from a chunk. A server that does not stream has it in `message`.
-fn take_content(chunk: &mut Value) -> String {
-    for pointer in ["/choices/0/delta/content", "/choices/0/message/content"] {
-        if let Some(Value::String(content)) = chunk.pointer_mut(pointer) {
-            return std::mem::take(content);
-        }
-    }
-    String::new()
 }

@@ -6,7 +6,7 @@ use do_something_launcher::api::{self, Api};
 use reqwest::{Method, Response, header};
 use serde_json::Value;
 
-use crate::model::chat::sse::{Frame, Framer};
+use super::sse::{Frame, Framer};
 use crate::model::fault::Fault;
 use crate::model::message::Piece;
 

@@ -9,21 +9,20 @@
 //!
 //! Servers leave out, repeat or reuse each of the three, so none of them is trusted alone.
 
-use std::borrow::Cow;
-
 use serde_json::Value;
 
 use crate::model::mend::json;
 use crate::model::mend::split::UNKNOWN_TOOL;
 use crate::model::{Call, Flaw};
 
-/// One item of a delta's `tool_calls`. A string that is absent reads as empty.
-pub struct CallFragment<'a> {
-    index: Option<u64>,
-    id: &'a str,
-    name: &'a str,
-    pub arguments: Cow<'a, str>,
-    extra: Option<&'a Value>,
+/// A piece of a call. A string that the server has left out is empty.
+#[derive(Default)]
+pub struct CallFragment {
+    pub index: Option<u64>,
+    pub id: String,
+    pub name: String,
+    pub arguments: String,
+    pub extra: Option<Value>,
 }
 
 /// A call whose fragments are still arriving.
@@ -50,23 +49,7 @@ pub enum EmptyArguments {
     NotBegun,
 }
 
-impl<'a> CallFragment<'a> {
-    pub fn read(item: &'a Value) -> Self {
-        let function = &item["function"];
-        let arguments = match &function["arguments"] {
-            Value::String(text) => Cow::from(text),
-            Value::Null => Cow::from(""),
-            parsed => Cow::from(parsed.to_string()),
-        };
-        Self {
-            index: item["index"].as_u64(),
-            id: item["id"].as_str().unwrap_or_default(),
-            name: function["name"].as_str().unwrap_or_default(),
-            arguments,
-            extra: item.get("extra_content"),
-        }
-    }
-
+impl CallFragment {
     fn shares_id_with(&self, call: &PartialCall) -> bool {
         !self.id.is_empty() && self.id == call.id
     }
@@ -108,13 +91,13 @@ impl PartialCall {
     /// Adds a fragment's arguments. Of every other field, the first value to arrive is kept.
     fn extend(&mut self, fragment: &CallFragment) {
         if self.id.is_empty() {
-            self.id = fragment.id.to_owned();
+            self.id = fragment.id.clone();
         }
         if self.name.is_empty() {
-            self.name = fragment.name.to_owned();
+            self.name = fragment.name.clone();
         }
         if self.extra.is_none() {
-            self.extra = fragment.extra.cloned();
+            self.extra = fragment.extra.clone();
         }
         self.arguments += &fragment.arguments;
     }

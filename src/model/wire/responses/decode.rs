@@ -1,4 +1,4 @@
-//! Translates the events of a response into the chunks of a chat completion. Pure.
+//! Reads the events of a response. Pure.
 //!
 //! A server may stream an item in deltas, or give it only once it is done, or only in the finished
 //! response. Each part of the reply is passed on once, from whichever of these comes first.
@@ -7,21 +7,20 @@ use std::mem::take;
 
 use serde_json::{Map, Value, json};
 
-use crate::model::chat::SERVER_ITEMS;
-use crate::model::chat::assemble::fills_window;
+use crate::model::fault::Fault;
+use crate::model::reply::{CallFragment, Delta, Finish, UsageReport, fills_window};
+use crate::model::wire::{Decoder, gave_up, progress_in};
 
-/// The fields that mean the same beside an event as in a chunk. Two are llama-server's own.
-const SHARED_FIELDS: [&str; 3] = ["error", "prompt_progress", "timings"];
 /// What is kept of a message or a call. The log holds the rest of it already.
 const IDENTIFYING_FIELDS: [&str; 3] = ["type", "id", "phase"];
 const PARAGRAPH_BREAK: &str = "\n\n";
 
 #[derive(Default)]
-pub struct EventTranslator {
+pub struct EventDecoder {
     output_limit: Option<u64>,
     window: Option<u64>,
-    /// The chunks that the present event has come to.
-    chunks: Vec<Value>,
+    /// What the present event has come to.
+    deltas: Vec<Delta>,
     text: TextChannel,
     reasoning: TextChannel,
     calls: Vec<OpenCall>,
@@ -67,30 +66,23 @@ impl TextChannel {
     }
 }
 
-impl EventTranslator {
-    /// The limits are those of the request, in tokens.
-    pub fn new(output_limit: Option<u64>, window: Option<u64>) -> Self {
-        Self {
-            output_limit,
-            window,
-            ..Self::default()
+impl Decoder for EventDecoder {
+    fn decode(&mut self, event: &Value) -> Result<Vec<Delta>, Fault> {
+        if let Some(fault) = fault_in(&event["error"]) {
+            return Err(fault);
         }
-    }
-
-    pub fn translate(&mut self, event: &Value) -> Vec<Value> {
-        let shared = only(event, &SHARED_FIELDS);
-        if !shared.is_empty() {
-            self.chunks.push(shared.into());
-        }
+        self.deltas.extend(progress_in(event).map(Delta::Prefill));
+        let timings = UsageReport::of_timings(&event["timings"]);
+        self.deltas.push(Delta::Usage(timings));
         let delta = event["delta"].as_str().unwrap_or_default();
         match event["type"].as_str().unwrap_or_default() {
             "response.output_text.delta" | "response.refusal.delta" => {
                 let text = self.text.stream(delta);
-                self.push_delta(json!({"content": text}));
+                self.deltas.push(Delta::Text(text));
             }
             "response.reasoning_text.delta" | "response.reasoning_summary_text.delta" => {
                 let text = self.reasoning.stream(delta);
-                self.push_delta(json!({"reasoning_content": text}));
+                self.push_reasoning(text);
             }
             "response.reasoning_summary_part.added" => self.reasoning.needs_break = true,
             "response.output_item.added" if event["item"]["type"] == "function_call" => {
@@ -108,18 +100,31 @@ impl EventTranslator {
             }
             "response.output_item.done" => self.finish_item(&event["item"]),
             "response.completed" | "response.incomplete" | "response.failed" => {
-                self.finish(&event["response"]);
+                self.finish(&event["response"])?;
             }
-            "error" => self.chunks.push(json!({"error": event})),
+            "error" => return Err(fault_in(event).unwrap_or_else(gave_up)),
             // A server that does not stream sends the response by itself.
-            _ if event["object"] == "response" => self.finish(event),
+            _ if event["object"] == "response" => self.finish(event)?,
             _ => {}
         }
-        take(&mut self.chunks)
+        Ok(take(&mut self.deltas))
+    }
+}
+
+impl EventDecoder {
+    /// The limits are those of the request, in tokens.
+    pub fn new(output_limit: Option<u64>, window: Option<u64>) -> Self {
+        Self {
+            output_limit,
+            window,
+            ..Self::default()
+        }
     }
 
-    fn push_delta(&mut self, delta: Value) {
-        self.chunks.push(json!({"choices": [{"delta": delta}]}));
+    fn push_reasoning(&mut self, text: String) {
+        if !text.is_empty() {
+            self.deltas.push(Delta::Reasoning { text, field: None });
+        }
     }
 
     /// Begins a call unless it has begun, and gives its index.
@@ -137,9 +142,12 @@ impl EventTranslator {
             call_id: item["call_id"].clone(),
             has_arguments: false,
         });
-        let call =
-            json!({"index": index, "id": item["call_id"], "function": {"name": item["name"]}});
-        self.push_delta(json!({"tool_calls": [call]}));
+        self.deltas.push(Delta::Call(CallFragment {
+            index: Some(index as u64),
+            id: item["call_id"].as_str().unwrap_or_default().into(),
+            name: item["name"].as_str().unwrap_or_default().into(),
+            ..CallFragment::default()
+        }));
         index
     }
 
@@ -151,8 +159,11 @@ impl EventTranslator {
 
     fn push_arguments(&mut self, index: usize, arguments: &str) {
         self.calls[index].has_arguments |= !arguments.is_empty();
-        let call = json!({"index": index, "function": {"arguments": arguments}});
-        self.push_delta(json!({"tool_calls": [call]}));
+        self.deltas.push(Delta::Call(CallFragment {
+            index: Some(index as u64),
+            arguments: arguments.into(),
+            ..CallFragment::default()
+        }));
     }
 
     fn push_whole_arguments(&mut self, index: usize, holder: &Value) {
@@ -167,7 +178,7 @@ impl EventTranslator {
             Some("reasoning") => self.finish_reasoning(item),
             Some("message") => {
                 let text = self.text.end_item(&joined_texts(&item["content"], ""));
-                self.push_delta(json!({"content": text}));
+                self.deltas.push(Delta::Text(text));
                 self.keep_identity(item);
             }
             Some("function_call") => {
@@ -188,52 +199,50 @@ impl EventTranslator {
             &content
         };
         let text = self.reasoning.end_item(whole);
-        self.push_delta(json!({"reasoning_content": text}));
+        self.push_reasoning(text);
         // An item with neither is only a reference to what the server was told not to store.
         let is_encrypted = item["encrypted_content"]
             .as_str()
             .is_some_and(|text| !text.is_empty());
         if is_encrypted || !content.is_empty() {
-            self.push_delta(json!({SERVER_ITEMS: [item]}));
+            self.deltas.push(Delta::ServerItem(item.clone()));
         }
     }
 
     fn keep_identity(&mut self, item: &Value) {
         let mut identity = only(item, &IDENTIFYING_FIELDS);
         identity.retain(|_, value| value.is_string());
-        self.push_delta(json!({SERVER_ITEMS: [identity]}));
+        self.deltas.push(Delta::ServerItem(identity.into()));
     }
 
-    fn finish(&mut self, response: &Value) {
+    fn finish(&mut self, response: &Value) -> Result<(), Fault> {
         if response["status"] == "failed" || !response["error"].is_null() {
-            let choice = json!({"finish_reason": "error"});
-            self.chunks
-                .push(json!({"error": response["error"], "choices": [choice]}));
-            return;
+            return Err(fault_in(&response["error"]).unwrap_or_else(gave_up));
         }
         let output = response["output"].as_array().into_iter().flatten();
         for item in output.skip(self.finished_items) {
             self.finish_item(item);
         }
         let usage = &response["usage"];
-        self.chunks.push(json!({
-            "choices": [{"finish_reason": self.finish_reason(response)}],
-            "usage": {
-                "prompt_tokens": usage["input_tokens"],
-                "completion_tokens": usage["output_tokens"],
-                "prompt_tokens_details": usage["input_tokens_details"],
-            },
+        self.deltas.push(Delta::Usage(UsageReport {
+            prompt: usage["input_tokens"].as_u64(),
+            generated: usage["output_tokens"].as_u64(),
+            cached: usage["input_tokens_details"]["cached_tokens"].as_u64(),
+            ..UsageReport::default()
         }));
+        self.deltas
+            .push(Delta::Finish(self.finish_reason(response)));
+        Ok(())
     }
 
-    fn finish_reason(&self, response: &Value) -> &'static str {
+    fn finish_reason(&self, response: &Value) -> Finish {
         if response["incomplete_details"]["reason"] == "content_filter" {
-            "content_filter"
+            Finish::Filtered
         } else if response["status"] == "incomplete" || self.has_reached_a_limit(&response["usage"])
         {
-            "length"
+            Finish::Length
         } else {
-            "stop"
+            Finish::Stop
         }
     }
 
@@ -244,6 +253,10 @@ impl EventTranslator {
         self.output_limit.is_some_and(|limit| generated >= limit)
             || fills_window(total, self.window)
     }
+}
+
+fn fault_in(error: &Value) -> Option<Fault> {
+    Fault::in_stream(&json!({"error": error}))
 }
 
 /// Those of the named fields that an object has.

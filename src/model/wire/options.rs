@@ -1,16 +1,13 @@
-//! The body of a chat request, in the backend's dialect.
-//! Pure: the same history always gives the same bytes.
+//! The settings of a request, which servers take under the same names in every wire format. Pure.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::messages::MessageWriter;
-use crate::config::{Profile, Thinking, WireFormat, catalogue};
+use super::Body;
+use crate::config::{Profile, Thinking, catalogue};
 use crate::json::{merge, remove_path};
 use crate::model::backend::{Backend, Dialect};
-use crate::model::message::{Request, ToolSpec, ToolUse};
+use crate::model::message::{Request, ToolUse};
 use crate::model::{plain, step, thinking};
-
-type Body = Map<String, Value>;
 
 /// The options, each with its value, that make other templates than Qwen's keep earlier reasoning.
 /// They are those of GLM, Nemotron, LFM, Hunyuan and DeepSeek.
@@ -29,66 +26,48 @@ const MLX_OUTPUT_LIMIT: u64 = 32768;
 const VARIED_TEMPERATURE: f64 = 0.9;
 
 /// Everything beside the request itself that decides its body.
-pub struct ChatFormat<'a> {
+pub struct Options<'a> {
     pub backend: &'a Backend,
     pub profile: &'a Profile,
     pub thinking: Thinking,
     /// The most tokens of reasoning, where the server can enforce that.
     pub thinking_budget: Option<u64>,
+    /// The llama-server slot that must serve the request, if it matters.
+    pub slot: Option<u64>,
 }
 
-impl ChatFormat<'_> {
+impl Options<'_> {
     pub fn sees_images(&self) -> bool {
         self.profile.vision.unwrap_or(self.backend.found.vision)
     }
 
-    /// `slot` is the llama-server slot that must serve the request, if it matters.
-    pub fn body(&self, request: &Request, slot: Option<u64>) -> Value {
-        let mut body = self.conversation(request);
-        if let Some(slot) = slot {
+    /// Adds the server's own options, the sampling, `extra_body` and the constraints.
+    pub(super) fn add_settings(&self, body: &mut Body, request: &Request) {
+        if self.backend.dialect == Dialect::Llama {
+            body.insert("return_progress".into(), true.into());
+            body.insert("chat_template_kwargs".into(), self.template_options());
+        }
+        if let Some(slot) = self.slot {
             body.insert("id_slot".into(), slot.into());
         }
         let thinking = if request.prefix.is_plain {
             Thinking::Off
         } else {
-            self.limit_thinking(&mut body);
+            self.limit_thinking(body);
             self.thinking
         };
-        self.add_sampling(&mut body);
-        self.vary(&mut body, request);
+        self.add_sampling(body);
+        self.vary(body, request);
         if let Value::Object(effort) = self.effort(thinking) {
-            merge(&mut body, &effort);
+            merge(body, &effort);
         }
-        self.constrain(&mut body, request);
-        for path in &self.backend.refused {
-            remove_path(&mut body, path);
-        }
-        self.limit_output(&mut body, request.output_limit);
-        body.into()
+        self.constrain(body, request);
     }
 
-    /// The fields that every request has.
-    fn conversation(&self, request: &Request) -> Body {
-        let writer = MessageWriter {
-            backend: self.backend,
-            sees_images: self.sees_images(),
-            is_plain: request.prefix.is_plain,
-        };
-        let tools = &request.prefix.tools;
-        let mut body = Body::new();
-        body.insert("model".into(), json!(self.backend.model));
-        body.insert("messages".into(), writer.write(request).into());
-        if !tools.is_empty() && !writer.writes_calls_as_text() {
-            let tools = tools.iter().map(|tool| self.tool(tool));
-            body.insert("tools".into(), tools.collect());
+    pub(super) fn remove_refused(&self, body: &mut Body) {
+        for path in &self.backend.refused {
+            remove_path(body, path);
         }
-        body.insert("stream".into(), true.into());
-        body.insert("stream_options".into(), json!({"include_usage": true}));
-        if self.backend.dialect == Dialect::Llama {
-            body.insert("return_progress".into(), true.into());
-            body.insert("chat_template_kwargs".into(), self.template_options());
-        }
-        body
     }
 
     /// Without these, templates drop earlier reasoning at each user message, and the cache with it.
@@ -107,20 +86,17 @@ impl ChatFormat<'_> {
         self.backend.uses_steps && !request.prefix.tools.is_empty() && !request.prefix.is_plain
     }
 
+    /// The schema that holds the reply to a step of our own protocol, if it is to be one.
+    pub(super) fn step_schema(&self, request: &Request) -> Option<Value> {
+        // llama-server takes a grammar or a schema, and the user's own grammar comes first.
+        let has_grammar = self.profile.extra_body.contains_key("grammar");
+        (self.expects_step(request) && !has_grammar).then(|| step::schema(request))
+    }
+
     /// Holds the reply to what the request allows. None of this changes the prompt.
     fn constrain(&self, body: &mut Body, request: &Request) {
         if request.prefix.is_plain {
             body.insert("grammar".into(), plain::grammar(request).into());
-            return;
-        }
-        if self.expects_step(request) {
-            // llama-server takes a grammar or a schema, and the user's own grammar comes first.
-            if body.contains_key("grammar") {
-                return;
-            }
-            let schema = json!({"name": "step", "schema": step::schema(request)});
-            let format = json!({"type": "json_schema", "json_schema": schema});
-            body.insert("response_format".into(), format);
             return;
         }
         let choice = match request.tool_use {
@@ -163,12 +139,9 @@ impl ChatFormat<'_> {
     /// A first reply in plain code, and a choice, are the likeliest ones. Later ones differ.
     fn vary(&self, body: &mut Body, request: &Request) {
         let temperature = body.get("temperature").and_then(Value::as_f64);
-        if let Some(seed) = request.seed {
+        if request.seed.is_some() {
             let varied = temperature.unwrap_or(0.0).max(VARIED_TEMPERATURE);
             body.insert("temperature".into(), json!(varied));
-            if self.backend.wire_format == WireFormat::Chat {
-                body.insert("seed".into(), seed.into());
-            }
         } else if request.prefix.is_plain {
             let is_choice = request.form.is_some_and(|form| !form.choices.is_empty());
             let wanted = temperature.filter(|_| !is_choice).unwrap_or(0.0);
@@ -176,20 +149,15 @@ impl ChatFormat<'_> {
         }
     }
 
-    /// Sets the lowest of the request's, the profile's and `extra_body`'s output limits.
-    fn limit_output(&self, body: &mut Body, asked: Option<u64>) {
-        let refuses_old_name = self.backend.refused.iter().any(|name| name == "max_tokens");
-        let field = if self.backend.dialect == Dialect::OpenAi || refuses_old_name {
-            "max_completion_tokens"
-        } else {
-            "max_tokens"
-        };
-        let from_extra_body = body.get(field).and_then(Value::as_u64);
-        let limits = [asked, self.profile.max_tokens, from_extra_body];
+    /// The lowest of the request's, the profile's and `extra_body`'s output limits.
+    pub(super) fn output_limit(
+        &self,
+        request: &Request,
+        in_extra_body: Option<u64>,
+    ) -> Option<u64> {
+        let limits = [request.output_limit, self.profile.max_tokens, in_extra_body];
         let unless_told = (self.backend.dialect == Dialect::Mlx).then(|| self.limit_for_mlx());
-        if let Some(limit) = limits.into_iter().flatten().min().or(unless_told) {
-            body.insert(field.into(), limit.into());
-        }
+        limits.into_iter().flatten().min().or(unless_told)
     }
 
     /// Another server can pass for mlx_lm.server, and may refuse a limit that its window cannot hold.
@@ -228,23 +196,5 @@ impl ChatFormat<'_> {
             }
             (level, _) => json!({"reasoning_effort": level}),
         }
-    }
-
-    fn tool(&self, tool: &ToolSpec) -> Value {
-        let mut function = json!(tool);
-        if self.backend.bare_schemas {
-            flatten_parameters(&mut function["parameters"]);
-        }
-        json!({"type": "function", "function": function})
-    }
-}
-
-/// Leaves each parameter with only its type and its description.
-fn flatten_parameters(parameters: &mut Value) {
-    let Some(Value::Object(properties)) = parameters.get_mut("properties") else {
-        return;
-    };
-    for schema in properties.values_mut().filter_map(Value::as_object_mut) {
-        schema.retain(|key, _| key == "type" || key == "description");
     }
 }

@@ -1,53 +1,46 @@
-//! Translates the messages of a chat request into `input` items. Pure.
+//! Writes a conversation as `input` items. Pure.
 
 use serde_json::{Value, json};
 
 use crate::model::backend::{Backend, Dialect};
-use crate::model::chat::SERVER_ITEMS;
+use crate::model::wire::prompt::{Content, Part, PastCall, PastReply, Said};
 
-pub fn items(messages: Vec<Value>, backend: &Backend) -> Vec<Value> {
+pub fn items(said: Vec<Said>, backend: &Backend) -> Vec<Value> {
     let mut items = Vec::new();
-    for message in messages {
-        match message["role"].as_str() {
-            Some("assistant") => {
-                if let Some(reasoning) = plain_reasoning(&message, items.len(), backend) {
-                    items.push(reasoning);
-                }
-                items.extend(reply_items(&message));
+    for message in said {
+        match message {
+            Said::User(content) => items.push(prompt_item(content)),
+            Said::Assistant(reply) => {
+                items.extend(plain_reasoning(&reply, items.len(), backend));
+                items.extend(reply_items(&reply));
             }
-            Some("tool") => items.push(json!({
-                "type": "function_call_output",
-                "call_id": message["tool_call_id"],
-                "output": message["content"],
-            })),
-            _ => items.push(prompt_item(message)),
+            Said::Result { id, text } => {
+                items.push(json!({"type": "function_call_output", "call_id": id, "output": text}));
+            }
         }
     }
     items
 }
 
-fn prompt_item(mut message: Value) -> Value {
-    for part in message["content"].as_array_mut().into_iter().flatten() {
-        *part = if part["type"] == "image_url" {
-            let url = part["image_url"]["url"].take();
-            json!({"type": "input_image", "image_url": url, "detail": "auto"})
-        } else {
-            json!({"type": "input_text", "text": part["text"]})
-        };
-    }
-    message["type"] = "message".into();
-    message
+fn prompt_item(content: Content) -> Value {
+    let part = |part| match part {
+        Part::Text(text) => json!({"type": "input_text", "text": text}),
+        Part::Image { url } => json!({"type": "input_image", "image_url": url, "detail": "auto"}),
+    };
+    let content: Value = match content {
+        Content::Text(text) => text.into(),
+        Content::Parts(parts) => parts.into_iter().map(part).collect(),
+    };
+    json!({"role": "user", "content": content, "type": "message"})
 }
 
 /// An item for reasoning that we hold only as text. OpenAI takes no reasoning but its own.
-fn plain_reasoning(message: &Value, position: usize, backend: &Backend) -> Option<Value> {
-    let mut kept = list(&message[SERVER_ITEMS]).iter();
+fn plain_reasoning(reply: &PastReply, position: usize, backend: &Backend) -> Option<Value> {
+    let mut kept = reply.server_items.iter();
     if kept.any(|item| item["type"] == "reasoning") || !backend.dialect.renders_templates() {
         return None;
     }
-    let text = message
-        .get("reasoning_content")
-        .or(message.get("reasoning"))?;
+    let text = &reply.reasoning.as_ref()?.text;
     let mut item = json!({
         "type": "reasoning",
         "id": format!("rs_{position}"),
@@ -56,7 +49,7 @@ fn plain_reasoning(message: &Value, position: usize, backend: &Backend) -> Optio
     });
     // Ollama reads only this field, in which it keeps plain text.
     if backend.dialect == Dialect::Ollama {
-        item["encrypted_content"] = text.clone();
+        item["encrypted_content"] = json!(text);
     }
     Some(item)
 }
@@ -64,13 +57,13 @@ fn plain_reasoning(message: &Value, position: usize, backend: &Backend) -> Optio
 /// The items of a past reply. Those that this server gave keep their order and their ids.
 ///
 /// The text and the calls come from the log, since they may have been mended.
-fn reply_items(message: &Value) -> Vec<Value> {
-    let mut text = message["content"].as_str().filter(|text| !text.is_empty());
-    let mut calls = list(&message["tool_calls"]).iter().map(call_item);
+fn reply_items(reply: &PastReply) -> Vec<Value> {
+    let mut text = Some(reply.text.as_str()).filter(|text| !text.is_empty());
+    let mut calls = reply.calls.iter().map(call_item);
     let mut items = Vec::new();
     // The server refuses reasoning that no item follows, so it waits for one.
     let mut reasoning = Vec::new();
-    for kept in list(&message[SERVER_ITEMS]) {
+    for kept in &reply.server_items {
         let follower = match kept["type"].as_str() {
             Some("reasoning") => {
                 reasoning.push(kept.clone());
@@ -92,12 +85,12 @@ fn reply_items(message: &Value) -> Vec<Value> {
     items
 }
 
-fn call_item(call: &Value) -> Value {
+fn call_item(call: &PastCall) -> Value {
     json!({
         "type": "function_call",
-        "call_id": call["id"],
-        "name": call["function"]["name"],
-        "arguments": call["function"]["arguments"],
+        "call_id": call.id,
+        "name": call.name,
+        "arguments": call.arguments,
     })
 }
 
@@ -115,8 +108,4 @@ fn output_message(kept: &Value, text: &str) -> Value {
     message["content"] =
         json!([{"type": "output_text", "text": text, "annotations": [], "logprobs": []}]);
     message
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }

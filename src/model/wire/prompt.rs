@@ -1,4 +1,4 @@
-//! The `messages` of a chat request. Pure.
+//! The conversation as a backend is to get it, before any wire format has spelt it. Pure.
 //!
 //! In our own tool protocol the tools are described in the system prompt, and calls and results
 //! go as plain messages. In either protocol the messages take a form that the chat template shows
@@ -7,72 +7,145 @@
 use std::borrow::Cow;
 
 use do_something_launcher::units::digest;
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
-use super::SERVER_ITEMS;
+use super::Options;
 use crate::config::WireFormat;
 use crate::model::backend::{Backend, Dialect};
-use crate::model::message::{Call, Image, Message, Prefix, Reply, Request};
+use crate::model::message::{Call, Image, Message, Prefix, Reply, Request, ToolSpec};
 use crate::model::{plain, shield, step};
 
 /// Mistral's templates demand that a call's id is this many letters or digits.
 const MISTRAL_ID_LENGTH: usize = 9;
 
-pub struct MessageWriter<'a> {
-    pub backend: &'a Backend,
-    pub sees_images: bool,
-    pub is_plain: bool,
+pub struct Prompt {
+    /// It is `None` where it opens the first message instead.
+    pub system: Option<String>,
+    pub said: Vec<Said>,
+    /// The tools that the server is to describe.
+    pub tools: Vec<ToolSpec>,
 }
 
-impl MessageWriter<'_> {
+pub enum Said {
+    User(Content),
+    Assistant(PastReply),
+    Result { id: String, text: String },
+}
+
+pub enum Content {
+    Text(String),
+    Parts(Vec<Part>),
+}
+
+pub enum Part {
+    Text(String),
+    Image { url: String },
+}
+
+pub struct PastReply {
+    pub text: String,
+    pub reasoning: Option<PastReasoning>,
+    /// What this server gave with the reply, and wants back.
+    pub server_items: Vec<Value>,
+    pub calls: Vec<PastCall>,
+}
+
+pub struct PastReasoning {
+    pub text: String,
+    /// The name that the server has for it.
+    pub field: String,
+}
+
+pub struct PastCall {
+    pub id: String,
+    pub name: String,
+    /// A JSON object.
+    pub arguments: String,
+    pub extra: Option<Value>,
+}
+
+impl Prompt {
+    pub fn of(request: &Request, options: &Options) -> Self {
+        let writer = Writer {
+            backend: options.backend,
+            sees_images: options.sees_images(),
+            is_plain: request.prefix.is_plain,
+        };
+        let mut said = writer.write(request);
+        let mut system = Some(writer.system_prompt(request.prefix));
+        if let Some(system) = system.take_if(|_| options.backend.quirks().misplaces_system) {
+            open_first_prompt_with(system, &mut said);
+        }
+        let tools = request.prefix.tools.iter();
+        let tools = tools.filter(|_| !writer.writes_calls_as_text());
+        Self {
+            system,
+            said,
+            tools: tools.map(|tool| writer.tool(tool)).collect(),
+        }
+    }
+}
+
+struct Writer<'a> {
+    backend: &'a Backend,
+    sees_images: bool,
+    is_plain: bool,
+}
+
+impl Writer<'_> {
     /// Whether calls and results go as plain messages, in a protocol of our own.
-    pub fn writes_calls_as_text(&self) -> bool {
+    fn writes_calls_as_text(&self) -> bool {
         self.backend.uses_steps || self.is_plain
     }
 
-    pub fn write(&self, request: &Request) -> Vec<Value> {
-        let system = self.system_prompt(request.prefix);
+    fn write(&self, request: &Request) -> Vec<Said> {
         let mut messages = Cow::Borrowed(request.messages);
         if self.backend.takes_one_call_to_a_reply() && !self.writes_calls_as_text() {
             messages = one_call_to_a_reply(request.messages).into();
         }
-        let mut wire = vec![json!({"role": "system", "content": system})];
+        let mut said = Vec::new();
         for message in messages.iter() {
             match message {
                 // A small model would copy a filler, so the messages around it are joined.
                 Message::Assistant(reply) if self.is_plain && *reply == Reply::filler() => {}
                 Message::User { text, images } if self.is_plain => {
                     let text = plain::with_further_commands(text);
-                    push_from_user(&mut wire, self.content(&text, images), "\n\n");
+                    push_from_user(&mut said, self.content(&text, images), "\n\n");
                 }
                 Message::Result { text, .. } if self.is_plain => {
-                    push_from_user(&mut wire, shield::raise(text).into(), "\n\n");
+                    push_from_user(&mut said, self.content(text, &[]), "\n\n");
                 }
                 Message::User { text, images } if self.backend.uses_steps => {
                     let text = step::with_further_tools(text, &request.prefix.tools);
-                    wire.push(json!({"role": "user", "content": self.content(&text, images)}));
+                    said.push(Said::User(self.content(&text, images)));
                 }
-                Message::User { text, images } => {
-                    wire.push(json!({"role": "user", "content": self.content(text, images)}));
-                }
-                Message::Assistant(reply) => wire.push(self.assistant(reply)),
+                Message::User { text, images } => said.push(Said::User(self.content(text, images))),
+                Message::Assistant(reply) => said.push(Said::Assistant(self.assistant(reply))),
                 Message::Result { text, .. } if self.backend.uses_steps => {
                     let text =
                         format!("<tool_response>\n{}\n</tool_response>", shield::raise(text));
-                    push_from_user(&mut wire, text.into(), "\n");
+                    push_from_user(&mut said, Content::Text(text), "\n");
                 }
-                Message::Result { id, text } => wire.push(object([
-                    ("role", "tool".into()),
-                    ("tool_call_id", self.call_id(id).into()),
-                    ("content", shield::raise(text).into()),
-                ])),
+                Message::Result { id, text } => said.push(Said::Result {
+                    id: self.call_id(id),
+                    text: shield::raise(text).into_owned(),
+                }),
             }
         }
-        if self.backend.quirks().misplaces_system {
-            wire.remove(0);
-            open_first_prompt_with(&system, &mut wire);
+        said
+    }
+
+    /// A server that has refused the schemas gets only each parameter's type and description.
+    fn tool(&self, tool: &ToolSpec) -> ToolSpec {
+        let mut tool = tool.clone();
+        if self.backend.bare_schemas
+            && let Some(Value::Object(properties)) = tool.parameters.get_mut("properties")
+        {
+            for schema in properties.values_mut().filter_map(Value::as_object_mut) {
+                schema.retain(|key, _| key == "type" || key == "description");
+            }
         }
-        wire
+        tool
     }
 
     /// What is the same in every project comes first, so that it stays cached.
@@ -90,55 +163,47 @@ impl MessageWriter<'_> {
     }
 
     /// A user's message. A model without vision is only told that there are images.
-    fn content(&self, text: &str, images: &[Image]) -> Value {
+    fn content(&self, text: &str, images: &[Image]) -> Content {
         let mut text = shield::raise(text).into_owned();
         if images.is_empty() || !self.sees_images {
             for image in images {
                 text += &format!("\n[image: {}]", image.mime);
             }
-            return text.into();
+            return Content::Text(text);
         }
-        let mut parts = vec![json!({"type": "text", "text": text})];
+        let mut parts = vec![Part::Text(text)];
         for image in images {
             let url = format!("data:{};base64,{}", image.mime, image.data);
-            parts.push(json!({"type": "image_url", "image_url": {"url": url}}));
+            parts.push(Part::Image { url });
         }
-        parts.into()
+        Content::Parts(parts)
     }
 
-    fn assistant(&self, reply: &Reply) -> Value {
+    fn assistant(&self, reply: &Reply) -> PastReply {
         let mut reply = Cow::Borrowed(reply);
         if self.backend.speaks_harmony() {
             self.suit_to_harmony(reply.to_mut());
         }
-        let mut message = json!({"role": "assistant", "content": reply.text});
-        if let Some(field) = self.field_for_reasoning(&reply) {
-            message[field] = json!(reply.reasoning);
+        let (text, calls) = if self.is_plain {
+            (shield_once(&plain::write_reply(&reply)), Vec::new())
+        } else if self.backend.uses_steps {
+            (shield_once(&step::write_steps(&reply)), Vec::new())
+        } else {
+            let calls = reply.calls.iter().map(|call| self.call(call));
+            (reply.text.clone(), calls.collect())
+        };
+        let reasoning = self.field_for_reasoning(&reply).map(|field| PastReasoning {
+            text: reply.reasoning.clone(),
+            field: field.to_owned(),
+        });
+        let kept = reply.server_items.as_ref();
+        let kept = kept.filter(|kept| self.backend.issuer().as_ref() == Some(&kept.issuer));
+        PastReply {
+            text,
+            reasoning,
+            server_items: kept.map(|kept| kept.items.clone()).unwrap_or_default(),
+            calls,
         }
-        if let Some(kept) = &reply.server_items
-            && self.backend.issuer().as_ref() == Some(&kept.issuer)
-        {
-            message[SERVER_ITEMS] = json!(kept.items);
-        }
-        if self.is_plain {
-            message["content"] = shield_once(&plain::write_reply(&reply)).into();
-            return message;
-        }
-        if self.backend.uses_steps {
-            message["content"] = shield_once(&step::write_steps(&reply)).into();
-            return message;
-        }
-        if reply.calls.is_empty() {
-            return message;
-        }
-        message["tool_calls"] = reply.calls.iter().map(|call| self.call(call)).collect();
-        // TGI takes either content or calls, and prefers even an empty content.
-        if self.backend.dialect == Dialect::Tgi
-            && let Some(fields) = message.as_object_mut()
-        {
-            fields.shift_remove("content");
-        }
-        message
     }
 
     /// Where a past reply's reasoning goes, if it is sent back. That is mostly where it came.
@@ -175,20 +240,14 @@ impl MessageWriter<'_> {
         }
     }
 
-    fn call(&self, call: &Call) -> Value {
-        let function = object([
-            ("name", call.name.as_str().into()),
-            ("arguments", arguments(call).into()),
-        ]);
-        let mut wire = object([
-            ("id", self.call_id(&call.id).into()),
-            ("type", "function".into()),
-            ("function", function),
-        ]);
-        if let Some(extra) = &call.extra {
-            wire["extra_content"] = extra.clone();
+    fn call(&self, call: &Call) -> PastCall {
+        let arguments = serde_json::to_string(&call.arguments).expect("the keys are strings");
+        PastCall {
+            id: self.call_id(&call.id),
+            name: call.name.clone(),
+            arguments: shield_once(&arguments),
+            extra: call.extra.clone(),
         }
-        wire
     }
 
     /// A server's own ids go back as they came, unless Mistral's template would refuse them.
@@ -238,27 +297,19 @@ fn one_call_to_a_reply(messages: &[Message]) -> Vec<Message> {
 }
 
 /// Puts the system prompt at the start of the first message, which is always the user's.
-fn open_first_prompt_with(system: &str, wire: &mut Vec<Value>) {
-    let Some(first) = wire.first_mut() else {
-        wire.push(json!({"role": "user", "content": system}));
-        return;
+fn open_first_prompt_with(system: String, said: &mut Vec<Said>) {
+    let text = match said.first_mut() {
+        Some(Said::User(Content::Text(text))) => Some(text),
+        Some(Said::User(Content::Parts(parts))) => match parts.first_mut() {
+            Some(Part::Text(text)) => Some(text),
+            _ => None,
+        },
+        _ => None,
     };
-    let text = match &mut first["content"] {
-        Value::Array(parts) => &mut parts[0]["text"],
-        text => text,
-    };
-    *text = format!("{system}\n\n{}", text.as_str().unwrap_or_default()).into();
-}
-
-/// Unlike `json!`, this moves the values in. A long history has thousands of them to a request.
-fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
-    Value::Object(Map::from_iter(
-        fields.map(|(name, value)| (name.into(), value)),
-    ))
-}
-
-fn arguments(call: &Call) -> String {
-    shield_once(&serde_json::to_string(&call.arguments).expect("the keys are strings"))
+    match text {
+        Some(text) => *text = format!("{system}\n\n{text}"),
+        None => said.insert(0, Said::User(Content::Text(system))),
+    }
 }
 
 /// The model may have copied a control token out of a file with or without its mark.
@@ -267,19 +318,23 @@ fn shield_once(written_by_model: &str) -> String {
 }
 
 /// Adds a user's message. It joins one that stands before it, because roles must alternate.
-fn push_from_user(wire: &mut Vec<Value>, content: Value, separator: &str) {
-    let earlier = wire.pop_if(|last| last["role"] == "user");
-    let content = match (earlier.map(|mut it| it["content"].take()), content) {
-        (None, content) => content,
-        (Some(Value::String(earlier)), Value::String(text)) => (earlier + separator + &text).into(),
-        (Some(earlier), content) => [as_parts(earlier), as_parts(content)].concat().into(),
+fn push_from_user(said: &mut Vec<Said>, content: Content, separator: &str) {
+    let earlier = said.pop_if(|last| matches!(last, Said::User(_)));
+    let joined = match (earlier, content) {
+        (Some(Said::User(Content::Text(earlier))), Content::Text(text)) => {
+            Content::Text(earlier + separator + &text)
+        }
+        (Some(Said::User(earlier)), content) => {
+            Content::Parts(parts_of(earlier).chain(parts_of(content)).collect())
+        }
+        (_, content) => content,
     };
-    wire.push(json!({"role": "user", "content": content}));
+    said.push(Said::User(joined));
 }
 
-fn as_parts(content: Value) -> Vec<Value> {
+fn parts_of(content: Content) -> impl Iterator<Item = Part> {
     match content {
-        Value::Array(parts) => parts,
-        text => vec![json!({"type": "text", "text": text})],
+        Content::Parts(parts) => parts.into_iter(),
+        Content::Text(text) => vec![Part::Text(text)].into_iter(),
     }
 }
