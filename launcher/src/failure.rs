@@ -39,7 +39,7 @@ pub enum Kind {
 
 impl Kind {
     /// Whether starting again unchanged cannot help.
-    pub fn is_lasting(self) -> bool {
+    pub(crate) fn is_lasting(self) -> bool {
         matches!(
             self,
             Self::Engine | Self::Model | Self::Flag | Self::Port | Self::Weights
@@ -230,7 +230,7 @@ impl Failure {
     }
 
     /// Explains an exit from its status and the lines that were logged.
-    pub fn of_exit(status: Option<ExitStatus>, lines: &[impl AsRef<str>]) -> Self {
+    pub(crate) fn of_exit(status: Option<ExitStatus>, lines: &[impl AsRef<str>]) -> Self {
         let lines: Vec<&str> = lines
             .iter()
             .map(|line| line.as_ref().trim())

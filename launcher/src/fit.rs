@@ -4,11 +4,11 @@ use crate::machine::Machine;
 use crate::units::{GIB, MIB, size};
 
 /// The context that a model gets if memory allows, in tokens.
-pub const AIM: u64 = 65536;
+pub(crate) const AIM: u64 = 65536;
 /// The least context with which an agent works well.
 pub const ENOUGH: u64 = 32768;
 /// The least context that we ever choose.
-pub const LEAST: u64 = 4096;
+pub(crate) const LEAST: u64 = 4096;
 
 /// The contexts to fall back on when [`ENOUGH`] does not fit.
 const TIGHT_CONTEXTS: [u64; 3] = [16384, 8192, LEAST];

@@ -47,7 +47,7 @@ pub struct Device {
 
 impl Device {
     /// Reads the output of `--list-devices`.
-    pub fn parse_list(text: &str) -> Vec<Self> {
+    pub(crate) fn parse_list(text: &str) -> Vec<Self> {
         text.lines()
             .skip_while(|line| !line.starts_with("Available devices"))
             .filter_map(Self::parse_line)
@@ -71,7 +71,7 @@ impl Device {
 
     /// Whether its memory is the machine's own RAM. The engine does not say, so this goes by the
     /// name.
-    pub fn shares_ram(&self) -> bool {
+    pub(crate) fn shares_ram(&self) -> bool {
         self.is_metal() || self.has_any(INTEGRATED_GPU_NAMES) || self.is_numbered_radeon_apu()
     }
 
@@ -146,7 +146,7 @@ pub enum Gpu {
 }
 
 /// The best GPU that the hardware has, whether or not an engine can use it.
-pub fn gpu_hardware() -> Option<Gpu> {
+pub(crate) fn gpu_hardware() -> Option<Gpu> {
     if cfg!(all(target_os = "macos", target_arch = "aarch64")) {
         return Some(Gpu::Apple);
     }

@@ -19,7 +19,7 @@ pub fn home() -> PathBuf {
 }
 
 /// The path in an environment variable, if that is set and not empty.
-pub fn from_env(name: &str) -> Option<PathBuf> {
+pub(crate) fn from_env(name: &str) -> Option<PathBuf> {
     let value = std::env::var_os(name)?;
     if value.is_empty() {
         return None;
@@ -42,7 +42,7 @@ pub fn config_home() -> PathBuf {
 }
 
 /// The user's folder for the caches of all programs.
-pub fn cache_home() -> PathBuf {
+pub(crate) fn cache_home() -> PathBuf {
     from_env("XDG_CACHE_HOME").unwrap_or_else(|| home().join(".cache"))
 }
 
@@ -90,7 +90,7 @@ pub fn log() -> PathBuf {
 
 /// A file that exists from `stop` until the next prompt, so that opening a thread does not load
 /// the model again.
-pub fn stop_marker() -> PathBuf {
+pub(crate) fn stop_marker() -> PathBuf {
     run().join("stopped")
 }
 

@@ -92,7 +92,7 @@ impl Probe {
     }
 
     /// Whether the server can generate, or `None` if it does not answer in time.
-    pub async fn one_token(&self, timeout: Duration) -> Option<bool> {
+    pub(crate) async fn one_token(&self, timeout: Duration) -> Option<bool> {
         let request = json!({
             "model": self.model,
             "prompt": "Hi",
@@ -107,7 +107,7 @@ impl Probe {
 }
 
 /// Whether a process or its descendants use the CPU or the disk right now.
-pub async fn computes(pid: u32) -> bool {
+pub(crate) async fn computes(pid: u32) -> bool {
     let before = Usage::of_tree(pid);
     tokio::time::sleep(USAGE_SAMPLE).await;
     let after = Usage::of_tree(pid);

@@ -22,7 +22,7 @@ impl FileStamp {
     }
 
     /// Whether another version of the file is at its path now.
-    pub fn is_replaced(&self) -> bool {
+    pub(crate) fn is_replaced(&self) -> bool {
         Self::of(&self.path).is_some_and(|now| now != *self)
     }
 }

@@ -14,7 +14,6 @@ use crate::{paths, stamp, unix};
 
 /// Groups of flags, by the name of what they set. A group is used whole or not at all.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Tuning {
     /// An example is `threads`, with the flags `-t 4`.
     pub settings: BTreeMap<String, Vec<String>>,

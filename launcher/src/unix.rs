@@ -165,7 +165,7 @@ pub fn is_root() -> bool {
 
 /// A short path for this user alone. It is not under `TMPDIR`, which differs between an editor and
 /// a terminal.
-pub fn private_temp() -> PathBuf {
+pub(crate) fn private_temp() -> PathBuf {
     PathBuf::from(format!("/tmp/do-something-{}", Uid::effective()))
 }
 
@@ -195,7 +195,7 @@ pub fn private_file() -> OpenOptions {
 }
 
 /// Lets only this user read a file.
-pub fn make_private(file: &Path) -> io::Result<()> {
+pub(crate) fn make_private(file: &Path) -> io::Result<()> {
     fs::set_permissions(file, fs::Permissions::from_mode(PRIVATE_FILE_MODE))
 }
 

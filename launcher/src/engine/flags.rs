@@ -31,7 +31,7 @@ impl Flags {
     }
 
     /// Whether `args` sets the option that `flag` spells, under any of its names.
-    pub fn set_in(&self, flag: &str, args: &[String]) -> bool {
+    pub(crate) fn set_in(&self, flag: &str, args: &[String]) -> bool {
         let spellings = self.spellings_of(flag).unwrap_or_default();
         args.iter()
             .any(|arg| arg == flag || spellings.contains(arg))

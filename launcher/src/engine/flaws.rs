@@ -19,7 +19,6 @@ const WANTED_OPTIONS: [&str; 3] = ["--cache-ram", "--fit", "--spec-type"];
 
 /// One way in which a build falls short.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Flaw {
     /// It was compiled without these vector instructions, which the processor has.
     NoVectorInstructions(&'static str),

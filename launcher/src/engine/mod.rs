@@ -128,7 +128,7 @@ impl Engine {
     }
 
     /// The failure for an engine that the system cannot run.
-    pub fn cannot_run(&self, error: &io::Error) -> Failure {
+    pub(crate) fn cannot_run(&self, error: &io::Error) -> Failure {
         Failure::new(
             Kind::Engine,
             format!("`{}` does not run: {error}", self.program.display()),

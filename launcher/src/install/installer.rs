@@ -12,7 +12,6 @@ use crate::engine::{Engine, Env, Flaw};
 use crate::{paths, unix};
 
 /// The ways to get the best engine for this machine.
-#[non_exhaustive]
 pub struct Installer {
     choices: Vec<Choice>,
     env: Env,
@@ -23,7 +22,6 @@ pub struct Installer {
 }
 
 /// An engine that has been installed, and seen to run.
-#[non_exhaustive]
 pub struct Installed {
     /// Its program.
     pub program: PathBuf,
@@ -117,8 +115,10 @@ impl Installer {
                 let unpacked = Unpacked::fetch(ending, show).await?;
                 (unpacked.program.clone(), Some(unpacked))
             }
-            Method::Command(manager, _) => {
-                choice.method.install(show).await?;
+            Method::Command(manager, args) => {
+                let mut command = tokio::process::Command::new(manager);
+                command.args(args);
+                super::run(command, show).await?;
                 (self.program_installed_by(manager)?, None)
             }
         };

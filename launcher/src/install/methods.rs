@@ -26,7 +26,7 @@ pub struct Choice {
 }
 
 impl Platform {
-    pub fn of_this_machine(env: &Env) -> Self {
+    pub(crate) fn of_this_machine(env: &Env) -> Self {
         Self {
             is_macos: cfg!(target_os = "macos"),
             is_arm: cfg!(target_arch = "aarch64"),

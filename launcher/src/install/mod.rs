@@ -12,9 +12,6 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 
 pub use self::installer::{Installed, Installer};
-use self::methods::Platform;
-use self::release::Unpacked;
-use crate::engine::Env;
 use crate::paths;
 use crate::unix::{self, Group};
 
@@ -35,11 +32,6 @@ pub enum Method {
 }
 
 impl Method {
-    /// The best way for this machine's system, GPU and package managers.
-    pub fn for_this_machine(env: &Env) -> Self {
-        Platform::of_this_machine(env).choices().remove(0).method
-    }
-
     /// A short name for messages.
     fn name(&self) -> String {
         match self {
@@ -60,23 +52,11 @@ impl Method {
             ),
         }
     }
-
-    /// Installs llama.cpp, and unlike [`Installer`] does not check it. `show` gets each line of progress.
-    pub async fn install(&self, show: &(dyn Fn(String) + Sync)) -> Result<()> {
-        unix::private_dir(&paths::engines())?;
-        match self {
-            Self::Command(program, args) => {
-                let mut command = Command::new(program);
-                command.args(args);
-                run(command, show).await
-            }
-            Self::Release(ending) => Unpacked::fetch(ending, show).await?.keep().map(drop),
-        }
-    }
 }
 
 /// Runs an installer, and shows its output as progress.
 async fn run(mut command: Command, show: Show<'_>) -> Result<()> {
+    unix::private_dir(&paths::engines())?;
     let name = command.as_std().get_program().display().to_string();
     command.stdin(Stdio::null()).current_dir(paths::engines());
     let (mut group, pipe) =

@@ -11,7 +11,6 @@ const DRAFT_WORDS: [&str; 4] = ["mtp", "eagle3", "dflash", "dspark"];
 
 /// What a side file is for.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum SideFile {
     /// It lets the model see images.
     Projector,

@@ -15,7 +15,7 @@ pub(crate) struct Address<'a> {
 
 impl<'a> Address<'a> {
     /// The port that has the system pick a free one.
-    pub const ANY_PORT: u16 = 0;
+    pub(crate) const ANY_PORT: u16 = 0;
 
     /// The address that a spec asks for.
     pub fn of(spec: &'a Spec) -> Self {

@@ -12,7 +12,7 @@ use crate::models::{self, gguf, scan};
 const ROUTER_DEPTH: usize = 2;
 
 /// The shape of the spec's one model, with its vision projector counted as weights.
-pub fn chat_model_shape(spec: &Spec) -> Result<Shape, Failure> {
+pub(crate) fn chat_model_shape(spec: &Spec) -> Result<Shape, Failure> {
     let header = gguf::read(&spec.model)?;
     // A draft head's header is like its model's, so only the start of its name tells.
     let is_draft_head = matches!(
@@ -35,13 +35,13 @@ pub fn chat_model_shape(spec: &Spec) -> Result<Shape, Failure> {
     Ok(shape)
 }
 
-pub fn projector_bytes(spec: &Spec) -> u64 {
+pub(crate) fn projector_bytes(spec: &Spec) -> u64 {
     let metadata = spec.mmproj.as_ref().and_then(|path| path.metadata().ok());
     metadata.map_or(0, |metadata| metadata.len())
 }
 
 /// The shape of the largest model in a folder, since a router gives every model the same flags.
-pub fn router_shape(folder: &Path) -> Result<Shape, Failure> {
+pub(crate) fn router_shape(folder: &Path) -> Result<Shape, Failure> {
     let mut found = scan::under(folder);
     found.retain(|model| router_finds(folder, &model.path));
     let shapes = found.into_iter().map(|model| model.shape);
@@ -60,7 +60,7 @@ pub fn router_shape(folder: &Path) -> Result<Shape, Failure> {
 }
 
 /// The models in a folder that lie too deep for a router to find.
-pub fn beyond_router(folder: &Path) -> Vec<PathBuf> {
+pub(crate) fn beyond_router(folder: &Path) -> Vec<PathBuf> {
     let paths = scan::under(folder).into_iter().map(|model| model.path);
     paths.filter(|path| !router_finds(folder, path)).collect()
 }

@@ -47,7 +47,7 @@ pub struct Spec {
 impl Spec {
     /// Whether one server can serve both. The environment differs between windows, so it does not
     /// count.
-    pub fn same_server(&self, other: &Self) -> bool {
+    pub(crate) fn same_server(&self, other: &Self) -> bool {
         let same_engine = match (&self.binary, &other.binary) {
             (Some(ours), Some(theirs)) => ours == theirs,
             _ => true,

@@ -37,7 +37,7 @@ impl Plan {
     ///
     /// A long context is halved first. Then come the cache type and the batch, and only then a
     /// context of less than [`fit::ENOUGH`].
-    pub fn step_down(&mut self, kind: Kind) -> Option<String> {
+    pub(crate) fn step_down(&mut self, kind: Kind) -> Option<String> {
         if kind == Kind::Batch && self.can_shrink_batch() {
             Some(self.shrink_batch())
         } else if self.can_shrink_context_above(fit::ENOUGH) {

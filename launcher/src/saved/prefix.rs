@@ -23,7 +23,6 @@ const MAX_KEPT: usize = 8;
 const LEAST_FREE_SPACE: u64 = 2 * GIB;
 
 /// The saved prefixes that suit the managed server. Use it only while you hold a grant.
-#[non_exhaustive]
 pub struct PrefixCache {
     api: Api,
     /// The digest of all that a saved cache depends on, beside its text. The server itself refuses

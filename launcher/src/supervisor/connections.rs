@@ -12,7 +12,7 @@ use crate::protocol::Wire;
 use crate::unix;
 
 /// The pause after a failed accept, such as when no file descriptor is free.
-pub const ACCEPT_RETRY: Duration = Duration::from_millis(100);
+pub(crate) const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
 /// Accepts connections for ever, and gives each a task.
 pub async fn accept(listener: unix::Listener, dispatcher: Arc<Dispatcher>) {

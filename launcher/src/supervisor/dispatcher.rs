@@ -38,7 +38,7 @@ pub struct Admission {
 
 impl Admission {
     /// Waits until the server's process has ended, and gives the fault if it is being restarted.
-    pub async fn end_of_run(&mut self) -> Option<Kind> {
+    pub(crate) async fn end_of_run(&mut self) -> Option<Kind> {
         self.run_ends.changed().await.ok()?;
         *self.run_ends.borrow()
     }
@@ -143,7 +143,7 @@ impl Dispatcher {
     }
 
     /// Waits until a request at the door may go to the server. The error says why it never will.
-    pub async fn knock(&self, id: VisitorId, company: Company) -> Result<Admission, String> {
+    pub(crate) async fn knock(&self, id: VisitorId, company: Company) -> Result<Admission, String> {
         let (sender, news) = oneshot::channel();
         self.lock().visitors.insert(id, sender);
         self.submit(Input::VisitorKnocked(id, company));
@@ -151,17 +151,17 @@ impl Dispatcher {
     }
 
     /// See [`Scheduler::availability`].
-    pub fn availability(&self) -> Availability {
+    pub(crate) fn availability(&self) -> Availability {
         self.lock().scheduler.availability()
     }
 
     /// See [`Scheduler::door_url`].
-    pub fn door_url(&self) -> Option<String> {
+    pub(crate) fn door_url(&self) -> Option<String> {
         self.lock().scheduler.door_url()
     }
 
     /// See [`Scheduler::earliest_admission`].
-    pub fn earliest_admission(&self) -> Option<Instant> {
+    pub(crate) fn earliest_admission(&self) -> Option<Instant> {
         self.lock().scheduler.earliest_admission()
     }
 
@@ -174,13 +174,13 @@ impl Dispatcher {
     }
 
     /// Forgets a closed connection, which frees any slot that it held.
-    pub fn disconnect(&self, id: ConnectionId) {
+    pub(crate) fn disconnect(&self, id: ConnectionId) {
         self.lock().connections.remove(&id);
         self.submit(Input::Disconnected(id));
     }
 
     /// Returns once no input has come for `period`.
-    pub async fn wait_for_quiet(&self, period: Duration) {
+    pub(crate) async fn wait_for_quiet(&self, period: Duration) {
         loop {
             let quiet_for = self.lock().last_input.elapsed();
             if quiet_for >= period {
@@ -191,12 +191,12 @@ impl Dispatcher {
     }
 
     /// See [`Scheduler::quietest_request`].
-    pub fn quietest_request(&self) -> Option<QuietestRequest> {
+    pub(crate) fn quietest_request(&self) -> Option<QuietestRequest> {
         self.lock().scheduler.quietest_request()
     }
 
     /// See [`Scheduler::has_progress_since`].
-    pub fn has_progress_since(&self, time: Instant) -> bool {
+    pub(crate) fn has_progress_since(&self, time: Instant) -> bool {
         self.lock().scheduler.has_progress_since(time)
     }
 

@@ -29,7 +29,7 @@ pub struct Locks {
 
 impl Locks {
     /// Takes both locks, unless another supervisor runs or is starting.
-    pub fn try_take() -> Result<Option<Self>> {
+    pub(crate) fn try_take() -> Result<Option<Self>> {
         let Some(start) = try_lock(START_LOCK)? else {
             return Ok(None);
         };
@@ -40,7 +40,7 @@ impl Locks {
     }
 
     /// Takes both locks, and has an agent's supervisor exit if it holds them.
-    pub async fn take_over() -> Result<Self> {
+    pub(crate) async fn take_over() -> Result<Self> {
         // The start lock comes first, so that no agent starts a supervisor while the old one exits.
         let start = loop {
             match try_lock(START_LOCK)? {
@@ -81,7 +81,7 @@ async fn retire_running_supervisor() -> Result<()> {
 /// Waits for the lock that a server holds as its stdin. Gives `None` if it cannot be had at all.
 ///
 /// The wait makes sure that a server left by a killed supervisor is gone before ours starts.
-pub async fn lock_for_server() -> Option<File> {
+pub(crate) async fn lock_for_server() -> Option<File> {
     let path = server_lock();
     let started = Instant::now();
     loop {

@@ -27,7 +27,7 @@ impl Log {
     }
 
     /// Makes events go to stderr too.
-    pub fn with_echo(self) -> Self {
+    pub(crate) fn with_echo(self) -> Self {
         Self { echo: true, ..self }
     }
 
@@ -44,7 +44,7 @@ impl Log {
     }
 
     /// Writes a line that is marked as the supervisor's and not the server's.
-    pub fn own_line(&self, line: &str) {
+    pub(crate) fn own_line(&self, line: &str) {
         self.line(&format!("[do-something] {line}"));
     }
 

@@ -86,7 +86,7 @@ impl Queue {
     }
 
     /// The tickets of one connection.
-    pub fn of_connection(&mut self, id: ConnectionId) -> impl Iterator<Item = &mut Ticket> {
+    pub(crate) fn of_connection(&mut self, id: ConnectionId) -> impl Iterator<Item = &mut Ticket> {
         self.iter_mut().filter(move |ticket| ticket.id == id)
     }
 
@@ -96,7 +96,7 @@ impl Queue {
     }
 
     /// Removes the tickets that `matches` picks, and sends each of them `reply`.
-    pub fn dismiss(
+    pub(crate) fn dismiss(
         &mut self,
         matches: impl Fn(&Ticket) -> bool,
         reply: &Reply,
@@ -112,7 +112,7 @@ impl Queue {
     }
 
     /// Removes every ticket, and sends each of them `reply`.
-    pub fn dismiss_all(&mut self, reply: &Reply, actions: &mut Vec<Action>) {
+    pub(crate) fn dismiss_all(&mut self, reply: &Reply, actions: &mut Vec<Action>) {
         self.dismiss(|_| true, reply, actions);
     }
 

@@ -6,7 +6,7 @@ use crate::failure::Kind;
 use crate::plan::Spec;
 
 /// The number of crashes in a row that ends in `failed`.
-pub const MAX_CRASHES: u32 = 6;
+pub(crate) const MAX_CRASHES: u32 = 6;
 /// A server that was ready for longer than this ends a row of crashes.
 const STABLE_UPTIME: Duration = Duration::from_secs(60);
 /// The crashes in a row after which a SIGKILL is taken for lack of memory. One SIGKILL may be
@@ -42,7 +42,7 @@ pub struct RestartPolicy {
 
 impl RestartPolicy {
     /// Counts a failure of the server for `spec`, and says what to do about it.
-    pub fn record_failure(&mut self, kind: Kind, spec: &Spec) -> Recovery {
+    pub(crate) fn record_failure(&mut self, kind: Kind, spec: &Spec) -> Recovery {
         // If we chose the port, another process won a race for it, and the next start picks anew.
         let can_change_port = kind == Kind::Port && spec.port.is_none();
         if kind.is_lasting() && !can_change_port {
@@ -66,7 +66,7 @@ impl RestartPolicy {
     ///
     /// When its cache does not fit, llama-server can crash before its log thread has written why.
     /// So a load that keeps crashing is tried with less memory, though the log names no cause.
-    pub fn record_failed_load(&mut self, kind: Kind, spec: &Spec) -> Recovery {
+    pub(crate) fn record_failed_load(&mut self, kind: Kind, spec: &Spec) -> Recovery {
         let recovery = self.record_failure(kind, spec);
         if kind != Kind::Crash || recovery != Recovery::Restart {
             return recovery;
@@ -80,21 +80,21 @@ impl RestartPolicy {
     }
 
     /// Ends the row of crashed loads, since this one has worked.
-    pub fn record_ready(&mut self) {
+    pub(crate) fn record_ready(&mut self) {
         self.crashed_loads = 0;
     }
 
-    pub fn crashes_in_a_row(&self) -> u32 {
+    pub(crate) fn crashes_in_a_row(&self) -> u32 {
         self.crashes
     }
 
     /// Ends the row of crashes, since the server has finished a request.
-    pub fn record_finished_request(&mut self) {
+    pub(crate) fn record_finished_request(&mut self) {
         self.crashes = 0;
     }
 
     /// Ends the row of crashes if the server was ready for long enough.
-    pub fn record_uptime(&mut self, uptime: Duration) {
+    pub(crate) fn record_uptime(&mut self, uptime: Duration) {
         if uptime > STABLE_UPTIME {
             self.crashes = 0;
         }

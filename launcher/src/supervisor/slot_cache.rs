@@ -75,7 +75,7 @@ impl SlotCache {
     }
 
     /// The flag for whoever else sends the server a prompt.
-    pub fn eviction_flag(&self) -> EvictionFlag {
+    pub(crate) fn eviction_flag(&self) -> EvictionFlag {
         self.eviction.clone()
     }
 
@@ -153,7 +153,7 @@ impl SlotCache {
     }
 
     /// Notes that a request has finished, so that the slot holds its thread's whole prompt.
-    pub fn record_finished(&mut self, report: Report) {
+    pub(crate) fn record_finished(&mut self, report: Report) {
         let slot = self.slot_of(&report.thread);
         let Some(prompt) = slot.and_then(|slot| self.prompts[slot].as_mut()) else {
             return;

@@ -73,12 +73,12 @@ impl SnapshotStore {
     }
 
     /// Ends the row of useless restores.
-    pub fn record_useful_restore(&self) {
+    pub(crate) fn record_useful_restore(&self) {
         let _ = fs::remove_file(self.counter_file());
     }
 
     /// Counts a restore whose tokens were mostly not reused.
-    pub fn record_useless_restore(&self) {
+    pub(crate) fn record_useless_restore(&self) {
         let count = self.useless_restores() as usize + 1;
         let _ = fs::write(self.counter_file(), "x".repeat(count));
     }

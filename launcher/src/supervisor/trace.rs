@@ -20,7 +20,7 @@ const FILTER_VARIABLE: &str = "DO_SOMETHING_LOG";
 ///
 /// A detached supervisor needs this, because its stderr leads nowhere. Other crates' lines are left
 /// out, since we cannot vouch that they hold no key.
-pub fn subscriber_for(log: &Log) -> Option<Dispatch> {
+pub(crate) fn subscriber_for(log: &Log) -> Option<Dispatch> {
     let wanted: Targets = std::env::var(FILTER_VARIABLE).ok()?.parse().ok()?;
     if !wanted.would_enable(module_path!(), &Level::DEBUG) {
         return None;

@@ -29,7 +29,7 @@ pub struct Visitors {
 
 impl Visitors {
     /// Has a request wait. One that comes back after a crash keeps its place in the order.
-    pub fn knock(&mut self, id: VisitorId, company: Company) {
+    pub(crate) fn knock(&mut self, id: VisitorId, company: Company) {
         self.inside.remove(&id);
         self.waiting.insert(id, company);
     }
@@ -39,11 +39,11 @@ impl Visitors {
         self.inside.remove(&id);
     }
 
-    pub fn any_waits(&self) -> bool {
+    pub(crate) fn any_waits(&self) -> bool {
         !self.waiting.is_empty()
     }
 
-    pub fn any_is_inside(&self) -> bool {
+    pub(crate) fn any_is_inside(&self) -> bool {
         !self.inside.is_empty()
     }
 
@@ -52,12 +52,12 @@ impl Visitors {
     }
 
     /// When the request that has been with the server longest was let in.
-    pub fn earliest_admission(&self) -> Option<Instant> {
+    pub(crate) fn earliest_admission(&self) -> Option<Instant> {
         self.inside.values().map(|inside| inside.since).min()
     }
 
     /// Lets the first waiting request in, if it may join those that are inside.
-    pub fn admit_next(&mut self, now: Instant) -> Option<VisitorId> {
+    pub(crate) fn admit_next(&mut self, now: Instant) -> Option<VisitorId> {
         let (&id, &company) = self.waiting.first_key_value()?;
         let may_join = |other: &Inside| company == Company::Any && other.company == Company::Any;
         if !self.inside.values().all(may_join) {
@@ -75,7 +75,7 @@ impl Visitors {
     }
 
     /// Removes the waiting requests, and returns them.
-    pub fn take_waiting(&mut self) -> Vec<VisitorId> {
+    pub(crate) fn take_waiting(&mut self) -> Vec<VisitorId> {
         std::mem::take(&mut self.waiting).into_keys().collect()
     }
 }

@@ -59,7 +59,7 @@ impl<'a> Watchdog<'a> {
     }
 
     /// Returns only when the server is dead, and gives the symptom.
-    pub async fn wait_for_hang(mut self) -> &'static str {
+    pub(crate) async fn wait_for_hang(mut self) -> &'static str {
         loop {
             let wake = tick().await;
             if wake == Wake::OnTime && self.last_check.elapsed() < self.probe.stall {

@@ -43,7 +43,7 @@ impl Client {
     }
 
     /// Gets a route that gives a list, from all of its pages.
-    pub async fn get_list(&mut self, route: &str) -> Result<Vec<Value>> {
+    pub(crate) async fn get_list(&mut self, route: &str) -> Result<Vec<Value>> {
         let mut items = Vec::new();
         let mut url = self.url_of(route);
         for _ in 0..MAX_PAGES {

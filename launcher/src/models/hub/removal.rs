@@ -12,7 +12,6 @@ use crate::models::files;
 use crate::models::side::SideFile;
 
 /// The files that go when one model is deleted.
-#[non_exhaustive]
 pub struct Removal {
     snapshots: PathBuf,
     /// The names in the commits' folders. Most are links to blobs.

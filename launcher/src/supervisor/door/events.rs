@@ -28,7 +28,7 @@ impl WholeEvents {
     }
 
     /// Whether the stream, if it ended now, would end in the middle of an event.
-    pub fn is_inside_event(&self) -> bool {
+    pub(crate) fn is_inside_event(&self) -> bool {
         !self.held.trim_ascii().is_empty()
     }
 }

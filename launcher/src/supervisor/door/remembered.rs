@@ -51,7 +51,7 @@ impl Remembered {
         }
     }
 
-    pub fn answer_to(&self, request: &Request<Bytes>) -> Option<Answer> {
+    pub(crate) fn answer_to(&self, request: &Request<Bytes>) -> Option<Answer> {
         let question = Question::of(request)?;
         let response = self.0.lock().unwrap().get(&question)?.clone();
         Some(response.map(answer::whole))

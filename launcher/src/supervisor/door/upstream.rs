@@ -159,7 +159,7 @@ impl Stream {
 
 impl Reply {
     /// The answer for the client. `on_end` is dropped uncalled if the client hangs up first.
-    pub fn into_answer(self, on_end: impl FnOnce() + Send + 'static) -> Answer {
+    pub(crate) fn into_answer(self, on_end: impl FnOnce() + Send + 'static) -> Answer {
         match self {
             Self::Whole(response) => {
                 on_end();

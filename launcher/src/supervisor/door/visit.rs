@@ -63,7 +63,11 @@ impl Visit {
     }
 
     /// Sends the request until the server answers it, or until it is to blame for the faults.
-    pub async fn pass_on(mut self, request: Request<Bytes>, remembered: &Remembered) -> Answer {
+    pub(crate) async fn pass_on(
+        mut self,
+        request: Request<Bytes>,
+        remembered: &Remembered,
+    ) -> Answer {
         if request.method() == Method::POST {
             self.departure = Departure::HungUp;
         }

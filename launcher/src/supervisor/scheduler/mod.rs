@@ -166,12 +166,12 @@ impl Scheduler {
     }
 
     /// Where other tools reach a `serve`.
-    pub fn door_url(&self) -> Option<String> {
+    pub(crate) fn door_url(&self) -> Option<String> {
         self.serve.as_ref().map(|spec| Address::of(spec).url())
     }
 
     /// Whether the server could take a request now.
-    pub fn availability(&self) -> Availability {
+    pub(crate) fn availability(&self) -> Availability {
         match (&self.phase, &self.status.url) {
             (Phase::Ready | Phase::Preparing, Some(url)) => {
                 Availability::Ready { url: url.clone() }
@@ -182,12 +182,12 @@ impl Scheduler {
     }
 
     /// When the oldest of other tools' requests went to the server.
-    pub fn earliest_admission(&self) -> Option<Instant> {
+    pub(crate) fn earliest_admission(&self) -> Option<Instant> {
         self.visitors.earliest_admission()
     }
 
     /// The granted request that the watchdog should worry about first.
-    pub fn quietest_request(&self) -> Option<QuietestRequest> {
+    pub(crate) fn quietest_request(&self) -> Option<QuietestRequest> {
         let tickets = self.granted.iter();
         let ticket = tickets.min_by_key(|ticket| ticket.last_progress)?;
         Some(QuietestRequest {
@@ -197,7 +197,7 @@ impl Scheduler {
     }
 
     /// Whether any granted request has shown progress after `time`.
-    pub fn has_progress_since(&self, time: Instant) -> bool {
+    pub(crate) fn has_progress_since(&self, time: Instant) -> bool {
         let mut tickets = self.granted.iter();
         tickets.any(|ticket| ticket.last_progress > time)
     }
