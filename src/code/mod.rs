@@ -5,6 +5,8 @@ mod data;
 pub mod graft;
 mod grammar;
 mod items;
+pub mod outline;
+pub mod pieces;
 pub mod placeholder;
 mod python_indent;
 pub mod roles;

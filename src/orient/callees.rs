@@ -8,8 +8,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::corpus::Corpus;
-use super::definitions;
 use super::rank::Hit;
+use crate::code::pieces;
 use crate::code::roles;
 
 /// The scan keeps one bit for each name that it looks for.
@@ -50,12 +50,11 @@ pub fn definitions_of(names: &[String], corpus: &Corpus) -> Vec<Hit> {
         if roles::is_test(&source.name) {
             continue;
         }
-        let lines: Vec<&str> = source.text.lines().collect();
-        for definition in definitions::split(&lines) {
-            if names.iter().any(|name| name == definition.name) {
+        for definition in pieces::split(&source.name, &source.text) {
+            if names.iter().any(|name| *name == definition.name) {
                 candidates.push(Hit {
                     source: index,
-                    name: definition.name.to_owned(),
+                    name: definition.name,
                     lines: definition.lines,
                     score: 0.0,
                     is_test: false,

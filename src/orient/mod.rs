@@ -18,7 +18,6 @@ mod scan;
 // Pure work on text.
 mod callees;
 mod corpus;
-mod definitions;
 mod map;
 mod mentions;
 mod query;
@@ -29,7 +28,6 @@ mod words;
 
 pub use self::attach::{Attached, Request, attach};
 pub use self::check::check_command;
-pub use self::definitions::is_definition;
 pub use self::index::{Index, Listing};
 pub use self::nearest::nearest;
 pub use self::selection::Shown;

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::corpus::{Corpus, Source};
 use super::query::Query;
-use super::{definitions, words};
+use super::words;
+use crate::code::pieces;
 use crate::code::roles::{self, is_test};
 
 /// BM25's `k1`: how soon more repeats of a word stop counting.
@@ -148,9 +149,9 @@ fn tally_source(index: usize, source: &Source, query: &Query) -> Vec<Tally> {
     let is_test_file = is_test(&source.name);
     let tests_begin = roles::start_of_inline_tests(&source.text);
     let mut tallies = Vec::new();
-    for definition in definitions::split(&lines) {
+    for definition in pieces::split(&source.name, &source.text) {
         let text = lines[definition.lines.clone()].join("\n");
-        if definitions::is_bare_head(&text) {
+        if pieces::is_bare_head(&text) {
             continue;
         }
         let is_among_tests = tests_begin.is_some_and(|line| definition.lines.start >= line);
@@ -158,12 +159,12 @@ fn tally_source(index: usize, source: &Source, query: &Query) -> Vec<Tally> {
         tallies.push(Tally {
             length: words::split(&text).count(),
             in_text: count_terms(&text, query),
-            in_name: count_terms(definition.name, query),
+            in_name: count_terms(&definition.name, query),
             in_path: count_terms(&format!("{} {}", source.name, definition.owner), query),
             has_phrase: phrases.map(|phrase| words::holds(&text, phrase)).collect(),
             hit: Hit {
                 source: index,
-                name: definition.name.to_owned(),
+                name: definition.name,
                 lines: definition.lines,
                 score: 0.0,
                 is_test: is_test_file || is_among_tests,

@@ -46,7 +46,6 @@ mod whole_file;
 // Pure work on text.
 mod flattened;
 pub mod matching;
-mod outline;
 pub mod output;
 pub mod schema;
 mod snippet;

@@ -16,7 +16,8 @@ use super::context::Context;
 use super::error::{Error, Result};
 use super::page::{self, End, Page, Request};
 use super::tool::{Tool, object_schema};
-use super::{image, jobs, list, outline, unreadable};
+use super::{image, jobs, list, unreadable};
+use crate::code::outline;
 use crate::event::Kind;
 use crate::history::{Basis, Extent, Ledger, SeenFile};
 use crate::model::ToolSpec;
@@ -241,8 +242,11 @@ async fn read(place: &Place, wanted: Wanted, context: &Context<'_>) -> Result<Re
     let cancel = context.cancel.clone();
     let reading = match context.unless_cancelled(workspace.read(place)).await? {
         Ok(document) => {
-            let bytes = document.text.len();
-            blocking::run_if_large(bytes, move || read_document(document, wanted, &cancel)).await
+            let (name, bytes) = (place.name.clone(), document.text.len());
+            blocking::run_if_large(bytes, move || {
+                read_document(&name, document, wanted, &cancel)
+            })
+            .await
         }
         Err(Unreadable::Large | Unreadable::Encoding) if wanted.from_end.is_some() => {
             return Err(Error::Failed(format!(
@@ -263,6 +267,7 @@ async fn read(place: &Place, wanted: Wanted, context: &Context<'_>) -> Result<Re
 }
 
 fn read_document(
+    name: &str,
     document: Document,
     wanted: Wanted,
     cancel: &CancellationToken,
@@ -276,7 +281,7 @@ fn read_document(
     let page = page::read(document.text.as_bytes(), request, cancel)?;
     let ends_early = page.end == End::BetweenLines && page.last_line < wanted.request.max_lines;
     let outline = if request.first_line == 1 && ends_early {
-        outline::of(&document.text, limit / OUTLINE_SHARE)
+        outline::of(name, &document.text, limit / OUTLINE_SHARE)
     } else {
         String::new()
     };

@@ -1,13 +1,14 @@
-//! Cuts a file into its definitions, by what they look like in the common languages. Pure.
+//! Cuts any text file into pieces that can be ranked and shown.
 //!
-//! Text with no definitions, such as settings or prose, is cut into its paragraphs.
+//! A language that has a grammar is cut into its items. In any other, definitions are known by what
+//! their first lines look like. Text with none, such as settings or prose, is cut into paragraphs.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::words;
+use super::{Grammar, ItemKind, items};
 
 /// A longer definition is cut into pieces, so that the piece which matters can be shown.
 const MAX_PIECE_BYTES: usize = 1000;
@@ -41,7 +42,7 @@ static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
         # A function in C or C++: `int main(void) {`
         | ^[a-zA-Z_][\w:<>*&\ ]*[\ *&][\w:]+\([\w\ ,*&:<>\[\]]*\)\ ?\{?$
         # A Markdown heading: `## Usage`
-        | ^\#{2,3}\ \w";
+        | ^\#{2,3}\ (?u:\S)";
     Regex::new(pattern).expect("the pattern is valid")
 });
 
@@ -70,17 +71,17 @@ static NAME: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Definition<'a> {
+pub struct Piece {
     /// It is empty for text that defines nothing.
-    pub name: &'a str,
+    pub name: String,
     /// The name of the type that a method belongs to. It is empty at the top of a file.
-    pub owner: &'a str,
+    pub owner: String,
     /// Its lines, counted from 0, with the comments above it.
     pub lines: Range<usize>,
 }
 
 /// Whether a line begins a function, a type or a section.
-pub fn is_definition(line: &str) -> bool {
+pub(super) fn is_definition(line: &str) -> bool {
     DEFINITION.is_match(line)
 }
 
@@ -90,38 +91,60 @@ pub fn is_bare_head(text: &str) -> bool {
     is_one_line && is_definition(text) && is_container(text) && !text.ends_with('}')
 }
 
-/// Cuts the lines of a file into pieces that do not overlap.
-pub fn split<'a>(lines: &[&'a str]) -> Vec<Definition<'a>> {
-    let starts = find_starts(lines);
+/// Cuts a file into pieces that do not overlap.
+pub fn split(file_name: &str, source: &str) -> Vec<Piece> {
+    let lines: Vec<&str> = source.lines().collect();
+    let found = match Grammar::for_file(file_name) {
+        Some(grammar) => starts_of_items(&grammar, source, &lines),
+        None => starts_by_look(&lines),
+    };
+    let mut starts = vec![Start::default()];
+    for mut start in found {
+        start.line = start_of_comments(&lines, start.line);
+        while starts.last().is_some_and(|last| last.line >= start.line) {
+            starts.pop();
+        }
+        starts.push(start);
+    }
     let mut pieces = Vec::new();
-    let mut last_outer_name = "";
     for (index, start) in starts.iter().enumerate() {
-        let is_indented = lines
-            .get(start.line)
-            .is_some_and(|line| line.starts_with([' ', '\t']));
-        if !is_indented {
-            last_outer_name = start.name;
-        }
-        let owner = if is_indented { last_outer_name } else { "" };
         let end = starts.get(index + 1).map_or(lines.len(), |next| next.line);
-        for range in cut_to_size(lines, start.line..end) {
-            pieces.push(Definition {
-                name: start.name,
-                owner,
-                lines: range,
-            });
-        }
+        let ranges = cut_to_size(&lines, start.line..end).into_iter();
+        pieces.extend(ranges.map(|lines| Piece {
+            name: start.name.clone(),
+            owner: start.owner.clone(),
+            lines,
+        }));
     }
     pieces
 }
 
-struct Start<'a> {
+#[derive(Default)]
+struct Start {
     line: usize,
-    name: &'a str,
+    name: String,
+    owner: String,
 }
 
-fn find_starts<'a>(lines: &[&'a str]) -> Vec<Start<'a>> {
-    let mut starts = vec![Start { line: 0, name: "" }];
+/// A class's fields stay with its first line, and statements with those directly above them.
+fn starts_of_items(grammar: &Grammar, source: &str, lines: &[&str]) -> Vec<Start> {
+    let mut items = items(grammar, source);
+    items.retain(|item| match item.kind {
+        ItemKind::Function | ItemKind::Container => true,
+        ItemKind::Value => item.depth == 0,
+        _ => item.depth == 0 && follows_blank(lines, item.rows.start),
+    });
+    let starts = items.into_iter().map(|item| Start {
+        line: item.rows.start,
+        name: item.name,
+        owner: item.owner,
+    });
+    starts.collect()
+}
+
+fn starts_by_look(lines: &[&str]) -> Vec<Start> {
+    let mut starts = Vec::new();
+    let mut last_outer_name = "";
     // What is indented further than the open function belongs to it.
     let mut function_indent = None;
     for (number, line) in lines.iter().enumerate() {
@@ -129,26 +152,32 @@ fn find_starts<'a>(lines: &[&'a str]) -> Vec<Start<'a>> {
         if line.trim().is_empty() || function_indent.is_some_and(|outer| indent > outer) {
             continue;
         }
-        let follows_blank = number > 0 && lines[number - 1].trim().is_empty();
         let name = if is_definition(line) || is_bare_function(line) {
             function_indent = (!is_container(line)).then_some(indent);
             name_in(line)
         } else if let Some(name) = first_group(&CONSTANT, line) {
             function_indent = None;
             name
-        } else if indent == 0 && follows_blank && !follows_heading(lines, number) {
+        } else if indent == 0 && follows_blank(lines, number) && !follows_heading(lines, number) {
             function_indent = None;
             ""
         } else {
             continue;
         };
-        let line = start_of_comments(lines, number);
-        while starts.last().is_some_and(|last| last.line >= line) {
-            starts.pop();
+        if indent == 0 {
+            last_outer_name = name;
         }
-        starts.push(Start { line, name });
+        starts.push(Start {
+            line: number,
+            name: name.to_owned(),
+            owner: if indent == 0 { "" } else { last_outer_name }.to_owned(),
+        });
     }
     starts
+}
+
+fn follows_blank(lines: &[&str], number: usize) -> bool {
+    number > 0 && lines[number - 1].trim().is_empty()
 }
 
 /// Whether a paragraph is the first under a Markdown heading, with which it belongs.
@@ -169,7 +198,8 @@ fn is_bare_function(line: &str) -> bool {
 /// Whether a definition holds others, as a class does.
 fn is_container(line: &str) -> bool {
     let head = line.split(['=', '{', ':']).next().unwrap_or(line);
-    let mut head_words = head.split(|character| !words::is_in_identifier(character));
+    let mut head_words =
+        head.split(|character: char| !character.is_alphanumeric() && character != '_');
     head_words.any(|word| CONTAINER_WORDS.contains(&word))
 }
 
@@ -217,9 +247,8 @@ mod tests {
 
     /// Checks each piece, written as its name, its first line and its last.
     #[track_caller]
-    fn check(source: &str, expected: &str) {
-        let lines: Vec<&str> = source.lines().collect();
-        let pieces: Vec<String> = split(&lines)
+    fn check(file_name: &str, source: &str, expected: &str) {
+        let pieces: Vec<String> = split(file_name, source)
             .iter()
             .map(|piece| {
                 format!(
@@ -236,28 +265,36 @@ mod tests {
     #[test]
     fn a_class_is_cut_into_its_methods() {
         let python = "class A:\n    x = 1\n\n    def b(self):\n        pass\n";
-        check(python, "A:1-2 b:4-5");
+        check("a.py", python, "A:1-2 b:4-5");
         let script = "class A {\n  b(c) {\n    if (c) {\n    }\n  }\n}\n";
-        check(script, "A:1-1 b:2-6");
+        check("a.js", script, "A:1-1 b:2-6");
+        check("a.dart", script, "A:1-1 b:2-6");
+        let long_head = "class A {\n  b(\n    c: number,\n  ) {}\n}\n";
+        check("a.ts", long_head, "A:1-1 b:2-5");
     }
 
     #[test]
     fn a_function_keeps_what_is_nested_in_it() {
-        check("def a():\n    def b():\n        pass\n\n    b()\n", "a:1-5");
+        check(
+            "a.py",
+            "def a():\n    def b():\n        pass\n\n    b()\n",
+            "a:1-5",
+        );
     }
 
     #[test]
     fn comments_go_with_the_definition_below_them() {
         let rust = "use a;\n\n/// B.\n#[inline]\npub(crate) fn b() {\n}\n";
-        check(rust, ":1-1 b:3-6");
+        check("a.rs", rust, ":1-1 b:3-6");
     }
 
     #[test]
-    fn a_name_is_found_in_the_common_languages() {
-        check("func (c *Cart) Total() int {", "Total:1-1");
-        check("    public int size() {", "size:1-1");
-        check("export const run = (a) => {", "run:1-1");
+    fn a_name_is_found_in_a_language_without_a_grammar() {
+        check("a", "func (c *Cart) Total() int {", "Total:1-1");
+        check("a", "    public int size() {", "size:1-1");
+        check("a", "export const run = (a) => {", "run:1-1");
         check(
+            "a",
             "A = 1\npub const B: u8 = 2;\n#define C 3",
             "A:1-1 B:2-2 C:3-3",
         );
@@ -265,12 +302,12 @@ mod tests {
 
     #[test]
     fn prose_is_cut_into_paragraphs() {
-        check("## One\n\nTwo\nthree\n\nFour\n", ":1-4 :6-6");
+        check("a.md", "## One\n\nTwo\nthree\n\nFour\n", ":1-4 :6-6");
     }
 
     #[test]
     fn a_long_function_is_cut_into_pieces() {
         let source = format!("def a():\n{}", "    b(11)\n".repeat(150));
-        check(&source, "a:1-100 a:101-151");
+        check("a.py", &source, "a:1-100 a:101-151");
     }
 }

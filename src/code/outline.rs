@@ -1,20 +1,18 @@
-//! Lists the definitions in a source file, by what they look like in the common languages. Pure.
+//! Lists the definitions in a source file, for a reader who has only its start.
 
-use std::borrow::Cow;
-
-use crate::{orient, text};
+use super::pieces::is_definition;
+use super::{Grammar, Item, ItemKind, items};
+use crate::text;
 
 /// The most bytes that are shown of one definition.
 const MAX_TITLE_BYTES: usize = 60;
 
 /// Lists the definitions with their line numbers, thinned out evenly to at most about `bytes`.
 /// The result is empty if the text has no definitions.
-pub fn of(source: &str, bytes: usize) -> String {
-    let entries: Vec<String> = source
-        .lines()
-        .enumerate()
-        .filter(|(_, line)| orient::is_definition(line))
-        .map(|(index, line)| format!("\n{}: {}", index + 1, title(line)))
+pub fn of(file_name: &str, source: &str, bytes: usize) -> String {
+    let entries: Vec<String> = titles(file_name, source)
+        .into_iter()
+        .map(|(row, title)| format!("\n{}: {}", row + 1, text::clip(&title, MAX_TITLE_BYTES)))
         .collect();
     if entries.is_empty() {
         return String::new();
@@ -29,12 +27,33 @@ pub fn of(source: &str, bytes: usize) -> String {
     }
 }
 
+/// Each definition's row, and its title.
+fn titles(file_name: &str, source: &str) -> Vec<(usize, String)> {
+    let lines: Vec<&str> = source.lines().collect();
+    let Some(grammar) = Grammar::for_file(file_name) else {
+        let heads = lines.iter().enumerate().filter(|(_, it)| is_definition(it));
+        return heads.map(|(row, it)| (row, title(it).into())).collect();
+    };
+    // Of the values, only types are worth a line.
+    let is_listed = |item: &&Item| match item.kind {
+        ItemKind::Function | ItemKind::Container => true,
+        ItemKind::Value => is_definition(lines[item.head]),
+        _ => false,
+    };
+    // A test's name lies among the arguments of a call.
+    let with_name = |item: &Item| match title(lines[item.head]) {
+        title if title.contains(&item.name) => (item.head, title.to_owned()),
+        title => (item.head, format!("{title} {}", item.name)),
+    };
+    let items = items(&grammar, source);
+    items.iter().filter(is_listed).map(with_name).collect()
+}
+
 /// Shortens the line of a definition to what names it.
-fn title(line: &str) -> Cow<'_, str> {
-    let title = without_parameters(line)
+fn title(line: &str) -> &str {
+    without_parameters(line)
         .trim()
-        .trim_end_matches([':', '{', ' ']);
-    text::clip(title, MAX_TITLE_BYTES)
+        .trim_end_matches([':', '{', ' '])
 }
 
 /// Cuts a line where its parameters begin. The brackets of `pub(crate)` or of a Go receiver are
@@ -57,12 +76,16 @@ mod tests {
     fn check(cases: &[(&str, Option<&str>)]) {
         for &(line, title) in cases {
             let expected = title.map(|title| format!("\nOutline:\n1: {title}"));
-            assert_eq!(of(line, 1000), expected.unwrap_or_default(), "{line:?}");
+            assert_eq!(
+                of("a", line, 1000),
+                expected.unwrap_or_default(),
+                "{line:?}"
+            );
         }
     }
 
     #[test]
-    fn definitions_are_found_in_the_common_languages() {
+    fn definitions_are_found_in_a_language_without_a_grammar() {
         check(&[
             ("pub async fn run(a: u8) {", Some("pub async fn run")),
             ("impl<T> Stack<T> {", Some("impl<T> Stack<T>")),
@@ -75,7 +98,19 @@ mod tests {
             ("    public int size() {", Some("public int size")),
             ("static int main(void) {", Some("static int main")),
             ("## Usage", Some("## Usage")),
+            ("## ✔️ Types", Some("## ✔️ Types")),
         ]);
+    }
+
+    #[test]
+    fn methods_with_long_heads_and_tests_are_listed() {
+        let source = "export class Service {\n  async find(\n    id: string,\n  ) {}\n}\n\
+            const limit = 3;\n\
+            describe('Service', () => {\n  it('finds one', async () => {});\n});\n";
+        assert_eq!(
+            of("a.ts", source, 1000),
+            "\nOutline:\n1: export class Service\n2: async find\n7: describe Service\n8: it finds one"
+        );
     }
 
     #[test]
@@ -108,7 +143,7 @@ mod tests {
     fn an_outline_that_does_not_fit_is_thinned_evenly() {
         let source = "fn a()\n\nfn b()\n\nfn c()\n\nfn d()\n";
         assert_eq!(
-            of(source, 16),
+            of("a", source, 16),
             "\nOutline (1 in 2 definitions):\n1: fn a\n5: fn c"
         );
     }
