@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use encoding_rs::{Encoding, UTF_8};
+
 /// The byte order mark, with which some editors begin a file.
 pub const BOM: char = '\u{feff}';
 
@@ -11,6 +13,14 @@ const TYPO_SIMILARITY: f64 = 0.8;
 const ID_LENGTH: usize = 9;
 /// Markdown needs at least this many backticks to open a code block.
 const FENCE_BACKTICKS: usize = 3;
+
+/// Decodes text that is only to be read, and says whether any of it was lost. A byte order mark
+/// wins over the `declared` name of an encoding, and that over UTF-8.
+pub fn decode<'a>(bytes: &'a [u8], declared: Option<&str>) -> (Cow<'a, str>, bool) {
+    let declared = declared.and_then(|name| Encoding::for_label(name.as_bytes()));
+    let (text, _, is_lossy) = declared.unwrap_or(UTF_8).decode(bytes);
+    (text, is_lossy)
+}
 
 /// Text without a byte order mark, and with LF line endings.
 pub fn plain(text: &str) -> Cow<'_, str> {

@@ -7,6 +7,7 @@ use std::io::{self, BufReader};
 use std::path::Path;
 
 use async_trait::async_trait;
+use encoding_rs_io::DecodeReaderBytes;
 use serde::Deserialize;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
@@ -298,7 +299,7 @@ fn read_document(
 
 /// Reads a page straight from the disk, from a file that is too large to hold or is not UTF-8.
 fn read_stream(path: &Path, request: Request, cancel: &CancellationToken) -> io::Result<Reading> {
-    let file = BufReader::new(File::open(path)?);
+    let file = BufReader::new(DecodeReaderBytes::new(File::open(path)?));
     Ok(Reading {
         first_line: request.first_line,
         page: page::read(file, request, cancel)?,

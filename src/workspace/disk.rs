@@ -27,7 +27,7 @@ pub enum Unreadable {
     Folder,
     #[error("is not a regular file")]
     Special,
-    #[error("is binary, or text in an encoding such as UTF-16")]
+    #[error("is binary")]
     Binary,
     #[error("is not UTF-8, and an edit would damage it; ask the user to convert it")]
     Encoding,
@@ -90,7 +90,7 @@ fn regular_file(path: &Path) -> Result<Metadata, Unreadable> {
 
 fn read_text(path: &Path) -> Result<String, Unreadable> {
     let bytes = fs::read(path)?;
-    if bytes.contains(&0) {
+    if bytes.contains(&0) && encoding_rs::Encoding::for_bom(&bytes).is_none() {
         return Err(Unreadable::Binary);
     }
     String::from_utf8(bytes).map_err(|_| Unreadable::Encoding)

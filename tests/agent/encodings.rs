@@ -11,13 +11,13 @@ fn the_model_is_told_that_a_file_is_not_utf8() {
 }
 
 #[test]
-fn instructions_in_utf16_put_no_nul_in_the_prompt() {
-    let (model, scratch) = scripted([]);
-    scratch.write("AGENTS.md", b"\xff\xfeH\0i\0");
+fn rules_and_files_in_utf16_are_read() {
+    let (model, scratch) = scripted([read("a")]);
+    scratch.write("AGENTS.md", b"\xff\xfeO\0l\0\xe9\0");
+    scratch.write("a", b"\xff\xfeC\0a\0f\0\xe9\0");
     Editor::bare(&scratch).turn("Go");
-    let sent = model.last_request().to_string();
-    assert_contains(&sent, "not UTF-8");
-    assert_lacks(&sent, "\\u0000");
+    assert_contains(&model.last_text(), "Olé");
+    assert_eq!(model.tool_results(), ["Café"]);
 }
 
 #[test]

@@ -89,3 +89,12 @@ fn a_long_page_goes_on_in_a_file() {
     assert_contains(&model.tool_results()[1], "Part 3000");
     assert_eq!(editor.questions().len(), 1);
 }
+
+#[test]
+fn a_page_is_read_in_the_encoding_that_it_declares() {
+    let site = http::serve(0, |mut request| {
+        request.write_head(200, "Content-Type: text/plain; charset=\"ISO-8859-1\"\r\n");
+        request.write(b"Caf\xe9");
+    });
+    assert_eq!(play([site], &[]).0, "Café");
+}

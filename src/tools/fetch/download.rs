@@ -7,6 +7,8 @@ use do_something_launcher::api;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, LOCATION};
 use reqwest::{Response, Url};
 
+use crate::text;
+
 const MAX_BYTES: usize = 4 << 20;
 const TIMEOUT: Duration = Duration::from_secs(30);
 const ACCEPTED: &str = "text/markdown, text/html;q=0.9, */*;q=0.8";
@@ -36,7 +38,9 @@ pub async fn get(url: &Url) -> Result<Download> {
         return Ok(Download::Redirect(url.join(&target)?));
     }
     ensure!(status.is_success(), "the server answered {status}");
-    let kind = header(&response, CONTENT_TYPE).unwrap_or_default();
+    let kind = header(&response, CONTENT_TYPE)
+        .unwrap_or_default()
+        .to_lowercase();
 
     let mut bytes = Vec::new();
     while bytes.len() <= MAX_BYTES
@@ -46,13 +50,17 @@ pub async fn get(url: &Url) -> Result<Download> {
     }
     let is_cut = bytes.len() > MAX_BYTES;
     bytes.truncate(MAX_BYTES);
+    let charset = kind
+        .split([';', ' '])
+        .find_map(|it| it.strip_prefix("charset="));
+    let (text, _) = text::decode(&bytes, charset.map(|name| name.trim_matches('"')));
     ensure!(
-        !bytes.contains(&0) && !kind.contains("pdf"),
+        !text.contains('\0') && !kind.contains("pdf"),
         "it is not text"
     );
     Ok(Download::Page(Body {
-        text: String::from_utf8_lossy(&bytes).into_owned(),
-        is_html: kind.to_lowercase().contains("html"),
+        text: text.into_owned(),
+        is_html: kind.contains("html"),
         is_cut,
     }))
 }

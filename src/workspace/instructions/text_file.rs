@@ -21,17 +21,12 @@ pub fn read(path: &Path) -> Option<String> {
         .take(MAX_BYTES)
         .read_to_end(&mut bytes)
         .ok()?;
-    let decoded = String::from_utf8_lossy(&bytes);
-    let mut text = text::plain(&decoded).replace('\0', "").trim().to_owned();
-    // The last character may only have been cut in two.
-    if decoded
-        .trim_end_matches('\u{fffd}')
-        .contains(['\0', '\u{fffd}'])
-    {
-        text += "\n[This file is not UTF-8, so it may be garbled. Tell the user.]";
-    }
+    let (decoded, is_lossy) = text::decode(&bytes, None);
+    let mut text = text::plain(&decoded).trim().to_owned();
     if bytes.len() as u64 == MAX_BYTES {
         text += "\n[The file is cut here, at 32 KiB.]";
+    } else if is_lossy {
+        text += "\n[This file is not UTF-8, so it may be garbled. Tell the user.]";
     }
     (!text.is_empty()).then_some(text)
 }
