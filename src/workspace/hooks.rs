@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use gix_config::file::{Metadata, includes, init};
+
 use super::walk::repository_top;
 use crate::host::Paths;
 
@@ -30,15 +32,9 @@ pub fn outside_git_folder(project: &Path, paths: &Paths) -> Vec<PathBuf> {
     configs.extend(folders.iter().map(|folder| folder.join("config")));
 
     let mut found = Vec::new();
-    for config in configs
-        .iter()
-        .filter_map(|path| fs::read_to_string(path).ok())
-    {
-        for (key, value) in config.lines().filter_map(|line| line.split_once('=')) {
-            if key.trim().eq_ignore_ascii_case("hookspath") {
-                found.push(top.join(paths.expand(value.trim().trim_matches('"'))));
-            }
-        }
+    for config in configs {
+        let named = hooks_paths(config, folders.last(), paths);
+        found.extend(named.iter().map(|path| top.join(paths.expand(path))));
     }
     for folder in folders {
         let hooks = fs::read_dir(folder.join("hooks"))
@@ -55,4 +51,42 @@ pub fn outside_git_folder(project: &Path, paths: &Paths) -> Vec<PathBuf> {
         .into_iter()
         .map(|path| path.canonicalize().unwrap_or(path));
     real.filter(|path| !project.starts_with(path)).collect()
+}
+
+/// Every value of `core.hooksPath` in a config file, and in those that it includes.
+fn hooks_paths(config: PathBuf, git_folder: Option<&PathBuf>, paths: &Paths) -> Vec<String> {
+    let mut includes = includes::Options::follow_without_conditional(Some(&paths.home));
+    includes.conditional.git_dir = git_folder.map(PathBuf::as_path);
+    let options = init::Options {
+        includes,
+        lossy: true,
+        ignore_io_errors: true,
+    };
+    let read = gix_config::File::from_paths_metadata([Metadata::api().at(config)], options);
+    let values = read
+        .ok()
+        .flatten()
+        .and_then(|it| it.strings("core.hooksPath"));
+    values.iter().flatten().map(ToString::to_string).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hooks_that_an_included_file_names_are_found() {
+        let folder = tempfile::tempdir().unwrap();
+        let top = folder.path().canonicalize().unwrap();
+        fs::create_dir(top.join(".git")).unwrap();
+        for (name, text) in [
+            (".git/HEAD", "ref: refs/heads/main"),
+            (".git/config", "[include]\npath = ../shared.ini\n"),
+            ("shared.ini", "[core]\nhooksPath = \"my hooks\" ; why\n"),
+        ] {
+            fs::write(top.join(name), text).unwrap();
+        }
+        let paths = Paths::under(&top.join("home"));
+        assert_eq!(outside_git_folder(&top, &paths), [top.join("my hooks")]);
+    }
 }
