@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::check::Check;
 use super::conversation::RefusedCall;
+use super::halt::{Halt, Limit, TurnResult};
 use super::turn::Turn;
 use crate::event::{Card, Status};
 use crate::history::CheckStatus;
@@ -28,10 +29,13 @@ pub struct Outcome {
     /// The turn had a goal, and did not meet it.
     #[serde(skip)]
     pub misses_goal: bool,
+    /// The turn was stopped because the model's text kept repeating itself.
+    #[serde(skip)]
+    pub has_run_away: bool,
 }
 
 impl Outcome {
-    pub(super) fn of(turn: &Turn<'_>) -> Self {
+    pub(super) fn of(turn: &Turn<'_>, ending: &TurnResult) -> Self {
         let workspace = &turn.conversation.workspace;
         let paths = standing::changed_since(turn.conversation.entries(), turn.first_line);
         let mut changed: BTreeSet<String> = paths.iter().map(|it| workspace.name_of(it)).collect();
@@ -45,6 +49,7 @@ impl Outcome {
                 .map_or(CheckStatus::NotRun, |run| run.status),
             attempts: turn.attempt.number,
             misses_goal: turn.goal.is_some() && !turn.check.meets_goal,
+            has_run_away: matches!(ending, Err(Halt::Limit(Limit::RepeatedText))),
         }
     }
 

@@ -81,7 +81,7 @@ impl<'a> Turn<'a> {
     pub async fn run(mut self, input: Input, choose: ChooseObservers) -> (TurnResult, Outcome) {
         let ending = self.work(input, choose).await;
         jobs::review_new_files(&self.conversation.workspace, None, &self.controls).await;
-        let outcome = Outcome::of(&self);
+        let outcome = Outcome::of(&self, &ending);
         // A turn that never reached the model has said why, and has nothing else to report.
         if outcome.attempts > 0 {
             self.controls

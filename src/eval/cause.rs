@@ -6,13 +6,14 @@ use serde::Serialize;
 
 use super::claims::claims_a_change;
 use super::task::TaskKind;
-use crate::agent::instructions;
-use crate::event::{Card, Kind, Status};
+use crate::code::syntax;
+use crate::event::{Kind, Status};
 use crate::history::Entry;
 use crate::session::Stop;
+use crate::undo::Revision;
 
-/// The words with which an edit's result warns of a syntax error.
-const SYNTAX_WARNING: &str = "does not parse";
+/// Files and folders that appear when code is only built or tested.
+const BY_PRODUCTS: &[&str] = &["Cargo.lock", "node_modules", "package-lock.json", "target"];
 const EDIT_TOOLS: &[&str] = &["edit_file", "write_file"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -56,8 +57,9 @@ pub struct Evidence<'a> {
     pub kind: TaskKind,
     pub end: TurnEnd,
     pub entries: &'a [Entry],
-    /// Whether the project differs from before, through an edit or a command.
-    pub files_changed: bool,
+    pub changed_files: &'a [String],
+    pub revisions: &'a [Revision],
+    pub has_run_away: bool,
 }
 
 /// Gives the first cause that applies. A turn that was cut short is judged by that alone.
@@ -66,7 +68,7 @@ pub fn of_failure(evidence: &Evidence) -> Cause {
         TurnEnd::TimedOut => Cause::Timeout,
         TurnEnd::Stopped(Stop::EndTurn) => of_finished_turn(evidence),
         TurnEnd::Stopped(Stop::MaxTurnRequests) => Cause::Loop,
-        TurnEnd::Stopped(Stop::MaxTokens) if repeated_itself(evidence.entries) => Cause::Loop,
+        TurnEnd::Stopped(Stop::MaxTokens) if evidence.has_run_away => Cause::Loop,
         TurnEnd::Stopped(_) | TurnEnd::Failed => Cause::Error,
     }
 }
@@ -75,14 +77,15 @@ fn of_finished_turn(evidence: &Evidence) -> Cause {
     if evidence.kind == TaskKind::Question {
         return Cause::WrongResult;
     }
-    let edits = edits(evidence.entries);
-    if leaves_broken_syntax(&edits) {
+    let is_work = |name: &String| !name.split('/').any(|part| BY_PRODUCTS.contains(&part));
+    let has_changes = evidence.changed_files.iter().any(is_work);
+    if evidence.revisions.iter().any(breaks_syntax) {
         Cause::BrokenSyntax
-    } else if !evidence.files_changed && claims_a_change(final_answer(evidence.entries)) {
+    } else if !has_changes && claims_a_change(final_answer(evidence.entries)) {
         Cause::FalseClaim
-    } else if edits.last().is_some_and(Edit::failed) {
+    } else if last_edit(evidence.entries) == Some(Status::Failed) {
         Cause::FailedEdit
-    } else if !evidence.files_changed {
+    } else if !has_changes {
         Cause::NoEdit
     } else {
         Cause::WrongResult
@@ -98,28 +101,16 @@ pub fn final_answer(entries: &[Entry]) -> &str {
     last.unwrap_or_default()
 }
 
-fn repeated_itself(entries: &[Entry]) -> bool {
-    entries
-        .iter()
-        .any(|entry| matches!(entry, Entry::Nudge { text } if text == instructions::RUNAWAY))
+fn breaks_syntax(file: &Revision) -> bool {
+    let added_errors = |new| syntax::added_errors(&file.name, file.old.as_deref(), new);
+    file.new.as_deref().and_then(added_errors).is_some()
 }
 
-/// One attempt to change a file.
-struct Edit<'a> {
-    card: &'a Card,
-    result: &'a str,
-}
-
-impl Edit<'_> {
-    fn failed(&self) -> bool {
-        self.card.status == Status::Failed
-    }
-}
-
-fn edits(entries: &[Entry]) -> Vec<Edit<'_>> {
+/// How the last attempt to change a file ended.
+fn last_edit(entries: &[Entry]) -> Option<Status> {
     // A call with bad arguments never gets an edit's card, so it is known by its tool's name.
     let mut edit_calls = BTreeSet::new();
-    let mut edits = Vec::new();
+    let mut last = None;
     for entry in entries {
         match entry {
             Entry::Reply(reply) => {
@@ -127,33 +118,21 @@ fn edits(entries: &[Entry]) -> Vec<Edit<'_>> {
                 let calls = calls.filter(|call| EDIT_TOOLS.contains(&call.name.as_str()));
                 edit_calls = calls.map(|call| &call.id).collect();
             }
-            Entry::Result { id, text, card }
+            Entry::Result { id, card, .. }
                 if card.kind == Kind::Edit || edit_calls.contains(id) =>
             {
-                edits.push(Edit { card, result: text });
+                last = Some(card.status);
             }
             _ => {}
         }
     }
-    edits
-}
-
-/// Whether some file got a warning that no later edit of it has cleared.
-fn leaves_broken_syntax(edits: &[Edit]) -> bool {
-    let mut broken = BTreeSet::new();
-    for edit in edits {
-        if edit.result.contains(SYNTAX_WARNING) {
-            broken.insert(&edit.card.path);
-        } else if !edit.failed() {
-            broken.remove(&edit.card.path);
-        }
-    }
-    !broken.is_empty()
+    last
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::event::Card;
     use crate::model::{Call, Reply};
 
     const FINISHED: TurnEnd = TurnEnd::Stopped(Stop::EndTurn);
@@ -187,16 +166,22 @@ mod tests {
         result(Kind::Edit, path, Status::Failed, "No match.")
     }
 
-    fn breaks(path: &str) -> Entry {
-        result(Kind::Edit, path, Status::Done, "It does not parse.")
-    }
-
-    fn cause(end: TurnEnd, entries: &[Entry], files_changed: bool) -> Cause {
-        of_failure(&Evidence {
+    fn evidence(end: TurnEnd, entries: &[Entry]) -> Evidence<'_> {
+        Evidence {
             kind: TaskKind::Change,
             end,
             entries,
-            files_changed,
+            changed_files: &[],
+            revisions: &[],
+            has_run_away: false,
+        }
+    }
+
+    fn cause(end: TurnEnd, entries: &[Entry], has_changes: bool) -> Cause {
+        let name = if has_changes { "a" } else { "target/a" };
+        of_failure(&Evidence {
+            changed_files: &[name.into()],
+            ..evidence(end, entries)
         })
     }
 
@@ -208,15 +193,30 @@ mod tests {
             (TurnEnd::Stopped(Stop::MaxTurnRequests), Cause::Loop),
             (TurnEnd::Stopped(Stop::MaxTokens), Cause::Error),
         ] {
-            assert_eq!(cause(end, &[breaks("a")], true), expected);
+            assert_eq!(cause(end, &[good("a")], true), expected);
         }
     }
 
     #[test]
     fn text_that_ran_away_is_a_loop() {
-        let text = instructions::RUNAWAY.into();
-        let end = TurnEnd::Stopped(Stop::MaxTokens);
-        assert_eq!(cause(end, &[Entry::Nudge { text }], false), Cause::Loop);
+        let evidence = Evidence {
+            has_run_away: true,
+            ..evidence(TurnEnd::Stopped(Stop::MaxTokens), &[])
+        };
+        assert_eq!(of_failure(&evidence), Cause::Loop);
+    }
+
+    #[test]
+    fn a_file_that_no_longer_parses_is_named_first() {
+        let evidence = Evidence {
+            revisions: &[Revision {
+                name: "a.py".into(),
+                old: Some("a = 1\n".into()),
+                new: Some("a = (\n".into()),
+            }],
+            ..evidence(FINISHED, &[])
+        };
+        assert_eq!(of_failure(&evidence), Cause::BrokenSyntax);
     }
 
     #[test]
@@ -235,15 +235,12 @@ mod tests {
 
     #[test]
     fn a_turn_that_changed_files_is_judged_by_its_last_edits() {
-        let read = result(Kind::Read, "a", Status::Done, SYNTAX_WARNING);
+        let read = result(Kind::Read, "a", Status::Failed, "No such file.");
         for (entries, expected) in [
             (vec![say("I fixed it.")], Cause::WrongResult),
             (vec![failed("a"), good("a")], Cause::WrongResult),
-            (vec![breaks("a"), good("a")], Cause::WrongResult),
             (vec![good("a"), read], Cause::WrongResult),
             (vec![good("a"), failed("b")], Cause::FailedEdit),
-            (vec![breaks("a"), good("b")], Cause::BrokenSyntax),
-            (vec![breaks("a"), failed("a")], Cause::BrokenSyntax),
         ] {
             assert_eq!(cause(FINISHED, &entries, true), expected, "{entries:?}");
         }
@@ -265,11 +262,10 @@ mod tests {
 
     #[test]
     fn a_question_needs_no_edit() {
+        let entries = [say("It has been renamed.")];
         let evidence = Evidence {
             kind: TaskKind::Question,
-            end: FINISHED,
-            entries: &[say("It has been renamed.")],
-            files_changed: false,
+            ..evidence(FINISHED, &entries)
         };
         assert_eq!(of_failure(&evidence), Cause::WrongResult);
     }

@@ -11,7 +11,6 @@ mod runner;
 pub mod scores;
 mod selection;
 mod server;
-mod snapshot;
 mod summary;
 mod task;
 mod tree;

@@ -14,7 +14,6 @@ use super::check::{self, Check, Verdict};
 use super::keep::Keep;
 use super::outcome::Outcome;
 use super::server;
-use super::snapshot::Snapshot;
 use super::summary::to_thousandths;
 use super::task::Task;
 use super::turn::{FinishedTurn, TimedTurn};
@@ -92,11 +91,9 @@ impl Runner {
         let app = Arc::new(self.app_under(home.path()));
         self.copy_project(task).await?;
 
-        let before = self.snapshot().await;
         let turn = self.take_turn(task, app.clone()).await?;
         // The check needs a folder to run in, even if the model has removed it.
         fs::create_dir_all(&self.project)?;
-        let files_changed = self.snapshot().await != before;
 
         let answer = cause::final_answer(&turn.record.entries);
         let answer = app.host.secrets.redact(answer);
@@ -115,7 +112,7 @@ impl Runner {
         {
             kept.save_check(&verdict.output)?;
         }
-        Ok(outcome(task, run, &turn, verdict, files_changed))
+        Ok(outcome(task, run, &turn, verdict))
     }
 
     /// An app with the user's config and keys, but none of their sessions, approvals,
@@ -148,11 +145,6 @@ impl Runner {
             task.copy_project_to(&project)
         })
         .await
-    }
-
-    async fn snapshot(&self) -> Snapshot {
-        let project = self.project.clone();
-        blocking::run(move || Snapshot::of(&project)).await
     }
 
     async fn take_turn(&mut self, task: &Task, app: Arc<App>) -> Result<FinishedTurn> {
@@ -218,13 +210,7 @@ async fn reach_server(settings: &Settings) -> Result<String> {
 }
 
 /// There is no verdict if the turn was cancelled.
-fn outcome(
-    task: &Task,
-    run: u32,
-    turn: &FinishedTurn,
-    verdict: Option<Verdict>,
-    files_changed: bool,
-) -> Outcome {
+fn outcome(task: &Task, run: u32, turn: &FinishedTurn, verdict: Option<Verdict>) -> Outcome {
     let totals = turn.record.totals;
     let mut outcome = Outcome {
         name: task.name.clone(),
@@ -236,7 +222,7 @@ fn outcome(
         generated: totals.generated,
         level: task.options.level,
         run,
-        attempts: turn.attempts,
+        attempts: turn.outcome.attempts,
         detail: None,
     };
     if !outcome.passed {
@@ -244,7 +230,9 @@ fn outcome(
             kind: task.options.kind,
             end: turn.end,
             entries: &turn.record.entries,
-            files_changed,
+            changed_files: &turn.outcome.changed_files,
+            revisions: &turn.record.revisions,
+            has_run_away: turn.outcome.has_run_away,
         }));
         outcome.detail = detail(turn, verdict);
     }

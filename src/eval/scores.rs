@@ -1,17 +1,15 @@
 //! Each model's last score on the built-in tasks, stored in the data folder.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::time::SystemTime;
 
 use anyhow::Result;
-use do_something_launcher::unix;
 use serde::{Deserialize, Serialize};
 
 use super::summary::Tally;
 use crate::config::Thinking;
 use crate::host::Paths;
-use crate::workspace::write_atomically_off_thread;
+use crate::workspace::DataFile;
 
 /// The scores by the model's name. It is the content of `scores.json`, a released format.
 pub type Scores = BTreeMap<String, Score>;
@@ -45,18 +43,16 @@ impl Score {
 
 /// A file that is missing or damaged holds no scores.
 pub fn read(paths: &Paths) -> Scores {
-    let bytes = std::fs::read(path(paths)).unwrap_or_default();
-    serde_json::from_slice(&bytes).unwrap_or_default()
+    file(paths).read().unwrap_or_default()
 }
 
 /// Stores a score in place of the model's last one.
 pub async fn store(paths: &Paths, model: &str, score: Score) -> Result<()> {
     let mut scores = read(paths);
     scores.insert(model.to_owned(), score);
-    unix::private_dir(&paths.data)?;
-    write_atomically_off_thread(path(paths), serde_json::to_string_pretty(&scores)?).await
+    file(paths).write(&scores).await
 }
 
-fn path(paths: &Paths) -> PathBuf {
-    paths.data.join("scores.json")
+fn file(paths: &Paths) -> DataFile {
+    DataFile::new(paths, "scores.json")
 }

@@ -15,7 +15,7 @@ use crate::app::App;
 use crate::config::Thinking;
 use crate::event::{Answer, Event, Frontend, Question};
 use crate::history::{Goal, Log};
-use crate::session::{Opening, Part, Record, Session, Stop, TurnError};
+use crate::session::{Opening, Outcome, Part, Record, Session, Stop, TurnError};
 use crate::workspace::NoEditor;
 
 pub struct TimedTurn<'a> {
@@ -35,7 +35,7 @@ pub struct FinishedTurn {
     /// What the agent last told the user. After an early end, it says why.
     pub last_notice: Option<String>,
     pub elapsed: Duration,
-    pub attempts: u32,
+    pub outcome: Outcome,
     pub record: Record,
     pub log_path: PathBuf,
 }
@@ -64,7 +64,7 @@ impl TimedTurn<'_> {
             error: ended.err(),
             last_notice,
             elapsed,
-            attempts: session.outcome().attempts,
+            outcome: session.outcome(),
             record: session.record().await,
             log_path: self.app.host.paths.sessions.join(log_name),
         })

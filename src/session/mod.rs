@@ -44,6 +44,7 @@ use crate::history::{Entry, Goal, Log, query};
 use crate::model::{ModelClient, ModelError, Occasion, Totals};
 use crate::permissions::SharedMode;
 use crate::tools::{Toolbox, describe_job};
+use crate::undo::{self, Revision};
 use crate::workspace::{Editor, Workspace};
 
 /// A longer text waits for a turn of its own, which can drop it if it does not fit the window.
@@ -65,6 +66,8 @@ pub struct Opening {
 /// A session's log and its cost.
 pub struct Record {
     pub entries: Vec<Entry>,
+    /// The text that the changed files had at first, and have now.
+    pub revisions: Vec<Revision>,
     pub totals: Totals,
     /// The id of the model that answered, once a server has been reached.
     pub model: Option<String>,
@@ -402,8 +405,11 @@ impl Session {
     /// What the session has done so far. It waits for a turn that is under way.
     pub async fn record(&self) -> Record {
         let state = self.state.lock().await;
+        let conversation = &state.conversation;
+        let revisions = undo::revisions(&conversation.log, &conversation.workspace, 0).await;
         Record {
-            entries: state.conversation.entries().to_vec(),
+            entries: conversation.entries().to_vec(),
+            revisions: revisions.unwrap_or_default(),
             totals: state.model.totals(),
             model: state.model.model_in_use().map(str::to_owned),
         }
