@@ -9,9 +9,10 @@ use crate::config::{Profile, Thinking, WireFormat};
 pub use crate::model::Completion;
 use crate::model::backend::{Backend, Dialect};
 use crate::model::fault::Fault;
+use crate::model::retry::{self, Attempts, Recovery, ServerFacts};
 use crate::model::wire::stream::{Advance, Stream};
 use crate::model::wire::{Options, Outgoing, chat};
-use crate::model::{Message, Prefix, Request, Usage, retry};
+use crate::model::{Message, Prefix, Request, Usage};
 
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(90);
 
@@ -51,15 +52,17 @@ impl ProbeClient<'_> {
     /// asks for the other wire format, or refuses a field that the agent would leave out.
     pub async fn complete(&self, request: &ProbeRequest<'_>) -> Result<Completion, Fault> {
         let mut backend = self.backend.clone();
+        let mut attempts = Attempts::default();
         loop {
-            match self.send(request, &backend).await {
-                Err(Fault::WantsResponses(_)) if backend.may_change_to_responses(self.profile) => {
-                    backend.wire_format = WireFormat::Responses;
-                }
-                Err(Fault::Parameter { name, .. }) if retry::can_drop(&name, &backend.refused) => {
-                    backend.refused.push(name);
-                }
-                ending => return ending,
+            let fault = match self.send(request, &backend).await {
+                Ok(completion) => return Ok(completion),
+                Err(fault) => fault,
+            };
+            let facts = ServerFacts::of(&backend, self.profile, false);
+            match retry::decide(&fault, &mut attempts, &facts) {
+                Recovery::UseResponses => backend.wire_format = WireFormat::Responses,
+                Recovery::DropField(name) => backend.refused.push(name),
+                _ => return Err(fault),
             }
         }
     }

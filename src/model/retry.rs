@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
+use super::backend::Backend;
 use super::fault::Fault;
+use crate::config::{Profile, ToolProtocol};
 
 /// How often a request to the managed server is sent again after a crash. The supervisor ends a
 /// crash loop sooner, unless other threads' requests succeed in between.
@@ -43,6 +45,21 @@ pub struct ServerFacts<'a> {
     pub may_use_responses: bool,
     /// A model that a router could answer with, since it lacks the one that we ask for.
     pub substitute: Option<String>,
+}
+
+impl<'a> ServerFacts<'a> {
+    pub fn of(backend: &'a Backend, profile: &Profile, is_managed: bool) -> Self {
+        Self {
+            is_managed,
+            is_router: backend.found.router,
+            refused_fields: &backend.refused,
+            has_bare_schemas: backend.bare_schemas,
+            cannot_change_protocol: backend.uses_steps
+                || profile.tool_protocol == ToolProtocol::Native,
+            may_use_responses: backend.may_change_to_responses(profile),
+            substitute: backend.substitute(),
+        }
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -139,7 +156,7 @@ fn back_off(earlier_attempts: u32) -> Duration {
 }
 
 /// Whether a request can be sent again without this field, beside those that are left out already.
-pub fn can_drop(field: &str, refused_fields: &[String]) -> bool {
+fn can_drop(field: &str, refused_fields: &[String]) -> bool {
     let is_dropped = refused_fields.iter().any(|name| name == field);
     !is_dropped && !ESSENTIAL_FIELDS.contains(&field)
 }

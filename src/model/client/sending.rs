@@ -5,7 +5,7 @@ use std::time::Duration;
 use do_something_launcher::router;
 
 use super::{Caller, ModelClient, unless_cancelled, warn_of_own_protocol};
-use crate::config::{ToolProtocol, WireFormat};
+use crate::config::WireFormat;
 use crate::model::error::ModelError;
 use crate::model::exchange::Exchange;
 use crate::model::explain::{cause_of, final_error, notice_of_retry, title_of_pause};
@@ -43,7 +43,8 @@ impl ModelClient {
                 Ok(completion) => return Ok(completion),
                 Err(fault) => fault,
             };
-            let recovery = retry::decide(&fault, attempts, &self.server_facts());
+            let facts = ServerFacts::of(self.backend(), self.profile(), self.is_managed());
+            let recovery = retry::decide(&fault, attempts, &facts);
             tracing::debug!(?fault, ?recovery, ?attempts, "The request failed");
             if recovery != Recovery::GiveUp
                 && let Some(notice) = notice_of_retry(&fault, sink.has_shown())
@@ -131,20 +132,6 @@ impl ModelClient {
             Recovery::GiveUp => return Err(final_error(fault, backend)),
         }
         Ok(())
-    }
-
-    fn server_facts(&self) -> ServerFacts<'_> {
-        let backend = self.backend();
-        ServerFacts {
-            is_managed: self.is_managed(),
-            is_router: backend.found.router,
-            refused_fields: &backend.refused,
-            has_bare_schemas: backend.bare_schemas,
-            cannot_change_protocol: backend.uses_steps
-                || self.profile().tool_protocol == ToolProtocol::Native,
-            may_use_responses: backend.may_change_to_responses(self.profile()),
-            substitute: backend.substitute(),
-        }
     }
 
     fn log_request(&self, request: &Request, caller: &Caller) {
