@@ -43,12 +43,12 @@ pub enum Trial {
 
 /// Makes attempts for as long as an observer gives them up. A check that fails may be no fault of
 /// the work, so if none succeeds the one with the fewest failing tests stands.
-pub(super) async fn keep_the_best(turn: &mut Turn<'_>, mut observers: Observers) -> TurnResult {
+pub(super) async fn keep_the_best(turn: &mut Turn<'_>, observers: &mut Observers) -> TurnResult {
     turn.started = std::time::Instant::now();
     let mut best: Option<(usize, SetAside)> = None;
     loop {
         turn.attempt.has_successor = turn.attempt.number + 1 < MOST_ATTEMPTS;
-        if turn.make_attempt(&mut observers).await? == AttemptEnd::Finished {
+        if turn.make_attempt(observers).await? == AttemptEnd::Finished {
             return Ok(());
         }
         let failing = turn.failing_after_attempt();
@@ -92,7 +92,7 @@ impl Turn<'_> {
             ..Reply::default()
         };
         self.conversation.record_reply(&mut reply)?;
-        let outcome = calls::answer(&reply.calls[0], self, &mut Guard::default()).await?;
+        let outcome = calls::answer(&reply.calls[0], self, &mut Guard::default(), &mut []).await?;
         let status = match outcome.effect {
             Effect::MayHaveChanged => self.check_now().await.map(|run| run.status),
             Effect::Denied => Ok(CheckStatus::NotRun),

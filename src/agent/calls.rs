@@ -6,8 +6,9 @@ use std::time::Instant;
 use super::conversation::RefusedCall;
 use super::guard::Guard;
 use super::halt::TurnResult;
+use super::instructions;
+use super::observer::Observer;
 use super::turn::Turn;
-use super::{instructions, jobs};
 use crate::event::{Body, Card, Event, Kind, Status};
 use crate::history::{Entry, Ledger, query, store};
 use crate::model::Call;
@@ -55,8 +56,12 @@ pub async fn answer(
     call: &Call,
     turn: &mut Turn<'_>,
     guard: &mut Guard,
+    observers: &mut [Box<dyn Observer>],
 ) -> TurnResult<CallOutcome> {
     let mut outcome = run(call, turn).await?;
+    for observer in observers {
+        observer.after_call(turn, &outcome).await?;
+    }
     let CallOutcome {
         text,
         card,
@@ -73,7 +78,6 @@ pub async fn answer(
     if guard.is_going_in_circles() {
         turn.conversation.record_note(instructions::REPEATED)?;
     }
-    jobs::tell_of_ended(turn.conversation, turn.controls.frontend)?;
     turn.conversation
         .record_settings(turn.controls.mode.get())?;
     let recorded = turn.conversation.record(Entry::Result {
@@ -173,9 +177,6 @@ async fn run_tool(call: &Call, turn: &mut Turn<'_>) -> (tools::Result, Card, Fac
     };
     let result = conversation.tools.run(call, &offered, &mut context).await;
     let (card, facts) = (context.card.into_card(), context.facts);
-    let has_written = card.kind == Kind::Edit && result.is_ok();
-    let written = card.path.as_deref().filter(|_| has_written);
-    jobs::review_new_files(workspace, written, controls).await;
     if gate.has_refused.load(Ordering::Relaxed) {
         conversation.refused_calls.push(RefusedCall {
             tool: call.name.clone(),

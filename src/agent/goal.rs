@@ -30,7 +30,12 @@ enum Setback {
     Hopeless(String),
 }
 
-pub async fn pursue(turn: &mut Turn<'_>, limits: Goal, choose: ChooseObservers) -> TurnResult {
+pub async fn pursue(
+    turn: &mut Turn<'_>,
+    limits: Goal,
+    observers: &mut Observers,
+    choose: ChooseObservers,
+) -> TurnResult {
     let started = Instant::now();
     let time_limit = Duration::from_secs(limits.seconds.into());
     let cancel = turn.controls.cancel.clone();
@@ -41,7 +46,7 @@ pub async fn pursue(turn: &mut Turn<'_>, limits: Goal, choose: ChooseObservers) 
     turn.check.spares_writes = true;
     let _awake = keep_awake(&turn.conversation.workspace.host);
 
-    match make_attempts(turn, limits, choose, started).await {
+    match make_attempts(turn, limits, observers, choose, started).await {
         Err(Halt::Cancelled) if started.elapsed() >= time_limit => give_up(
             turn,
             &format!("The time limit of {} s is reached.", limits.seconds),
@@ -53,6 +58,7 @@ pub async fn pursue(turn: &mut Turn<'_>, limits: Goal, choose: ChooseObservers) 
 async fn make_attempts(
     turn: &mut Turn<'_>,
     limits: Goal,
+    observers: &mut Observers,
     choose: ChooseObservers,
     started: Instant,
 ) -> TurnResult {
@@ -62,7 +68,7 @@ async fn make_attempts(
         return turn.rewind(turn.first_line);
     }
     turn.get_ready().await?;
-    let mut observers = choose(turn);
+    observers.extend(choose(turn));
     let mut errors_in_a_row = 0;
     for number in 1..=limits.attempts {
         turn.attempt.has_successor = number < limits.attempts;
@@ -70,7 +76,7 @@ async fn make_attempts(
         turn.controls
             .frontend
             .notice(&format!("{title}, at {}.", clock(started)));
-        let judged = attempt_and_judge(turn, &mut observers).await;
+        let judged = attempt_and_judge(turn, observers).await;
         show_verdict(turn, &title, &judged, started);
         let Some(setback) = judged.transpose() else {
             turn.check.meets_goal = true;

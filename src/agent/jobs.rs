@@ -3,12 +3,37 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use async_trait::async_trait;
 
+use super::calls::CallOutcome;
 use super::controls::Controls;
 use super::conversation::Conversation;
-use crate::event::{Answer, Card, Event, Frontend, Question, Status};
+use super::halt::TurnResult;
+use super::observer::Observer;
+use super::turn::Turn;
+use crate::event::{Answer, Card, Event, Frontend, Kind, Question, Status};
 use crate::workspace::{Workspace, sandbox};
 use crate::{text, tools};
+
+pub struct JobWatch;
+
+#[async_trait]
+impl Observer for JobWatch {
+    async fn before_turn(&mut self, turn: &mut Turn<'_>) -> TurnResult {
+        Ok(tell_of_ended(turn.conversation, turn.controls.frontend)?)
+    }
+
+    async fn after_call(&mut self, turn: &mut Turn<'_>, call: &CallOutcome) -> TurnResult {
+        let has_written = call.card.kind == Kind::Edit && call.card.status == Status::Done;
+        let written = call.card.path.as_deref().filter(|_| has_written);
+        review_new_files(&turn.conversation.workspace, written, &turn.controls).await;
+        Ok(tell_of_ended(turn.conversation, turn.controls.frontend)?)
+    }
+
+    async fn after_turn(&mut self, turn: &mut Turn<'_>) {
+        review_new_files(&turn.conversation.workspace, None, &turn.controls).await;
+    }
+}
 
 /// Looks for new files that run by themselves, since a confined job may have planted them.
 /// The user may as well have made them, and so is asked. With no answer they are disarmed.
@@ -83,7 +108,7 @@ fn describe_new(paths: &[PathBuf], workspace: &Workspace) -> String {
 }
 
 /// Tells the user and the model of each job that has ended by itself.
-pub fn tell_of_ended(conversation: &mut Conversation, frontend: &dyn Frontend) -> Result<()> {
+fn tell_of_ended(conversation: &mut Conversation, frontend: &dyn Frontend) -> Result<()> {
     for job in conversation.workspace.jobs.take_ended() {
         let news = tools::describe_job(&job);
         frontend.notice(&news);

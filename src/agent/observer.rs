@@ -1,4 +1,4 @@
-//! The points at which the check, and the help for a weak model, take part in a turn.
+//! The points at which the jobs, the check and the help for a weak model take part in a turn.
 
 use async_trait::async_trait;
 
@@ -22,6 +22,11 @@ pub enum Next {
 
 #[async_trait]
 pub trait Observer: Send {
+    /// The prompt is not yet in the log. Only an observer that serves every model is there by now.
+    async fn before_turn(&mut self, _turn: &mut Turn<'_>) -> TurnResult {
+        Ok(())
+    }
+
     /// A chance to end the attempt before the model is asked for a reply.
     async fn try_shortcut(&mut self, _turn: &mut Turn<'_>) -> TurnResult<Next> {
         Ok(Next::GoOn)
@@ -34,6 +39,12 @@ pub trait Observer: Send {
 
     fn before_request(&mut self, _turn: &Turn<'_>, _restriction: &mut Restriction) {}
 
+    /// The call's result is not yet in the log, so a note goes to the model with it.
+    async fn after_call(&mut self, _turn: &mut Turn<'_>, _call: &CallOutcome) -> TurnResult {
+        Ok(())
+    }
+
+    /// All the calls of one reply have their results.
     async fn after_calls(
         &mut self,
         _turn: &mut Turn<'_>,
@@ -46,4 +57,7 @@ pub trait Observer: Send {
     async fn before_end(&mut self, _turn: &mut Turn<'_>) -> TurnResult<Next> {
         Ok(Next::GoOn)
     }
+
+    /// This comes however the turn has ended.
+    async fn after_turn(&mut self, _turn: &mut Turn<'_>) {}
 }

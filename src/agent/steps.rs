@@ -126,7 +126,7 @@ impl Turn<'_> {
         self.answer = None;
         let mut outcomes = Vec::new();
         for call in calls {
-            let outcome = calls::answer(call, self, guard).await?;
+            let outcome = calls::answer(call, self, guard, observers).await?;
             self.take_as_check(call, &outcome);
             outcomes.push(outcome);
         }

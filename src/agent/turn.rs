@@ -9,16 +9,17 @@ use super::controls::Controls;
 use super::conversation::Conversation;
 use super::halt::TurnResult;
 use super::input::Input;
+use super::jobs::JobWatch;
 use super::observer::Observers;
 use super::outcome::Outcome;
 use super::warm_up::{BackgroundWarmUp, warm_prefix_now};
-use super::{attempts, goal, jobs};
+use super::{attempts, goal};
 use crate::event::Event;
 use crate::history::{Entry, Goal, query};
 use crate::model::ModelClient;
 use crate::tools::EditRule;
 
-/// Picks the observers, once it is known what model answers.
+/// Picks the further observers, once it is known what model answers.
 pub type ChooseObservers = fn(&Turn<'_>) -> Observers;
 
 pub struct Turn<'a> {
@@ -79,8 +80,11 @@ impl<'a> Turn<'a> {
 
     /// The outcome holds however the turn has ended.
     pub async fn run(mut self, input: Input, choose: ChooseObservers) -> (TurnResult, Outcome) {
-        let ending = self.work(input, choose).await;
-        jobs::review_new_files(&self.conversation.workspace, None, &self.controls).await;
+        let mut observers: Observers = vec![Box::new(JobWatch)];
+        let ending = self.work(input, &mut observers, choose).await;
+        for observer in &mut observers {
+            observer.after_turn(&mut self).await;
+        }
         let outcome = Outcome::of(&self, &ending);
         // A turn that never reached the model has said why, and has nothing else to report.
         if outcome.attempts > 0 {
@@ -91,13 +95,21 @@ impl<'a> Turn<'a> {
         (ending, outcome)
     }
 
-    async fn work(&mut self, input: Input, choose: ChooseObservers) -> TurnResult {
+    async fn work(
+        &mut self,
+        input: Input,
+        observers: &mut Observers,
+        choose: ChooseObservers,
+    ) -> TurnResult {
+        for observer in observers.iter_mut() {
+            observer.before_turn(self).await?;
+        }
         self.begin(input)?;
         match self.goal {
-            Some(limits) => goal::pursue(self, limits, choose).await,
+            Some(limits) => goal::pursue(self, limits, observers, choose).await,
             None => {
                 self.get_ready().await?;
-                let observers = choose(self);
+                observers.extend(choose(self));
                 attempts::keep_the_best(self, observers).await
             }
         }
@@ -124,7 +136,6 @@ impl<'a> Turn<'a> {
         }
         self.conversation
             .record_settings(self.controls.mode.get())?;
-        jobs::tell_of_ended(self.conversation, self.controls.frontend)?;
 
         (self.words, self.goal) = (input.words, input.goal);
         self.first_line = self.conversation.entries().len();
