@@ -22,6 +22,5 @@ pub mod saved;
 pub mod server;
 mod stamp;
 pub mod supervisor;
-pub mod tuning;
 pub mod units;
 pub mod unix;

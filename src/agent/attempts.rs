@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::calls::{self, Effect};
+use super::calls;
 use super::check::CheckRun;
-use super::guard::Guard;
+use super::guard::{Effect, Guard};
 use super::halt::TurnResult;
 use super::observer::Observers;
 use super::steps::AttemptEnd;

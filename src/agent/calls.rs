@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use super::conversation::RefusedCall;
-use super::guard::Guard;
+use super::guard::{Effect, Guard};
 use super::halt::TurnResult;
 use super::instructions;
 use super::observer::Observer;
@@ -34,21 +34,6 @@ pub struct CallOutcome {
     pub first_line: usize,
     /// The same call has just had the same result.
     pub is_repeat: bool,
-}
-
-/// What a call did to the project.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Effect {
-    /// The call was not valid, so it did not run.
-    Malformed,
-    /// The user or the mode did not allow it.
-    Denied,
-    /// Its code was of no use.
-    BadEdit,
-    /// It was an edit that would have changed nothing.
-    NoChange,
-    MayHaveChanged,
-    Unchanged,
 }
 
 /// Runs a call of the model's, and logs its result.

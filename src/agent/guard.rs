@@ -5,7 +5,6 @@ use std::collections::HashMap;
 
 use do_something_launcher::units::digest;
 
-use super::calls::Effect;
 use super::halt::{Halt, Limit, TurnError};
 use super::instructions;
 use crate::model::plain::Form;
@@ -42,6 +41,21 @@ pub struct Restriction {
     pub output_limit: Option<u64>,
     /// It is there if the reply should differ from an earlier attempt's.
     pub seed: Option<u32>,
+}
+
+/// What a call did to the project.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effect {
+    /// The call was not valid, so it did not run.
+    Malformed,
+    /// The user or the mode did not allow it.
+    Denied,
+    /// Its code was of no use.
+    BadEdit,
+    /// It was an edit that would have changed nothing.
+    NoChange,
+    MayHaveChanged,
+    Unchanged,
 }
 
 #[derive(Default)]

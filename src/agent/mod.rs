@@ -29,11 +29,11 @@ pub mod usage;
 mod warm_up;
 
 pub use self::attempts::Trial;
-pub use self::calls::{CallOutcome, Effect};
+pub use self::calls::CallOutcome;
 pub use self::controls::Controls;
 pub use self::conversation::Conversation;
 pub use self::goal::GoalTerms;
-pub use self::guard::Restriction;
+pub use self::guard::{Effect, Restriction};
 pub use self::halt::{Halt, Stop, TurnError, TurnResult};
 pub use self::input::Input;
 pub use self::observer::{Next, Observer, Observers};

@@ -5,6 +5,9 @@ use serde_json::{Map, Value};
 
 use super::plain::Form;
 
+/// The field of a chat message that carries its [`ServerItems`].
+pub const SERVER_ITEMS: &str = "reasoning_details";
+
 pub type Arguments = Map<String, Value>;
 
 /// One request to the model.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::checkpointed;
 use super::context::Context;
 use super::error::{Error, Result};
-use super::shell::{Finished, Run};
+use super::run::{Finished, Run};
 use crate::event::Body;
 use crate::permissions::{Denial, Need, Permit};
 use crate::text;

@@ -39,6 +39,7 @@ mod jobs;
 mod long_output;
 mod missed_edit;
 mod page;
+mod run;
 mod test_output;
 mod unreadable;
 mod whole_file;

@@ -1,6 +1,5 @@
 //! `run_shell`: runs a command line in the project's folder.
 
-use std::sync::Mutex;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -8,21 +7,18 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::arguments::{Alias, positive};
-use super::card::CallCard;
 use super::context::Context;
 use super::error::{Error, Result};
-use super::long_output::{self, Content};
+use super::run::Run;
 use super::tool::{Tool, object_schema};
-use super::{checkpointed, confined, jobs, output, test_output};
+use super::{confined, jobs};
 use crate::event::{Body, Kind};
 use crate::host::HIDDEN_KEY;
 use crate::host::unix::shell;
 use crate::model::ToolSpec;
 use crate::permissions::{Need, Permit};
 use crate::text;
-use crate::workspace::background::Origin;
-use crate::workspace::sandbox::Confined;
-use crate::workspace::{CommandResult, Ending, Job, JobEvent, MAX_OUTPUT, WaitFor, kept_in_group};
+use crate::workspace::{Ending, WaitFor};
 
 pub const DEFAULT_TIMEOUT_SECONDS: usize = 300;
 const MAX_TIMEOUT_SECONDS: usize = 3600;
@@ -128,108 +124,6 @@ impl Tool for RunShell {
     }
 }
 
-/// A command that has been allowed.
-#[derive(Clone, Copy)]
-pub struct Run<'a> {
-    pub command: &'a str,
-    timeout: Duration,
-    waits_for: WaitFor,
-}
-
-pub struct Finished {
-    /// What the model is told.
-    pub report: String,
-    pub ending: Ending,
-}
-
-impl Run<'_> {
-    pub async fn unconfined(self, context: &mut Context<'_>) -> Result<Finished> {
-        checkpointed::begin(context).await?;
-        let finished = self
-            .start(&kept_in_group(self.command), Origin::Model, context)
-            .await;
-        checkpointed::end(context).await?;
-        finished
-    }
-
-    pub async fn confined(
-        self,
-        confined: &Confined,
-        context: &mut Context<'_>,
-    ) -> Result<Finished> {
-        let has_network = context.sandbox.network;
-        self.start(
-            &confined.line,
-            Origin::ModelInSandbox { has_network },
-            context,
-        )
-        .await
-    }
-
-    /// Runs `line`, which is a wrapper around the command.
-    async fn start(
-        self,
-        line: &str,
-        origin: Origin,
-        context: &mut Context<'_>,
-    ) -> Result<Finished> {
-        let result = self.execute(line, context).await?;
-        let remark = match result.leftover {
-            Some(leftover) => jobs::adopt(leftover, self.command, origin, context),
-            None => result.remark.unwrap_or_default().to_owned(),
-        };
-        let content = if !output::shows_data(self.command) {
-            Content::Log
-        } else if output::shows_whole_files(self.command) {
-            Content::File
-        } else {
-            Content::Data
-        };
-        let (output, tests) = test_output::recognise(result.output, context).await;
-        let shortened = match &tests {
-            Some(tests) if content == Content::Log => tests.shortened(context).await,
-            _ => None,
-        };
-        context.facts.tests = tests.map(|tests| tests.report);
-        let output = match shortened {
-            Some(shortened) => shortened,
-            None => long_output::present(output, content, context).await?,
-        };
-        Ok(Finished {
-            report: report(&output, &remark, &result.ending, self.timeout),
-            ending: result.ending,
-        })
-    }
-
-    /// Runs the line, and shows on the card how it goes.
-    async fn execute(self, line: &str, context: &mut Context<'_>) -> Result<CommandResult> {
-        let may_linger =
-            self.waits_for == WaitFor::FirstOutput || jobs::is_meant_to_linger(self.command);
-        let mut env = context.workspace.command_env();
-        if may_linger {
-            // Python holds its output back when it prints to a pipe.
-            env.push(("PYTHONUNBUFFERED".into(), "1".into()));
-        }
-        let card = Mutex::new(&mut context.card);
-        let job = Job {
-            command: line,
-            env,
-            timeout: self.timeout,
-            waits_for: self.waits_for,
-            cancel: context.cancel,
-            show: &|event| show_event(event, &mut card.lock().unwrap()),
-        };
-        let result = if may_linger && !context.editor_search {
-            context.workspace.run_locally(&job).await
-        } else {
-            context.workspace.run(&job).await
-        };
-        result.map_err(|error| {
-            Error::Failed(format!("Error: the command could not be run: {error:#}."))
-        })
-    }
-}
-
 /// Reads a timeout. Whole thousands above the limit are milliseconds, which other agents take.
 fn time_allowed(timeout: usize) -> Result<Duration> {
     let seconds = if timeout <= MAX_TIMEOUT_SECONDS {
@@ -242,23 +136,6 @@ fn time_allowed(timeout: usize) -> Result<Duration> {
         )));
     };
     Ok(Duration::from_secs(seconds as u64))
-}
-
-fn show_event(event: JobEvent, card: &mut CallCard<'_>) {
-    match event {
-        JobEvent::StartedInTerminal(id) => {
-            card.set_body(Body::Terminal { id });
-            card.running();
-        }
-        JobEvent::StartedLocally => {
-            card.set_body(Body::Local {
-                text: None,
-                exit_code: None,
-            });
-            card.running();
-        }
-        JobEvent::Output(text) => card.output(text),
-    }
 }
 
 /// Puts the report on the card of a local command. An editor's terminal shows the ending by itself.
@@ -275,28 +152,6 @@ fn show_ending(report: &str, ending: &Ending, context: &mut Context<'_>) {
             _ => None,
         },
     });
-}
-
-/// The output, any remark, and how the command ended unless it plainly succeeded.
-fn report(output: &str, remark: &str, ending: &Ending, timeout: Duration) -> String {
-    let last_line = match ending {
-        Ending::Exited(0) if output.is_empty() && remark.is_empty() => {
-            "Exit 0, no output.".to_owned()
-        }
-        Ending::Exited(0) | Ending::StillRunning => String::new(),
-        Ending::Exited(code) => format!("Exit {code}."),
-        Ending::Signalled(signal) => format!("Killed by {signal}."),
-        Ending::TimedOut => format!(
-            "Timed out after {} s and was stopped. If it needs longer, raise timeout. \
-             If it never ends, set background.",
-            timeout.as_secs()
-        ),
-        Ending::Cancelled => "Cancelled by the user while it ran.".to_owned(),
-        Ending::Flooded => format!("Stopped after {} MiB of output.", MAX_OUTPUT >> 20),
-    };
-    let mut parts = vec![output.trim_end_matches('\n'), remark, &last_line];
-    parts.retain(|part| !part.is_empty());
-    parts.join("\n")
 }
 
 #[cfg(test)]

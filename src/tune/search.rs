@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use do_something_launcher::api::Api;
 use do_something_launcher::failure::Failure;
 use do_something_launcher::plan::Plan;
-use do_something_launcher::tuning::Tuning;
+use do_something_launcher::plan::Tuning;
 use do_something_launcher::units::time;
 use serde::Serialize;
 use tokio::time::{Instant, timeout, timeout_at};

@@ -7,6 +7,7 @@ use anyhow::Result;
 use tempfile::SpooledTempFile;
 use tokio_util::sync::CancellationToken;
 
+pub use super::running::Ending;
 use super::running::{Pipe, Running};
 
 pub struct Job<'a> {
@@ -35,18 +36,6 @@ pub enum JobEvent {
     /// The command runs as a child of this process.
     StartedLocally,
     Output(String),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Ending {
-    Exited(i32),
-    Signalled(String),
-    TimedOut,
-    Cancelled,
-    /// The command was stopped because it printed too much.
-    Flooded,
-    /// The command has not ended, and is left running.
-    StillRunning,
 }
 
 /// The processes that still run when a command's result is given. Dropping this kills them.

@@ -10,14 +10,24 @@ use tokio::io::AsyncRead;
 use tokio::process::Command;
 use tokio::time::{Instant, sleep};
 
-use super::job::Ending;
-
 /// How long processes get to clean up after SIGTERM, as git does when it removes its lock.
 const GRACE: Duration = Duration::from_secs(2);
 const FIRST_PAUSE: Duration = Duration::from_millis(2);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
 pub type Pipe = Box<dyn AsyncRead + Send + Unpin>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ending {
+    Exited(i32),
+    Signalled(String),
+    TimedOut,
+    Cancelled,
+    /// The command was stopped because it printed too much.
+    Flooded,
+    /// The command has not ended, and is left running.
+    StillRunning,
+}
 
 /// Dropping this kills them all.
 pub struct Running {

@@ -4,7 +4,7 @@ use super::{Plan, SMALL_BATCH};
 use crate::failure::Kind;
 use crate::fit;
 use crate::models::hub;
-use crate::tuning::Tuning;
+use crate::plan::Tuning;
 
 impl Plan {
     /// Leaves out the flags that the server can do without, if they may have caused this failure,

@@ -12,8 +12,8 @@ use do_something_launcher::units::digest;
 use serde_json::json;
 
 pub use self::dialect::Dialect;
+use super::message::SERVER_ITEMS;
 use super::template::{self, PastCalls, Quirks};
-use super::wire::chat::SERVER_ITEMS;
 use crate::config::{Profile, ToolProtocol, WireFormat};
 
 /// mlx_lm.server's name for the model that it was started with. Its list leaves that name out,

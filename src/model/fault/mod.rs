@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use self::envelope::Envelope;
-use super::wire::chat::SERVER_ITEMS;
+use super::message::SERVER_ITEMS;
 
 /// Why one attempt at a request failed.
 #[derive(Clone, Debug, PartialEq)]

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use super::layout::Level;
 use super::layout::{Access, Layout};
-use super::probe::Level;
 
 /// How programs word a write or a read that was refused, in lower case.
 const REFUSED: &[&str] = &[

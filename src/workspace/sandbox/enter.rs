@@ -9,9 +9,8 @@ use anyhow::{Context, Result};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::layout::{Access, Layout};
+use super::layout::{Access, Layout, Level};
 use super::loopback::LoopbackPaths;
-use super::probe::Level;
 use super::{bubblewrap, seatbelt, toolchains};
 use crate::host::unix::shell;
 use crate::host::{Env, unix};

@@ -79,3 +79,22 @@ mod tests {
         assert_eq!(layout.access_to(Path::new("/home/hook")), Access::Hidden);
     }
 }
+
+/// The mechanism that enforces a layout.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Level {
+    /// With the path of `bwrap`.
+    Bubblewrap(PathBuf),
+    Landlock,
+    Seatbelt,
+}
+
+impl Level {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Bubblewrap(_) => "bubblewrap",
+            Self::Landlock => "Landlock",
+            Self::Seatbelt => "Seatbelt",
+        }
+    }
+}

@@ -9,11 +9,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use do_something_launcher::units;
 use do_something_launcher::unix::{is_ours, is_root, private_dir};
-use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::enter::{CONFINE, Orders};
-use super::layout::{Access, Layout};
+use super::layout::{Access, Layout, Level};
 use super::loopback::Loopback;
 use super::toolchains;
 use crate::host::unix::shell;
@@ -25,24 +24,6 @@ pub const LEVEL_VARIABLE: &str = "DO_SOMETHING_SANDBOX";
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 /// It passes if the temporary folder can be written, and the project can only be read.
 const PROBE: &str = r#"echo >"$TMPDIR/probe" && rm "$TMPDIR/probe" && ! (echo >probe) 2>/dev/null"#;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Level {
-    /// With the path of `bwrap`.
-    Bubblewrap(PathBuf),
-    Landlock,
-    Seatbelt,
-}
-
-impl Level {
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::Bubblewrap(_) => "bubblewrap",
-            Self::Landlock => "Landlock",
-            Self::Seatbelt => "Seatbelt",
-        }
-    }
-}
 
 /// A level that has passed the probe, with the folder that a thread uses it from.
 pub struct Working {

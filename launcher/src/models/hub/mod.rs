@@ -12,7 +12,8 @@ use serde::Deserialize;
 
 use self::client::Client;
 pub use self::removal::Removal;
-use super::files;
+pub(crate) use super::files::commit_folder;
+use super::files::{self, has_quant};
 use super::side::{self, SideFile};
 use crate::download::{Download, Meter};
 use crate::{paths, unix};
@@ -30,18 +31,6 @@ pub fn cache() -> PathBuf {
 
 fn hugging_face_home() -> PathBuf {
     paths::from_env("HF_HOME").unwrap_or_else(|| paths::cache_home().join("huggingface"))
-}
-
-/// The folder of the commit that a file in the cache belongs to.
-pub(crate) fn commit_folder(path: &Path) -> Option<PathBuf> {
-    let is_commit = |folder: &&Path| {
-        let Some(snapshots) = folder.parent().filter(|it| it.ends_with("snapshots")) else {
-            return false;
-        };
-        let repository = snapshots.parent().and_then(Path::file_name);
-        repository.is_some_and(|name| name.to_string_lossy().starts_with("models--"))
-    };
-    path.ancestors().find(is_commit).map(Path::to_owned)
 }
 
 /// `owner/repo`, with a quant or a file name after a colon.
@@ -200,15 +189,6 @@ fn is_hub_name(word: &str) -> bool {
 
 fn is_hex(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|digit| digit.is_ascii_hexdigit())
-}
-
-/// Whether a model's name ends with a quant, as a word of its own and in any case.
-pub(super) fn has_quant(path: &Path, quant: &str) -> bool {
-    let name = files::name(path).to_lowercase();
-    match name.strip_suffix(&quant.to_lowercase()) {
-        Some(rest) => rest.is_empty() || rest.ends_with(['-', '.', '_']),
-        None => false,
-    }
 }
 
 fn has_all_parts(path: &Path) -> bool {

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::SERVER_ITEMS;
 use crate::json::one_or_many;
 use crate::model::fault::Fault;
+use crate::model::message::SERVER_ITEMS;
 use crate::model::reply::{CallFragment, Delta, Finish, UsageReport};
 use crate::model::wire::{Decoder, gave_up, progress_in};
 

@@ -8,11 +8,9 @@ pub use self::decode::ChunkDecoder;
 use super::prompt::{Content, Part, PastCall, PastReply, Prompt, Said};
 use super::{Body, Options};
 use crate::model::backend::Dialect;
-use crate::model::message::Request;
+use crate::model::message::{Request, SERVER_ITEMS};
 
 pub const ROUTE: &str = "chat/completions";
-/// The field of a message that carries its [`ServerItems`](crate::model::ServerItems).
-pub const SERVER_ITEMS: &str = "reasoning_details";
 
 pub fn encode(request: &Request, options: &Options) -> Value {
     let Prompt {

@@ -5,6 +5,7 @@ mod args;
 mod shape;
 mod spec;
 mod step_down;
+mod tuning;
 
 use std::io;
 use std::net::TcpListener;
@@ -14,13 +15,13 @@ pub(crate) use self::address::Address;
 pub(crate) use self::shape::beyond_router;
 use self::shape::{chat_model_shape, router_shape};
 pub use self::spec::Spec;
+pub use self::tuning::Tuning;
 use crate::api::Api;
 use crate::engine::{Engine, Flags};
 use crate::failure::{Failure, Kind};
 use crate::fit::{self, Fit, Shape};
 use crate::machine::{self, Device, Machine};
 use crate::paths;
-use crate::tuning::Tuning;
 
 /// The tokens in a physical batch (`-ub`) after a step down.
 const SMALL_BATCH: u32 = 128;

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use sysinfo::{CpuRefreshKind, System};
 
-use crate::plan::Plan;
+use super::Plan;
 use crate::units::{GIB, digest};
 use crate::{paths, stamp, unix};
 
