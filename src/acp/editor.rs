@@ -12,7 +12,7 @@ use tokio::time::{sleep, timeout};
 use super::connection::Connection;
 use super::errors;
 use crate::host::unix::shell;
-use crate::workspace::{CommandResult, Editor, Ending, Job, JobEvent};
+use crate::workspace::{CommandEvent, CommandResult, Editor, Ending, ShellCommand};
 
 /// How much of a command's output the editor is asked to keep.
 const TERMINAL_OUTPUT_BYTES: u64 = 4 << 20;
@@ -54,7 +54,7 @@ impl Editor for AcpEditor {
         unless_unknown(response.map(|_| ()))
     }
 
-    async fn run(&self, job: &Job<'_>, folder: &Path) -> Option<Result<CommandResult>> {
+    async fn run(&self, job: &ShellCommand<'_>, folder: &Path) -> Option<Result<CommandResult>> {
         if !self.client.terminal {
             return None;
         }
@@ -78,8 +78,12 @@ impl AcpEditor {
         }
     }
 
-    async fn follow_terminal(&self, job: &Job<'_>, terminal: TerminalId) -> Result<CommandResult> {
-        (job.show)(JobEvent::StartedInTerminal(terminal.to_string()));
+    async fn follow_terminal(
+        &self,
+        job: &ShellCommand<'_>,
+        terminal: TerminalId,
+    ) -> Result<CommandResult> {
+        (job.show)(CommandEvent::StartedInTerminal(terminal.to_string()));
         let outcome = match self.wait_for_ending(job, &terminal).await {
             Ok(ending) => self.collect_output(&terminal, ending).await,
             Err(error) => Err(error),
@@ -89,7 +93,11 @@ impl AcpEditor {
     }
 
     /// Starts the command. Gives `None` if the job is cancelled before the editor answers.
-    async fn create_terminal(&self, job: &Job<'_>, folder: &Path) -> Result<Option<TerminalId>> {
+    async fn create_terminal(
+        &self,
+        job: &ShellCommand<'_>,
+        folder: &Path,
+    ) -> Result<Option<TerminalId>> {
         let env = job
             .env
             .iter()
@@ -118,7 +126,11 @@ impl AcpEditor {
     }
 
     /// Waits until the command exits, or kills it when it is cancelled or out of time.
-    async fn wait_for_ending(&self, job: &Job<'_>, terminal: &TerminalId) -> Result<Ending> {
+    async fn wait_for_ending(
+        &self,
+        job: &ShellCommand<'_>,
+        terminal: &TerminalId,
+    ) -> Result<Ending> {
         let request = WaitForTerminalExitRequest::new(self.session_id.clone(), terminal.clone());
         let interruption = tokio::select! {
             exit = self.call(request) => return Ok(ending_of(exit?.exit_status)),

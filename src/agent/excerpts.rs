@@ -45,7 +45,7 @@ pub async fn find(turn: &mut Turn<'_>, guesses: bool) -> TurnResult<Option<Attac
     let Some(words) = &turn.words else {
         return Ok(None);
     };
-    let request = orient::Request {
+    let request = orient::AttachRequest {
         prompt: words,
         shown,
         bytes: budget(turn),

@@ -15,7 +15,7 @@ use crate::config::ServerChoice;
 use crate::event::Wait;
 use crate::setup::{self, provision};
 use crate::text;
-use crate::tune::{self, Findings, Outcome, Speed, Tried};
+use crate::tune::{self, Findings, Speed, TrialResult, Tried};
 
 #[derive(clap::Args)]
 pub struct TuneArgs {
@@ -109,13 +109,13 @@ async fn free_the_machine() -> Result<()> {
 
 fn describe(tried: &Tried) -> String {
     let verdict = match tried.outcome {
-        Outcome::Faster => "faster",
-        Outcome::NotFaster => "not faster",
-        Outcome::Noise => "faster only by noise",
-        Outcome::Crashed => "failed",
-        Outcome::Hung => "hung, or far slower",
-        Outcome::WrongOutput => "wrote garbage",
-        Outcome::OutOfTime => "no time left",
+        TrialResult::Faster => "faster",
+        TrialResult::NotFaster => "not faster",
+        TrialResult::Noise => "faster only by noise",
+        TrialResult::Crashed => "failed",
+        TrialResult::Hung => "hung, or far slower",
+        TrialResult::WrongOutput => "wrote garbage",
+        TrialResult::OutOfTime => "no time left",
     };
     let flags = match tried.flags.as_slice() {
         [] => "the default".to_owned(),
@@ -161,7 +161,7 @@ fn summary(findings: &Findings, has_changed: bool) -> String {
     if findings
         .tried
         .iter()
-        .any(|it| it.outcome == Outcome::OutOfTime)
+        .any(|it| it.outcome == TrialResult::OutOfTime)
     {
         text += "\nTo try the rest, raise `--time-limit`.";
     }

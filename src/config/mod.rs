@@ -17,5 +17,5 @@ pub use self::file::McpServer;
 pub use self::load::{from_text, load, users_file};
 pub use self::options::{Assist, Mode, Overrides, Thinking, ToolProtocol, WireFormat};
 pub use self::permissions::{CommandPattern, CommandRules, SandboxSettings};
-pub use self::profile::{Check, Profile, ServerChoice, Source};
+pub use self::profile::{CheckSetting, Profile, ServerChoice, Source};
 pub use self::resolve::Config;

@@ -43,21 +43,21 @@ pub struct Profile {
     pub skip_narration: bool,
     pub tool_protocol: ToolProtocol,
     pub assist: Assist,
-    pub check: Check,
+    pub check: CheckSetting,
     /// How to run the managed server. [`Profile::spec_for`] adds the model and the address.
     pub spec: Spec,
 }
 
 /// The command that checks the work before a turn with edits ends.
 #[derive(Clone)]
-pub enum Check {
+pub enum CheckSetting {
     /// The project's own test command, if it is evident.
     Evident,
     Command(String),
     Off,
 }
 
-impl Check {
+impl CheckSetting {
     fn of(written: Option<String>) -> Self {
         match written {
             None => Self::Evident,
@@ -160,7 +160,7 @@ impl Profile {
             skip_narration: file.skip_narration.unwrap_or(false),
             tool_protocol: file.tool_protocol.unwrap_or_default(),
             assist: file.assist.unwrap_or_default(),
-            check: Check::of(file.check),
+            check: CheckSetting::of(file.check),
             spec,
         })
     }

@@ -32,7 +32,7 @@ pub struct Rates {
 }
 
 #[derive(Debug, PartialEq)]
-enum Verdict {
+enum Pace {
     Fine,
     /// The machine could do much better.
     BelowLimit,
@@ -40,14 +40,14 @@ enum Verdict {
 }
 
 impl Rates {
-    fn verdict(self, limit: Option<f64>) -> Verdict {
+    fn verdict(self, limit: Option<f64>) -> Pace {
         let generation = self.generation.unwrap_or(f64::INFINITY);
         if limit.is_some_and(|limit| generation < limit * LEAST_SHARE_OF_LIMIT) {
-            Verdict::BelowLimit
+            Pace::BelowLimit
         } else if generation < SLOW_GENERATION || self.prefill.is_some_and(|it| it < SLOW_PREFILL) {
-            Verdict::Slow
+            Pace::Slow
         } else {
-            Verdict::Fine
+            Pace::Fine
         }
     }
 }
@@ -77,10 +77,10 @@ pub async fn check(rates: Rates, weights_in_ram: Option<u64>, report: &Report<'_
     }
 
     let fix = match (rates.verdict(limit), report.first_warning(CheckId::SLOWING)) {
-        (Verdict::Fine, _) => return report.ok(CheckId::Speed, &detail),
+        (Pace::Fine, _) => return report.ok(CheckId::Speed, &detail),
         (_, Some(cause)) => format!("Mend the finding under `{}` first.", cause.name()),
-        (Verdict::BelowLimit, None) => "do-something tune".into(),
-        (Verdict::Slow, None) => "Use a GPU, a mixture-of-experts model, or a smaller one.".into(),
+        (Pace::BelowLimit, None) => "do-something tune".into(),
+        (Pace::Slow, None) => "Use a GPU, a mixture-of-experts model, or a smaller one.".into(),
     };
     report.warn(CheckId::Speed, &detail, &fix);
 }
@@ -110,11 +110,11 @@ mod tests {
     #[test]
     fn a_slow_setup_is_told_from_a_slow_machine() {
         for (prefill, generation, limit, expected) in [
-            (Some(20.0), Some(3.0), None, Verdict::Fine),
-            (Some(19.0), Some(50.0), None, Verdict::Slow),
-            (None, Some(2.0), Some(3.0), Verdict::Slow),
-            (Some(17.0), Some(0.8), Some(10.0), Verdict::BelowLimit),
-            (None, None, Some(10.0), Verdict::Fine),
+            (Some(20.0), Some(3.0), None, Pace::Fine),
+            (Some(19.0), Some(50.0), None, Pace::Slow),
+            (None, Some(2.0), Some(3.0), Pace::Slow),
+            (Some(17.0), Some(0.8), Some(10.0), Pace::BelowLimit),
+            (None, None, Some(10.0), Pace::Fine),
         ] {
             let rates = Rates {
                 prefill,

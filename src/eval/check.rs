@@ -10,13 +10,13 @@ use tokio_util::sync::CancellationToken;
 use crate::config::SandboxSettings;
 use crate::host::unix;
 use crate::workspace::sandbox::Access;
-use crate::workspace::{Ending, Job, WaitFor, Workspace};
+use crate::workspace::{Ending, ShellCommand, WaitFor, Workspace};
 
 pub const TIMEOUT: Duration = Duration::from_secs(120);
 /// At most this much of the output is kept.
 const MAX_OUTPUT: u64 = 1 << 20;
 
-pub struct Check<'a> {
+pub struct TaskCheck<'a> {
     pub script: &'a str,
     /// The model's final reply.
     pub answer: &'a str,
@@ -25,15 +25,19 @@ pub struct Check<'a> {
     pub sandbox: Option<SandboxSettings>,
 }
 
-pub struct Verdict {
+pub struct CheckResult {
     ending: Ending,
     pub output: String,
 }
 
-impl Check<'_> {
+impl TaskCheck<'_> {
     /// Runs the script in the project, and ends every process that it started.
     /// It is on disk only during this call, so that no model can find it.
-    pub async fn run(&self, workspace: &Workspace, cancel: &CancellationToken) -> Result<Verdict> {
+    pub async fn run(
+        &self,
+        workspace: &Workspace,
+        cancel: &CancellationToken,
+    ) -> Result<CheckResult> {
         let folder = tempfile::tempdir().context("Cannot make a folder for the check")?;
         let folder_path = folder.path().canonicalize()?;
         let script = folder_path.join("check.sh");
@@ -57,7 +61,7 @@ impl Check<'_> {
                 .await?;
             line.clone_from(&confined.line);
         }
-        let job = Job {
+        let job = ShellCommand {
             waits_for: WaitFor::End,
             command: &line,
             env: workspace.command_env(),
@@ -70,14 +74,14 @@ impl Check<'_> {
         let mut bytes = Vec::new();
         result.output.take(MAX_OUTPUT).read_to_end(&mut bytes)?;
         let output = String::from_utf8_lossy(&bytes);
-        Ok(Verdict {
+        Ok(CheckResult {
             ending: result.ending,
             output: workspace.host.secrets.redact(&output).into_owned(),
         })
     }
 }
 
-impl Verdict {
+impl CheckResult {
     pub fn passed(&self) -> bool {
         self.ending == Ending::Exited(0)
     }
@@ -105,7 +109,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let host = Arc::new(Host::under(folder.path(), Env::default()));
         let workspace = Workspace::new(folder.path().into(), Arc::new(NoEditor), host).unwrap();
-        let check = Check {
+        let check = TaskCheck {
             script: "while :; do :; done",
             answer: "",
             timeout: Duration::from_millis(10),

@@ -17,7 +17,7 @@ mod tree;
 mod turn;
 
 pub use self::keep::Keep;
-pub use self::outcome::Outcome;
+pub use self::outcome::TaskResult;
 pub use self::runner::{Runner, Settings, find_sandbox};
 pub use self::selection::{Selection, Skipped, without_unrunnable};
 pub use self::summary::{Summary, Tally};

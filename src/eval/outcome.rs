@@ -7,7 +7,7 @@ use super::task::Level;
 
 /// An item of `tasks` in the JSON output, so the names of its fields are released.
 #[derive(Default, Serialize)]
-pub struct Outcome {
+pub struct TaskResult {
     pub name: String,
     pub passed: bool,
     /// A run that passed has none.

@@ -10,9 +10,9 @@ use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
 use super::cause::{self, Evidence, TurnEnd};
-use super::check::{self, Check, Verdict};
+use super::check::{self, CheckResult, TaskCheck};
 use super::keep::Keep;
-use super::outcome::Outcome;
+use super::outcome::TaskResult;
 use super::server;
 use super::summary::to_thousandths;
 use super::task::Task;
@@ -86,7 +86,7 @@ impl Runner {
 
     /// Runs a task once. An error means that nothing more can be measured.
     /// After a cancel, the outcome means nothing.
-    pub async fn run(&mut self, task: &Task, run: u32) -> Result<Outcome> {
+    pub async fn run(&mut self, task: &Task, run: u32) -> Result<TaskResult> {
         let home = TempDir::new().context("Cannot make a scratch folder")?;
         let app = Arc::new(self.app_under(home.path()));
         self.copy_project(task).await?;
@@ -179,9 +179,9 @@ impl Runner {
         Ok(())
     }
 
-    async fn check(&self, task: &Task, answer: &str, app: &App) -> Result<Verdict> {
+    async fn check(&self, task: &Task, answer: &str, app: &App) -> Result<CheckResult> {
         let workspace = Workspace::new(self.project.clone(), Arc::new(NoEditor), app.host.clone())?;
-        let check = Check {
+        let check = TaskCheck {
             script: &task.check,
             answer,
             timeout: check::TIMEOUT,
@@ -210,11 +210,11 @@ async fn reach_server(settings: &Settings) -> Result<String> {
 }
 
 /// There is no verdict if the turn was cancelled.
-fn outcome(task: &Task, run: u32, turn: &FinishedTurn, verdict: Option<Verdict>) -> Outcome {
+fn outcome(task: &Task, run: u32, turn: &FinishedTurn, verdict: Option<CheckResult>) -> TaskResult {
     let totals = turn.record.totals;
-    let mut outcome = Outcome {
+    let mut outcome = TaskResult {
         name: task.name.clone(),
-        passed: verdict.as_ref().is_some_and(Verdict::passed),
+        passed: verdict.as_ref().is_some_and(CheckResult::passed),
         cause: None,
         seconds: to_thousandths(turn.elapsed.as_secs_f64()),
         requests: totals.requests,
@@ -240,7 +240,7 @@ fn outcome(task: &Task, run: u32, turn: &FinishedTurn, verdict: Option<Verdict>)
 }
 
 /// Why the turn ended early, or else what the check said.
-fn detail(turn: &FinishedTurn, verdict: Option<Verdict>) -> Option<String> {
+fn detail(turn: &FinishedTurn, verdict: Option<CheckResult>) -> Option<String> {
     let said = match turn.end {
         TurnEnd::TimedOut => return None,
         TurnEnd::Stopped(Stop::EndTurn) => verdict?.complaint()?,

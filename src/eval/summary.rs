@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::outcome::Outcome;
+use super::outcome::TaskResult;
 use super::task::Level;
 
 /// The normal distribution holds 95% within this many standard deviations.
@@ -30,8 +30,8 @@ pub struct Tally {
 }
 
 impl Summary {
-    pub fn of(outcomes: &[Outcome]) -> Self {
-        let mut by_level: BTreeMap<Level, Vec<&Outcome>> = BTreeMap::new();
+    pub fn of(outcomes: &[TaskResult]) -> Self {
+        let mut by_level: BTreeMap<Level, Vec<&TaskResult>> = BTreeMap::new();
         for outcome in outcomes {
             if let Some(level) = outcome.level {
                 by_level.entry(level).or_default().push(outcome);
@@ -48,7 +48,7 @@ impl Summary {
 }
 
 impl Tally {
-    fn of(runs: &[&Outcome]) -> Self {
+    fn of(runs: &[&TaskResult]) -> Self {
         let passed = runs.iter().filter(|run| run.passed).count();
         let share = passed as f64 / runs.len().max(1) as f64;
         // The sample is the tasks and not the runs, since runs of one task tend to end alike.

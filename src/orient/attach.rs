@@ -17,7 +17,7 @@ use crate::workspace::{Workspace, blocking, fingerprint};
 /// A project of more files is scanned only once, to keep a prompt within a second.
 const SECOND_SCAN_UP_TO: usize = 10_000;
 
-pub struct Request<'a> {
+pub struct AttachRequest<'a> {
     pub prompt: &'a str,
     pub shown: Shown,
     /// The most that may be attached.
@@ -41,7 +41,7 @@ pub struct Attached {
 }
 
 /// All that a selection is made from. It moves to another thread for each step.
-struct Job {
+struct Gathering {
     query: Query,
     corpus: Corpus,
     shown: Shown,
@@ -50,7 +50,7 @@ struct Job {
 }
 
 /// Gives `None` if nothing new in the project bears on the prompt. It is safe to drop halfway.
-pub async fn attach(workspace: &Workspace, request: Request<'_>) -> Option<Attached> {
+pub async fn attach(workspace: &Workspace, request: AttachRequest<'_>) -> Option<Attached> {
     let mut query = Query::of(request.prompt);
     if query.is_empty() {
         return None;
@@ -61,33 +61,33 @@ pub async fn attach(workspace: &Workspace, request: Request<'_>) -> Option<Attac
             *path = relative.display().to_string();
         }
     }
-    let mut job = Job {
+    let mut gathering = Gathering {
         query,
         corpus: Corpus::default(),
         shown: request.shown,
         bytes: request.bytes,
         guesses: request.guesses,
     };
-    job = job.scan(workspace, request.cancel).await;
+    gathering = gathering.scan(workspace, request.cancel).await;
 
     // The choice is made again until all files in it have been compared with the editor's buffers.
     let mut compared = BTreeSet::new();
     loop {
         let selection;
-        (job, selection) = job.select().await;
+        (gathering, selection) = gathering.select().await;
         let mut is_outdated = false;
         for index in selection.sources() {
             if compared.insert(index) {
-                is_outdated |= refresh(&mut job.corpus.sources[index], workspace).await;
+                is_outdated |= refresh(&mut gathering.corpus.sources[index], workspace).await;
             }
         }
         if !is_outdated {
-            return describe(&selection, &job.corpus, &workspace.real_root);
+            return describe(&selection, &gathering.corpus, &workspace.real_root);
         }
     }
 }
 
-impl Job {
+impl Gathering {
     async fn scan(mut self, workspace: &Workspace, cancel: CancellationToken) -> Self {
         let root = workspace.real_root.clone();
         // A home folder is no project, and holds much that the user would not want sent.

@@ -26,7 +26,7 @@ mod selection;
 mod suspects;
 mod words;
 
-pub use self::attach::{Attached, Request, attach};
+pub use self::attach::{AttachRequest, Attached, attach};
 pub use self::check::check_command;
 pub use self::index::{Index, Listing};
 pub use self::nearest::nearest;

@@ -13,7 +13,9 @@ use crate::history::store;
 use crate::text;
 use crate::tools::{describe_job, output};
 use crate::workspace::background::{Adoption, Origin};
-use crate::workspace::{CommandResult, Ending, Job, JobEvent, WaitFor, blocking, kept_in_group};
+use crate::workspace::{
+    CommandEvent, CommandResult, Ending, ShellCommand, WaitFor, blocking, kept_in_group,
+};
 
 /// The user is watching, and can cancel.
 const TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
@@ -85,13 +87,13 @@ impl Session {
     }
 
     async fn show_command(&self, line: &str, cancel: &CancellationToken) -> Result<CommandResult> {
-        let show = |event: JobEvent| {
-            if let JobEvent::Output(text) = event {
+        let show = |event: CommandEvent| {
+            if let CommandEvent::Output(text) = event {
                 let id = String::new();
                 self.screen.emit(Event::Output { id, text });
             }
         };
-        let job = Job {
+        let job = ShellCommand {
             command: &kept_in_group(line),
             env: self.workspace.command_env(),
             timeout: TIMEOUT,

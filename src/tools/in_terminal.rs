@@ -10,7 +10,7 @@ use super::context::Context;
 use super::error::{Error, Result};
 use crate::text;
 use crate::workspace::walk;
-use crate::workspace::{Ending, Job, Place, WaitFor, is_secret};
+use crate::workspace::{Ending, Place, ShellCommand, WaitFor, is_secret};
 
 /// Runs git so that a repository's own settings do not get to run anything.
 const GIT: &str = "git -c core.fsmonitor=false -c core.quotePath=false --no-pager";
@@ -142,7 +142,7 @@ fn quote(word: &str) -> Result<String> {
 async fn output_lines(command: &str, context: &Context<'_>) -> Result<Vec<String>> {
     let bounded =
         format!("{{ {command}; }} 2>/dev/null | head -n {MAX_LINES} | cut -b 1-{MAX_LINE_BYTES}");
-    let job = Job {
+    let job = ShellCommand {
         command: &bounded,
         env: context.workspace.command_env(),
         timeout: TIMEOUT,

@@ -9,7 +9,7 @@ use crate::text;
 
 /// The part of a text that is wanted.
 #[derive(Clone, Copy)]
-pub struct Request {
+pub struct PageRange {
     /// The first line is line 1.
     pub first_line: usize,
     pub max_lines: usize,
@@ -35,10 +35,10 @@ pub enum End {
 
 pub fn read(
     mut reader: impl BufRead,
-    request: Request,
+    request: PageRange,
     cancel: &CancellationToken,
 ) -> io::Result<Page> {
-    let Request {
+    let PageRange {
         first_line,
         max_lines,
         max_bytes,

@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use super::arguments::{Alias, PATH_ALIAS, positive, signed};
 use super::context::Context;
 use super::error::{Error, Result};
-use super::page::{self, End, Page, Request};
+use super::page::{self, End, Page, PageRange};
 use super::tool::{Tool, object_schema};
 use super::{image, jobs, list, unreadable};
 use crate::code::outline;
@@ -59,7 +59,7 @@ pub struct Arguments {
 /// What a call asks for.
 #[derive(Clone, Copy)]
 struct Wanted {
-    request: Request,
+    request: PageRange,
     has_range: bool,
     /// The page begins this many lines before the end of the file.
     from_end: Option<usize>,
@@ -67,16 +67,16 @@ struct Wanted {
 
 impl Wanted {
     /// The request that suits a file with this text.
-    fn of_text(self, text: &str) -> Request {
+    fn of_text(self, text: &str) -> PageRange {
         if text.len() <= TINY_BYTES.min(self.request.max_bytes) {
-            return Request {
+            return PageRange {
                 first_line: 1,
                 max_lines: usize::MAX,
                 ..self.request
             };
         }
         if let Some(count) = self.from_end {
-            return Request {
+            return PageRange {
                 first_line: text.lines().count().saturating_sub(count) + 1,
                 ..self.request
             };
@@ -89,11 +89,11 @@ impl Wanted {
         self.of_long_file()
     }
 
-    fn of_long_file(self) -> Request {
+    fn of_long_file(self) -> PageRange {
         if self.has_range {
             return self.request;
         }
-        Request {
+        PageRange {
             first_line: 1,
             max_lines: FIRST_PAGE_LINES,
             max_bytes: FIRST_PAGE_BYTES.min(self.request.max_bytes),
@@ -119,10 +119,10 @@ impl Arguments {
         }
     }
 
-    fn request(&self, max_bytes: usize) -> Request {
+    fn request(&self, max_bytes: usize) -> PageRange {
         let first_line = self.line.max(1).unsigned_abs();
         let up_to_end = self.end_line.map(|end| end.saturating_sub(first_line) + 1);
-        Request {
+        PageRange {
             first_line,
             max_lines: self.limit.or(up_to_end).unwrap_or(usize::MAX),
             max_bytes,
@@ -298,7 +298,7 @@ fn read_document(
 }
 
 /// Reads a page straight from the disk, from a file that is too large to hold or is not UTF-8.
-fn read_stream(path: &Path, request: Request, cancel: &CancellationToken) -> io::Result<Reading> {
+fn read_stream(path: &Path, request: PageRange, cancel: &CancellationToken) -> io::Result<Reading> {
     let file = BufReader::new(DecodeReaderBytes::new(File::open(path)?));
     Ok(Reading {
         first_line: request.first_line,

@@ -11,7 +11,9 @@ use super::{checkpointed, jobs, output, test_output};
 use crate::event::Body;
 use crate::workspace::background::Origin;
 use crate::workspace::sandbox::Confined;
-use crate::workspace::{CommandResult, Ending, Job, JobEvent, MAX_OUTPUT, WaitFor, kept_in_group};
+use crate::workspace::{
+    CommandEvent, CommandResult, Ending, MAX_OUTPUT, ShellCommand, WaitFor, kept_in_group,
+};
 
 /// A command that has been allowed.
 #[derive(Clone, Copy)]
@@ -96,7 +98,7 @@ impl Run<'_> {
             env.push(("PYTHONUNBUFFERED".into(), "1".into()));
         }
         let card = Mutex::new(&mut context.card);
-        let job = Job {
+        let job = ShellCommand {
             command: line,
             env,
             timeout: self.timeout,
@@ -115,20 +117,20 @@ impl Run<'_> {
     }
 }
 
-fn show_event(event: JobEvent, card: &mut CallCard<'_>) {
+fn show_event(event: CommandEvent, card: &mut CallCard<'_>) {
     match event {
-        JobEvent::StartedInTerminal(id) => {
+        CommandEvent::StartedInTerminal(id) => {
             card.set_body(Body::Terminal { id });
             card.running();
         }
-        JobEvent::StartedLocally => {
+        CommandEvent::StartedLocally => {
             card.set_body(Body::Local {
                 text: None,
                 exit_code: None,
             });
             card.running();
         }
-        JobEvent::Output(text) => card.output(text),
+        CommandEvent::Output(text) => card.output(text),
     }
 }
 

@@ -157,19 +157,19 @@ struct Attempt {
     place: Place,
 }
 
-struct Outcome {
+struct Searched {
     found: Found,
     kind: PatternKind,
 }
 
-impl Outcome {
+impl Searched {
     fn is_empty(&self) -> bool {
         self.found.lines.is_empty()
     }
 }
 
 impl Attempt {
-    async fn run(&self, context: &Context<'_>) -> Result<Outcome> {
+    async fn run(&self, context: &Context<'_>) -> Result<Searched> {
         let Self {
             pattern,
             glob,
@@ -194,7 +194,7 @@ impl Attempt {
             };
             context.off_thread(move || grep.run()).await?
         };
-        Ok(Outcome { found, kind })
+        Ok(Searched { found, kind })
     }
 }
 

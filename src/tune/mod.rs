@@ -8,5 +8,5 @@ mod search;
 mod trial;
 mod workload;
 
-pub use self::search::{Findings, Outcome, Tried, search};
+pub use self::search::{Findings, TrialResult, Tried, search};
 pub use self::workload::Speed;

@@ -25,7 +25,7 @@ const HANG_GRACE: Duration = Duration::from_secs(5);
 /// What became of a change.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum TrialResult {
     /// It became the best so far. A later change may have beaten it.
     Faster,
     NotFaster,
@@ -42,7 +42,7 @@ pub enum Outcome {
 pub struct Tried {
     pub setting: &'static str,
     pub flags: Vec<String>,
-    pub outcome: Outcome,
+    pub outcome: TrialResult,
     pub speed: Option<Speed>,
     /// Why the server failed, if it did.
     pub detail: Option<String>,
@@ -110,7 +110,7 @@ pub async fn search(
             tried.push(judged);
         }
     }
-    let has_changed = tried.iter().any(|it| it.outcome == Outcome::Faster);
+    let has_changed = tried.iter().any(|it| it.outcome == TrialResult::Faster);
     Ok(Findings {
         before: before.speed,
         after: if has_changed {
@@ -137,7 +137,7 @@ struct Search<'a> {
 }
 
 /// A trial that gave no speed, and the server's reason if it has one.
-struct Rejection(Outcome, Option<String>);
+struct Rejection(TrialResult, Option<String>);
 
 impl Search<'_> {
     async fn judge(&mut self, change: Change) -> Tried {
@@ -156,33 +156,33 @@ impl Search<'_> {
 
     /// A change that looks faster is measured again, and so are the settings that it would replace.
     /// The machine may simply have become less busy.
-    async fn contest(&mut self, change: &Change) -> Result<(Outcome, Speed), Rejection> {
+    async fn contest(&mut self, change: &Change) -> Result<(TrialResult, Speed), Rejection> {
         let changed = change.applied_to(&self.best);
         let title = format!("Trying {}", change.setting);
         let first = self.measure(&changed, &title).await?;
         if !beats(&[first], &[self.best_speed]) {
-            return Ok((Outcome::NotFaster, first));
+            return Ok((TrialResult::NotFaster, first));
         }
 
         let title = format!("Confirming {}", change.setting);
         let earlier = self.best_speed;
         self.best_speed = self.measure(&self.best.clone(), &title).await?;
         if !beats(&[first], &[self.best_speed]) {
-            return Ok((Outcome::Noise, first));
+            return Ok((TrialResult::Noise, first));
         }
         let second = self.measure(&changed, &title).await?;
         if !beats(&[first, second], &[earlier, self.best_speed]) {
-            return Ok((Outcome::Noise, second));
+            return Ok((TrialResult::Noise, second));
         }
         self.best = changed;
         self.best_speed = second;
-        Ok((Outcome::Faster, second))
+        Ok((TrialResult::Faster, second))
     }
 
     async fn measure(&mut self, tuning: &Tuning, title: &str) -> Result<Speed, Rejection> {
         let left = self.deadline.saturating_duration_since(Instant::now());
         if left < self.trial_time / 2 {
-            return Err(Rejection(Outcome::OutOfTime, None));
+            return Err(Rejection(TrialResult::OutOfTime, None));
         }
         self.wait
             .show(format!("{title} (at most {} left)", time(left)));
@@ -194,13 +194,13 @@ impl Search<'_> {
                 copies_rightly,
             })) => {
                 if self.must_copy_rightly && !copies_rightly {
-                    return Err(Rejection(Outcome::WrongOutput, None));
+                    return Err(Rejection(TrialResult::WrongOutput, None));
                 }
                 Ok(speed)
             }
-            Ok(Err(error)) => Err(Rejection(Outcome::Crashed, Some(cause_of(&error)))),
-            Err(_) if left < patience => Err(Rejection(Outcome::OutOfTime, None)),
-            Err(_) => Err(Rejection(Outcome::Hung, None)),
+            Ok(Err(error)) => Err(Rejection(TrialResult::Crashed, Some(cause_of(&error)))),
+            Err(_) if left < patience => Err(Rejection(TrialResult::OutOfTime, None)),
+            Err(_) => Err(Rejection(TrialResult::Hung, None)),
         }
     }
 }

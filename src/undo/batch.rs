@@ -19,7 +19,7 @@ pub const NEVER_COVERED: &str = "What commands did to ignored files, to git's hi
 
 /// What became of each file, in Markdown.
 #[derive(Default)]
-pub struct Report {
+pub struct UndoReport {
     restored: Vec<String>,
     removed: Vec<String>,
     /// A line for each file that was not touched.
@@ -47,8 +47,8 @@ pub struct Undoer<'a> {
 }
 
 impl Undoer<'_> {
-    pub async fn undo(&mut self, standing: Standing) -> Result<Report> {
-        let mut report = Report::default();
+    pub async fn undo(&mut self, standing: Standing) -> Result<UndoReport> {
+        let mut report = UndoReport::default();
         if standing.has_commands {
             report.caveats.push(NEVER_COVERED.into());
         }
@@ -82,8 +82,8 @@ impl Undoer<'_> {
         Ok(report)
     }
 
-    pub async fn redo(&mut self, files: Files) -> Result<Report> {
-        let mut report = Report::default();
+    pub async fn redo(&mut self, files: Files) -> Result<UndoReport> {
+        let mut report = UndoReport::default();
         let (planned, pack) = self.plan(files, &mut report).await?;
         for file in planned {
             let line = file.lines[0];
@@ -95,7 +95,11 @@ impl Undoer<'_> {
     }
 
     /// Works out every file's earlier state, in the order in which they can be put back.
-    async fn plan(&mut self, files: Files, report: &mut Report) -> Result<(Vec<Planned>, Pack)> {
+    async fn plan(
+        &mut self,
+        files: Files,
+        report: &mut UndoReport,
+    ) -> Result<(Vec<Planned>, Pack)> {
         let workspace = self.workspace;
         let folders = Folders::of(self.log.entries(), workspace);
         let mut pack = Pack::of_session(&store::outputs(&workspace.host.paths, &self.log.id))?;
@@ -136,7 +140,12 @@ impl Undoer<'_> {
     }
 
     /// Puts one file back, and says whether that worked.
-    async fn carry_out(&mut self, file: Planned, pack: &Pack, report: &mut Report) -> Result<bool> {
+    async fn carry_out(
+        &mut self,
+        file: Planned,
+        pack: &Pack,
+        report: &mut UndoReport,
+    ) -> Result<bool> {
         let workspace = self.workspace;
         let reversal = &file.restoration.reversal;
         let name = text::code(&workspace.name_of(&reversal.path));
@@ -158,7 +167,7 @@ impl Undoer<'_> {
         name: &str,
         lines: Vec<usize>,
         why: &NotRestored,
-        report: &mut Report,
+        report: &mut UndoReport,
     ) -> Result<()> {
         report.others.push(format!("Left {name} alone: {why}"));
         report.left_alone.push(name.trim_matches('`').to_owned());
@@ -170,7 +179,7 @@ impl Undoer<'_> {
     }
 }
 
-impl Report {
+impl UndoReport {
     /// The files that are now different, if any are.
     pub fn restored_names(&self) -> Option<String> {
         let mut names = [self.restored.as_slice(), &self.removed].concat();
@@ -179,7 +188,7 @@ impl Report {
     }
 }
 
-impl fmt::Display for Report {
+impl fmt::Display for UndoReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (verb, names) in [("Restored", &self.restored), ("Removed", &self.removed)] {
             if !names.is_empty() {

@@ -9,6 +9,6 @@ mod restore;
 mod revisions;
 pub mod standing;
 
-pub use self::batch::{MAX_NAMED, NEVER_COVERED, Report, Undoer};
+pub use self::batch::{MAX_NAMED, NEVER_COVERED, UndoReport, Undoer};
 pub use self::folders::Folders;
 pub use self::revisions::{Revision, revisions};

@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::{Context, Result};
 use tempfile::SpooledTempFile;
 
-use super::job::{Job, JobEvent};
+use super::job::{CommandEvent, ShellCommand};
 use crate::host::Secrets;
 
 /// How much of a command's output is shown while it runs.
@@ -15,7 +15,7 @@ const MAX_IN_MEMORY: usize = 1 << 20;
 
 /// Keeps all of a command's output, and shows the start of it as it arrives.
 pub struct Capture<'a> {
-    job: &'a Job<'a>,
+    job: &'a ShellCommand<'a>,
     secrets: &'a Secrets,
     pub output: SpooledTempFile,
     pub size: u64,
@@ -26,7 +26,7 @@ pub struct Capture<'a> {
 }
 
 impl<'a> Capture<'a> {
-    pub fn new(job: &'a Job<'a>, secrets: &'a Secrets) -> Self {
+    pub fn new(job: &'a ShellCommand<'a>, secrets: &'a Secrets) -> Self {
         Self {
             job,
             secrets,
@@ -63,7 +63,9 @@ impl<'a> Capture<'a> {
             return;
         }
         let lines = String::from_utf8_lossy(&self.unshown[..end]);
-        (self.job.show)(JobEvent::Output(self.secrets.redact(&lines).into_owned()));
+        (self.job.show)(CommandEvent::Output(
+            self.secrets.redact(&lines).into_owned(),
+        ));
         self.unshown.drain(..end);
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use async_trait::async_trait;
 
-use super::job::{CommandResult, Job};
+use super::job::{CommandResult, ShellCommand};
 
 /// The editor's buffers and terminals. A method gives `None` if the editor does not offer it.
 #[async_trait]
@@ -18,7 +18,7 @@ pub trait Editor: Send + Sync {
         None
     }
 
-    async fn run(&self, _job: &Job<'_>, _folder: &Path) -> Option<Result<CommandResult>> {
+    async fn run(&self, _job: &ShellCommand<'_>, _folder: &Path) -> Option<Result<CommandResult>> {
         None
     }
 }

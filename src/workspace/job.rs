@@ -10,14 +10,14 @@ use tokio_util::sync::CancellationToken;
 pub use super::running::Ending;
 use super::running::{Pipe, Running};
 
-pub struct Job<'a> {
+pub struct ShellCommand<'a> {
     pub command: &'a str,
     /// The variables to set on top of the inherited ones, from `Workspace::command_env`.
     pub env: Vec<(String, String)>,
     pub timeout: Duration,
     pub waits_for: WaitFor,
     pub cancel: &'a CancellationToken,
-    pub show: &'a (dyn Fn(JobEvent) + Sync),
+    pub show: &'a (dyn Fn(CommandEvent) + Sync),
 }
 
 /// When a command's result is given. An editor's terminal always waits for the end.
@@ -30,7 +30,7 @@ pub enum WaitFor {
 }
 
 /// What can be shown of a command while it runs.
-pub enum JobEvent {
+pub enum CommandEvent {
     /// The command runs in the editor's terminal that has this id.
     StartedInTerminal(String),
     /// The command runs as a child of this process.

@@ -11,7 +11,7 @@ use tokio::io::AsyncReadExt;
 use tokio::time::sleep_until;
 
 use super::capture::Capture;
-use super::job::{CommandResult, Ending, Job, JobEvent, Leftover};
+use super::job::{CommandEvent, CommandResult, Ending, Leftover, ShellCommand};
 use super::patience::Patience;
 use super::process::child_command;
 use super::running::{Pipe, Running};
@@ -38,7 +38,7 @@ pub fn kept_in_group(line: &str) -> String {
     }
 }
 
-pub async fn run(job: &Job<'_>, folder: &Path, host: &Host) -> Result<CommandResult> {
+pub async fn run(job: &ShellCommand<'_>, folder: &Path, host: &Host) -> Result<CommandResult> {
     let mut command = child_command(shell(), host);
     command
         .args(["-c", job.command])
@@ -48,7 +48,7 @@ pub async fn run(job: &Job<'_>, folder: &Path, host: &Host) -> Result<CommandRes
         .stdin(Stdio::null());
     let (running, pipe) =
         Running::start(command).with_context(|| format!("cannot start {}", shell()))?;
-    (job.show)(JobEvent::StartedLocally);
+    (job.show)(CommandEvent::StartedLocally);
 
     let mut follower = Follower {
         job,
@@ -86,7 +86,7 @@ pub async fn run(job: &Job<'_>, folder: &Path, host: &Host) -> Result<CommandRes
 }
 
 struct Follower<'a> {
-    job: &'a Job<'a>,
+    job: &'a ShellCommand<'a>,
     running: Running,
     pipe: Pipe,
     capture: Capture<'a>,

@@ -33,7 +33,7 @@ pub use self::data_file::DataFile;
 pub use self::disk::{MAX_FILE, Unreadable, write_atomically, write_atomically_off_thread};
 pub use self::editor::{Editor, NoEditor};
 pub use self::files::{Document, fingerprint};
-pub use self::job::{CommandResult, Ending, Job, JobEvent, Leftover, WaitFor};
+pub use self::job::{CommandEvent, CommandResult, Ending, Leftover, ShellCommand, WaitFor};
 pub use self::lines::for_each_line;
 pub use self::local_shell::{MAX_OUTPUT, kept_in_group};
 pub use self::place::Place;

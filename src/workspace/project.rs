@@ -10,7 +10,7 @@ use super::checkpoint::Checkpoints;
 use super::disk::Unreadable;
 use super::editor::Editor;
 use super::files::{Document, Files};
-use super::job::{CommandResult, Job};
+use super::job::{CommandResult, ShellCommand};
 use super::place::Place;
 use super::sandbox::Sandbox;
 use super::{blocking, hooks, local_shell, process, sensitive, spelling, walk};
@@ -123,13 +123,13 @@ impl Workspace {
         self.files.write(place, old, text).await
     }
 
-    /// The variables for [`Job::env`].
+    /// The variables for [`ShellCommand::env`].
     pub fn command_env(&self) -> Vec<(String, String)> {
         process::command_env(&self.host)
     }
 
     /// Runs a command in the editor's terminal if there is one, else as our own child.
-    pub async fn run(&self, job: &Job<'_>) -> Result<CommandResult> {
+    pub async fn run(&self, job: &ShellCommand<'_>) -> Result<CommandResult> {
         self.files.note_command_start();
         match self.editor.run(job, &self.root).await {
             Some(result) => result,
@@ -138,7 +138,7 @@ impl Workspace {
     }
 
     /// Runs a command as our own child, which is the only way to keep what it leaves running.
-    pub async fn run_locally(&self, job: &Job<'_>) -> Result<CommandResult> {
+    pub async fn run_locally(&self, job: &ShellCommand<'_>) -> Result<CommandResult> {
         self.files.note_command_start();
         local_shell::run(job, &self.root, &self.host).await
     }

@@ -53,11 +53,11 @@ pub struct CheckRun {
 }
 
 impl Check {
-    pub(super) fn of(setting: &config::Check, project: &Path) -> Self {
+    pub(super) fn of(setting: &config::CheckSetting, project: &Path) -> Self {
         let command = match setting {
-            config::Check::Evident => orient::check_command(project),
-            config::Check::Command(command) => Some(command.clone()),
-            config::Check::Off => None,
+            config::CheckSetting::Evident => orient::check_command(project),
+            config::CheckSetting::Command(command) => Some(command.clone()),
+            config::CheckSetting::Off => None,
         };
         Self {
             command,

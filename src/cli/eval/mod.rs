@@ -11,14 +11,14 @@ use anyhow::{Context, Result, ensure};
 use do_something_launcher::unix;
 use tokio_util::sync::CancellationToken;
 
-use self::report::Report;
+use self::report::ScoreReport;
 pub use self::report::describe_score;
 use super::terminal::{Consent, Terminal};
 use super::{output, project};
 use crate::app::App;
 use crate::config::{Mode, Thinking};
 use crate::eval::scores::{self, Score};
-use crate::eval::{self, Keep, Outcome, Runner, Selection, Settings, Skipped, Summary, Task};
+use crate::eval::{self, Keep, Runner, Selection, Settings, Skipped, Summary, Task, TaskResult};
 use crate::event::{Answer, Body, Card, Frontend, Question, Wait};
 use crate::text;
 
@@ -88,7 +88,7 @@ pub async fn run(args: EvalArgs, app: &App, consent: Consent) -> Result<()> {
         cancel: &cancel,
     };
     let measured = rounds.run(&mut runner, &mut outcomes).await;
-    let report = Report {
+    let report = ScoreReport {
         summary: Summary::of(&outcomes),
         model: &runner.model,
         thinking: args.thinking,
@@ -170,7 +170,7 @@ struct Rounds<'a> {
 
 impl Rounds<'_> {
     /// Adds each run's outcome as it ends, so that they are there after an error too.
-    async fn run(&self, runner: &mut Runner, outcomes: &mut Vec<Outcome>) -> Result<()> {
+    async fn run(&self, runner: &mut Runner, outcomes: &mut Vec<TaskResult>) -> Result<()> {
         let total = self.tasks.len() * self.repeat as usize;
         self.terminal.notice(&format!("Scoring {}.", runner.model));
         for round in 1..=self.repeat {
@@ -190,7 +190,7 @@ impl Rounds<'_> {
     }
 }
 
-fn print(report: &Report, as_json: bool) -> Result<()> {
+fn print(report: &ScoreReport, as_json: bool) -> Result<()> {
     if as_json {
         output::stdout_line(&serde_json::to_string(report)?);
     } else if !report.tasks.is_empty() {
@@ -200,7 +200,7 @@ fn print(report: &Report, as_json: bool) -> Result<()> {
 }
 
 /// The measurement stands even if it cannot be stored, so a failure is only a warning.
-async fn store_score(report: &Report<'_>, tasks: &str, app: &App) {
+async fn store_score(report: &ScoreReport<'_>, tasks: &str, app: &App) {
     let score = Score::of_today(&report.summary.overall, tasks, report.thinking);
     if let Err(error) = scores::store(&app.host.paths, report.model, score).await {
         output::stderr_line(&format!("Cannot store the score: {error:#}"));

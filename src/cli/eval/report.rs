@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::config::Thinking;
 use crate::eval::scores::Score;
-use crate::eval::{Outcome, Skipped, Summary, Tally};
+use crate::eval::{Skipped, Summary, Tally, TaskResult};
 
 const HEADINGS: [&str; 7] = [
     "task",
@@ -23,18 +23,18 @@ type Row = [String; HEADINGS.len()];
 
 /// The JSON output, so the names of its fields are released.
 #[derive(Serialize)]
-pub struct Report<'a> {
+pub struct ScoreReport<'a> {
     #[serde(flatten)]
     pub summary: Summary,
     pub model: &'a str,
     pub thinking: Thinking,
     /// Whether every run was done.
     pub complete: bool,
-    pub tasks: &'a [Outcome],
+    pub tasks: &'a [TaskResult],
     pub skipped: &'a [Skipped],
 }
 
-impl Report<'_> {
+impl ScoreReport<'_> {
     pub fn to_text(&self) -> String {
         let mut rows = vec![HEADINGS.map(str::to_owned)];
         rows.extend(self.tasks.iter().map(row));
@@ -50,7 +50,7 @@ impl Report<'_> {
     }
 }
 
-fn row(outcome: &Outcome) -> Row {
+fn row(outcome: &TaskResult) -> Row {
     let name = match outcome.run {
         1 => outcome.name.clone(),
         run => format!("{}.{run}", outcome.name),
@@ -98,7 +98,7 @@ fn score_line(label: &str, tally: &Tally) -> String {
 }
 
 /// A finished run, for the progress on stderr.
-pub fn describe_outcome(outcome: &Outcome) -> String {
+pub fn describe_outcome(outcome: &TaskResult) -> String {
     let seconds = outcome.seconds;
     let Some(cause) = outcome.cause else {
         return format!("pass in {seconds:.1} s");

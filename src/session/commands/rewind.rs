@@ -9,7 +9,7 @@ use crate::history::{query, turns};
 use crate::model::Occasion;
 use crate::text;
 use crate::undo::standing::{self, Reach};
-use crate::undo::{MAX_NAMED, Report};
+use crate::undo::{MAX_NAMED, UndoReport};
 
 const KEPT: &str = "The conversation stays as it is. Mend that, and try again.";
 
@@ -59,7 +59,7 @@ pub async fn retry(mut invocation: Invocation<'_>) -> TurnResult<Response> {
 }
 
 /// Takes back the files, and then the conversation unless a file could not be written.
-async fn take_back(invocation: &mut Invocation<'_>, line: usize) -> TurnResult<Report> {
+async fn take_back(invocation: &mut Invocation<'_>, line: usize) -> TurnResult<UndoReport> {
     let Invocation {
         conversation,
         model,
