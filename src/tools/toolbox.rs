@@ -2,21 +2,25 @@
 
 use super::arguments::{self, Alias};
 use super::context::Context;
-use super::error::{Error, Result};
 use super::mcp::{Mcp, McpTool};
+use super::read::{read_code, read_file};
+use super::search::{list_files, search_text};
+use super::shell::run_shell;
 use super::tool::AnyTool;
-use super::{edit, fetch, list, plan, read, read_code, rename, search, shell, write, write_code};
+use super::tool::{Error, Result};
+use super::write::{edit_file, rename, write_code, write_file};
+use super::{fetch, plan};
 use crate::model::{Call, Flaw, ToolSpec};
 use crate::text;
 
 /// The built-in tools, in the order in which the model is told of them.
 const BUILT_IN: &[&dyn AnyTool] = &[
-    &read::ReadFile,
-    &write::WriteFile,
-    &edit::EditFile,
-    &list::ListFiles,
-    &search::Search,
-    &shell::RunShell,
+    &read_file::ReadFile,
+    &write_file::WriteFile,
+    &edit_file::EditFile,
+    &list_files::ListFiles,
+    &search_text::Search,
+    &run_shell::RunShell,
     &plan::UpdatePlan,
     &fetch::Fetch,
 ];

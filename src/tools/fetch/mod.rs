@@ -14,9 +14,10 @@ use url::Url;
 use self::download::{Body, Download};
 use super::arguments::Alias;
 use super::context::Context;
-use super::error::{Error, Result};
-use super::long_output;
-use super::page::{self, End, Request};
+use super::output::saving;
+use super::read::page;
+use super::read::page::{End, Request};
+use super::tool::{Error, Result};
 use super::tool::{Tool, object_schema};
 use crate::event::Kind;
 use crate::model::ToolSpec;
@@ -118,7 +119,7 @@ async fn first_page(text: String, context: &Context<'_>) -> Result {
         return Ok(page.text);
     }
     let line_count = text.lines().count();
-    let path = long_output::save(Cursor::new(text), context)
+    let path = saving::save(Cursor::new(text), context)
         .await
         .map_err(failure)?;
     Ok(format!(

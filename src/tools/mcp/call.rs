@@ -17,9 +17,10 @@ use crate::permissions::Need;
 use crate::text;
 use crate::tools::arguments::Alias;
 use crate::tools::context::Context;
-use crate::tools::error::{Error, Result};
-use crate::tools::long_output::{self, Content};
+use crate::tools::output::saving;
+use crate::tools::output::saving::Content;
 use crate::tools::tool::Tool;
+use crate::tools::tool::{Error, Result};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(300);
 /// The most bytes of a result that its card shows.
@@ -81,7 +82,7 @@ async fn run_remote(
     let result = result
         .map_err(|_| unavailable(&format!("the MCP server did not answer in {seconds} s")))??;
     let whole = Cursor::new(result_as_text(&json!(result)));
-    let presented = long_output::present(whole, Content::Data, context).await?;
+    let presented = saving::present(whole, Content::Data, context).await?;
     let text = presented.trim_end().to_owned();
 
     let secrets = &context.workspace.host.secrets;

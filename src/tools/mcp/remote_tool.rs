@@ -3,10 +3,10 @@
 use do_something_launcher::units;
 use serde_json::Value;
 
+use super::schema;
 use crate::json::one_or_many;
 use crate::model::ToolSpec;
 use crate::text;
-use crate::tools::schema;
 
 const MAX_DESCRIPTION: usize = 1000;
 /// The longest function name that every backend takes.

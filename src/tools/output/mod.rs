@@ -7,6 +7,7 @@
 mod excerpt;
 mod noise;
 mod patterns;
+pub mod saving;
 
 use std::io::{self, BufRead, Read};
 

@@ -4,15 +4,16 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::arguments::{Alias, PATH_ALIAS};
-use super::context::Context;
-use super::error::Result;
-use super::tool::{Tool, object_schema};
-use super::{change, flattened, whole_file};
+use super::{change, escaped_breaks, small_file};
 use crate::code::placeholder;
 use crate::history::Extent;
-use crate::model::{self, ToolSpec};
+use crate::model;
+use crate::model::ToolSpec;
 use crate::text;
+use crate::tools::arguments::{Alias, PATH_ALIAS};
+use crate::tools::context::Context;
+use crate::tools::tool::Result;
+use crate::tools::tool::{Tool, object_schema};
 use crate::workspace::{Document, Place, blocking};
 
 const CONTENT_ALIAS: Alias = Alias {
@@ -110,7 +111,7 @@ impl Tool for WriteFile {
 /// Gives the content with the old text's line endings, byte order mark and last line break, which
 /// some servers strip from an argument.
 fn fit_to_old(mut content: String, old: &str, name: &str) -> Result {
-    if flattened::is_flattened(old, &content) {
+    if escaped_breaks::is_flattened(old, &content) {
         return Err(change::refusal(&format!(
             "content has a backslash and an n for each line break, so `{name}` would become one \
              line. Send it with real line breaks."
@@ -142,7 +143,7 @@ fn ensure_known(place: &Place, old: &Document, context: &mut Context<'_>) -> Res
     {
         return Ok(());
     }
-    let advice = match whole_file::show(place, old, context)? {
+    let advice = match small_file::show(place, old, context)? {
         Some(file) => format!("Write it again with all that should stay, or use edit_file. {file}"),
         None => "Read it first, or use edit_file.".into(),
     };

@@ -1,7 +1,8 @@
 //! Matches the old text line by line, ignoring the white space around each line.
 
 use super::indent::{IndentShift, LinePair};
-use super::lines::{self, FileLine};
+use super::lines;
+use super::lines::FileLine;
 use super::splice::Splice;
 
 /// Gives a splice for every match. Indentation is ignored only if nothing matches with it.

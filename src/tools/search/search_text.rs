@@ -5,17 +5,19 @@ use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::arguments::{Alias, PATH_ALIAS, boolean, positive};
-use super::context::Context;
-use super::error::{Error, Result};
 use super::globs::Globs;
 use super::grep::{Found, Grep, MAX_HITS};
-use super::in_terminal::{self, PatternKind};
-use super::tool::{Tool, object_schema};
-use super::{bounded, ignored, unreadable};
+use super::in_terminal;
+use super::in_terminal::PatternKind;
+use super::{fitting, ignored_folders};
 use crate::event::Kind;
 use crate::model::ToolSpec;
 use crate::permissions::Need;
+use crate::tools::arguments::{Alias, PATH_ALIAS, boolean, positive};
+use crate::tools::context::Context;
+use crate::tools::read::unreadable;
+use crate::tools::tool::{Error, Result};
+use crate::tools::tool::{Tool, object_schema};
 use crate::workspace::Place;
 use crate::{orient, text};
 
@@ -139,7 +141,7 @@ impl Tool for Search {
         let mut report = report(&outcome.found, outcome.kind, glob, context.limit);
         // With the editor's terminal as the workspace, the disk is not ours to search.
         if outcome.is_empty() && !context.editor_search {
-            report += &ignored::remark(&attempt.place, context).await?;
+            report += &ignored_folders::remark(&attempt.place, context).await?;
             report += &nearest(attempt, context).await?;
         } else if context.editor_search && arguments.context.is_some() {
             report += NO_CONTEXT_IN_TERMINAL;
@@ -257,7 +259,7 @@ async fn nearest(mut attempt: Attempt, context: &Context<'_>) -> Result<String> 
 
 fn suggest(heading: &str, lines: &[String], context: &Context<'_>) -> String {
     let advice = "Search again for them.";
-    let list = bounded::join(lines, MAX_SUGGESTIONS, context.limit / 2, advice);
+    let list = fitting::join(lines, MAX_SUGGESTIONS, context.limit / 2, advice);
     format!("\n{heading}\n{list}")
 }
 
@@ -301,7 +303,7 @@ fn report(found: &Found, kind: PatternKind, glob: &str, max_bytes: usize) -> Str
         "The search stopped early; narrow it."
     };
     let mut report = if !found.lines.is_empty() {
-        bounded::join(&found.lines, MAX_SHOWN_HITS, max_bytes, advice)
+        fitting::join(&found.lines, MAX_SHOWN_HITS, max_bytes, advice)
     } else if glob.is_empty() {
         "No matches.".into()
     } else {

@@ -6,15 +6,16 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::context::Context;
-use super::error::{Error, Result};
-use super::snippet::{self, Bounds};
-use super::tool::{Tool, object_schema};
+use super::snippet;
+use super::snippet::Bounds;
 use super::{change, rename};
 use crate::code::graft::{Grafted, graft, renamed};
 use crate::code::placeholder;
 use crate::model::ToolSpec;
 use crate::text;
+use crate::tools::context::Context;
+use crate::tools::tool::{Error, Result};
+use crate::tools::tool::{Tool, object_schema};
 use crate::workspace::blocking;
 
 /// How much is shown of code that the model would have replaced unseen.

@@ -5,14 +5,14 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::change;
-use super::context::Context;
-use super::error::{Error, Result};
-use super::tool::{Tool, object_schema};
 use crate::code::Grammar;
 use crate::event::Kind;
 use crate::model::ToolSpec;
 use crate::orient::Index;
 use crate::text;
+use crate::tools::context::Context;
+use crate::tools::tool::{Error, Result};
+use crate::tools::tool::{Tool, object_schema};
 use crate::workspace::blocking;
 
 const MAX_NAMED_FILES: usize = 12;

@@ -5,11 +5,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::context::Context;
-use super::error::{Error, Result};
-use super::long_output::{self, Content};
 use crate::permissions::rules;
 use crate::text;
+use crate::tools::context::Context;
+use crate::tools::output::saving;
+use crate::tools::output::saving::Content;
+use crate::tools::tool::{Error, Result};
 use crate::workspace::background::{Adoption, BackgroundJob, JobState, Origin};
 use crate::workspace::{Leftover, Place};
 
@@ -120,7 +121,7 @@ pub async fn new_output(place: &Place, context: &Context<'_>) -> Result<Option<S
     let output = if new.is_empty() {
         "No new output.\n".to_owned()
     } else {
-        long_output::present(Cursor::new(new), Content::Log, context).await?
+        saving::present(Cursor::new(new), Content::Log, context).await?
     };
     Ok(Some(format!("{output}[{}]", describe_job(job))))
 }

@@ -12,18 +12,21 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::arguments::{Alias, PATH_ALIAS, positive, signed};
-use super::context::Context;
-use super::error::{Error, Result};
-use super::page::{self, End, Page, PageRange};
-use super::tool::{Tool, object_schema};
-use super::{image, jobs, list, unreadable};
+use super::page;
+use super::page::{End, Page, PageRange};
+use super::{image, unreadable};
 use crate::code::outline;
 use crate::event::Kind;
 use crate::history::{Basis, Extent, Ledger, SeenFile};
 use crate::model::ToolSpec;
 use crate::permissions::Need;
 use crate::text;
+use crate::tools::arguments::{Alias, PATH_ALIAS, positive, signed};
+use crate::tools::context::Context;
+use crate::tools::search::list_files;
+use crate::tools::shell::jobs;
+use crate::tools::tool::{Error, Result};
+use crate::tools::tool::{Tool, object_schema};
 use crate::workspace::{Document, Place, Unreadable, blocking};
 
 /// The outline of a long file may take one in this many of the result's bytes.
@@ -176,7 +179,7 @@ impl Tool for ReadFile {
             let heading = format!("`{}` is a folder. It holds:", place.name);
             return Ok(format!(
                 "{heading}\n{}",
-                list::listing(place, context).await?
+                list_files::listing(place, context).await?
             ));
         }
 

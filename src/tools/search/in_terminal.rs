@@ -6,9 +6,9 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::time::Duration;
 
-use super::context::Context;
-use super::error::{Error, Result};
 use crate::text;
+use crate::tools::context::Context;
+use crate::tools::tool::{Error, Result};
 use crate::workspace::walk;
 use crate::workspace::{Ending, Place, ShellCommand, WaitFor, is_secret};
 

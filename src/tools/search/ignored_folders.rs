@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::context::Context;
-use super::error::Result;
 use crate::text;
+use crate::tools::context::Context;
+use crate::tools::tool::Result;
 use crate::workspace::{Place, walk};
 
 /// Folders are sought down to this depth, which reaches `packages/NAME/node_modules`.

@@ -6,16 +6,19 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::arguments::{Alias, PATH_ALIAS};
-use super::context::Context;
-use super::error::{Error, Result};
-use super::matching::{self, Miss};
+use super::change;
+use super::matching;
+use super::matching::Miss;
 use super::missed_edit::MissedEdit;
-use super::snippet::{self, Bounds};
-use super::tool::{Tool, object_schema};
-use super::{change, unreadable};
+use super::snippet;
+use super::snippet::Bounds;
 use crate::model::ToolSpec;
 use crate::text;
+use crate::tools::arguments::{Alias, PATH_ALIAS};
+use crate::tools::context::Context;
+use crate::tools::read::unreadable;
+use crate::tools::tool::{Error, Result};
+use crate::tools::tool::{Tool, object_schema};
 use crate::workspace::{Document, Place, blocking};
 
 /// How much of the edited text a result shows.

@@ -3,12 +3,14 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use super::card::CallCard;
-use super::context::Context;
-use super::error::{Error, Result};
-use super::long_output::{self, Content};
-use super::{checkpointed, jobs, output, test_output};
+use super::{file_changes, jobs, test_output};
 use crate::event::Body;
+use crate::tools::context::CallCard;
+use crate::tools::context::Context;
+use crate::tools::output;
+use crate::tools::output::saving;
+use crate::tools::output::saving::Content;
+use crate::tools::tool::{Error, Result};
 use crate::workspace::background::Origin;
 use crate::workspace::sandbox::Confined;
 use crate::workspace::{
@@ -31,11 +33,11 @@ pub struct Finished {
 
 impl Run<'_> {
     pub async fn unconfined(self, context: &mut Context<'_>) -> Result<Finished> {
-        checkpointed::begin(context).await?;
+        file_changes::begin(context).await?;
         let finished = self
             .start(&kept_in_group(self.command), Origin::Model, context)
             .await;
-        checkpointed::end(context).await?;
+        file_changes::end(context).await?;
         finished
     }
 
@@ -80,7 +82,7 @@ impl Run<'_> {
         context.facts.tests = tests.map(|tests| tests.report);
         let output = match shortened {
             Some(shortened) => shortened,
-            None => long_output::present(output, content, context).await?,
+            None => saving::present(output, content, context).await?,
         };
         Ok(Finished {
             report: report(&output, &remark, &result.ending, self.timeout),

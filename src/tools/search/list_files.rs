@@ -6,16 +6,18 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::arguments::{Alias, PATH_ALIAS};
-use super::context::Context;
-use super::error::Result;
 use super::globs::Globs;
-use super::tool::{Tool, object_schema};
-use super::{bounded, ignored, in_terminal, unreadable, walk};
+use super::{fitting, ignored_folders, in_terminal};
 use crate::event::Kind;
 use crate::model::ToolSpec;
 use crate::permissions::Need;
 use crate::text;
+use crate::tools::arguments::{Alias, PATH_ALIAS};
+use crate::tools::context::Context;
+use crate::tools::read::unreadable;
+use crate::tools::tool::Result;
+use crate::tools::tool::{Tool, object_schema};
+use crate::tools::walk;
 use crate::workspace::Place;
 
 const MAX_ENTRIES: usize = 300;
@@ -96,7 +98,7 @@ async fn find(glob: &str, place: &Place, context: &Context<'_>) -> Result {
             .await?
     };
     if !names.is_empty() {
-        return Ok(bounded::join(
+        return Ok(fitting::join(
             &names,
             MAX_ENTRIES,
             context.limit,
@@ -105,7 +107,7 @@ async fn find(glob: &str, place: &Place, context: &Context<'_>) -> Result {
     }
     let mut result = "No file's name matches.".to_owned();
     if !context.editor_search {
-        result += &ignored::remark(place, context).await?;
+        result += &ignored_folders::remark(place, context).await?;
     }
     Ok(result)
 }
@@ -127,7 +129,7 @@ pub async fn listing(place: Place, context: &mut Context<'_>) -> Result {
     let max_bytes = context.limit;
     let listing = if context.editor_search {
         let names = in_terminal::list(&place, context).await?;
-        bounded::join(&names, MAX_ENTRIES, max_bytes, ADVICE)
+        fitting::join(&names, MAX_ENTRIES, max_bytes, ADVICE)
     } else {
         let root = context.workspace.real_root.clone();
         context
@@ -159,7 +161,7 @@ fn list(folder: &Path, root: &Path, max_bytes: usize) -> String {
         names.extend(deeper);
         names.sort();
     }
-    let mut listing = bounded::join(&names, MAX_ENTRIES, max_bytes, ADVICE);
+    let mut listing = fitting::join(&names, MAX_ENTRIES, max_bytes, ADVICE);
     if has_unopened_folders {
         listing += "\n[Too many files to show all; list a folder that ends in / to see inside.]";
     }

@@ -4,10 +4,11 @@ use std::io::{Read, Seek};
 
 use tempfile::SpooledTempFile;
 
-use super::context::Context;
-use super::long_output;
-use crate::failures::{self, TestReport};
+use crate::failures;
+use crate::failures::TestReport;
 use crate::text;
+use crate::tools::context::Context;
+use crate::tools::output::saving;
 use crate::workspace::blocking;
 
 /// Longer output is not read as a whole.
@@ -51,7 +52,7 @@ impl TestRun {
             return None;
         }
         let whole = std::io::Cursor::new(self.whole.clone());
-        let saved = long_output::save(whole, context).await.ok()?;
+        let saved = saving::save(whole, context).await.ok()?;
         let summary = self.report.summary(SUMMARY_BYTES.min(context.limit / 2));
         let summary = text::clip_middle(&summary, context.limit);
         Some(format!("{summary}[Whole output: {}]", saved.display()))

@@ -6,18 +6,18 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::arguments::{Alias, positive};
-use super::context::Context;
-use super::error::{Error, Result};
-use super::run::Run;
-use super::tool::{Tool, object_schema};
-use super::{confined, jobs};
+use super::running::Run;
+use super::{in_sandbox, jobs};
 use crate::event::{Body, Kind};
 use crate::host::HIDDEN_KEY;
 use crate::host::unix::shell;
 use crate::model::ToolSpec;
 use crate::permissions::{Need, Permit};
 use crate::text;
+use crate::tools::arguments::{Alias, positive};
+use crate::tools::context::Context;
+use crate::tools::tool::{Error, Result};
+use crate::tools::tool::{Tool, object_schema};
 use crate::workspace::{Ending, WaitFor};
 
 pub const DEFAULT_TIMEOUT_SECONDS: usize = 300;
@@ -112,7 +112,7 @@ impl Tool for RunShell {
             waits_for,
         };
         let finished = match context.permit(Need::Command(command)).await? {
-            Permit::Confined(access) => confined::run(run, access, context).await?,
+            Permit::Confined(access) => in_sandbox::run(run, access, context).await?,
             Permit::Automatic | Permit::Confirmed => run.unconfined(context).await?,
         };
         show_ending(&finished.report, &finished.ending, context);

@@ -2,7 +2,8 @@
 //!
 //! It is shown for the model to copy, and is never used as a match.
 
-use super::lines::{self, FileLine};
+use super::lines;
+use super::lines::FileLine;
 use crate::text;
 
 /// The lines of the old text that are compared.

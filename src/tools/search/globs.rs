@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ignore::overrides::{Override, OverrideBuilder};
 
-use super::error::{Error, Result};
+use crate::tools::tool::{Error, Result};
 
 pub struct Globs(Override);
 

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::context::Context;
-use super::error::{Error, Result};
 use crate::text;
+use crate::tools::context::Context;
+use crate::tools::tool::{Error, Result};
 use crate::workspace::checkpoint::Difference;
 
 /// How many files a notice names.

@@ -8,10 +8,10 @@ use do_something_launcher::unix;
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
-use super::context::Context;
-use super::error::{Error, Result};
-use super::output;
 use crate::host::Secrets;
+use crate::tools::context::Context;
+use crate::tools::output;
+use crate::tools::tool::{Error, Result};
 use crate::workspace::blocking;
 
 /// A longer line is saved in pieces of this size.

@@ -1,9 +1,9 @@
 //! Shows a small file in a failed call's result, which saves the model a step to read it.
 
-use super::context::Context;
-use super::error::{Error, Result};
 use crate::history::{Basis, Extent, SeenFile};
 use crate::text;
+use crate::tools::context::Context;
+use crate::tools::tool::{Error, Result};
 use crate::workspace::{Document, Place};
 
 /// A larger file is not shown whole.

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use super::error::{Error, Result};
+use crate::tools::tool::{Error, Result};
 use crate::workspace::walk;
 use crate::workspace::{Place, Unreadable, Workspace};
 

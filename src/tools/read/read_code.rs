@@ -4,14 +4,15 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::context::Context;
-use super::error::Result;
-use super::read::{self, ReadFile};
-use super::tool::{Tool, object_schema};
+use super::read_file;
+use super::read_file::ReadFile;
 use crate::event::Kind;
 use crate::model::ToolSpec;
 use crate::orient::Index;
 use crate::text;
+use crate::tools::context::Context;
+use crate::tools::tool::Result;
+use crate::tools::tool::{Tool, object_schema};
 
 const MAX_NAMESAKES: usize = 3;
 
@@ -55,7 +56,7 @@ impl Tool for ReadCode {
             }
         }
         ReadFile
-            .run(read::Arguments::from_line(name, line), context)
+            .run(read_file::Arguments::from_line(name, line), context)
             .await
     }
 }

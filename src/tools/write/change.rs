@@ -6,15 +6,16 @@
 
 use std::sync::Arc;
 
-use super::context::{Context, EditRule};
-use super::error::{Error, Result};
-use super::{diff, unreadable};
+use super::diff;
 use crate::code::{placeholder, syntax};
 use crate::event::{Body, Kind};
 use crate::history::{Basis, Change, Extent, Ledger, SeenFile};
 use crate::host::{HIDDEN_KEY, Secrets};
 use crate::permissions::{Need, Permit};
 use crate::text;
+use crate::tools::context::{Context, EditRule};
+use crate::tools::read::unreadable;
+use crate::tools::tool::{Error, Result};
 use crate::workspace::{Document, MAX_FILE, Place, Unreadable, blocking, fingerprint};
 
 /// Shows the card and reads the file that is to be changed. Gives `None` if it does not exist.

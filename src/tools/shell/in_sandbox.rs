@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::checkpointed;
-use super::context::Context;
-use super::error::{Error, Result};
-use super::run::{Finished, Run};
+use super::file_changes;
+use super::running::{Finished, Run};
 use crate::event::Body;
 use crate::permissions::{Denial, Need, Permit};
 use crate::text;
+use crate::tools::context::Context;
+use crate::tools::tool::{Error, Result};
 use crate::workspace::sandbox::{Access, Confined};
 use crate::workspace::{Ending, Workspace, background, kept_in_group};
 
@@ -66,7 +66,7 @@ async fn run_in_sandbox(
 ) -> Result<(Confined, Finished)> {
     let can_write = access == Access::Write;
     if can_write {
-        checkpointed::begin(context).await?;
+        file_changes::begin(context).await?;
     }
     let confined = confine(&kept_in_group(run.command), access, context).await?;
     let mut finished = run.confined(&confined, context).await;
@@ -77,7 +77,7 @@ async fn run_in_sandbox(
                 finished.report += &format!("\n{remark}");
             }
         }
-        checkpointed::end(context).await?;
+        file_changes::end(context).await?;
     }
     Ok((confined, finished?))
 }

@@ -1,11 +1,12 @@
 //! Tells the model why an edit did not match, and shows what it needs to get the next one right.
 
-use super::context::Context;
-use super::error::Result;
 use super::matching::Miss;
-use super::snippet::{self, Bounds};
-use super::whole_file;
+use super::small_file;
+use super::snippet;
+use super::snippet::Bounds;
 use crate::text;
+use crate::tools::context::Context;
+use crate::tools::tool::Result;
 use crate::workspace::{Document, Place};
 
 /// How many of the places of an ambiguous edit are shown.
@@ -35,7 +36,7 @@ impl MissedEdit<'_> {
         let explanation = match miss {
             Miss::Ambiguous(lines) => self.ambiguous(&lines),
             Miss::NotFound(nearest) => {
-                let help = match whole_file::show(self.place, self.file, context)? {
+                let help = match small_file::show(self.place, self.file, context)? {
                     Some(file) => file,
                     None => self.nearest_stretch(nearest),
                 };
