@@ -7,7 +7,8 @@ use std::path::Path;
 use ignore::{DirEntry, WalkBuilder};
 
 use crate::text;
-use crate::workspace::{is_secret, walk};
+use crate::workspace::files::walk;
+use crate::workspace::is_secret;
 
 /// A larger file is data, or was generated.
 const MAX_FILE_BYTES: usize = 256 << 10;

@@ -69,7 +69,7 @@ impl Index {
             if cancel.is_cancelled() || Instant::now() > deadline || bytes > MAX_BYTES {
                 return index;
             }
-            let name = crate::workspace::walk::display_path(entry.path(), root);
+            let name = crate::workspace::files::walk::display_path(entry.path(), root);
             index.paths.push(name.clone());
             if let Some(grammar) = Grammar::for_file(&name)
                 && let Some(text) = files::read_source(entry.path())

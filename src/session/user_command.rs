@@ -12,7 +12,7 @@ use crate::event::{Event, Frontend};
 use crate::history::store;
 use crate::text;
 use crate::tools::{describe_job, output};
-use crate::workspace::background::{Adoption, Origin};
+use crate::workspace::process::jobs::{Adoption, Origin};
 use crate::workspace::{
     CommandEvent, CommandResult, Ending, ShellCommand, WaitFor, blocking, kept_in_group,
 };

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use async_trait::async_trait;
 
-use super::job::{CommandResult, ShellCommand};
+use super::process::command::{CommandResult, ShellCommand};
 
 /// The editor's buffers and terminals. A method gives `None` if the editor does not offer it.
 #[async_trait]

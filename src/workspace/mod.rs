@@ -2,41 +2,27 @@
 //!
 //! This module carries out what it is told. Whether that is allowed is for `permissions` to say.
 
-mod awake;
-pub mod background;
 pub mod blocking;
-mod capture;
 pub mod checkpoint;
-mod data_file;
-mod disk;
 mod editor;
-mod files;
+pub mod files;
 pub mod git;
-mod hooks;
-mod in_place;
 pub mod instructions;
-mod job;
-mod lines;
-mod local_shell;
-mod patience;
-mod place;
-mod process;
+pub mod process;
 mod project;
-mod running;
 pub mod sandbox;
-mod sensitive;
-mod spelling;
-pub mod walk;
 
-pub use self::awake::keep_awake;
-pub use self::data_file::DataFile;
-pub use self::disk::{MAX_FILE, Unreadable, write_atomically, write_atomically_off_thread};
 pub use self::editor::{Editor, NoEditor};
-pub use self::files::{Document, fingerprint};
-pub use self::job::{CommandEvent, CommandResult, Ending, Leftover, ShellCommand, WaitFor};
-pub use self::lines::for_each_line;
-pub use self::local_shell::{MAX_OUTPUT, kept_in_group};
-pub use self::place::Place;
-pub use self::process::child_command;
+pub use self::files::data_file::DataFile;
+pub use self::files::disk::{MAX_FILE, Unreadable, write_atomically, write_atomically_off_thread};
+pub use self::files::document::{Document, fingerprint};
+pub use self::files::place::Place;
+pub use self::files::sensitive::is_secret;
+pub use self::process::awake::keep_awake;
+pub use self::process::child::child_command;
+pub use self::process::child::for_each_line;
+pub use self::process::command::{
+    CommandEvent, CommandResult, Ending, Leftover, ShellCommand, WaitFor,
+};
+pub use self::process::local_shell::{MAX_OUTPUT, kept_in_group};
 pub use self::project::Workspace;
-pub use self::sensitive::is_secret;

@@ -5,15 +5,18 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::background::BackgroundJobs;
+use super::blocking;
 use super::checkpoint::Checkpoints;
-use super::disk::Unreadable;
 use super::editor::Editor;
-use super::files::{Document, Files};
-use super::job::{CommandResult, ShellCommand};
-use super::place::Place;
+use super::files::disk::Unreadable;
+use super::files::document::{Document, Files};
+use super::files::place::Place;
+use super::files::{sensitive, spelling, walk};
+use super::git::hooks;
+use super::process::command::{CommandResult, ShellCommand};
+use super::process::jobs::BackgroundJobs;
+use super::process::{child, local_shell};
 use super::sandbox::Sandbox;
-use super::{blocking, hooks, local_shell, process, sensitive, spelling, walk};
 use crate::host::Host;
 
 pub struct Workspace {
@@ -125,7 +128,7 @@ impl Workspace {
 
     /// The variables for [`ShellCommand::env`].
     pub fn command_env(&self) -> Vec<(String, String)> {
-        process::command_env(&self.host)
+        child::command_env(&self.host)
     }
 
     /// Runs a command in the editor's terminal if there is one, else as our own child.

@@ -8,7 +8,8 @@ use regex::Regex;
 use super::commands;
 use crate::session::Session;
 use crate::text;
-use crate::workspace::{Workspace, walk};
+use crate::workspace::Workspace;
+use crate::workspace::files::walk;
 
 /// A mention that the cursor is at the end of. Its quote may still be open.
 static OPEN_MENTION: LazyLock<Regex> = LazyLock::new(|| {

@@ -3,7 +3,7 @@
 use crate::event::{Event, Kind};
 use crate::session::{PickerId, Session};
 use crate::text;
-use crate::workspace::background::JobState;
+use crate::workspace::process::jobs::JobState;
 
 #[derive(Default)]
 pub struct Status {

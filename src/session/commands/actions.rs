@@ -9,7 +9,8 @@ use crate::event::Event;
 use crate::history::{Entry, query, transcript};
 use crate::model::Occasion;
 use crate::workspace::Workspace;
-use crate::workspace::git::{self, Comparison};
+use crate::workspace::git::diffs;
+use crate::workspace::git::diffs::Comparison;
 
 pub async fn compact(invocation: Invocation<'_>) -> TurnResult<Response> {
     invocation.choices.lock().unwrap().check()?;
@@ -88,7 +89,7 @@ pub async fn review(invocation: Invocation<'_>) -> TurnResult<Response> {
         .unless_cancelled(what_to_review(workspace, argument))
         .await??;
     let subject = &comparison.subject;
-    let diffing = git::diff(workspace, &comparison, bytes);
+    let diffing = diffs::diff(workspace, &comparison, bytes);
     let Some(diff) = controls.unless_cancelled(diffing).await?? else {
         return Ok(Response::answer(format!(
             "There are no changes to review in {subject}."
@@ -113,9 +114,9 @@ async fn what_to_review<'a>(
         .split_once(char::is_whitespace)
         .unwrap_or((argument, ""));
     if !word.is_empty()
-        && let Some(comparison) = git::named(workspace, word).await?
+        && let Some(comparison) = diffs::named(workspace, word).await?
     {
         return Ok((comparison, rest.trim()));
     }
-    Ok((git::uncommitted(workspace).await?, argument))
+    Ok((diffs::uncommitted(workspace).await?, argument))
 }

@@ -4,7 +4,7 @@ use super::invocation::{Invocation, Response};
 use crate::agent::{TurnResult, jobs};
 use crate::text;
 use crate::tools::describe_job;
-use crate::workspace::background::BackgroundJob;
+use crate::workspace::process::jobs::BackgroundJob;
 
 const USAGE: &str = "Use `/jobs`, `/jobs stop PID` or `/jobs stop all`.";
 

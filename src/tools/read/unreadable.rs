@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use crate::tools::tool::{Error, Result};
-use crate::workspace::walk;
+use crate::workspace::files::walk;
 use crate::workspace::{Place, Unreadable, Workspace};
 
 /// How many of the project's files are compared with a wrong name.

@@ -13,8 +13,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::globs::Globs;
 use crate::text;
+use crate::workspace::files::walk;
 use crate::workspace::is_secret;
-use crate::workspace::walk;
 
 /// The search ends after this many hits, since nobody will read on.
 pub const MAX_HITS: usize = 5000;

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use crate::text;
 use crate::tools::context::Context;
 use crate::tools::tool::Result;
-use crate::workspace::{Place, walk};
+use crate::workspace::Place;
+use crate::workspace::files::walk;
 
 /// Folders are sought down to this depth, which reaches `packages/NAME/node_modules`.
 const MAX_DEPTH: usize = 3;

@@ -9,7 +9,7 @@ use std::time::Duration;
 use crate::text;
 use crate::tools::context::Context;
 use crate::tools::tool::{Error, Result};
-use crate::workspace::walk;
+use crate::workspace::files::walk;
 use crate::workspace::{Ending, Place, ShellCommand, WaitFor, is_secret};
 
 /// Runs git so that a repository's own settings do not get to run anything.

@@ -9,8 +9,9 @@ use crate::permissions::{Denial, Need, Permit};
 use crate::text;
 use crate::tools::context::Context;
 use crate::tools::tool::{Error, Result};
+use crate::workspace::process::jobs;
 use crate::workspace::sandbox::{Access, Confined};
-use crate::workspace::{Ending, Workspace, background, kept_in_group};
+use crate::workspace::{Ending, Workspace, kept_in_group};
 
 /// How many bytes of its output the question about a stopped command shows.
 const SHOWN_OF_FAILURE: usize = 800;
@@ -85,9 +86,7 @@ async fn run_in_sandbox(
 async fn confine(command: &str, access: Access, context: &Context<'_>) -> Result<Confined> {
     let sandbox = &context.workspace.sandbox;
     let mut settings = context.sandbox.clone();
-    settings
-        .readable
-        .push(background::logs_folder(context.outputs));
+    settings.readable.push(jobs::logs_folder(context.outputs));
     let confining = sandbox.confine(command, access, settings);
     let confined = context.unless_cancelled(confining).await?;
     confined.map_err(|error| {

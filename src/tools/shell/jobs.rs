@@ -11,7 +11,7 @@ use crate::tools::context::Context;
 use crate::tools::output::saving;
 use crate::tools::output::saving::Content;
 use crate::tools::tool::{Error, Result};
-use crate::workspace::background::{Adoption, BackgroundJob, JobState, Origin};
+use crate::workspace::process::jobs::{Adoption, BackgroundJob, JobState, Origin};
 use crate::workspace::{Leftover, Place};
 
 /// How the words about a new job begin.

@@ -11,7 +11,7 @@ use crate::tools::output;
 use crate::tools::output::saving;
 use crate::tools::output::saving::Content;
 use crate::tools::tool::{Error, Result};
-use crate::workspace::background::Origin;
+use crate::workspace::process::jobs::Origin;
 use crate::workspace::sandbox::Confined;
 use crate::workspace::{
     CommandEvent, CommandResult, Ending, MAX_OUTPUT, ShellCommand, WaitFor, kept_in_group,

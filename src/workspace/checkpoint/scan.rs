@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 use ignore::{DirEntry, WalkState};
 
 use crate::host::unix;
-use crate::workspace::walk;
+use crate::workspace::files::walk;
 
 const MAX_ENTRIES: usize = 300_000;
 const MAX_TIME: Duration = Duration::from_secs(30);

@@ -5,7 +5,8 @@ use std::io::Read;
 use std::path::Path;
 
 use crate::text;
-use crate::workspace::{Workspace, walk};
+use crate::workspace::Workspace;
+use crate::workspace::files::walk;
 
 const MAX_BYTES: u64 = 32 << 10;
 

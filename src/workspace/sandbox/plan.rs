@@ -11,7 +11,8 @@ use super::survey::Survey;
 use super::{samples, toolchains};
 use crate::config::SandboxSettings;
 use crate::host::Host;
-use crate::workspace::{hooks, sensitive, walk};
+use crate::workspace::files::{sensitive, walk};
+use crate::workspace::git::hooks;
 
 /// Where people's files, other programs' sockets and the machine's keys are.
 const PRIVATE_PLACES: &[&str] = &[

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::host::unix;
-use crate::workspace::sensitive;
+use crate::workspace::files::sensitive;
 
 /// Folders of history or of installed packages. They are large, and their key files are samples.
 const UNSEARCHED_NAMES: &[&str] = &[".git", ".hg", "node_modules", "site-packages"];

@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::{Context, Result};
 use tempfile::SpooledTempFile;
 
-use super::job::{CommandEvent, ShellCommand};
+use super::command::{CommandEvent, ShellCommand};
 use crate::host::Secrets;
 
 /// How much of a command's output is shown while it runs.

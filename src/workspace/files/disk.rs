@@ -9,8 +9,9 @@ use anyhow::{Context, Result, ensure};
 use atomic_write_file::AtomicWriteFile;
 use tokio::time::{sleep, timeout};
 
-use super::{blocking, in_place};
+use super::in_place;
 use crate::host::unix;
+use crate::workspace::blocking;
 
 /// The largest file that is held whole, and so the largest that can be edited.
 pub const MAX_FILE: u64 = 8 << 20;

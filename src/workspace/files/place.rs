@@ -24,7 +24,7 @@ pub struct Place {
 
 impl Place {
     /// Follows an absolute path, and sees whether it ends in the project.
-    pub(super) fn locate(given: PathBuf, root: &Path, real_root: &Path) -> Self {
+    pub(crate) fn locate(given: PathBuf, root: &Path, real_root: &Path) -> Self {
         let mut links_left = MAX_LINKS;
         let real = resolve(&given, &mut links_left);
         let mut place = Self {

@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use tokio::process::Child;
 
-use super::process::child_command;
+use super::child::child_command;
 use crate::host::Host;
 
 /// Each of these holds for as long as `cat` waits for its input.

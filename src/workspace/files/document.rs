@@ -14,11 +14,12 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Context, Result};
 use do_something_launcher::units::digest;
 
-use super::blocking;
-use super::disk::{self, Claim, Stamp, Unreadable};
-use super::editor::Editor;
+use super::disk;
+use super::disk::{Claim, Stamp, Unreadable};
 use super::place::Place;
 use crate::text::{dress_like, plain};
+use crate::workspace::blocking;
+use crate::workspace::editor::Editor;
 
 /// How long an editor may take to notice that a command changed a file.
 const RELOAD_TIME: Duration = Duration::from_secs(3);

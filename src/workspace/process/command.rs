@@ -40,8 +40,8 @@ pub enum CommandEvent {
 
 /// The processes that still run when a command's result is given. Dropping this kills them.
 pub struct Leftover {
-    pub(super) running: Running,
-    pub(super) pipe: Pipe,
+    pub(crate) running: Running,
+    pub(crate) pipe: Pipe,
 }
 
 pub struct CommandResult {

@@ -7,8 +7,8 @@ use do_something_launcher::unix;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::write_atomically_off_thread;
 use crate::host::Paths;
+use crate::workspace::write_atomically_off_thread;
 
 pub struct DataFile {
     folder: PathBuf,

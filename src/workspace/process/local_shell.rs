@@ -11,13 +11,13 @@ use tokio::io::AsyncReadExt;
 use tokio::time::sleep_until;
 
 use super::capture::Capture;
-use super::job::{CommandEvent, CommandResult, Ending, Leftover, ShellCommand};
+use super::child::child_command;
+use super::command::{CommandEvent, CommandResult, Ending, Leftover, ShellCommand};
 use super::patience::Patience;
-use super::process::child_command;
 use super::running::{Pipe, Running};
-use super::sandbox::IN_OUR_GROUP;
 use crate::host::Host;
 use crate::host::unix::shell;
+use crate::workspace::sandbox::IN_OUR_GROUP;
 
 /// A command that prints more than this is stopped.
 pub const MAX_OUTPUT: u64 = 64 << 20;

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use gix_config::file::{Metadata, includes, init};
 
-use super::walk::repository_top;
 use crate::host::Paths;
+use crate::workspace::files::walk::repository_top;
 
 /// The folders that hold a repository's history. A worktree's or a submodule's lie elsewhere.
 pub fn git_folders(top: &Path) -> Vec<PathBuf> {

@@ -8,11 +8,11 @@ use do_something_launcher::unix::Group;
 use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
-use super::process::child_command;
-use super::project::Workspace;
-use super::sensitive::is_secret;
 use crate::host::unix;
 use crate::text;
+use crate::workspace::files::sensitive::is_secret;
+use crate::workspace::process::child::child_command;
+use crate::workspace::project::Workspace;
 
 /// Git's output is cut at this size.
 const MAX_OUTPUT: u64 = 4 << 20;

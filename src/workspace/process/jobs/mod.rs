@@ -11,7 +11,7 @@ use futures::future::join_all;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::log::JobLog;
-use super::job::{Ending, Leftover};
+use super::command::{Ending, Leftover};
 use super::running::Running;
 use crate::host::Secrets;
 

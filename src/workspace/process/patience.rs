@@ -6,7 +6,7 @@ use std::time::Duration;
 use regex::bytes::Regex;
 use tokio::time::Instant;
 
-use super::job::WaitFor;
+use super::command::WaitFor;
 
 /// How long a job that prints nothing is given to start.
 const SILENT_START: Duration = Duration::from_secs(2);

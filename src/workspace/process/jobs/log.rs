@@ -9,7 +9,7 @@ use do_something_launcher::unix;
 
 use crate::host::Secrets;
 use crate::workspace::for_each_line;
-use crate::workspace::running::Pipe;
+use crate::workspace::process::running::Pipe;
 
 /// When a log has grown to this size, its older half is dropped.
 const MAX_BYTES: usize = 1 << 20;

@@ -1,0 +1,4 @@
+//! What we read of a git repository.
+
+pub mod diffs;
+pub mod hooks;

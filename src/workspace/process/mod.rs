@@ -1,0 +1,10 @@
+//! Child processes: a command while it runs, and the jobs that it leaves running.
+
+pub mod awake;
+pub mod capture;
+pub mod child;
+pub mod command;
+pub mod jobs;
+pub mod local_shell;
+pub mod patience;
+pub mod running;
