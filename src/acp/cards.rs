@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use agent_client_protocol::v1::schema::*;
 use serde_json::json;
 
-use super::connection::{extension_meta, offers_extension};
+use super::client::{extension_meta, offers_extension};
 use crate::event::{Body, Card, Kind, Status};
 use crate::text;
 

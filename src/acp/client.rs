@@ -1,6 +1,10 @@
 //! What is known of the editor at the other end, and the habits of some that we allow for.
 
+use agent_client_protocol::Client;
+use agent_client_protocol::v1::ConnectionTo;
+use agent_client_protocol::v1::schema::Meta;
 use agent_client_protocol::v1::schema::{ClientCapabilities, InitializeRequest};
+use serde_json::Value;
 
 #[derive(Clone, Default)]
 pub struct ClientFacts {
@@ -30,4 +34,19 @@ impl ClientFacts {
     pub fn is_cc_connect(&self) -> bool {
         self.name.as_deref() == Some("cc-connect")
     }
+}
+
+pub type Connection = ConnectionTo<Client>;
+
+/// Whether the editor announced an extension to the protocol when it connected.
+pub fn offers_extension(client: &ClientCapabilities, name: &str) -> bool {
+    let Some(meta) = &client.meta else {
+        return false;
+    };
+    meta.get(name) == Some(&Value::Bool(true))
+}
+
+/// The `_meta` field that carries one message of an extension.
+pub fn extension_meta(name: &str, value: Value) -> Meta {
+    Meta::from_iter([(name.to_owned(), value)])
 }

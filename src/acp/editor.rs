@@ -9,7 +9,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 use tokio::time::{sleep, timeout};
 
-use super::connection::Connection;
+use super::client::Connection;
 use super::errors;
 use crate::host::unix::shell;
 use crate::workspace::{CommandEvent, CommandResult, Editor, Ending, ShellCommand};

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use tokio_util::task::TaskTracker;
 
 use super::client::ClientFacts;
-use super::connection::Connection;
+use super::client::Connection;
 use super::sessions::{OpenSession, SessionParams, Sessions};
 use super::settings::Pickers;
 use super::{errors, handshake, input};

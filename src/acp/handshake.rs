@@ -9,7 +9,7 @@ use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::*;
 use serde_json::json;
 
-use super::connection::{extension_meta, offers_extension};
+use super::client::{extension_meta, offers_extension};
 use super::errors::INVALID_PARAMS;
 
 /// The id of the authentication method, and also the subcommand that it runs.

@@ -5,7 +5,6 @@
 
 mod cards;
 mod client;
-mod connection;
 mod editor;
 mod errors;
 mod handlers;

@@ -10,7 +10,7 @@ use async_trait::async_trait;
 
 use super::cards::{self, Cards};
 use super::client::ClientFacts;
-use super::connection::Connection;
+use super::client::Connection;
 use super::permission;
 use super::settings::Pickers;
 use crate::event::{Answer, Card, Event, Frontend, Question, Step, StepStatus};

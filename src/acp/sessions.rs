@@ -12,7 +12,7 @@ use futures::future::join_all;
 
 use super::cards::Cards;
 use super::client::ClientFacts;
-use super::connection::Connection;
+use super::client::Connection;
 use super::editor::AcpEditor;
 use super::render::Renderer;
 use super::{errors, input};

@@ -6,7 +6,6 @@ mod cause;
 mod check;
 mod claims;
 mod keep;
-mod outcome;
 mod runner;
 pub mod scores;
 mod selection;
@@ -17,8 +16,8 @@ mod tree;
 mod turn;
 
 pub use self::keep::Keep;
-pub use self::outcome::TaskResult;
 pub use self::runner::{Runner, Settings, find_sandbox};
 pub use self::selection::{Selection, Skipped, without_unrunnable};
+pub use self::summary::TaskResult;
 pub use self::summary::{Summary, Tally};
 pub use self::task::Task;

@@ -1,10 +1,10 @@
 //! The score, its uncertainty and the usual time. Pure.
 
+use super::cause::Cause;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::outcome::TaskResult;
 use super::task::Level;
 
 /// The normal distribution holds 95% within this many standard deviations.
@@ -86,6 +86,25 @@ pub fn to_thousandths(value: f64) -> f64 {
     (value * 1000.0).round() / 1000.0
 }
 
+/// An item of `tasks` in the JSON output, so the names of its fields are released.
+#[derive(Default, Serialize)]
+pub struct TaskResult {
+    pub name: String,
+    pub passed: bool,
+    /// A run that passed has none.
+    pub cause: Option<Cause>,
+    /// The length of the turn, without the warm-up and the check.
+    pub seconds: f64,
+    pub requests: u64,
+    pub prefilled: u64,
+    pub generated: u64,
+    pub level: Option<Level>,
+    /// Which run of this task it was, counted from 1.
+    pub run: u32,
+    pub attempts: u32,
+    /// What the agent or the check said of a failure.
+    pub detail: Option<String>,
+}
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,9 +2,10 @@
 
 use async_trait::async_trait;
 use serde::Serialize;
+use std::sync::Mutex;
 
 use super::card::Card;
-use super::plan::Step;
+use super::card::Step;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -106,4 +107,36 @@ impl Frontend for Unattended {
     fn is_attended(&self) -> bool {
         false
     }
+}
+
+#[derive(Default)]
+pub struct Postponed(Mutex<Vec<String>>);
+
+impl Postponed {
+    /// Shows the notices that have been kept, and forgets them.
+    pub fn show_on(&self, frontend: &dyn Frontend) {
+        for text in self.0.lock().unwrap().drain(..) {
+            frontend.notice(&text);
+        }
+    }
+}
+
+#[async_trait]
+impl Frontend for Postponed {
+    fn emit(&self, event: Event) {
+        if let Event::Notice { text } = event {
+            self.0.lock().unwrap().push(text);
+        }
+    }
+
+    async fn ask(&self, _: Question) -> Answer {
+        Answer::No
+    }
+
+    fn is_attended(&self) -> bool {
+        false
+    }
+
+    /// The turn gives such a warning by itself.
+    fn warn_once(&self, _: &str) {}
 }

@@ -3,12 +3,10 @@
 
 mod card;
 mod frontend;
-mod plan;
-mod postponed;
 mod wait;
 
 pub use self::card::{Body, Card, Kind, Status};
+pub use self::card::{Step, StepStatus, checklist};
+pub use self::frontend::Postponed;
 pub use self::frontend::{Answer, Event, Frontend, Question, Unattended};
-pub use self::plan::{Step, StepStatus, checklist};
-pub use self::postponed::Postponed;
 pub use self::wait::Wait;

@@ -10,7 +10,6 @@ mod replay;
 mod screen;
 mod state;
 mod user_command;
-mod warming;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
