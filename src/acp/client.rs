@@ -2,8 +2,7 @@
 
 use agent_client_protocol::Client;
 use agent_client_protocol::v1::ConnectionTo;
-use agent_client_protocol::v1::schema::Meta;
-use agent_client_protocol::v1::schema::{ClientCapabilities, InitializeRequest};
+use agent_client_protocol::v1::schema::{ClientCapabilities, InitializeRequest, Meta};
 use serde_json::Value;
 
 #[derive(Clone, Default)]

@@ -13,8 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio_util::task::TaskTracker;
 
-use super::client::ClientFacts;
-use super::client::Connection;
+use super::client::{ClientFacts, Connection};
 use super::sessions::{OpenSession, SessionParams, Sessions};
 use super::settings::Pickers;
 use super::{errors, handshake, input};

@@ -9,8 +9,7 @@ use agent_client_protocol::v1::schema::*;
 use async_trait::async_trait;
 
 use super::cards::{self, Cards};
-use super::client::ClientFacts;
-use super::client::Connection;
+use super::client::{ClientFacts, Connection};
 use super::permission;
 use super::settings::Pickers;
 use crate::event::{Answer, Card, Event, Frontend, Question, Step, StepStatus};

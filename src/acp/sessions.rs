@@ -11,8 +11,7 @@ use agent_client_protocol::v1::schema::{McpServer, SessionId};
 use futures::future::join_all;
 
 use super::cards::Cards;
-use super::client::ClientFacts;
-use super::client::Connection;
+use super::client::{ClientFacts, Connection};
 use super::editor::AcpEditor;
 use super::render::Renderer;
 use super::{errors, input};

@@ -3,14 +3,13 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::calls;
 use super::check::CheckRun;
 use super::guard::{Effect, Guard};
 use super::halt::TurnResult;
 use super::observer::Observers;
 use super::steps::AttemptEnd;
 use super::turn::Turn;
-use super::usage;
+use super::{calls, usage};
 use crate::event::{Event, Kind};
 use crate::history::{CheckStatus, Entry, is_conversation, query};
 use crate::model::{Call, Reply};

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use do_something_launcher::fit::{self, Shape};
 use do_something_launcher::machine::Machine;
-use do_something_launcher::models::{self, hub::Reference};
+use do_something_launcher::models::hub::Reference;
+use do_something_launcher::models::{self};
 use serde::Deserialize;
 
 use super::file::ProfileFile;

@@ -18,6 +18,5 @@ mod turn;
 pub use self::keep::Keep;
 pub use self::runner::{Runner, Settings, find_sandbox};
 pub use self::selection::{Selection, Skipped, without_unrunnable};
-pub use self::summary::TaskResult;
-pub use self::summary::{Summary, Tally};
+pub use self::summary::{Summary, Tally, TaskResult};
 pub use self::task::Task;

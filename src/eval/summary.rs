@@ -1,10 +1,10 @@
-//! The score, its uncertainty and the usual time. Pure.
+//! The result of one run, and of many: the score, its uncertainty and the usual time. Pure.
 
-use super::cause::Cause;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::cause::Cause;
 use super::task::Level;
 
 /// The normal distribution holds 95% within this many standard deviations.

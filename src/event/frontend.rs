@@ -1,11 +1,11 @@
 //! The editor or the terminal: what it is shown, and what it is asked.
 
-use async_trait::async_trait;
-use serde::Serialize;
 use std::sync::Mutex;
 
-use super::card::Card;
-use super::card::Step;
+use async_trait::async_trait;
+use serde::Serialize;
+
+use super::card::{Card, Step};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]

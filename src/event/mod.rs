@@ -5,8 +5,6 @@ mod card;
 mod frontend;
 mod wait;
 
-pub use self::card::{Body, Card, Kind, Status};
-pub use self::card::{Step, StepStatus, checklist};
-pub use self::frontend::Postponed;
-pub use self::frontend::{Answer, Event, Frontend, Question, Unattended};
+pub use self::card::{Body, Card, Kind, Status, Step, StepStatus, checklist};
+pub use self::frontend::{Answer, Event, Frontend, Postponed, Question, Unattended};
 pub use self::wait::Wait;

@@ -9,8 +9,7 @@ use regex::Regex;
 
 use super::corpus::Corpus;
 use super::rank::Hit;
-use crate::code::pieces;
-use crate::code::roles;
+use crate::code::{pieces, roles};
 
 /// The scan keeps one bit for each name that it looks for.
 const MAX_NAMES: usize = 12;

@@ -1,19 +1,15 @@
-//! The part of a session that only one turn or warm-up may use at a time.
+//! The part of a session that only one turn or warm-up may use at a time, and when it warms up.
 
-use super::Session;
-use crate::agent::Controls;
-use crate::agent::WarmUpProgress;
-use crate::agent::prepare_warm_up;
-use crate::event::Wait;
-use crate::model::Occasion;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
-use tokio_util::sync::CancellationToken;
 
 use tokio::sync::MutexGuard;
+use tokio_util::sync::CancellationToken;
 
-use crate::agent::Conversation;
-use crate::model::ModelClient;
+use super::Session;
+use crate::agent::{Controls, Conversation, WarmUpProgress, prepare_warm_up};
+use crate::event::Wait;
+use crate::model::{ModelClient, Occasion};
 
 pub struct SessionState {
     pub conversation: Conversation,

@@ -6,7 +6,7 @@
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::tool::{Error, Result};
+use super::error::{Error, Result};
 use crate::model::mend::json;
 use crate::model::{Arguments, ToolSpec, shield};
 

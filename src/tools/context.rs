@@ -1,18 +1,12 @@
 //! All that one call can reach.
 
-use crate::event::Body;
-use crate::event::Card;
-use crate::event::Event;
-use crate::event::Frontend;
-use crate::event::Kind;
-use crate::event::Status;
-use crate::event::Step;
 use std::path::Path;
 
 use tokio_util::sync::CancellationToken;
 
-use super::tool::{Error, Result};
+use super::error::{Error, Result};
 use crate::config::SandboxSettings;
+use crate::event::{Body, Card, Event, Frontend, Kind, Status, Step};
 use crate::failures::TestReport;
 use crate::history::Ledger;
 use crate::permissions::{Gate, Need, Permit};

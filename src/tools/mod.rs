@@ -4,6 +4,7 @@
 
 mod arguments;
 mod context;
+mod error;
 mod fetch;
 pub mod mcp;
 mod output;
@@ -16,12 +17,11 @@ mod toolbox;
 mod write;
 
 pub use self::arguments::Alias;
-pub use self::context::CallCard;
-pub use self::context::{Context, EditRule, Facts};
+pub use self::context::{CallCard, Context, EditRule, Facts};
+pub use self::error::{Error, Result};
 pub use self::read::image;
 pub use self::shell::in_sandbox::describe_held;
 pub use self::shell::jobs::describe_job;
 pub use self::shell::run_shell::{DEFAULT_TIMEOUT_SECONDS, RUN_SHELL};
 pub use self::tool::Tool;
-pub use self::tool::{Error, Result};
 pub use self::toolbox::Toolbox;

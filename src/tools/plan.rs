@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::arguments::Alias;
 use super::context::Context;
-use super::tool::{Error, Result};
+use super::error::{Error, Result};
 use super::tool::{Tool, object_schema};
 use crate::event::{Body, Kind, Step, StepStatus, checklist};
 use crate::model::ToolSpec;

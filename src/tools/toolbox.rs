@@ -2,12 +2,12 @@
 
 use super::arguments::{self, Alias};
 use super::context::Context;
+use super::error::{Error, Result};
 use super::mcp::{Mcp, McpTool};
 use super::read::{read_code, read_file};
 use super::search::{list_files, search_text};
 use super::shell::run_shell;
 use super::tool::AnyTool;
-use super::tool::{Error, Result};
 use super::write::{edit_file, rename, write_code, write_file};
 use super::{fetch, plan};
 use crate::model::{Call, Flaw, ToolSpec};

@@ -3,8 +3,7 @@
 use std::num::NonZero;
 
 use do_something_launcher::models::side::{self, SideFile};
-use do_something_launcher::plan::Plan;
-use do_something_launcher::plan::Tuning;
+use do_something_launcher::plan::{Plan, Tuning};
 
 /// A larger batch shows only on a prompt that fills it.
 const LEAST_PROMPT_FOR_BATCHES: u64 = 1024;

@@ -4,8 +4,7 @@ use std::process::Stdio;
 
 use anyhow::{Result, anyhow};
 use do_something_launcher::api::Api;
-use do_something_launcher::plan::Plan;
-use do_something_launcher::plan::Tuning;
+use do_something_launcher::plan::{Plan, Tuning};
 use do_something_launcher::server::Server;
 
 /// Starts the server, and does `work` with it. If this is dropped, the server is killed.

@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::history::Entry;
-use crate::history::query;
+use crate::history::{Entry, query};
 use crate::workspace::Workspace;
 
 pub struct Folders {

@@ -19,8 +19,7 @@ pub use self::files::document::{Document, fingerprint};
 pub use self::files::place::Place;
 pub use self::files::sensitive::is_secret;
 pub use self::process::awake::keep_awake;
-pub use self::process::child::child_command;
-pub use self::process::child::for_each_line;
+pub use self::process::child::{child_command, for_each_line};
 pub use self::process::command::{
     CommandEvent, CommandResult, Ending, Leftover, ShellCommand, WaitFor,
 };

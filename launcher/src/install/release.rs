@@ -14,9 +14,8 @@ use tokio::process::Command;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Show, run};
-use crate::api;
 use crate::download::{Download, Meter};
-use crate::{paths, units};
+use crate::{api, paths, units};
 
 const RELEASES_URL: &str = "https://api.github.com/repos/ggml-org/llama.cpp/releases";
 const TIMEOUT: Duration = Duration::from_secs(30);

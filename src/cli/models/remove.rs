@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use do_something_launcher::lease;
-use do_something_launcher::models;
 use do_something_launcher::models::hub::{Reference, Removal};
 use do_something_launcher::units::size;
+use do_something_launcher::{lease, models};
 
 use crate::cli::output;
 use crate::cli::terminal::Terminal;

@@ -17,10 +17,10 @@ use crate::permissions::Need;
 use crate::text;
 use crate::tools::arguments::Alias;
 use crate::tools::context::Context;
+use crate::tools::error::{Error, Result};
 use crate::tools::output::saving;
 use crate::tools::output::saving::Content;
 use crate::tools::tool::Tool;
-use crate::tools::tool::{Error, Result};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(300);
 /// The most bytes of a result that its card shows.

@@ -10,8 +10,8 @@ use tempfile::NamedTempFile;
 
 use crate::host::Secrets;
 use crate::tools::context::Context;
+use crate::tools::error::{Error, Result};
 use crate::tools::output;
-use crate::tools::tool::{Error, Result};
 use crate::workspace::blocking;
 
 /// A longer line is saved in pieces of this size.

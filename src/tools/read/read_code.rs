@@ -11,7 +11,7 @@ use crate::model::ToolSpec;
 use crate::orient::Index;
 use crate::text;
 use crate::tools::context::Context;
-use crate::tools::tool::Result;
+use crate::tools::error::Result;
 use crate::tools::tool::{Tool, object_schema};
 
 const MAX_NAMESAKES: usize = 3;

@@ -12,9 +12,8 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::page;
 use super::page::{End, Page, PageRange};
-use super::{image, unreadable};
+use super::{image, page, unreadable};
 use crate::code::outline;
 use crate::event::Kind;
 use crate::history::{Basis, Extent, Ledger, SeenFile};
@@ -23,9 +22,9 @@ use crate::permissions::Need;
 use crate::text;
 use crate::tools::arguments::{Alias, PATH_ALIAS, positive, signed};
 use crate::tools::context::Context;
+use crate::tools::error::{Error, Result};
 use crate::tools::search::list_files;
 use crate::tools::shell::jobs;
-use crate::tools::tool::{Error, Result};
 use crate::tools::tool::{Tool, object_schema};
 use crate::workspace::{Document, Place, Unreadable, blocking};
 

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use crate::tools::tool::{Error, Result};
+use crate::tools::error::{Error, Result};
 use crate::workspace::files::walk;
 use crate::workspace::{Place, Unreadable, Workspace};
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ignore::overrides::{Override, OverrideBuilder};
 
-use crate::tools::tool::{Error, Result};
+use crate::tools::error::{Error, Result};
 
 pub struct Globs(Override);
 

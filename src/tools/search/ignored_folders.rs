@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::text;
 use crate::tools::context::Context;
-use crate::tools::tool::Result;
+use crate::tools::error::Result;
 use crate::workspace::Place;
 use crate::workspace::files::walk;
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use crate::text;
 use crate::tools::context::Context;
-use crate::tools::tool::{Error, Result};
+use crate::tools::error::{Error, Result};
 use crate::workspace::files::walk;
 use crate::workspace::{Ending, Place, ShellCommand, WaitFor, is_secret};
 

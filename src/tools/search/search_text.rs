@@ -7,16 +7,15 @@ use serde_json::json;
 
 use super::globs::Globs;
 use super::grep::{Found, Grep, MAX_HITS};
-use super::in_terminal;
 use super::in_terminal::PatternKind;
-use super::{fitting, ignored_folders};
+use super::{fitting, ignored_folders, in_terminal};
 use crate::event::Kind;
 use crate::model::ToolSpec;
 use crate::permissions::Need;
 use crate::tools::arguments::{Alias, PATH_ALIAS, boolean, positive};
 use crate::tools::context::Context;
+use crate::tools::error::{Error, Result};
 use crate::tools::read::unreadable;
-use crate::tools::tool::{Error, Result};
 use crate::tools::tool::{Tool, object_schema};
 use crate::workspace::Place;
 use crate::{orient, text};

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::text;
 use crate::tools::context::Context;
-use crate::tools::tool::{Error, Result};
+use crate::tools::error::{Error, Result};
 use crate::workspace::checkpoint::Difference;
 
 /// How many files a notice names.

@@ -8,7 +8,7 @@ use crate::event::Body;
 use crate::permissions::{Denial, Need, Permit};
 use crate::text;
 use crate::tools::context::Context;
-use crate::tools::tool::{Error, Result};
+use crate::tools::error::{Error, Result};
 use crate::workspace::process::jobs;
 use crate::workspace::sandbox::{Access, Confined};
 use crate::workspace::{Ending, Workspace, kept_in_group};

@@ -8,9 +8,9 @@ use regex::Regex;
 use crate::permissions::rules;
 use crate::text;
 use crate::tools::context::Context;
+use crate::tools::error::{Error, Result};
 use crate::tools::output::saving;
 use crate::tools::output::saving::Content;
-use crate::tools::tool::{Error, Result};
 use crate::workspace::process::jobs::{Adoption, BackgroundJob, JobState, Origin};
 use crate::workspace::{Leftover, Place};
 

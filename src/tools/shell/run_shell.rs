@@ -16,7 +16,7 @@ use crate::permissions::{Need, Permit};
 use crate::text;
 use crate::tools::arguments::{Alias, positive};
 use crate::tools::context::Context;
-use crate::tools::tool::{Error, Result};
+use crate::tools::error::{Error, Result};
 use crate::tools::tool::{Tool, object_schema};
 use crate::workspace::{Ending, WaitFor};
 

@@ -5,12 +5,11 @@ use std::time::Duration;
 
 use super::{file_changes, jobs, test_output};
 use crate::event::Body;
-use crate::tools::context::CallCard;
-use crate::tools::context::Context;
+use crate::tools::context::{CallCard, Context};
+use crate::tools::error::{Error, Result};
 use crate::tools::output;
 use crate::tools::output::saving;
 use crate::tools::output::saving::Content;
-use crate::tools::tool::{Error, Result};
 use crate::workspace::process::jobs::Origin;
 use crate::workspace::sandbox::Confined;
 use crate::workspace::{

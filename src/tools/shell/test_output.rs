@@ -4,12 +4,11 @@ use std::io::{Read, Seek};
 
 use tempfile::SpooledTempFile;
 
-use crate::failures;
 use crate::failures::TestReport;
-use crate::text;
 use crate::tools::context::Context;
 use crate::tools::output::saving;
 use crate::workspace::blocking;
+use crate::{failures, text};
 
 /// Longer output is not read as a whole.
 const MAX_BYTES: u64 = 8 << 20;

@@ -14,8 +14,8 @@ use crate::host::{HIDDEN_KEY, Secrets};
 use crate::permissions::{Need, Permit};
 use crate::text;
 use crate::tools::context::{Context, EditRule};
+use crate::tools::error::{Error, Result};
 use crate::tools::read::unreadable;
-use crate::tools::tool::{Error, Result};
 use crate::workspace::{Document, MAX_FILE, Place, Unreadable, blocking, fingerprint};
 
 /// Shows the card and reads the file that is to be changed. Gives `None` if it does not exist.

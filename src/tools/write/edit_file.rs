@@ -6,18 +6,16 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::change;
-use super::matching;
 use super::matching::Miss;
 use super::missed_edit::MissedEdit;
-use super::snippet;
 use super::snippet::Bounds;
+use super::{change, matching, snippet};
 use crate::model::ToolSpec;
 use crate::text;
 use crate::tools::arguments::{Alias, PATH_ALIAS};
 use crate::tools::context::Context;
+use crate::tools::error::{Error, Result};
 use crate::tools::read::unreadable;
-use crate::tools::tool::{Error, Result};
 use crate::tools::tool::{Tool, object_schema};
 use crate::workspace::{Document, Place, blocking};
 

@@ -1,12 +1,11 @@
 //! Tells the model why an edit did not match, and shows what it needs to get the next one right.
 
 use super::matching::Miss;
-use super::small_file;
-use super::snippet;
 use super::snippet::Bounds;
+use super::{small_file, snippet};
 use crate::text;
 use crate::tools::context::Context;
-use crate::tools::tool::Result;
+use crate::tools::error::Result;
 use crate::workspace::{Document, Place};
 
 /// How many of the places of an ambiguous edit are shown.

@@ -11,7 +11,7 @@ use crate::model::ToolSpec;
 use crate::orient::Index;
 use crate::text;
 use crate::tools::context::Context;
-use crate::tools::tool::{Error, Result};
+use crate::tools::error::{Error, Result};
 use crate::tools::tool::{Tool, object_schema};
 use crate::workspace::blocking;
 

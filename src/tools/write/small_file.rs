@@ -3,7 +3,7 @@
 use crate::history::{Basis, Extent, SeenFile};
 use crate::text;
 use crate::tools::context::Context;
-use crate::tools::tool::{Error, Result};
+use crate::tools::error::{Error, Result};
 use crate::workspace::{Document, Place};
 
 /// A larger file is not shown whole.

@@ -6,15 +6,14 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::snippet;
 use super::snippet::Bounds;
-use super::{change, rename};
+use super::{change, rename, snippet};
 use crate::code::graft::{Grafted, graft, renamed};
 use crate::code::placeholder;
 use crate::model::ToolSpec;
 use crate::text;
 use crate::tools::context::Context;
-use crate::tools::tool::{Error, Result};
+use crate::tools::error::{Error, Result};
 use crate::tools::tool::{Tool, object_schema};
 use crate::workspace::blocking;
 

@@ -7,14 +7,13 @@ use serde_json::json;
 use super::{change, escaped_breaks, small_file};
 use crate::code::placeholder;
 use crate::history::Extent;
-use crate::model;
 use crate::model::ToolSpec;
-use crate::text;
 use crate::tools::arguments::{Alias, PATH_ALIAS};
 use crate::tools::context::Context;
-use crate::tools::tool::Result;
+use crate::tools::error::Result;
 use crate::tools::tool::{Tool, object_schema};
 use crate::workspace::{Document, Place, blocking};
+use crate::{model, text};
 
 const CONTENT_ALIAS: Alias = Alias {
     parameter: "content",

@@ -1,11 +1,8 @@
 //! The environment that child processes get, and reading what they print.
 
 use std::ffi::OsStr;
-use tokio::io::AsyncBufReadExt;
-use tokio::io::AsyncRead;
-use tokio::io::AsyncReadExt;
-use tokio::io::BufReader;
 
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::process::Command;
 
 use crate::host::Host;

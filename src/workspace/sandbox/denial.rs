@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::layout::Level;
-use super::layout::{Access, Layout};
+use super::layout::{Access, Layout, Level};
 
 /// How programs word a write or a read that was refused, in lower case.
 const REFUSED: &[&str] = &[

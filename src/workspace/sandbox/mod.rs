@@ -27,9 +27,8 @@ use anyhow::{Result, anyhow};
 use tokio::sync::OnceCell;
 
 pub use self::enter::{CONFINE, IN_OUR_GROUP, enter};
-pub use self::layout::Access;
 use self::layout::Layout;
-pub use self::layout::Level;
+pub use self::layout::{Access, Level};
 use self::plan::Site;
 pub use self::probe::{LEVEL_VARIABLE, Working};
 use self::survey::Survey;

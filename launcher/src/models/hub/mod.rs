@@ -3,9 +3,8 @@
 mod client;
 mod removal;
 
-use std::fmt;
-use std::fs;
 use std::path::{Component, Path, PathBuf};
+use std::{fmt, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
