@@ -3,9 +3,9 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
+use super::serve::Serve;
 use crate::managed::{managed, starts};
 use crate::prelude::*;
-use crate::serve::Serve;
 
 /// A `serve` of the stand-in. The fields are dropped in this order.
 struct Door {

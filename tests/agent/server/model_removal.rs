@@ -1,7 +1,7 @@
 //! `models rm`.
 
+use super::side_files::{downloaded, with_hub};
 use crate::prelude::*;
-use crate::side_files::{downloaded, with_hub};
 
 fn having_pulled(quants: &[&str]) -> Scratch {
     let scratch = with_hub();

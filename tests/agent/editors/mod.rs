@@ -1,0 +1,4 @@
+//! The protocol, as editors speak it.
+
+mod other_clients;
+mod protocol;

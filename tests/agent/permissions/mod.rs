@@ -1,0 +1,6 @@
+//! What is asked, allowed and refused.
+
+mod approvals;
+mod modes;
+mod rules;
+mod untrusted_config;

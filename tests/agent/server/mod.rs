@@ -1,0 +1,13 @@
+//! The managed server, its engine and its models.
+
+mod door;
+mod downloads;
+mod engine;
+mod faults;
+mod install;
+mod model_removal;
+pub mod serve;
+pub mod side_files;
+mod supervisor;
+mod tune;
+mod warm_up;

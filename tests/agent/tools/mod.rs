@@ -1,0 +1,17 @@
+//! The model's tools.
+
+mod arguments;
+mod edits;
+mod encodings;
+mod fetch;
+mod file_identity;
+mod images;
+mod jobs;
+mod listing;
+mod mcp;
+mod overwriting;
+mod reads;
+mod refused_calls;
+mod results;
+mod search_options;
+mod shell;
