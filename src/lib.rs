@@ -1,41 +1,47 @@
 //! A local coding agent for editors that speak the Agent Client Protocol.
 //! `docs/architecture.md` is the map.
 //!
-//! The command line is the supported interface. The hidden modules are public only for the tests
-//! and the fuzz targets.
+//! The command line is the supported interface. Little else is public, so that the compiler sees
+//! dead code.
 
 mod acp;
 mod agent;
-#[doc(hidden)]
-pub mod app;
+mod app;
 mod assist;
 pub mod cli;
 mod code;
-#[doc(hidden)]
-pub mod config;
+mod config;
 mod context;
 mod doctor;
 mod eval;
-#[doc(hidden)]
-pub mod event;
+mod event;
 mod failures;
-#[doc(hidden)]
-pub mod history;
-#[doc(hidden)]
-pub mod host;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
+mod history;
+mod host;
 mod json;
-#[doc(hidden)]
-pub mod model;
+mod model;
 mod orient;
-#[doc(hidden)]
-pub mod permissions;
-#[doc(hidden)]
-pub mod session;
+mod permissions;
+mod session;
 mod setup;
+#[cfg(test)]
+mod testing;
 mod text;
-#[doc(hidden)]
-pub mod tools;
+mod tools;
 mod tune;
 mod undo;
+mod workspace;
+
+/// What a test needs in order to run a thread in its own process. It promises nothing.
 #[doc(hidden)]
-pub mod workspace;
+pub mod in_process {
+    pub use crate::app::App;
+    pub use crate::config::from_text as config_from_text;
+    pub use crate::event::{Answer, Event, Frontend, Question};
+    pub use crate::history::Log;
+    pub use crate::host::{Env, Host};
+    pub use crate::session::{Opening, Part, Session, Stop, TurnError};
+    pub use crate::workspace::NoEditor;
+}

@@ -8,13 +8,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use do_something::app::App;
-use do_something::config;
-use do_something::event::{Answer, Event, Frontend, Question};
-use do_something::history::Log;
-use do_something::host::{Env, Host};
-use do_something::session::{Opening, Part, Session, Stop, TurnError};
-use do_something::workspace::NoEditor;
+use do_something::in_process::*;
 use tempfile::TempDir;
 
 use crate::support::Model;
@@ -41,7 +35,7 @@ impl Frontend for Recorder {
 fn open(folder: &Path, model: &Model, env: Env, frontend: Arc<Recorder>) -> Arc<Session> {
     let host = Host::under(folder, env);
     let config = format!("[profiles.given]\nbase_url = '{}'", model.url);
-    let config = config::from_text(&host, &config).unwrap();
+    let config = config_from_text(&host, &config).unwrap();
     let opening = Opening {
         log: Log::new(&host, folder),
         app: Arc::new(App::with_config(host, config)),

@@ -53,7 +53,13 @@ fn source_files() -> Vec<SourceFile> {
             .next()
             .unwrap_or_default();
         let module = top.to_str().unwrap().trim_end_matches(".rs").to_owned();
-        if path.is_file() && module != "lib" && module != "main" {
+        let is_test = path
+            .strip_prefix(&root)
+            .unwrap()
+            .iter()
+            .any(|name| name == "tests" || name == "tests.rs");
+        let has_no_layer = ["lib", "main", "fuzzing", "testing"].contains(&module.as_str());
+        if path.is_file() && !is_test && !has_no_layer {
             let code = code_of(&fs::read_to_string(&path).unwrap());
             files.push(SourceFile { path, module, code });
         }

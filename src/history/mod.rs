@@ -8,6 +8,8 @@ mod log;
 pub mod query;
 mod rewind;
 pub(crate) mod store;
+#[cfg(test)]
+mod tests;
 pub mod transcript;
 mod turns;
 mod view;

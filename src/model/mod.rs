@@ -20,6 +20,8 @@ mod speeds;
 mod stats;
 mod step;
 mod template;
+#[cfg(test)]
+mod tests;
 mod thinking;
 mod warm_up;
 pub mod wire;

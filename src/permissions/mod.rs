@@ -13,6 +13,8 @@ mod patterns;
 pub mod policy;
 mod programs;
 pub mod rules;
+#[cfg(test)]
+mod tests;
 
 pub use self::approvals::Approvals;
 pub use self::gate::{Denial, Gate, Permit};

@@ -7,14 +7,14 @@ mod context;
 mod error;
 mod fetch;
 pub mod mcp;
-mod output;
+pub mod output;
 mod plan;
 mod read;
 mod search;
 mod shell;
 mod tool;
 mod toolbox;
-mod write;
+pub mod write;
 
 pub use self::arguments::Alias;
 pub use self::context::{CallCard, Context, EditRule, Facts};

@@ -6,7 +6,7 @@ mod call;
 mod connection;
 mod process;
 mod remote_tool;
-mod schema;
+pub mod schema;
 mod servers;
 
 pub(super) use self::call::McpTool;

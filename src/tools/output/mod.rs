@@ -8,6 +8,8 @@ mod excerpt;
 mod noise;
 mod patterns;
 pub mod saving;
+#[cfg(test)]
+mod tests;
 
 use std::io::{self, BufRead, Read};
 

@@ -7,7 +7,7 @@ mod change;
 mod diff;
 pub mod edit_file;
 mod escaped_breaks;
-mod matching;
+pub mod matching;
 mod missed_edit;
 pub mod rename;
 mod small_file;

@@ -16,6 +16,8 @@ mod lookalikes;
 mod nearest;
 mod splice;
 mod substring;
+#[cfg(test)]
+mod tests;
 mod whole_lines;
 
 use self::indent::INDENT_CHARACTERS;

@@ -1,7 +1,7 @@
 //! Which command lines the config's rules allow and deny, and what any rule can cover.
 
-use do_something::config::CommandPattern;
-use do_something::permissions::rules::{for_command, is_allowed, is_denied};
+use crate::config::CommandPattern;
+use crate::permissions::rules::{for_command, is_allowed, is_denied};
 
 fn rule(text: &str) -> [CommandPattern; 1] {
     [text.parse().unwrap()]

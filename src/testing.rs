@@ -1,23 +1,11 @@
-//! Tests of the pure modules: tables of cases, and seeded properties.
-
-mod edits;
-mod history;
-mod markup;
-mod meaning;
-mod output;
-mod patterns;
-mod schema;
-mod shell_rules;
-mod shield;
-mod split;
-mod stream;
+//! Helpers for the tests of seeded properties.
 
 use std::panic::{self, RefUnwindSafe};
 
 use fastrand::Rng;
 
 /// Runs a check once for each seed, and names the seed that fails.
-fn for_seeds(count: u64, check: impl Fn(&mut Rng) + RefUnwindSafe) {
+pub fn for_seeds(count: u64, check: impl Fn(&mut Rng) + RefUnwindSafe) {
     for seed in 0..count {
         let result = panic::catch_unwind(|| check(&mut Rng::with_seed(seed)));
         assert!(result.is_ok(), "seed {seed}");
@@ -25,7 +13,7 @@ fn for_seeds(count: u64, check: impl Fn(&mut Rng) + RefUnwindSafe) {
 }
 
 /// Joins up to `most` parts, each picked at random.
-fn random_text(rng: &mut Rng, parts: &[&str], most: usize) -> String {
+pub fn random_text(rng: &mut Rng, parts: &[&str], most: usize) -> String {
     let count = rng.usize(..=most);
     (0..count).map(|_| *rng.choice(parts).unwrap()).collect()
 }

@@ -1,13 +1,13 @@
 //! Sorting a reply's content into answer, reasoning and calls.
 
-use do_something::model::mend::json;
-use do_something::model::mend::split::Splitter;
-use do_something::model::{Flaw, Piece, Reply};
 use fastrand::Rng;
 use serde_json::json;
 
-use crate::markup::{MARKUP_PARTS, READ, READ_IN_EVERY_FORMAT, describe_calls};
-use crate::{for_seeds, random_text};
+use super::markup::{MARKUP_PARTS, READ, READ_IN_EVERY_FORMAT, describe_calls};
+use crate::model::mend::json;
+use crate::model::mend::split::Splitter;
+use crate::model::{Flaw, Piece, Reply};
+use crate::testing::{for_seeds, random_text};
 
 const HERMES_READ: &str = r#"<tool_call>{"name": "read", "arguments": {"p": "a"}}</tool_call>"#;
 

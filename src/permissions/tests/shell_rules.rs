@@ -1,6 +1,6 @@
 //! Which approvals a command line needs.
 
-use do_something::permissions::rules::{Rule, for_command};
+use crate::permissions::rules::{Rule, for_command};
 
 /// Stands in for the file system. The project holds `.env`, and a link that leads out of it.
 fn is_harmless(path: &str) -> bool {

@@ -1,9 +1,9 @@
 //! Making a command's output short for the model.
 
-use do_something::tools::output::{digest, shows_data};
 use fastrand::Rng;
 
-use crate::{for_seeds, random_text};
+use super::{digest, shows_data};
+use crate::testing::{for_seeds, random_text};
 
 /// Checks that `noise` is folded before and after `kept`, which stays whole.
 #[track_caller]
@@ -119,6 +119,6 @@ fn random_output(rng: &mut Rng) -> String {
 fn a_passing_test_in_tap_is_folded_with_its_details() {
     let output =
         "# Subtest: a\nok 1 - a\n  ---\n  duration_ms: 1\n  ...\nnot ok 2 - b\n  ---\n  error: x\n";
-    let digest = do_something::tools::output::digest(output.as_bytes(), true, 1000).unwrap();
+    let digest = super::digest(output.as_bytes(), true, 1000).unwrap();
     assert_eq!(digest.text, "not ok 2 - b\n  ---\n  error: x\n");
 }

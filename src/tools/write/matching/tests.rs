@@ -1,9 +1,8 @@
 //! Matching an edit's old text, writing its new text, and reversing the change.
 
-use do_something::history::Change;
-use do_something::tools::matching::{Miss, apply, find};
-
-use crate::{for_seeds, random_text};
+use super::{Miss, apply, find};
+use crate::history::Change;
+use crate::testing::{for_seeds, random_text};
 
 /// The parts that random files and edits are made of.
 const TEXT_PARTS: &[&str] = &[

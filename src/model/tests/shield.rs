@@ -1,9 +1,8 @@
 //! Marking control tokens in what the model reads, and unmarking them in what it writes.
 
-use do_something::model::shield::{lower, raise};
-
-use crate::markup::MARKUP_PARTS;
-use crate::{for_seeds, random_text};
+use super::markup::MARKUP_PARTS;
+use crate::model::shield::{lower, raise};
+use crate::testing::{for_seeds, random_text};
 
 #[test]
 fn raising_hides_every_token() {

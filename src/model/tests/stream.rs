@@ -2,15 +2,15 @@
 
 use std::fs;
 
-use do_something::model::Completion;
-use do_something::model::fault::Fault;
-use do_something::model::wire::chat::ChunkDecoder;
-use do_something::model::wire::reader::ReplyReader;
-use do_something::model::wire::sse::Framer;
-use do_something::model::wire::stream::FrameReader;
 use serde_json::{Value, json};
 
-use crate::markup::describe_calls;
+use super::markup::describe_calls;
+use crate::model::Completion;
+use crate::model::fault::Fault;
+use crate::model::wire::chat::ChunkDecoder;
+use crate::model::wire::reader::ReplyReader;
+use crate::model::wire::sse::Framer;
+use crate::model::wire::stream::FrameReader;
 
 /// Frames and assembles a response that arrives in chunks of this many bytes.
 fn assemble(response: &[u8], chunk_size: usize) -> Result<Completion, Fault> {

@@ -1,10 +1,10 @@
 //! A mended call means what was written.
 
-use do_something::model::mend::json;
 use fastrand::Rng;
 use serde_json::json;
 
-use crate::{for_seeds, random_text};
+use crate::model::mend::json;
+use crate::testing::{for_seeds, random_text};
 
 /// Text that JSON can hold as it is, but for the backslashes, which begin no escape of JSON's.
 const PARTS: &[&str] = &[

@@ -1,7 +1,8 @@
 //! Reducing a tool's schema to what llama-server accepts.
 
-use do_something::tools::schema::reduce;
 use serde_json::{Value, json};
+
+use super::reduce;
 
 /// Checks what becomes of one parameter's schema, which may refer to `#/$defs/Kind`. The parameter
 /// is named `pattern`, so that a name must not be taken for the keyword.

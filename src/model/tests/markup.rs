@@ -1,7 +1,8 @@
 //! Samples of the markup that models write, and a short way to compare calls.
 
-use do_something::model::Call;
 use serde_json::json;
+
+use crate::model::Call;
 
 /// One call to `read`, in every format.
 pub const READ_IN_EVERY_FORMAT: &[&str] = &[

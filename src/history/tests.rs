@@ -1,11 +1,11 @@
 //! Properties of the function from any log to the messages that the model is sent.
 
-use do_something::history::{Entry, parse, transcript};
-use do_something::model::Message;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::for_seeds;
+use crate::history::{Entry, parse, transcript};
+use crate::model::Message;
+use crate::testing::for_seeds;
 
 /// A line that adds to the end of the history.
 fn appending_line(rng: &mut Rng) -> Value {

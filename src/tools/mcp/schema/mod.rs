@@ -3,6 +3,9 @@
 //! One bad schema fails every request, and a `pattern` or a large bound silently switches the
 //! grammar off. So references are resolved, and only the keywords that are copied here remain.
 
+#[cfg(test)]
+mod tests;
+
 use serde_json::{Map, Value, json};
 
 use crate::json::{merge, one_or_many};

@@ -1,0 +1,5 @@
+mod markup;
+mod mended_calls;
+mod shield;
+mod split;
+mod stream;

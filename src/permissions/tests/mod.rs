@@ -1,0 +1,2 @@
+mod patterns;
+mod shell_rules;
