@@ -352,3 +352,14 @@ fn a_server_that_only_resembles_mlx_gets_a_request_that_it_takes() {
     assert_eq!(model.last_request()["model"], "some/cached");
     assert_eq!(model.last_request()["max_tokens"], 2000);
 }
+
+#[test]
+fn the_thinking_budget_follows_the_speed_of_an_earlier_thread() {
+    let timings = json!({"timings": {"predicted_n": 50, "predicted_per_second": 30.0}});
+    let timed = json!({"raw": [format!("data: {timings}\n\ndata: [DONE]\n\n")]});
+    let model = Model::new([timed]).like_llama(8192);
+    let scratch = Scratch::for_model(&model);
+    Editor::bare(&scratch).turn("Go");
+    Editor::bare(&scratch).turn("Go");
+    assert_eq!(model.last_request()["thinking_budget_tokens"], 2700);
+}

@@ -151,17 +151,6 @@ fn the_turn_ends_with_the_files_that_really_changed() {
 }
 
 #[test]
-fn the_thinking_budget_follows_the_speed_of_an_earlier_thread() {
-    let timings = json!({"timings": {"predicted_n": 50, "predicted_per_second": 30.0}});
-    let timed = json!({"raw": [format!("data: {timings}\n\ndata: [DONE]\n\n")]});
-    let model = Model::new([timed]).like_llama(8192);
-    let scratch = Scratch::for_model(&model);
-    Editor::bare(&scratch).turn("Go");
-    Editor::bare(&scratch).turn("Go");
-    assert_eq!(model.last_request()["thinking_budget_tokens"], 2700);
-}
-
-#[test]
 fn a_failure_with_another_value_is_new() {
     let (model, scratch) = with_check([write("a.py", "bad = 3\n")]);
     let mut editor = Editor::bare(&scratch);

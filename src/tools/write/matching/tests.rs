@@ -1,5 +1,7 @@
 //! Matching an edit's old text, writing its new text, and reversing the change.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use super::{Miss, apply, find};
 use crate::history::Change;
 use crate::testing::{for_seeds, random_text};
@@ -219,6 +221,7 @@ fn replacing_all_does_not_match_its_own_new_text() {
 
 #[test]
 fn an_edit_never_changes_a_byte_outside_its_match() {
+    let hits = AtomicUsize::new(0);
     for_seeds(30_000, |rng| {
         let file = random_text(rng, TEXT_PARTS, 20);
         let old = random_text(rng, TEXT_PARTS, 4);
@@ -226,6 +229,7 @@ fn an_edit_never_changes_a_byte_outside_its_match() {
         let Ok(splices) = find(&file, &old, &new, false) else {
             return;
         };
+        hits.fetch_add(1, Ordering::Relaxed);
         let [(range, replacement)] = splices.as_slice() else {
             panic!("not one match");
         };
@@ -238,6 +242,7 @@ fn an_edit_never_changes_a_byte_outside_its_match() {
         assert_eq!(without_layout(matched), without_layout(&old), "{case}");
         assert_eq!(without_layout(replacement), without_layout(&new), "{case}");
     });
+    assert!(hits.into_inner() > 1000, "hardly any edit matched");
 }
 
 /// Takes out what lenient matching may ignore: line numbers, white space and byte order marks.
