@@ -80,6 +80,7 @@ fn check_case(path: &Path) {
     let mut editor = Editor::new(&scratch);
     let stop = editor.prompt(&case.prompt);
 
+    model.forget_unused_replies();
     let expected = &case.expect;
     assert!(
         expected.stop.contains(&stop),

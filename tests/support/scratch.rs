@@ -153,6 +153,9 @@ impl Scratch {
 
     /// Prepares to run the binary under test.
     pub fn command(&self, args: &[&str]) -> Command {
+        if matches!(args.first(), Some(&("run" | "chat"))) {
+            super::model::note_prompt();
+        }
         let mut command = self.program(BINARY);
         command.args(args);
         command

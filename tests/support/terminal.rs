@@ -72,6 +72,9 @@ impl Terminal {
     }
 
     pub fn press(&mut self, keys: &str) {
+        for _ in keys.matches(['\r', '\n']) {
+            super::model::note_prompt();
+        }
         self.keyboard.write_all(keys.as_bytes()).unwrap();
     }
 

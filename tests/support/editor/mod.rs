@@ -150,6 +150,7 @@ impl Editor {
     /// Like [`Self::begin`], with any content blocks.
     pub fn begin_with(&mut self, blocks: Value) -> u64 {
         let params = json!({"sessionId": self.session, "prompt": blocks});
+        super::model::note_prompt();
         self.connection.send_request("session/prompt", params)
     }
 
@@ -167,8 +168,11 @@ impl Editor {
     /// Runs a turn, and returns its stop reason or `error`.
     #[track_caller]
     pub fn prompt(&mut self, text: &str) -> String {
+        let open_before = super::model::open_prompts();
         let turn = self.begin(text);
-        self.finish(turn)
+        let stop = self.finish(turn);
+        super::model::close_prompts_beyond(open_before);
+        stop
     }
 
     /// Like [`Self::prompt`], with a PNG image of this Base64 data as the whole prompt.

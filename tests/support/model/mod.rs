@@ -1,7 +1,8 @@
 //! A strict model server that answers from a script.
 //!
 //! It refuses a history that a strict chat template would refuse, so every test guards that too.
-//! It answers a request for a summary by itself, and says "Done." once the script has run out.
+//! It answers a request for a summary by itself. Once the script has run out, it ends each of the
+//! user's turns with "Done.". A test fails if it leaves a reply unused, or asks for any other.
 
 pub mod events;
 pub mod replies;
@@ -9,6 +10,7 @@ pub mod request;
 mod response;
 
 use std::collections::{HashMap, VecDeque};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex};
 
 use serde_json::{Value, json};
@@ -17,10 +19,32 @@ use self::replies::{error, recorded_body, say};
 use self::response::Ending;
 use super::{TIMEOUT, http};
 
+thread_local! {
+    /// How many of this test's prompts no model has answered yet.
+    static OPEN_PROMPTS: Arc<AtomicUsize> = Arc::default();
+}
+
+/// The user has sent something that a model may have to answer.
+pub fn note_prompt() {
+    OPEN_PROMPTS.with(|open| open.fetch_add(1, Ordering::SeqCst));
+}
+
+pub fn open_prompts() -> usize {
+    OPEN_PROMPTS.with(|open| open.load(Ordering::SeqCst))
+}
+
+/// A turn can end without an answer, as that of a slash command does.
+pub fn close_prompts_beyond(count: usize) {
+    OPEN_PROMPTS.with(|open| open.fetch_min(count, Ordering::SeqCst));
+}
+
 /// What the model has yet to say, and what it has been asked.
 #[derive(Default)]
 pub struct State {
     replies: VecDeque<Value>,
+    open_prompts: Arc<AtomicUsize>,
+    /// The last message of each request that the script had no reply for.
+    unexpected: Vec<Value>,
     /// The answers to requests other than chat requests, by path.
     routes: HashMap<String, Value>,
     /// A request of this many tokens is refused with llama.cpp's error.
@@ -55,8 +79,14 @@ pub struct Model {
 }
 
 impl Model {
+    /// For a script that is written for any agent, and so has more replies than one may need.
+    pub fn forget_unused_replies(&self) {
+        self.shared.with_state(|state| state.replies.clear());
+    }
+
     pub fn new(replies: impl IntoIterator<Item = Value>) -> Self {
         let shared = Arc::new(Shared::default());
+        shared.with_state(|state| state.open_prompts = OPEN_PROMPTS.with(Arc::clone));
         let server = shared.clone();
         let address = http::serve(0, move |request| server.handle(request));
         let model = Self {
@@ -155,6 +185,24 @@ impl Model {
     }
 }
 
+impl Drop for Model {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            return;
+        }
+        let (mut unused, unexpected) = self
+            .shared
+            .with_state(|state| (state.replies.clone(), state.unexpected.clone()));
+        // A reply that repeats for ever can only be the last.
+        unused.pop_back_if(|reply| reply["repeat"] == true);
+        assert!(unused.is_empty(), "replies were left unused: {unused:?}");
+        assert!(
+            unexpected.is_empty(),
+            "the script has no reply to {unexpected:?}"
+        );
+    }
+}
+
 impl Shared {
     /// Runs `action` under the lock, and then wakes the threads that wait for a change.
     fn with_state<T>(&self, action: impl FnOnce(&mut State) -> T) -> T {
@@ -223,11 +271,22 @@ impl State {
     }
 
     fn next_scripted_reply(&mut self) -> Value {
-        let Some(reply) = self.replies.pop_front() else {
-            return say("Done.");
-        };
+        let scripted = self.replies.pop_front();
+        if scripted.is_none() && self.open_prompts.load(Ordering::SeqCst) == 0 {
+            let messages = self
+                .requests
+                .last()
+                .and_then(|it| it["messages"].as_array());
+            let last = messages.and_then(|messages| messages.last().cloned());
+            self.unexpected.push(last.unwrap_or_default());
+        }
+        let reply = scripted.unwrap_or_else(|| say("Done."));
         if reply["repeat"] == true {
             self.replies.push_front(reply.clone());
+        }
+        if reply["finish"] == "stop" && self.replies.is_empty() {
+            let one_less = |open: usize| open.checked_sub(1);
+            let _ = (self.open_prompts).fetch_update(Ordering::SeqCst, Ordering::SeqCst, one_less);
         }
         reply
     }
