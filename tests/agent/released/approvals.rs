@@ -7,18 +7,18 @@ use crate::prelude::*;
 
 /// Stores the approvals where the release did: under the first 16 hex digits of the SHA-256 of the
 /// project's path. This is spelt out here, so that a change to the product's naming is caught.
-fn install_approvals(scratch: &Scratch) {
+pub fn install_approvals(scratch: &Scratch, text: String) {
     let digest = Sha256::digest(scratch.project.to_str().unwrap());
     let name: String = digest[..8]
         .iter()
         .map(|byte| format!("{byte:02x}"))
         .collect();
     let path = scratch.data_folder().join(format!("approvals/{name}.json"));
-    scratch.write(path, fixture(scratch, "approvals.json"));
+    scratch.write(path, text);
 }
 
 /// Makes the call in a new session, rejecting any question, and returns the number of questions.
-fn questions_about(reply: &Value, model: &Model, scratch: &Scratch) -> usize {
+pub fn questions_about(reply: &Value, model: &Model, scratch: &Scratch) -> usize {
     model.add_replies([reply.clone()]);
     let mut editor = Editor::bare(scratch);
     editor.answers.push_back("reject_once");
@@ -39,7 +39,7 @@ fn check_is_allowed(reply: Value) -> (String, Scratch) {
     scratch.shell("git init -q");
 
     assert_eq!(questions_about(&reply, &model, &scratch), 1);
-    install_approvals(&scratch);
+    install_approvals(&scratch, fixture(&scratch, "approvals.json"));
     assert_eq!(questions_about(&reply, &model, &scratch), 0);
     (model.tool_results().remove(0), scratch)
 }
@@ -90,7 +90,7 @@ fn an_mcp_tool_is_still_allowed() {
 fn the_approvals_allow_nothing_more() {
     let (model, scratch) = scripted([]);
     scratch.write_in_home("other.txt", "");
-    install_approvals(&scratch);
+    install_approvals(&scratch, fixture(&scratch, "approvals.json"));
     for reply in [
         read("../home/other.txt"),
         write(".zed/settings.json", "{}"),
@@ -105,7 +105,7 @@ fn the_approvals_allow_nothing_more() {
 #[test]
 fn a_new_approval_keeps_the_old_ones() {
     let (model, scratch) = scripted([shell("git log")]);
-    install_approvals(&scratch);
+    install_approvals(&scratch, fixture(&scratch, "approvals.json"));
     let mut editor = Editor::bare(&scratch);
     editor.answers.push_back("allow_always");
     editor.turn("Go");

@@ -1,7 +1,7 @@
 //! A session in log format 1, with every type of entry.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::{fixture, install_folder, model_with_two_ids, with_recorded_profiles};
 use crate::prelude::*;
@@ -14,10 +14,14 @@ fn installed() -> (Model, Scratch) {
     let scratch = with_recorded_profiles(&model);
     install_folder(
         &scratch,
-        Path::new("sessions"),
+        &data_path("release-0.1/sessions"),
         &scratch.data_folder().join("sessions"),
     );
-    install_folder(&scratch, Path::new("project"), &scratch.project);
+    install_folder(
+        &scratch,
+        &data_path("release-0.1/project"),
+        &scratch.project,
+    );
     (model, scratch)
 }
 
@@ -32,7 +36,7 @@ fn stored_log(scratch: &Scratch) -> String {
     fixture(scratch, format!("sessions/{SESSION}.jsonl"))
 }
 
-fn parse_lines(text: &str) -> Vec<Value> {
+pub fn parse_lines(text: &str) -> Vec<Value> {
     text.lines()
         .map(|line| serde_json::from_str(line).unwrap())
         .collect()
@@ -40,7 +44,7 @@ fn parse_lines(text: &str) -> Vec<Value> {
 
 /// Compares item by item, so that a failure shows the first difference.
 #[track_caller]
-fn assert_same_items(found: &[Value], expected: &[Value]) {
+pub fn assert_same_items(found: &[Value], expected: &[Value]) {
     for (index, (found, expected)) in found.iter().zip(expected).enumerate() {
         assert_eq!(found, expected, "item {index}");
     }
@@ -73,7 +77,7 @@ fn it_is_listed() {
 }
 
 /// What the updates show of the conversation. Ids and the session's options are left out.
-fn conversation_in(updates: &[Value]) -> Vec<Value> {
+pub fn conversation_in(updates: &[Value]) -> Vec<Value> {
     const KINDS: [&str; 6] = [
         "user_message_chunk",
         "agent_message_chunk",

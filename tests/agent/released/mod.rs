@@ -1,10 +1,11 @@
-//! What release 0.1 stored still opens, whole. `tests/data/release-0.1` holds what it wrote.
+//! What earlier releases stored still opens, whole. `tests/data/release-*` holds what they wrote.
 //!
 //! If a test here fails, users would lose something in an update. Mend the code, never the fixture.
 
 mod approvals;
 mod config;
 mod picks;
+mod release_0_2;
 mod session;
 
 use std::fs;
@@ -12,9 +13,14 @@ use std::path::Path;
 
 use crate::prelude::*;
 
-/// The text of a fixture, with the scratch folders in place of the placeholders.
+/// The text of one of release 0.1's fixtures.
 fn fixture(scratch: &Scratch, name: impl AsRef<Path>) -> String {
-    fs::read_to_string(data_path("release-0.1").join(name))
+    filled_in(scratch, &data_path("release-0.1").join(name))
+}
+
+/// A file's text, with the scratch folders in place of the placeholders.
+fn filled_in(scratch: &Scratch, path: &Path) -> String {
+    fs::read_to_string(path)
         .unwrap()
         .replace("{{PROJECT}}", scratch.project.to_str().unwrap())
         .replace(
@@ -25,15 +31,14 @@ fn fixture(scratch: &Scratch, name: impl AsRef<Path>) -> String {
 }
 
 /// Copies a folder of fixtures, with the placeholders filled in.
-fn install_folder(scratch: &Scratch, name: &Path, destination: &Path) {
-    for entry in fs::read_dir(data_path("release-0.1").join(name)).unwrap() {
+fn install_folder(scratch: &Scratch, folder: &Path, destination: &Path) {
+    for entry in fs::read_dir(folder).unwrap() {
         let entry = entry.unwrap();
-        let name = name.join(entry.file_name());
         let destination = destination.join(entry.file_name());
         if entry.path().is_dir() {
-            install_folder(scratch, &name, &destination);
+            install_folder(scratch, &entry.path(), &destination);
         } else {
-            scratch.write(destination, fixture(scratch, name));
+            scratch.write(destination, filled_in(scratch, &entry.path()));
         }
     }
 }
