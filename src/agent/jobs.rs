@@ -102,7 +102,7 @@ fn describe_new(paths: &[PathBuf], workspace: &Workspace) -> String {
         .map(|path| text::code(&workspace.name_of(path)))
         .collect();
     format!(
-        "{} appeared while a job ran in the sandbox, and can run code by itself.",
+        "{} appeared while a job ran in the sandbox. Other programs execute it automatically.",
         names.join(", ")
     )
 }

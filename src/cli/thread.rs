@@ -56,7 +56,7 @@ impl ThreadArgs {
             let sessions = sessions::list(app, Some(here.clone())).await;
             let latest = sessions
                 .first()
-                .context("This folder has no session to continue. Leave out `--continue`.")?;
+                .context("This folder has no thread to continue. Leave out `--continue`.")?;
             (open_log(app, &latest.id).await?, here)
         } else {
             (Log::new(&app.host, &here), here)
@@ -80,7 +80,7 @@ impl ThreadArgs {
 async fn open_log(app: &App, id: &str) -> Result<Log> {
     Log::open(&app.host, id).await.map_err(|error| {
         if error.is::<NoSuchSession>() {
-            anyhow::anyhow!("There is no session `{id}`. `do-something sessions --all` lists them.")
+            anyhow::anyhow!("There is no thread `{id}`. `do-something sessions --all` lists them.")
         } else {
             error
         }

@@ -20,7 +20,7 @@ pub async fn lock(file: &File) -> Result<()> {
                 tokio::time::sleep(RETRY_EVERY).await;
             }
             Err(TryLockError::WouldBlock) => {
-                bail!("This session is in use in another window or terminal. Close it there first.")
+                bail!("This thread is in use in another window or terminal. Close it there first.")
             }
         }
     }

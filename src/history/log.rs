@@ -66,12 +66,12 @@ impl Log {
         if let Some(Entry::Session { version, .. }) = entries.first() {
             ensure!(
                 *version <= VERSION,
-                "This session is in format {version}, from a newer release. Update do-something."
+                "This thread is in format {version}, from a newer release. Update do-something."
             );
         }
         ensure!(
             entries.iter().any(|entry| *entry != Entry::Unreadable),
-            "{} is damaged beyond reading, and was left as it is. Start a new session.",
+            "{} is damaged beyond reading, and was left as it is. Start a new thread.",
             path.display()
         );
         for line in 0..entries.len() {
@@ -111,7 +111,7 @@ impl Log {
         }
         self.flush().with_context(|| {
             format!(
-                "Cannot write the session to {}. \
+                "Cannot write the thread to {}. \
                  Free some disk space, or set DO_SOMETHING_SESSION_DIR",
                 self.path.display()
             )
@@ -125,7 +125,7 @@ impl Log {
         };
         let file = file.try_clone()?;
         let synced = tokio::task::spawn_blocking(move || file.sync_data()).await?;
-        synced.with_context(|| format!("Cannot write the session to {}", self.path.display()))
+        synced.with_context(|| format!("Cannot write the thread to {}", self.path.display()))
     }
 
     /// Paths and digests are left as they are, since we need them in order to work.

@@ -1,4 +1,4 @@
-//! The append-only log that is the truth about a session. `docs/sessions.md` gives the format.
+//! The append-only log that is the truth about a session. `docs/formats.md` gives the format.
 
 mod change;
 mod entry;

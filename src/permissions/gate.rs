@@ -294,7 +294,7 @@ fn card_for_question(need: Need<'_>, card: &Card, risk: Option<Risk>) -> Card {
     if let Some(risk) = risk {
         card.title += match risk {
             Risk::OutsideProject => " (outside the project)",
-            Risk::RunsByItself => " (code here can run by itself)",
+            Risk::RunsByItself => " (other programs execute this automatically)",
             Risk::Unconfined => " (outside the sandbox)",
             Risk::Secret => " (may hold secrets)",
         };

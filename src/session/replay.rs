@@ -30,7 +30,7 @@ pub fn show(entries: &[Entry], skips_narration: bool, frontend: &dyn Frontend) {
             Entry::Rewound { .. } => frontend.notice("The conversation was rewound to here."),
             Entry::Cleared => frontend.notice("The context was cleared."),
             Entry::Unreadable => {
-                frontend.notice("A damaged line of this session's log was skipped.")
+                frontend.notice("A damaged line of this thread's log was skipped.")
             }
             _ => {}
         }

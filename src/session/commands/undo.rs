@@ -34,13 +34,13 @@ pub async fn undo(invocation: Invocation<'_>) -> TurnResult<Response> {
     if standing.files.is_empty() && standing.caveats.is_empty() {
         return Ok(Response::Answer(match only {
             Some(_) => format!(
-                "This session has no edits of {} to undo, so nothing was done.",
+                "This thread has no edits of {} to undo, so nothing was done.",
                 text::code(named)
             ),
             None if standing.has_commands => {
-                format!("This session has no edits to undo. {NEVER_COVERED}")
+                format!("This thread has no edits to undo. {NEVER_COVERED}")
             }
-            None => "This session has no edits to undo.".into(),
+            None => "This thread has no edits to undo.".into(),
         }));
     }
 
@@ -59,7 +59,7 @@ pub async fn undo(invocation: Invocation<'_>) -> TurnResult<Response> {
 pub async fn redo(invocation: Invocation<'_>) -> TurnResult<Response> {
     let conversation = invocation.conversation;
     let Some(batch) = standing::last_undo(conversation.entries()) else {
-        return Ok(Response::answer("This session has nothing to redo."));
+        return Ok(Response::answer("This thread has nothing to redo."));
     };
     let files = standing::undone_in(conversation.entries(), batch);
     let report = conversation.undoer(false).redo(files).await?;

@@ -118,13 +118,13 @@ pub fn describe_held(held: anyhow::Result<Vec<PathBuf>>, workspace: &Workspace) 
         Ok(held) => {
             let names = held.iter().map(|path| text::code(&workspace.name_of(path)));
             Some(format!(
-                "A command created something that could run by itself, so it was renamed to {}. \
+                "A command created a file that other programs execute automatically, so it was renamed to {}. \
                  The user can rename it back.",
                 names.collect::<Vec<_>>().join(", ")
             ))
         }
         Err(error) => Some(format!(
-            "A command created something that could run by itself: {error:#}."
+            "A command created a file that other programs execute automatically: {error:#}."
         )),
     }
 }

@@ -1,4 +1,4 @@
-//! Confines a command. `docs/sandbox.md` says what each level stops.
+//! Confines a command. `docs/permissions.md` says what each level stops.
 //!
 //! A [`Layout`] says what the command may read and write. It goes into a file, and the command line
 //! becomes `do-something confine FILE COMMAND`. So the same line serves our own shell and an

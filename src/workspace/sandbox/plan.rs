@@ -56,7 +56,9 @@ pub fn check_project(project: &Path, home: &Path) -> Result<(), String> {
         .iter()
         .any(|name| project.starts_with(home.join(name)))
     {
-        return Err("the project is among your settings, where code runs by itself".into());
+        return Err(
+            "the project is among your settings, which other programs execute automatically".into(),
+        );
     }
     Ok(())
 }
