@@ -70,7 +70,8 @@ impl Tool for WriteCode {
         let Grafted { text, left_out } =
             grafted.map_err(|misfit| change::bad_edit(&format!("{misfit}.")))?;
         if text == old.text {
-            let why = format!("Error: nothing was changed: `{name}` holds this already.");
+            let why =
+                format!("Error: nothing was changed: the code is the same as that in `{name}`.");
             return renaming.ok_or(Error::NoChange(why));
         }
         ensure_seen(&old.text, &text, context)?;
