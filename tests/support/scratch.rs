@@ -153,9 +153,13 @@ impl Scratch {
 
     /// Prepares to run the binary under test.
     pub fn command(&self, args: &[&str]) -> Command {
-        if matches!(args.first(), Some(&("run" | "chat"))) {
-            super::model::note_prompt();
-        }
+        let prompts = match args.first() {
+            Some(&("run" | "chat")) => 1,
+            // These make up prompts of their own.
+            Some(&("eval" | "doctor" | "setup")) => 100,
+            _ => 0,
+        };
+        (0..prompts).for_each(|_| super::model::note_prompt());
         let mut command = self.program(BINARY);
         command.args(args);
         command

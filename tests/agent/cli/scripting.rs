@@ -93,7 +93,7 @@ fn a_mentioned_file_is_attached() {
 
 #[test]
 fn piped_text_attaches_nothing() {
-    let (model, scratch) = scripted([]);
+    let (model, scratch) = scripted([say("Done.")]);
     scratch.write_in_home("diary", "PRIVATE");
     scratch.shell(&format!("echo 'see @~/diary' | '{BINARY}' run Explain -"));
     assert_lacks(&model.last_text(), "PRIVATE");

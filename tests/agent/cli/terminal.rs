@@ -56,21 +56,21 @@ fn events_can_be_printed_as_json() {
 
 #[test]
 fn the_prompt_may_come_on_stdin() {
-    let (model, scratch) = scripted([]);
+    let (model, scratch) = scripted([say("Done.")]);
     scratch.shell(&format!("echo Piped | '{BINARY}' run"));
     assert_contains(&model.last_text(), "Piped");
 }
 
 #[test]
 fn a_dash_adds_stdin_to_the_prompt() {
-    let (model, scratch) = scripted([]);
+    let (model, scratch) = scripted([say("Done.")]);
     scratch.shell(&format!("echo DATA | '{BINARY}' run Explain -"));
     assert_contains(&model.last_text(), "Explain\n\nDATA");
 }
 
 #[test]
 fn stdin_without_a_dash_is_ignored_with_a_warning() {
-    let (_model, scratch) = scripted([]);
+    let (_model, scratch) = scripted([say("Done.")]);
     let printed = scratch.shell(&format!("echo DATA | '{BINARY}' run Explain 2>&1"));
     assert_contains(&printed, "Stdin is ignored");
 }

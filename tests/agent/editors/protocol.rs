@@ -85,7 +85,7 @@ fn each_request_of_a_turn_extends_the_last() {
 
 #[test]
 fn the_cap_on_requests_names_its_key() {
-    let (model, scratch) = scripted((0..5).map(|number| shell(&format!("echo {number}"))));
+    let (model, scratch) = scripted((0..3).map(|number| shell(&format!("echo {number}"))));
     let scratch = scratch.with_profile("max_turn_requests = 3");
     let mut editor = Editor::bare(&scratch);
     assert_eq!(editor.prompt("Go"), "max_turn_requests");

@@ -82,10 +82,11 @@ fn a_cloned_config_may_set_sampling() {
 
 #[test]
 fn naming_the_file_trusts_it() {
-    let (_model, scratch) = cloned_project();
+    let (model, scratch) = cloned_project();
     let path = scratch.project.join(CONFIG_PATH);
     let scratch = scratch.with_env("DO_SOMETHING_CONFIG", path.display());
     assert_contains(&scratch.run(&["run", "Go"]).stderr, "x.gguf");
+    model.forget_unused_replies();
 }
 
 /// Runs a turn in which both the user and the project set keys of the profile `mine`.

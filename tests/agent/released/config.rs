@@ -98,7 +98,7 @@ fn supports_vision_takes_effect() {
 fn max_turn_requests_takes_effect() {
     let home = EveryKey::new();
     home.model
-        .add_replies(["a", "b", "c", "d"].map(|name| write(name, "x")));
+        .add_replies(["a", "b", "c"].map(|name| write(name, "x")));
     assert_eq!(Editor::new(&home.scratch).prompt("Go"), "max_turn_requests");
     assert_eq!(home.model.requests().len(), 3);
 }

@@ -255,7 +255,7 @@ fn a_full_disk_fails_the_turn_clearly() {
     let (model, scratch) = scripted([]);
     assert_contains(
         &run_until_the_disk_is_full(&model, &scratch),
-        "Cannot write the session",
+        "Cannot write the thread",
     );
 }
 

@@ -52,7 +52,7 @@ fn help_goes_by_the_models_size_unless_the_profile_says_otherwise() {
         (3e9, "assist = 'off'", false),
         (27e9, "assist = 'on'", true),
     ] {
-        let model = of_size(parameters, []);
+        let model = of_size(parameters, [forever(say("Done."))]);
         Editor::bare(&Scratch::for_model(&model).with_profile(profile)).turn("Go");
         let has_grammar = model.last_request().get("grammar").is_some();
         assert_eq!(has_grammar, is_helped, "{parameters} {profile}");
@@ -95,7 +95,14 @@ fn a_wrong_edit_is_taken_back_and_the_model_starts_afresh() {
 fn if_no_attempt_passes_the_first_of_the_best_stands() {
     let edits = ["11", "22", "33", "44"].map(add_up);
     let (model, scratch) = shop(&[
-        "bug", &edits[0], &edits[1], &edits[2], &edits[3], "question", "question",
+        "bug",
+        &edits[0],
+        &edits[1],
+        &edits[2],
+        &edits[3],
+        "question",
+        "question",
+        "It is off.",
     ]);
     let mut editor = Editor::bare(&scratch);
     editor.turn("Bills are a cent too high");
@@ -202,6 +209,7 @@ fn creating_a_file_that_exists_loses_nothing_of_it() {
     let (model, scratch) = shop(&[
         "edit",
         "CREATE shop.py\n```python\ndef tip():\n    return 1\n```",
+        "Done.",
     ]);
     Editor::bare(&scratch).turn("shop.py needs a tip");
     assert_eq!(
@@ -218,7 +226,12 @@ fn creating_a_file_that_exists_loses_nothing_of_it() {
 fn a_removal_may_drop_one_definition_and_no_more() {
     let rewrite = |text: &str| format!("REWRITE shop.py\n```python\n{text}```");
     let without_label = SHOP.split("\n\ndef label").next().unwrap();
-    let (_model, scratch) = shop(&["remove", &rewrite("pass\n"), &rewrite(without_label)]);
+    let (_model, scratch) = shop(&[
+        "remove",
+        &rewrite("pass\n"),
+        &rewrite(without_label),
+        "Done.",
+    ]);
     Editor::bare(&scratch).turn("Delete label from shop.py");
     assert_eq!(scratch.read("shop.py"), without_label);
 }
@@ -312,7 +325,7 @@ fn a_request_that_may_be_a_question_neither_forces_an_edit_nor_forbids_one() {
         (&["question", "change"][..], "`label` is to give capitals"),
         (&["edit"], "`label` 可以用大写吗？"),
     ] {
-        let (model, scratch) = shop(&[opinions, &[edit, "Done."]].concat());
+        let (model, scratch) = shop(&[opinions, &[edit, "Done.", "That is another bug."]].concat());
         Editor::bare(&scratch).turn(prompt);
         let allowed = grammar(&model.requests()[opinions.len()]).to_owned();
         assert_contains_all(&allowed, &["root ::= answer |", "EDIT"]);

@@ -52,7 +52,7 @@ fn a_failure_is_handed_back() {
 
 #[test]
 fn the_user_is_told_after_two_rounds() {
-    let tries = (0..9).flat_map(|round| [write("a.py", &format!("bad{round}\n")), say("A.")]);
+    let tries = (0..3).flat_map(|round| [write("a.py", &format!("bad{round}\n")), say("A.")]);
     let (_model, scratch) = with_check(tries);
     assert_contains(
         &last_card_after(&mut Editor::bare(&scratch), "Go"),
@@ -63,7 +63,7 @@ fn the_user_is_told_after_two_rounds() {
 
 #[test]
 fn a_model_that_changes_nothing_more_gets_no_second_round() {
-    let (_model, scratch) = with_check([write("a.py", "bad\n")]);
+    let (_model, scratch) = with_check([write("a.py", "bad\n"), say("Done."), say("It fails.")]);
     assert_contains(
         &last_card_after(&mut Editor::bare(&scratch), "Go"),
         "the check fails",
@@ -73,7 +73,7 @@ fn a_model_that_changes_nothing_more_gets_no_second_round() {
 
 #[test]
 fn the_failure_of_an_earlier_turn_is_not_handed_back_again() {
-    let (model, scratch) = with_check([write("a.py", "bad\n")]);
+    let (model, scratch) = with_check([write("a.py", "bad\n"), say("Done."), say("It fails.")]);
     let mut editor = Editor::bare(&scratch);
     editor.turn("Go");
     model.add_replies([write("b.py", "other\n")]);
@@ -152,10 +152,10 @@ fn the_turn_ends_with_the_files_that_really_changed() {
 
 #[test]
 fn a_failure_with_another_value_is_new() {
-    let (model, scratch) = with_check([write("a.py", "bad = 3\n")]);
+    let (model, scratch) = with_check([write("a.py", "bad = 3\n"), say("Done."), say("It fails.")]);
     let mut editor = Editor::bare(&scratch);
     editor.turn("Go");
-    model.add_replies([write("a.py", "bad = 4\n")]);
+    model.add_replies([write("a.py", "bad = 4\n"), say("Done."), say("It fails.")]);
     editor.turn("More");
     assert_eq!(model.last_text().matches("After your edits").count(), 2);
 }

@@ -71,6 +71,7 @@ fn an_edit_that_keeps_being_reversed_is_a_loop() {
     scratch.write("a", "x");
     assert_eq!(Editor::bare(&scratch).prompt("Go"), "max_turn_requests");
     assert!(model.requests().len() < 16);
+    model.forget_unused_replies();
 }
 
 /// How many requests a turn takes if the model always says this.

@@ -79,7 +79,7 @@ pub struct Model {
 }
 
 impl Model {
-    /// For a script that is written for any agent, and so has more replies than one may need.
+    /// For a script that the agent is meant to leave before its end.
     pub fn forget_unused_replies(&self) {
         self.shared.with_state(|state| state.replies.clear());
     }
@@ -273,12 +273,16 @@ impl State {
     fn next_scripted_reply(&mut self) -> Value {
         let scripted = self.replies.pop_front();
         if scripted.is_none() && self.open_prompts.load(Ordering::SeqCst) == 0 {
-            let messages = self
+            let last = self
                 .requests
                 .last()
                 .and_then(|it| it["messages"].as_array());
-            let last = messages.and_then(|messages| messages.last().cloned());
-            self.unexpected.push(last.unwrap_or_default());
+            let last = last.and_then(|it| it.last().cloned()).unwrap_or_default();
+            // A call that was written as text ends like an answer, and its turn goes on.
+            let is_result = last["role"] == "tool" || last.to_string().contains("<tool_response>");
+            if !is_result {
+                self.unexpected.push(last);
+            }
         }
         let reply = scripted.unwrap_or_else(|| say("Done."));
         if reply["repeat"] == true {

@@ -84,12 +84,13 @@ fn an_unsent_line_outlasts_the_turn() {
 
 #[test]
 fn an_interrupt_gives_back_what_the_model_has_not_had() {
-    let (_model, _scratch, mut chat) = before_a_question();
+    let (model, _scratch, mut chat) = before_a_question();
     chat.press(&format!("use pnpm\r{CTRL_C}"));
     chat.wait_for("Stopped");
     chat.wait_until("the line", |screen| {
         screen.contents().trim_end().ends_with("mode\n> use pnpm")
     });
+    model.forget_unused_replies();
 }
 
 #[test]
