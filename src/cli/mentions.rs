@@ -8,7 +8,7 @@ use regex::Regex;
 use url::Url;
 
 use crate::session::Part;
-use crate::tools::read::image;
+use crate::tools::image;
 use crate::workspace::{Place, Workspace};
 
 /// `@path`, or `@"a path"`, at the start of a word.

@@ -30,8 +30,8 @@ pub(crate) use self::client::{Caller, ModelClient, ModelList, ReplySink};
 pub(crate) use self::connection::Selection;
 pub use self::error::ModelError;
 pub use self::message::{
-    Arguments, Call, Flaw, Image, Message, Piece, Prefill, Prefix, Reply, Request, ServerItems,
-    ToolSpec, ToolUse,
+    Arguments, Call, Flaw, Image, Message, Piece, Prefix, Reply, Request, ServerItems, ToolSpec,
+    ToolUse,
 };
 pub use self::reply::{Completion, Finish, Usage, WINDOW_SLACK, fills_window};
 pub(crate) use self::retry::Attempts;

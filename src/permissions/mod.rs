@@ -20,4 +20,3 @@ pub use self::approvals::Approvals;
 pub use self::gate::{Denial, Gate, Permit};
 pub use self::mode::SharedMode;
 pub use self::need::Need;
-pub use self::rules::Rule;

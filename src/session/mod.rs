@@ -22,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 use self::choices::Choices;
 pub use self::commands::Listing;
 use self::commands::{Invocation, Response};
-pub use self::pickers::{Picker, PickerId, PickerOption};
+pub use self::pickers::{Picker, PickerId};
 use self::remembered::RememberedFile;
 use self::screen::Screen;
 use self::state::{SessionState, TurnLock};

@@ -1,6 +1,6 @@
 //! The model's tools. Each states its needs to the permission gate, which does any asking.
 //!
-//! To add a tool, implement [`Tool`] in the folder of its kind, and add it to the list in `toolbox.rs`.
+//! To add a tool, implement `Tool` in the folder of its kind, and add it to the list in `toolbox.rs`.
 
 mod arguments;
 mod context;
@@ -16,12 +16,10 @@ mod tool;
 mod toolbox;
 pub mod write;
 
-pub use self::arguments::Alias;
 pub use self::context::{CallCard, Context, EditRule, Facts};
 pub use self::error::{Error, Result};
 pub use self::read::image;
 pub use self::shell::in_sandbox::describe_held;
 pub use self::shell::jobs::describe_job;
 pub use self::shell::run_shell::{DEFAULT_TIMEOUT_SECONDS, RUN_SHELL};
-pub use self::tool::Tool;
 pub use self::toolbox::Toolbox;

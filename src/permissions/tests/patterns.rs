@@ -82,7 +82,7 @@ fn no_rule_for_a_harmless_line_covers_it_with_something_destructive_added() {
         "ls $(rm a)",
         "ls `rm a`",
     ];
-    crate::for_seeds(2000, |random| {
+    crate::testing::for_seeds(2000, |random| {
         let shown = *random.choice(HARMLESS).unwrap();
         let mut parts = [shown, *random.choice(DESTRUCTIVE).unwrap()];
         random.shuffle(&mut parts);

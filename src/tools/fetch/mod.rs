@@ -17,7 +17,7 @@ use super::context::Context;
 use super::error::{Error, Result};
 use super::output::saving;
 use super::read::page;
-use super::read::page::{End, Request};
+use super::read::page::{End, PageRange};
 use super::tool::{Tool, object_schema};
 use crate::event::Kind;
 use crate::model::ToolSpec;
@@ -109,7 +109,7 @@ fn host_of(url: &Url) -> Option<String> {
 }
 
 async fn first_page(text: String, context: &Context<'_>) -> Result {
-    let request = Request {
+    let request = PageRange {
         first_line: 1,
         max_lines: usize::MAX,
         max_bytes: FIRST_PAGE_BYTES.min(context.limit),

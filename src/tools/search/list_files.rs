@@ -17,8 +17,8 @@ use crate::tools::context::Context;
 use crate::tools::error::Result;
 use crate::tools::read::unreadable;
 use crate::tools::tool::{Tool, object_schema};
-use crate::tools::walk;
 use crate::workspace::Place;
+use crate::workspace::files::walk;
 
 const MAX_ENTRIES: usize = 300;
 const MAX_DEPTH: usize = 63;
