@@ -41,6 +41,7 @@ pub fn encode(request: &Request, options: &Options) -> Value {
     options.add_settings(&mut body, request);
     options.remove_refused(&mut body);
     nest_effort(&mut body);
+    respell_extra_body(&mut body);
     let in_extra_body = OUTPUT_LIMITS.map(|name| body.shift_remove(name)?.as_u64());
     let lowest = in_extra_body.into_iter().flatten().min();
     if let Some(limit) = options.output_limit(request, lowest) {
@@ -72,5 +73,33 @@ fn nest_effort(body: &mut Body) {
         && let Value::Object(reasoning) = body.entry("reasoning").or_insert(json!({}))
     {
         reasoning.entry("effort").or_insert(effort);
+    }
+}
+
+/// A profile that was written for chat completions must go on working when a server asks for this API.
+fn respell_extra_body(body: &mut Body) {
+    body.shift_remove("stream_options");
+    if let Some(Value::Array(tools)) = body.get_mut("tools") {
+        for tool in tools.iter_mut().filter(|tool| tool["type"] == "function") {
+            lift(tool, "function");
+            if tool["strict"].is_null() {
+                tool["strict"] = false.into();
+            }
+        }
+    }
+    if let Some(mut format) = body.shift_remove("response_format")
+        && let Value::Object(text) = body.entry("text").or_insert(json!({}))
+    {
+        lift(&mut format, "json_schema");
+        text.entry("format").or_insert(format);
+    }
+}
+
+/// Moves the fields of an inner object up into `value`.
+fn lift(value: &mut Value, inner_name: &str) {
+    if let Some(fields) = value.as_object_mut()
+        && let Some(Value::Object(inner)) = fields.shift_remove(inner_name)
+    {
+        fields.extend(inner);
     }
 }
