@@ -50,7 +50,7 @@ pub fn definitions_of(names: &[String], corpus: &Corpus) -> Vec<Hit> {
             continue;
         }
         for definition in pieces::split(&source.name, &source.text) {
-            if names.iter().any(|name| *name == definition.name) {
+            if names.contains(&definition.name) {
                 candidates.push(Hit {
                     source: index,
                     name: definition.name,

@@ -153,13 +153,7 @@ impl Scratch {
 
     /// Prepares to run the binary under test.
     pub fn command(&self, args: &[&str]) -> Command {
-        let prompts = match args.first() {
-            Some(&("run" | "chat")) => 1,
-            // These make up prompts of their own.
-            Some(&("eval" | "doctor" | "setup")) => 100,
-            _ => 0,
-        };
-        (0..prompts).for_each(|_| super::model::note_prompt());
+        super::model::note_prompts_of(args);
         let mut command = self.program(BINARY);
         command.args(args);
         command

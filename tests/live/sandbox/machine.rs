@@ -67,6 +67,7 @@ impl Machine {
             }
         };
         command.arg("do-something").args(args);
+        crate::support::model::note_prompts_of(args);
         let output = self.unprivileged(command);
         String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()
     }

@@ -29,6 +29,17 @@ pub fn note_prompt() {
     OPEN_PROMPTS.with(|open| open.fetch_add(1, Ordering::SeqCst));
 }
 
+/// The binary is about to run with these arguments.
+pub fn note_prompts_of(args: &[&str]) {
+    let prompts = match args.first() {
+        Some(&("run" | "chat")) => 1,
+        // These make up prompts of their own.
+        Some(&("eval" | "doctor" | "setup")) => 100,
+        _ => 0,
+    };
+    (0..prompts).for_each(|_| note_prompt());
+}
+
 pub fn open_prompts() -> usize {
     OPEN_PROMPTS.with(|open| open.load(Ordering::SeqCst))
 }
