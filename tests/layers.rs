@@ -69,7 +69,7 @@ fn source_files() -> Vec<SourceFile> {
 }
 
 fn code_of(source: &str) -> String {
-    let before_tests = source.split("#[cfg(test)]").next().unwrap();
+    let before_tests = source.split("#[cfg(test)]\nmod tests {").next().unwrap();
     let lines = before_tests
         .lines()
         .filter(|line| !line.trim_start().starts_with("//"));

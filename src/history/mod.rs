@@ -15,7 +15,9 @@ mod turns;
 mod view;
 
 pub use self::change::Change;
-pub use self::entry::{CheckStatus, Entry, Goal, Prompt, Settings, parse};
+#[cfg(any(test, feature = "fuzzing"))]
+pub use self::entry::parse;
+pub use self::entry::{CheckStatus, Entry, Goal, Prompt, Settings};
 pub use self::ledger::{Basis, Extent, Ledger, SeenFile};
 pub use self::log::Log;
 pub use self::rewind::is_conversation;
