@@ -87,21 +87,23 @@ fn content(content: Content) -> Value {
 }
 
 fn assistant(reply: PastReply, options: &Options) -> Value {
-    let mut message = json!({"role": "assistant"});
+    let mut message = Map::with_capacity(4);
+    message.insert("role".into(), "assistant".into());
     // TGI takes either content or calls, and prefers even an empty content.
     if reply.calls.is_empty() || options.backend.dialect != Dialect::Tgi {
-        message["content"] = reply.text.into();
+        message.insert("content".into(), reply.text.into());
     }
     if let Some(reasoning) = reply.reasoning {
-        message[reasoning.field] = reasoning.text.into();
+        message.insert(reasoning.field, reasoning.text.into());
     }
     if !reply.server_items.is_empty() {
-        message[SERVER_ITEMS] = reply.server_items.into();
+        message.insert(SERVER_ITEMS.into(), reply.server_items.into());
     }
     if !reply.calls.is_empty() {
-        message["tool_calls"] = reply.calls.into_iter().map(call).collect();
+        let calls = reply.calls.into_iter().map(call);
+        message.insert("tool_calls".into(), calls.collect());
     }
-    message
+    message.into()
 }
 
 fn call(call: PastCall) -> Value {
