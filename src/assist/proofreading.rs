@@ -223,7 +223,7 @@ impl<'a> Dictation<'a> {
 
 /// The call that puts `code` in a row, unless that changes only spacing or does not parse.
 fn edit_of(suspect: &Suspect, row: usize, code: &str) -> Option<Call> {
-    let (file, source) = (&suspect.listing.file, text::plain(&suspect.source));
+    let (file, source) = (&suspect.listing.file, &*suspect.source);
     let old: Vec<&str> = source.lines().collect();
     let line = *old.get(row)?;
     let unspaced = |text: &str| text.split_whitespace().collect::<String>();
@@ -234,7 +234,7 @@ fn edit_of(suspect: &Suspect, row: usize, code: &str) -> Option<Call> {
     let corrected = format!("{indent}{}", code.trim());
     let mut new = old.clone();
     new[row] = &corrected;
-    if syntax::added_errors(file, Some(&source), &(new.join("\n") + "\n")).is_some() {
+    if syntax::added_errors(file, Some(source), &(new.join("\n") + "\n")).is_some() {
         return None;
     }
     let is_unique = |first: &usize| source.matches(&old[*first..=row].join("\n")).count() == 1;
