@@ -79,9 +79,12 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let top = folder.path().canonicalize().unwrap();
         fs::create_dir(top.join(".git")).unwrap();
+        // An include that is missing, or is for another branch, must not hide the rest.
+        let config = "[includeIf \"onbranch:other\"]\npath = a\n\
+            [include]\npath = missing\npath = ../shared.ini\n";
         for (name, text) in [
             (".git/HEAD", "ref: refs/heads/main"),
-            (".git/config", "[include]\npath = ../shared.ini\n"),
+            (".git/config", config),
             ("shared.ini", "[core]\nhooksPath = \"my hooks\" ; why\n"),
         ] {
             fs::write(top.join(name), text).unwrap();
