@@ -60,6 +60,10 @@ pub fn line_of(text: &str, offset: usize) -> usize {
     before.matches('\n').count() + 1
 }
 
+pub fn indent_of(line: &str) -> &str {
+    &line[..line.len() - line.trim_start().len()]
+}
+
 /// Keeps at most `bytes` of the start, and marks the cut with an ellipsis.
 pub fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
     if text.len() <= bytes {

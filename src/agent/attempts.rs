@@ -6,8 +6,7 @@ use std::time::Duration;
 use super::check::CheckRun;
 use super::guard::{Effect, Guard};
 use super::halt::TurnResult;
-use super::observer::Observers;
-use super::steps::AttemptEnd;
+use super::observer::{AttemptEnd, Observers};
 use super::turn::Turn;
 use super::{calls, usage};
 use crate::event::{Event, Kind};
@@ -43,7 +42,6 @@ pub enum Trial {
 /// Makes attempts for as long as an observer gives them up. A check that fails may be no fault of
 /// the work, so if none succeeds the one with the fewest failing tests stands.
 pub(super) async fn keep_the_best(turn: &mut Turn<'_>, observers: &mut Observers) -> TurnResult {
-    turn.started = std::time::Instant::now();
     let mut best: Option<(usize, SetAside)> = None;
     loop {
         turn.attempt.has_successor = turn.attempt.number + 1 < MOST_ATTEMPTS;
@@ -76,7 +74,8 @@ pub(super) async fn keep_the_best(turn: &mut Turn<'_>, observers: &mut Observers
 impl Turn<'_> {
     /// Whether the user has waited for less than this. A goal has its own time limit.
     pub fn is_within(&self, patience: Duration) -> bool {
-        self.goal.is_some() || self.started.elapsed() < patience
+        let began = self.first_attempt_began;
+        self.goal.is_some() || began.is_none_or(|began| began.elapsed() < patience)
     }
 
     pub fn has_time_for_attempt(&self) -> bool {
@@ -84,8 +83,8 @@ impl Turn<'_> {
     }
 
     /// Makes an edit as the model's own, and keeps it only if the check then passes. It must be the
-    /// first thing in its attempt.
-    pub async fn try_out(&mut self, edit: Call) -> TurnResult<Trial> {
+    /// first thing in its attempt. `label` says in a few words what the edit puts there.
+    pub async fn try_out(&mut self, edit: Call, label: &str) -> TurnResult<Trial> {
         let mut reply = Reply {
             calls: vec![edit],
             ..Reply::default()
@@ -103,7 +102,8 @@ impl Turn<'_> {
         // A cancel must not leave a guess in the user's file either.
         self.take_back_attempt(true).await?;
         self.attempt.first_line = self.conversation.entries().len();
-        self.controls.frontend.notice("That was taken back.");
+        let news = format!("Tried {label}, and took it back.");
+        self.controls.frontend.notice(&news);
         Ok(match status? {
             CheckStatus::NotRun => Trial::Denied,
             _ => Trial::TakenBack,

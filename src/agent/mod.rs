@@ -36,7 +36,7 @@ pub use self::goal::GoalTerms;
 pub use self::guard::{Effect, Restriction};
 pub use self::halt::{Halt, Stop, TurnError, TurnResult};
 pub use self::input::Input;
-pub use self::observer::{Next, Observer, Observers};
+pub use self::observer::{AttemptEnd, Next, Observer, Observers};
 pub use self::outcome::Outcome;
 pub use self::steering::{Offer, Steering};
 pub use self::turn::Turn;

@@ -20,6 +20,12 @@ pub enum Next {
     Afresh,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum AttemptEnd {
+    Finished,
+    GivenUp,
+}
+
 #[async_trait]
 pub trait Observer: Send {
     /// The prompt is not yet in the log. Only an observer that serves every model is there by now.
@@ -28,8 +34,8 @@ pub trait Observer: Send {
     }
 
     /// A chance to end the attempt before the model is asked for a reply.
-    async fn try_shortcut(&mut self, _turn: &mut Turn<'_>) -> TurnResult<Next> {
-        Ok(Next::GoOn)
+    async fn try_shortcut(&mut self, _turn: &mut Turn<'_>) -> TurnResult<Option<AttemptEnd>> {
+        Ok(None)
     }
 
     /// The conversation ends in the user's prompt, and the files are as they were then.

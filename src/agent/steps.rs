@@ -1,20 +1,16 @@
 //! One attempt: ask the model, run its calls, and ask again until it answers.
 
+use std::time::Instant;
+
 use super::guard::{Guard, Verdict};
 use super::halt::{Limit, TurnResult};
-use super::observer::{Next, Observers};
+use super::observer::{AttemptEnd, Next, Observers};
 use super::turn::Turn;
 use super::{ask, calls, usage};
 use crate::config::Mode;
 use crate::event::Event;
 use crate::history::Entry;
 use crate::model::{Call, Completion, shield};
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum AttemptEnd {
-    Finished,
-    GivenUp,
-}
 
 impl Turn<'_> {
     pub(super) async fn make_attempt(
@@ -23,10 +19,8 @@ impl Turn<'_> {
     ) -> TurnResult<AttemptEnd> {
         let steering = self.begin_attempt();
         for observer in observers.iter_mut() {
-            match observer.try_shortcut(self).await? {
-                Next::GoOn | Next::Tell(_) => {}
-                Next::End => return Ok(AttemptEnd::Finished),
-                Next::Afresh => return Ok(AttemptEnd::GivenUp),
+            if let Some(end) = observer.try_shortcut(self).await? {
+                return Ok(end);
             }
         }
         for observer in observers.iter_mut() {
@@ -53,6 +47,7 @@ impl Turn<'_> {
 
     /// Gives what the user has added during earlier attempts. That holds for this one too.
     fn begin_attempt(&mut self) -> Vec<String> {
+        self.first_attempt_began.get_or_insert_with(Instant::now);
         self.attempt.number += 1;
         self.attempt.first_line = self.conversation.entries().len();
         self.answer = None;

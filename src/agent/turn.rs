@@ -35,7 +35,8 @@ pub struct Turn<'a> {
     pub attempt: Attempt,
     /// The line of the log at which the turn began.
     pub first_line: usize,
-    pub(super) started: Instant,
+    /// The wait for the server comes before this.
+    pub(super) first_attempt_began: Option<Instant>,
     pub(super) answer: Option<String>,
     /// The files that were to be taken back, and were not.
     pub(super) left_alone: BTreeSet<String>,
@@ -72,7 +73,7 @@ impl<'a> Turn<'a> {
             goal: None,
             edit_rules: &[],
             attempt: Attempt::default(),
-            started: Instant::now(),
+            first_attempt_began: None,
             answer: None,
             left_alone: BTreeSet::new(),
         }

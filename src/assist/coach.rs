@@ -11,7 +11,9 @@ use super::proofreading::Proofreader;
 use super::step::{self, Step};
 use super::task::{self, Task};
 use crate::agent::check::CheckRun;
-use crate::agent::{CallOutcome, Effect, Next, Observer, Restriction, Turn, TurnResult};
+use crate::agent::{
+    AttemptEnd, CallOutcome, Effect, Next, Observer, Restriction, Turn, TurnResult,
+};
 use crate::code::roles;
 use crate::event::Kind;
 use crate::history::CheckStatus;
@@ -41,17 +43,17 @@ pub struct Coach {
 
 #[async_trait]
 impl Observer for Coach {
-    async fn try_shortcut(&mut self, turn: &mut Turn<'_>) -> TurnResult<Next> {
+    async fn try_shortcut(&mut self, turn: &mut Turn<'_>) -> TurnResult<Option<AttemptEnd>> {
         // What the user has added since goes only to the model's own attempts.
         if turn.attempt.number == 1 || !turn.conversation.steering.is_empty() {
-            return Ok(Next::GoOn);
+            return Ok(None);
         }
         Ok(if self.proofreader.read_on(turn).await? {
-            Next::End
+            Some(AttemptEnd::Finished)
         } else if turn.has_time_for_attempt() {
-            Next::GoOn
+            None
         } else {
-            Next::Afresh
+            Some(AttemptEnd::GivenUp)
         })
     }
 

@@ -122,8 +122,9 @@ impl Proofreader {
         let Some(line) = line.filter(|line| self.tried.insert((number, row, line.clone()))) else {
             return Ok(Trial::TakenBack);
         };
+        let label = text::code(line.trim());
         match blocking::run(move || edit_of(&suspect, row, &line)).await {
-            Some(edit) => turn.try_out(edit).await,
+            Some(edit) => turn.try_out(edit, &label).await,
             None => Ok(Trial::TakenBack),
         }
     }
@@ -230,8 +231,7 @@ fn edit_of(suspect: &Suspect, row: usize, code: &str) -> Option<Call> {
     if unspaced(line) == unspaced(code) {
         return None;
     }
-    let indent = &line[..line.len() - line.trim_start().len()];
-    let corrected = format!("{indent}{}", code.trim());
+    let corrected = format!("{}{}", text::indent_of(line), code.trim());
     let mut new = old.clone();
     new[row] = &corrected;
     if syntax::added_errors(file, Some(source), &(new.join("\n") + "\n")).is_some() {

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use super::lines::{indent_of, shift, weave};
+use super::lines::{shift, weave};
 use super::source::{Source, WRAPPER};
 use super::{Misfit, Splice};
 use crate::code::align::{align, is_comment};
 use crate::code::grammar::Grammar;
 use crate::code::items::{Item, ItemKind};
+use crate::text::indent_of;
 
 pub struct Placed {
     pub splices: Vec<Splice>,

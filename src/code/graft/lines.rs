@@ -2,6 +2,7 @@
 
 use super::{Misfit, Splice};
 use crate::code::align::{self, align, is_comment};
+use crate::text::indent_of;
 
 /// Lines that resemble none go to the end. In code only whole statements can stand there.
 pub fn place(old: &[&str], new: &[&str], is_code: bool) -> Result<Splice, Misfit> {
@@ -81,10 +82,6 @@ pub fn weave(old: &[&str], new: &[String]) -> Vec<String> {
         woven.push(if is_same { old[old_row] } else { line }.to_string());
     }
     woven
-}
-
-pub fn indent_of(line: &str) -> &str {
-    &line[..line.len() - line.trim_start().len()]
 }
 
 /// Replaces one indentation by another. A line with less, as in a long string, stays as it is.

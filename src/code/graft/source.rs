@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use super::lines::{indent_of, shift};
+use super::lines::shift;
 use crate::code::align::is_comment;
 use crate::code::grammar::Grammar;
 use crate::code::items::{Item, ItemKind, items};
+use crate::text::indent_of;
 
 /// A method parses only inside a class in some languages, so it is put inside one of this name.
 pub const WRAPPER: &str = "Wrapper__";
