@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use ignore::types::TypesBuilder;
 use tokio_util::sync::CancellationToken;
 
 use super::query::Query;
@@ -108,11 +109,14 @@ impl Index {
         found
     }
 
-    /// Whether a prompt has a word like `a.py` that is the name of no file.
+    /// Whether a prompt names a file of a known type, such as `a.py`, that is not there. A word that
+    /// the project's code holds, as it may `os.path`, is taken for code.
     pub fn lacks_file_named_in(&self, prompt: &str) -> bool {
+        let types = TypesBuilder::new().add_defaults().select("all").build();
+        let types = types.expect("the crate's own list is valid");
         let is_file_name = |word: &str| {
-            let ending = word.rsplit_once('.').map(|(_, ending)| ending);
-            ending.is_some_and(|it| it.len() > 1 && it.starts_with(char::is_lowercase))
+            types.matched(word, false).is_whitelist()
+                && !self.sources.iter().any(|file| file.text.contains(word))
         };
         let exists = |name: &str| self.paths.iter().any(|it| Path::new(it).ends_with(name));
         let mut words = Query::of(prompt).paths.into_iter();
@@ -184,6 +188,22 @@ impl IndexedFile {
         Listing {
             file: self.name.clone(),
             text: shown.join("\n"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_name_of_a_file_that_is_not_there_is_lacking() {
+        let root = tempfile::tempdir().unwrap();
+        std::fs::write(root.path().join("a.py"), "import os.path\n").unwrap();
+        let index = Index::read(root.path(), &CancellationToken::new());
+        assert!(index.lacks_file_named_in("Write hello.sh"));
+        for prompt in ["Change a.py", "Use os.path", "Call json.loads"] {
+            assert!(!index.lacks_file_named_in(prompt), "{prompt}");
         }
     }
 }
