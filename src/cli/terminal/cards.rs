@@ -2,6 +2,40 @@
 
 use crate::event::{Body, Card, Kind, Status};
 
+/// How many of its last lines a repeated command shows.
+const REPEAT_LINES: usize = 3;
+
+/// Knows when a command runs twice in a row, as the check does for each attempt. Only the first
+/// run's output is shown whole.
+#[derive(Default)]
+pub struct Commands {
+    first_run: Option<Card>,
+    is_repeating: bool,
+}
+
+impl Commands {
+    pub fn is_repeating(&self) -> bool {
+        self.is_repeating
+    }
+
+    /// Gives the last lines of a repeated command, once it has ended.
+    pub fn follow(&mut self, card: &Card) -> Option<String> {
+        let Some(Body::Local { text, .. }) = &card.body else {
+            return None;
+        };
+        match &self.first_run {
+            Some(first) if first.title == card.title => self.is_repeating = first.id != card.id,
+            _ => (self.first_run, self.is_repeating) = (Some(card.clone()), false),
+        }
+        let lines: Vec<&str> = text
+            .as_ref()
+            .filter(|_| self.is_repeating)?
+            .lines()
+            .collect();
+        Some(lines[lines.len().saturating_sub(REPEAT_LINES)..].join("\n"))
+    }
+}
+
 /// The line to print for a card in this state, if that state is worth a line.
 pub fn summary(card: &Card) -> Option<String> {
     // A question's card has been shown and answered already.
@@ -60,6 +94,25 @@ mod tests {
             let line = summary(&card(kind, status));
             assert_eq!(line.as_deref(), expected, "{kind:?}, {status:?}");
         }
+    }
+
+    #[test]
+    fn only_a_command_that_follows_itself_is_cut_to_its_end() {
+        let mut commands = Commands::default();
+        let mut run = |id: &str, title: &str| {
+            commands.follow(&Card {
+                id: id.into(),
+                title: title.into(),
+                body: Some(Body::Local {
+                    text: Some("1\n2\n3\n4".into()),
+                    exit_code: Some(0),
+                }),
+                ..card(Kind::Execute, Status::Done)
+            })
+        };
+        assert_eq!(run("a", "make"), None);
+        assert_eq!(run("b", "make").unwrap(), "2\n3\n4");
+        assert_eq!(run("c", "ls"), None);
     }
 
     #[test]

@@ -32,6 +32,7 @@ pub struct Terminal {
     format: EventFormat,
     consent: Consent,
     screen: Mutex<Screen>,
+    commands: Mutex<cards::Commands>,
 }
 
 impl Terminal {
@@ -41,6 +42,7 @@ impl Terminal {
             format: EventFormat::Text,
             consent,
             screen: Mutex::new(Screen::new(painter)),
+            commands: Mutex::default(),
         }
     }
 
@@ -72,6 +74,7 @@ impl Terminal {
         match event {
             Event::Text { text } => self.screen().stream_answer(&text),
             Event::Thought { text } => self.screen().stream_aside(&text),
+            Event::Output { .. } if self.commands.lock().unwrap().is_repeating() => {}
             Event::Output { text, .. } => self.screen().stream_aside(&strip_escapes(&text)),
             Event::Notice { text } => self.screen().remark(&text),
             Event::Card(card) => self.show_card(&card),
@@ -85,7 +88,9 @@ impl Terminal {
             (Kind::Progress, Status::Running) => self.screen().show_progress(&card.title),
             (Kind::Progress, _) => self.screen().end_progress(),
             _ => {
-                if let Some(line) = cards::summary(card) {
+                if let Some(lines) = self.commands.lock().unwrap().follow(card) {
+                    self.screen().remark(&lines);
+                } else if let Some(line) = cards::summary(card) {
                     self.screen().remark(&line);
                 }
             }
