@@ -288,9 +288,12 @@ impl Conversation {
 
     fn prefix_with_new_tools(&self) -> Prefix {
         // The project's text stays as it was when the session began.
-        let project = match query::prefix(self.entries()) {
-            Some(logged) => logged.project.clone(),
-            None => project_text::describe(&self.workspace, self.survey.as_deref()),
+        let (project, rules) = match query::prefix(self.entries()) {
+            Some(logged) => (logged.project.clone(), logged.rules.clone()),
+            None => (
+                project_text::describe(&self.workspace, self.survey.as_deref()),
+                Some(project_text::rules_files(&self.workspace)),
+            ),
         };
         let ours = if self.is_plain {
             instructions::BRIEF_SYSTEM
@@ -300,6 +303,7 @@ impl Conversation {
         Prefix {
             instructions: self.system_prompt.as_deref().unwrap_or(ours).into(),
             project,
+            rules,
             tools: self.tools.specs(self.is_plain),
             is_plain: self.is_plain,
         }

@@ -28,28 +28,18 @@ pub fn describe(workspace: &Workspace, survey: Option<&str>) -> String {
     parts.push(format!("Project: {folder}"));
     parts.extend(survey.map(str::to_owned));
     for rules in rules::of_project(workspace) {
-        parts.push(format!("{}\n{}", heading_for(&rules.name), rules.text));
+        parts.push(format!("The project's {}:\n{}", rules.name, rules.text));
     }
     parts.extend(list_skills(workspace));
     parts.join("\n\n")
 }
 
-/// The names of the rules files that a description holds.
-pub fn rules_in(description: &str, workspace: &Workspace) -> Vec<String> {
-    let mut names = Vec::new();
-    if description.starts_with(USERS_HEADING) {
-        names.push(workspace.short_name(&workspace.host.paths.user_config().join("AGENTS.md")));
-    }
-    for rules in rules::of_project(workspace) {
-        if description.contains(&heading_for(&rules.name)) {
-            names.push(rules.name);
-        }
-    }
-    names
-}
-
-fn heading_for(name: &str) -> String {
-    format!("The project's {name}:")
+/// The names of the rules files that [`describe`] takes in.
+pub fn rules_files(workspace: &Workspace) -> Vec<String> {
+    let users_file = workspace.host.paths.user_config().join("AGENTS.md");
+    let of_user = rules::of_user(workspace).map(|_| workspace.short_name(&users_file));
+    let of_project = rules::of_project(workspace).into_iter().map(|it| it.name);
+    of_user.into_iter().chain(of_project).collect()
 }
 
 fn list_skills(workspace: &Workspace) -> Option<String> {

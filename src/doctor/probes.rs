@@ -65,10 +65,10 @@ fn fresh_prefix() -> Prefix {
         }),
     };
     Prefix {
-        is_plain: false,
         instructions: format!("Check {}.", text::new_id()),
         project: "You are a helpful assistant.".into(),
         tools: vec![tool],
+        ..Prefix::default()
     }
 }
 

@@ -49,6 +49,9 @@ pub struct Prefix {
     pub instructions: String,
     /// The folder, and the AGENTS.md files as they were when the session began.
     pub project: String,
+    /// The names of the rules files in `project`. The logs of 0.2 do not have them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rules: Option<Vec<String>>,
     pub tools: Vec<ToolSpec>,
     /// The tools are called in the protocol of `model::plain`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

@@ -85,7 +85,8 @@ fn list_loaded(invocation: &Invocation<'_>) -> String {
         .map(|path| workspace.short_name(path))
         .collect();
 
-    let mut rules = project_text::rules_in(&conversation.next_prefix().project, workspace);
+    let rules = conversation.next_prefix().rules;
+    let mut rules = rules.unwrap_or_else(|| project_text::rules_files(workspace));
     rules.extend(query::nested_rules(conversation.entries()).map(|(_, name)| name.to_owned()));
 
     let (mut skills, mut commands) = (Vec::new(), Vec::new());
