@@ -266,7 +266,8 @@ pub fn listens_everywhere(port: u16) -> bool {
         .any(|socket| socket.on_every_interface)
 }
 
-/// A listening socket in the kernel's TCP tables.
+/// A listening socket in the kernel's TCP tables. The `listeners` crate leaves out the sockets of
+/// other users, such as that of an Ollama which runs as a service.
 struct ListeningSocket {
     port: u16,
     on_every_interface: bool,
