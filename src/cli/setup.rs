@@ -17,7 +17,6 @@ use crate::setup::consent::Proposal;
 use crate::setup::editor_settings::{EditorSettings, LaunchCommand};
 use crate::setup::{self, KnownEditor, Target, config_edit, neighbours};
 use crate::text;
-use crate::workspace::DataFile;
 use crate::workspace::sandbox::Working;
 
 const ENGINE_VARIABLE: &str = "DO_SOMETHING_LLAMA_SERVER";
@@ -154,8 +153,9 @@ async fn offer_auto_mode(
         accept_label: "Use auto",
     };
     if proposal.ask(terminal).await {
-        let file = DataFile::new(&app.host.paths, default_mode::FILE);
-        file.write(&Mode::Auto).await?;
+        default_mode::file(&app.host.paths)
+            .write(&Mode::Auto)
+            .await?;
     }
     Ok(())
 }

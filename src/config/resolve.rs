@@ -82,7 +82,7 @@ pub fn resolve(
         host.secrets.add_key(&token);
     }
 
-    let default_mode = default_mode::read(&host.paths);
+    let default_mode = default_mode::file(&host.paths).read();
     let mut profiles = Vec::new();
     for (name, mut written) in with_built_in(file.profiles) {
         // The user's key must not go to an address that a cloned repository chose.

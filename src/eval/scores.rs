@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::summary::Tally;
 use crate::config::Thinking;
+use crate::host::DataFile;
 use crate::host::Paths;
-use crate::workspace::DataFile;
 
 /// The scores by the model's name. It is the content of `scores.json`, a released format.
 pub type Scores = BTreeMap<String, Score>;

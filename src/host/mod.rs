@@ -4,6 +4,7 @@
 //! benchmark can run a session in its own process without touching the user's files.
 
 pub mod allocator;
+mod data_file;
 mod env;
 mod paths;
 mod secrets;
@@ -11,6 +12,7 @@ pub mod unix;
 
 use std::path::Path;
 
+pub use self::data_file::DataFile;
 pub use self::env::Env;
 pub use self::paths::Paths;
 pub use self::secrets::{HIDDEN_KEY, KEY_VARIABLE, Secrets};

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::host::DataFile;
 use crate::host::Paths;
-use crate::workspace::DataFile;
 
 /// A stored speed is replaced once it is off by this factor.
 const STALE_FACTOR: f64 = 1.25;

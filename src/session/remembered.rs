@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
 use crate::config::Thinking;
+use crate::host::DataFile;
 use crate::host::Paths;
-use crate::workspace::DataFile;
 
 /// The content of `choices.json`, which is a released format.
 #[derive(Default, Serialize, Deserialize)]

@@ -6,8 +6,8 @@ use anyhow::Result;
 use do_something_launcher::models::{gguf, scan};
 use serde::{Deserialize, Serialize};
 
+use crate::host::DataFile;
 use crate::host::Paths;
-use crate::workspace::DataFile;
 
 #[derive(Serialize, Deserialize)]
 struct Stored {

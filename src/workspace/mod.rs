@@ -13,8 +13,7 @@ mod project;
 pub mod sandbox;
 
 pub use self::editor::{Editor, NoEditor};
-pub use self::files::data_file::DataFile;
-pub use self::files::disk::{MAX_FILE, Unreadable, write_atomically, write_atomically_off_thread};
+pub use self::files::disk::{MAX_FILE, Unreadable, write_atomically};
 pub use self::files::document::{Document, fingerprint};
 pub use self::files::place::Place;
 pub use self::files::sensitive::is_secret;

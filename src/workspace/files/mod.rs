@@ -1,6 +1,5 @@
 //! The project's files: where a path leads, and reading and writing text exactly.
 
-pub mod data_file;
 pub mod disk;
 pub mod document;
 pub mod in_place;

@@ -1,14 +1,15 @@
 //! A small JSON file in our own data folder.
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use atomic_write_file::AtomicWriteFile;
 use do_something_launcher::unix;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::host::Paths;
-use crate::workspace::write_atomically_off_thread;
+use super::Paths;
 
 pub struct DataFile {
     folder: PathBuf,
@@ -32,6 +33,12 @@ impl DataFile {
     pub async fn write(&self, value: &(impl Serialize + Sync)) -> Result<()> {
         unix::private_dir(&self.folder)?;
         let text = serde_json::to_string(value)?;
-        write_atomically_off_thread(self.folder.join(self.name), text).await
+        let path = self.folder.join(self.name);
+        let writing = tokio::task::spawn_blocking(move || {
+            let mut file = AtomicWriteFile::open(path.canonicalize().unwrap_or(path))?;
+            file.write_all(text.as_bytes())?;
+            file.commit()
+        });
+        Ok(writing.await??)
     }
 }
