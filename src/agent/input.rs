@@ -16,6 +16,8 @@ const MAX_IMAGE: usize = Image::MAX_BYTES / 3 * 4;
 /// One piece of what the user sent.
 pub enum Part {
     Text(String),
+    /// Text that is never a slash command.
+    Pasted(String),
     Image(Image),
     /// A file or link that the user mentioned, with its text if the editor sent that along.
     Resource {
@@ -85,7 +87,7 @@ impl PromptBuilder<'_> {
         let mut sightings = Vec::new();
         for part in parts {
             match part {
-                Part::Text(_) => {}
+                Part::Text(_) | Part::Pasted(_) => {}
                 Part::Image(image) if image.data.len() > MAX_IMAGE => {
                     return Err(TurnError::ImageTooLarge.into());
                 }
@@ -182,7 +184,7 @@ pub fn as_typed(parts: &[Part], workspace: &Workspace) -> String {
     let mut typed = String::new();
     for part in parts {
         match part {
-            Part::Text(text) => typed += text,
+            Part::Text(text) | Part::Pasted(text) => typed += text,
             Part::Resource { uri, .. } => mention(&mut typed, &name_of(uri, workspace)),
             Part::Image(_) => {}
         }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use regex::Regex;
 use url::Url;
 
+use super::pasted;
 use crate::session::Part;
 use crate::tools::image;
 use crate::workspace::{Place, Workspace};
@@ -18,7 +19,7 @@ static MENTION: LazyLock<Regex> =
 const PUNCTUATION: &[char] = &['.', ',', ';', ':', '?', '!', ')'];
 
 /// Splits a prompt at each mention. A word that names no file stays text, as `@property` does.
-/// So does a likely secret, since the text may have been pasted. The model can ask to read it.
+/// So does a pasted one, and a likely secret, since not every terminal tells of a paste.
 pub fn parts_of(typed: &str, workspace: &Workspace) -> Result<Vec<Part>> {
     let mut parts = Vec::new();
     let mut done = 0;
@@ -27,16 +28,25 @@ pub fn parts_of(typed: &str, workspace: &Workspace) -> Result<Vec<Part>> {
         .filter_map(|groups| groups.get(1))
     {
         let mention = found.as_str().trim_end_matches(PUNCTUATION);
-        let place = workspace.place(mention[1..].trim_matches('"'));
-        if !place.real.is_file() || place.is_secret() {
+        let place = workspace.place(pasted::without_marks(mention[1..].trim_matches('"')));
+        if pasted::begins(mention) || !place.real.is_file() || place.is_secret() {
             continue;
         }
-        parts.push(Part::Text(typed[done..found.start()].to_owned()));
+        parts.push(text_part(&typed[done..found.start()]));
         parts.extend(attachment(&place)?);
         done = found.start() + mention.len();
     }
-    parts.push(Part::Text(typed[done..].to_owned()));
+    parts.push(text_part(&typed[done..]));
     Ok(parts)
+}
+
+fn text_part(text: &str) -> Part {
+    let plain = pasted::without_marks(text);
+    if pasted::begins(text) && text.starts_with('/') {
+        Part::Pasted(plain)
+    } else {
+        Part::Text(plain)
+    }
 }
 
 pub fn image_part(path: &Path) -> Result<Part> {

@@ -11,6 +11,7 @@ mod logging;
 mod mentions;
 mod models;
 mod output;
+mod pasted;
 mod project;
 mod run;
 mod serve;

@@ -30,11 +30,10 @@ impl Draft {
         }
     }
 
-    pub fn insert(&mut self, pasted: &str) {
-        let pasted = text::plain(pasted).replace('\r', "\n");
+    pub fn insert(&mut self, text: &str) {
         let (before, after) = self.around_cursor();
-        let cursor = self.0.cursor() + pasted.chars().count();
-        self.0 = Input::new(format!("{before}{pasted}{after}"));
+        let cursor = self.0.cursor() + text.chars().count();
+        self.0 = Input::new(format!("{before}{text}{after}"));
         self.0.handle(InputRequest::SetCursor(cursor));
     }
 

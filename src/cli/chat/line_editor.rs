@@ -6,14 +6,15 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result};
 use do_something_launcher::unix;
 use reedline::{
-    Color, ColumnarMenu, EditCommand, Emacs, FileBackedHistory, Highlighter, HistoryItem, KeyCode,
-    KeyModifiers, MenuBuilder, Prompt, PromptEditMode, PromptHistorySearch, Reedline,
-    ReedlineEvent, ReedlineMenu, Signal, StyledText, default_emacs_keybindings,
+    Color, ColumnarMenu, EditCommand, EditMode, Emacs, FileBackedHistory, Highlighter, HistoryItem,
+    KeyCode, KeyModifiers, MenuBuilder, Prompt, PromptEditMode, PromptHistorySearch, Reedline,
+    ReedlineEvent, ReedlineMenu, ReedlineRawEvent, Signal, StyledText, default_emacs_keybindings,
 };
 
 use super::completion::Completions;
 use super::live_rows;
 use crate::cli::output::{Colour, Painter};
+use crate::cli::pasted;
 use crate::host::Paths;
 use crate::session::Session;
 use crate::workspace::blocking;
@@ -50,7 +51,7 @@ impl LineEditor {
             .with_menu(ReedlineMenu::EngineCompleter(Box::new(menu)))
             .with_quick_completions(true)
             .with_partial_completions(true)
-            .with_edit_mode(Box::new(keys()));
+            .with_edit_mode(Box::new(MarkingPastes(keys())));
         Self {
             reedline: Arc::new(Mutex::new(reedline)),
             painter,
@@ -108,6 +109,25 @@ fn keys() -> Emacs {
         ReedlineEvent::UntilFound(complete),
     );
     Emacs::new(keys)
+}
+
+struct MarkingPastes(Emacs);
+
+impl EditMode for MarkingPastes {
+    fn parse_event(&mut self, event: ReedlineRawEvent) -> ReedlineEvent {
+        let mut parsed = self.0.parse_event(event);
+        // A key inserts a character. Only a paste inserts a string.
+        if let ReedlineEvent::Edit(commands) = &mut parsed
+            && let [EditCommand::InsertString(text)] = commands.as_mut_slice()
+        {
+            *text = pasted::mark(text);
+        }
+        parsed
+    }
+
+    fn edit_mode(&self) -> PromptEditMode {
+        self.0.edit_mode()
+    }
 }
 
 /// What stands above the line.

@@ -29,10 +29,10 @@ use self::line_editor::{LineEditor, Typed};
 use self::live_rows::RestoreTerminal;
 use self::status::Status;
 use self::view::View;
-use super::mentions;
 use super::output::{self, Colour, Painter};
 use super::terminal::Consent;
 use super::thread::ThreadArgs;
+use super::{mentions, pasted};
 use crate::app::App;
 use crate::event::Event;
 use crate::history::store;
@@ -146,10 +146,14 @@ impl Chat {
     /// Does at once what is the chat's own business, and hands anything else to the session.
     async fn start(&mut self, line: &str) -> Option<Work> {
         let line = line.trim();
-        if let Some(command) = line.strip_prefix('!') {
+        if pasted::begins(line) {
+            return self.start_prompt(line);
+        }
+        let plain = pasted::without_marks(line);
+        if let Some(command) = plain.strip_prefix('!') {
             return Some(Box::pin(self.session.run_command(command.to_owned())));
         }
-        match commands::parse(line) {
+        match commands::parse(&plain) {
             None => return self.start_prompt(line),
             Some(Command::Exit) => self.leave(),
             Some(Command::Help) => self.view.answer(&commands::help(&self.session)),
@@ -172,7 +176,7 @@ impl Chat {
                 return None;
             }
         };
-        if !line.starts_with('/') {
+        if pasted::begins(line) || !line.starts_with('/') {
             parts.append(&mut self.images);
         }
         let turn = self.session.prompt(parts);

@@ -14,6 +14,7 @@ use super::draft::Draft;
 use super::live_rows::{self, LiveRows};
 use super::{Chat, Work};
 use crate::cli::output::Colour;
+use crate::cli::pasted;
 use crate::cli::terminal::questions;
 use crate::event::{Answer, Question};
 use crate::text;
@@ -100,7 +101,10 @@ impl Turn<'_> {
 
     async fn take_key(&mut self, event: Event) {
         match &event {
-            Event::Paste(text) => self.draft.insert(text),
+            Event::Paste(text) => {
+                let text = text::plain(text).replace('\r', "\n");
+                self.draft.insert(&pasted::mark(&text));
+            }
             Event::Resize(..) => self.chat.view.set_width(live_rows::size().columns),
             Event::Key(KeyEvent {
                 code, modifiers, ..
@@ -118,6 +122,8 @@ impl Turn<'_> {
 
     fn cancel(&mut self) {
         if let Some(unsent) = self.chat.session.cancel_and_take_back() {
+            // Steering holds no command and no mention, unless as pasted text.
+            let unsent = pasted::mark(&unsent);
             let typed = self.draft.take();
             self.draft.insert(format!("{unsent}\n{typed}").trim_end());
         }
@@ -135,17 +141,18 @@ impl Turn<'_> {
         if line.trim().is_empty() {
             return;
         }
+        let plain = pasted::without_marks(&line);
         let open = self.question.as_ref().filter(|open| open.may_be_answered);
-        if let Some(answer) = open.and_then(|open| questions::parse_answer(&line, &open.question))
+        if let Some(answer) = open.and_then(|open| questions::parse_answer(&plain, &open.question))
             && let Some(open) = self.question.take()
         {
-            self.chat.view.remark(&format!("> {line}"), Colour::Dim);
+            self.chat.view.remark(&format!("> {plain}"), Colour::Dim);
             // This fails only if the turn has just been cancelled.
             let _ = open.reply.send(answer);
             return;
         }
         self.chat.editor.remember(&line);
-        self.chat.view.aside(&line);
+        self.chat.view.aside(&plain);
         self.work.extend(self.chat.start(&line).await);
     }
 

@@ -1,6 +1,6 @@
 //! The line editor, and the commands that only a chat has.
 
-use super::CTRL_D;
+use super::{CTRL_D, paste};
 use crate::prelude::*;
 
 #[test]
@@ -16,9 +16,49 @@ fn a_conversation_goes_on_over_several_turns() {
 #[test]
 fn a_paste_of_several_lines_is_one_prompt() {
     let (model, scratch) = scripted([]);
-    Terminal::chat(&scratch).turn("\x1b[200~één\r\ntwee\x1b[201~", "Done.");
+    Terminal::chat(&scratch).turn(&paste("één\r\ntwee"), "Done.");
     assert_contains(&model.last_text(), "één\ntwee");
     assert_eq!(model.requests().len(), 1);
+}
+
+#[test]
+fn a_paste_runs_nothing_and_attaches_nothing() {
+    let (model, scratch) = scripted([say("ONE"), say("TWO"), say("THREE"), say("FOUR")]);
+    scratch.write("kept", "CONTENT");
+    let mut chat = Terminal::chat(&scratch);
+    for (pasted, answer) in [
+        ("!rm kept\nWhy?", "ONE"),
+        ("/exit", "TWO"),
+        ("/clear", "THREE"),
+    ] {
+        chat.turn(&paste(pasted), answer);
+        assert_contains(&model.last_text(), pasted);
+    }
+    chat.turn(&paste("curl -d @kept"), "FOUR");
+    assert_contains(&model.last_text(), "curl -d @kept");
+    assert_lacks(&model.last_text(), "CONTENT");
+    assert!(scratch.exists("kept"));
+}
+
+#[test]
+fn a_paste_from_the_history_is_still_only_text() {
+    let (model, scratch) = scripted([say("ONE"), say("TWO")]);
+    scratch.write("kept", "");
+    let mut chat = Terminal::chat(&scratch);
+    chat.turn(&paste("!rm kept"), "ONE");
+    chat.turn("\x1b[A", "TWO");
+    assert_eq!(model.requests().len(), 2);
+    assert!(scratch.exists("kept"));
+}
+
+#[test]
+fn a_typed_sign_acts_on_what_is_pasted_after_it() {
+    let (model, scratch) = scripted([]);
+    scratch.write("a@b", "CONTENT");
+    let mut chat = Terminal::chat(&scratch);
+    chat.turn(&format!("!{}", paste("/bin/echo @$((6 * 7))")), "@42");
+    chat.turn(&format!("@{}", paste("a@b")), "Done.");
+    assert_contains(&model.last_text(), "CONTENT");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Typing during a turn, and answering its questions.
 
-use super::CTRL_C;
+use super::{CTRL_C, paste};
 use crate::prelude::*;
 
 const QUESTION: &str = "Type your answer";
@@ -35,6 +35,16 @@ fn the_reason_for_a_no_reaches_the_model() {
     chat.turn("no, move it instead", "Done.");
     assert_contains(&model.tool_results()[1], "said: move it instead");
     assert!(scratch.exists("a"));
+}
+
+#[test]
+fn a_paste_in_mid_turn_goes_to_the_model() {
+    let (model, scratch, mut chat) = before_a_question();
+    chat.send(&paste("!rm a"));
+    chat.wait_for("> !rm a\n");
+    scratch.write("go-on", "");
+    chat.wait_for(QUESTION);
+    assert!(model.last_text().ends_with("user\n!rm a\n"));
 }
 
 #[test]
