@@ -38,14 +38,21 @@ pub struct Input {
 }
 
 impl Input {
-    /// That of an earlier turn.
+    /// That of the last turn, with what the user added in mid-turn.
     pub fn again(turn: &LoggedTurn<'_>, entries: &[Entry]) -> Self {
         let opening = entries[turn.first_line..turn.prompt_line].iter();
         let sightings: Vec<Entry> = opening
             .filter(|it| matches!(it, Entry::Seen { .. }))
             .cloned()
             .collect();
-        let prompt = turn.prompt.clone();
+        let mut prompt = turn.prompt.clone();
+        for entry in &entries[turn.prompt_line..] {
+            if let Entry::Steering { text, .. } = entry {
+                for whole in [&mut prompt.text].into_iter().chain(&mut prompt.expanded) {
+                    *whole += &format!("\n\n{text}");
+                }
+            }
+        }
         let is_own_words =
             prompt.expanded.is_none() || (turn.goal.is_some() && sightings.is_empty());
         Self {

@@ -68,3 +68,11 @@ fn a_guided_model_is_shown_no_filler_to_copy() {
     assert_contains(&model.last_text(), "[The user adds: Use tabs]");
     assert_lacks(&model.last_text(), "(no reply)");
 }
+
+#[test]
+fn retry_sends_the_steering_too() {
+    let (model, scratch) = scripted([waiting_command()]);
+    send_in_mid_turn(&scratch, "Use tabs").turn("/retry");
+    assert_eq!(model.requests().len(), 3);
+    assert_contains(&model.last_text(), "Go\n\nUse tabs");
+}
