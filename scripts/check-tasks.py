@@ -11,7 +11,7 @@ from pathlib import Path
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "bench"))
 
-from task_bench.catalog import TASKS, BrokenTask, Task, load_all  # noqa: E402
+from task_bench.catalog import TASKS, BrokenTask, Task, command_for, load_all  # noqa: E402
 
 # A check takes under five seconds on an idle machine. This leaves room for a busy one.
 SCRIPT_SECONDS = 60
@@ -19,7 +19,7 @@ SCRIPT_SECONDS = 60
 
 def run_script(script: Path, project: Path, answer: Path) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
-        ["sh", str(script)],
+        command_for(script),
         cwd=project,
         env={**os.environ, "ANSWER": str(answer)},
         stdin=subprocess.DEVNULL,

@@ -14,6 +14,13 @@ class BrokenTask(Exception):
     """A folder does not follow the layout."""
 
 
+def command_for(script: Path) -> list[str]:
+    """Return the words that run a script: those of its `#!` line, or else `sh`."""
+    first_line = script.read_text(encoding="utf-8-sig").partition("\n")[0]
+    interpreter = first_line[2:].split() if first_line.startswith("#!") else ["sh"]
+    return [*interpreter, str(script)]
+
+
 @dataclass(frozen=True)
 class Task:
     folder: Path

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from task_bench.agents import PORT, Agent
-from task_bench.catalog import Task
+from task_bench.catalog import Task, command_for
 from task_bench.confine import Scratch
 from task_bench.relay import relaying
 
@@ -75,7 +75,7 @@ def passes_check(task: Task, scratch: Scratch, reply: str) -> bool:
     answer = scratch.root / "answer"
     answer.write_text(reply)
     try:
-        checked = scratch.run(["sh", str(task.folder / "check.sh")], HELPER_SECONDS, {"ANSWER": str(answer)})
+        checked = scratch.run(command_for(task.folder / "check.sh"), HELPER_SECONDS, {"ANSWER": str(answer)})
     except subprocess.TimeoutExpired:
         return False
     return checked.returncode == 0

@@ -47,10 +47,8 @@ impl TaskCheck<'_> {
 
         let (script, answer) = (script.to_string_lossy(), answer.to_string_lossy());
         let (script, answer) = (shlex::try_quote(&script)?, shlex::try_quote(&answer)?);
-        let mut line = format!(
-            "export ANSWER={answer}; exec {} {script}",
-            unix::PLAIN_SHELL
-        );
+        let interpreter = shlex::try_join(interpreter_of(self.script).split_whitespace())?;
+        let mut line = format!("export ANSWER={answer}; exec {interpreter} {script}");
         // It must outlive the command.
         let confined;
         if let Some(mut settings) = self.sandbox.clone() {
@@ -79,6 +77,13 @@ impl TaskCheck<'_> {
             output: workspace.host.secrets.redact(&output).into_owned(),
         })
     }
+}
+
+/// The command in a script's `#!` line. The script is not executed itself, since the temporary
+/// folder may forbid that.
+fn interpreter_of(script: &str) -> &str {
+    let named = script.lines().next().and_then(|it| it.strip_prefix("#!"));
+    named.unwrap_or(unix::PLAIN_SHELL)
 }
 
 impl CheckResult {

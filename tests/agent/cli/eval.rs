@@ -420,3 +420,13 @@ fn models_gives_a_files_last_score_as_json() {
     assert_eq!(listing["models"][0]["score"]["tasks"], "quick");
     assert_eq!(listing["models"][0]["score"]["total"], report["total"]);
 }
+
+#[test]
+fn a_check_runs_with_the_interpreter_that_it_names() {
+    let check =
+        "#!/usr/bin/env bash\nset -o pipefail\nif [[ $(<a.txt) != new ]]; then exit 1; fi\n";
+    for (replies, passes) in [(vec![say("Nothing.")], false), (solution().into(), true)] {
+        let (_model, scratch) = one_task(check, replies);
+        assert_eq!(report(&scratch, &[])["tasks"][0]["passed"], passes);
+    }
+}
