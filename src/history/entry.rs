@@ -99,13 +99,17 @@ pub enum Entry {
     Spared {
         changes: Vec<usize>,
     },
+    /// An undo logs all its files before it writes the first. If no `UndoEnded` follows, it was cut
+    /// off.
+    UndoBegan,
+    UndoEnded,
     /// The changes on these lines were taken back.
     Undone {
         changes: Vec<usize>,
         /// What this did to the file, so that `/redo` can take it back in turn.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         reversal: Option<FileChange>,
-        /// The line of the first such entry that the same command wrote.
+        /// The line at which the undo began.
         #[serde(default)]
         batch: usize,
         /// The agent did this by itself, so `/redo` passes over it.

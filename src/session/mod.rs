@@ -219,6 +219,7 @@ impl Session {
         self.postponed.show_on(&*self.screen);
         self.check_config(state);
         self.begin_turn(state);
+        state.conversation.undoer(false).reopen_if_cut_off().await?;
         controls
             .unless_cancelled(state.conversation.survey_project())
             .await?;

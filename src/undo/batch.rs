@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::folders::Folders;
 use super::restore::{NotRestored, Restoration};
-use super::standing::{FileSteps, Files, Standing};
+use super::standing::{self, FileSteps, Files, Standing};
 use crate::history::{Entry, Log, store};
 use crate::text;
 use crate::workspace::checkpoint::{Pack, Version};
@@ -62,9 +62,15 @@ impl Undoer<'_> {
         }
         let (planned, pack) = self.plan(standing.files, &mut report).await?;
 
-        // The log comes first, since it is about to hold the only way back to these files.
-        let batch = self.log.entries().len();
+        let entries = self.log.entries();
+        let lines = planned.iter().flat_map(|file| &file.lines).copied();
+        let continued = standing::undo_that_left(entries, lines).filter(|_| !self.is_automatic);
+        let batch = continued.unwrap_or(entries.len());
         report.batch = batch;
+
+        // The log comes first, since it is about to hold the only way back to these files.
+        self.log.record(Entry::UndoBegan)?;
+        let first_line = self.log.entries().len();
         for file in &planned {
             self.log.record(Entry::Undone {
                 changes: file.lines.clone(),
@@ -74,12 +80,30 @@ impl Undoer<'_> {
             })?;
         }
         self.log.sync().await?;
-        for (line, file) in (batch..).zip(planned) {
+        for (line, file) in (first_line..).zip(planned) {
             if !self.carry_out(file, &pack, &mut report).await? {
                 self.log.record(Entry::Redone { line })?;
             }
         }
+        self.log.record(Entry::UndoEnded)?;
         Ok(report)
+    }
+
+    /// If the last undo was cut off, the changes that it did not get to stand again. So the next
+    /// undo finishes it.
+    pub async fn reopen_if_cut_off(&mut self) -> Result<()> {
+        let Some(mut reversals) = standing::cut_off_undo(self.log.entries()) else {
+            return Ok(());
+        };
+        let unwritten = blocking::run(move || {
+            reversals
+                .retain(|(_, it)| !Version::at(&it.path).is_ok_and(|(now, _)| now == it.after));
+            reversals
+        });
+        for (line, _) in unwritten.await {
+            self.log.record(Entry::Redone { line })?;
+        }
+        self.log.record(Entry::UndoEnded)
     }
 
     pub async fn redo(&mut self, files: Files) -> Result<UndoReport> {

@@ -156,6 +156,32 @@ pub fn last_undo(entries: &[Entry]) -> Option<usize> {
     })
 }
 
+/// The batch of the user's last undo, if that set out to take back one of these lines too.
+pub fn undo_that_left(entries: &[Entry], lines: impl Iterator<Item = usize>) -> Option<usize> {
+    let last = last_undo(entries)?;
+    let lines: HashSet<usize> = lines.collect();
+    entries.iter().find_map(|entry| match entry {
+        Entry::Undone { batch, changes, .. } if *batch == last => changes
+            .iter()
+            .any(|line| lines.contains(line))
+            .then_some(last),
+        _ => None,
+    })
+}
+
+/// If the last undo never ended, what it meant to do to each file, with the line that says so.
+pub fn cut_off_undo(entries: &[Entry]) -> Option<Vec<(usize, FileChange)>> {
+    let is_bound = |entry: &Entry| matches!(entry, Entry::UndoBegan | Entry::UndoEnded);
+    let began = entries.iter().rposition(is_bound);
+    let began = began.filter(|line| entries[*line] == Entry::UndoBegan)?;
+    let later = entries.iter().enumerate().skip(began);
+    let reversals = later.filter_map(|(line, entry)| match entry {
+        Entry::Undone { reversal, .. } => Some((line, reversal.clone()?)),
+        _ => None,
+    });
+    Some(reversals.collect())
+}
+
 /// What an undo did to each file, as far as that still stands.
 pub fn undone_in(entries: &[Entry], wanted_batch: usize) -> Files {
     let settled = settled_lines(entries);

@@ -211,3 +211,28 @@ fn undo_stops_at_a_turn_that_it_cannot_take_back() {
     assert_contains(&editor.turn("/undo"), "cannot take back");
     assert!(scratch.exists("good"));
 }
+
+#[test]
+fn an_undo_that_was_cut_off_is_finished_by_the_next() {
+    let (model, scratch) = project([shell("touch good")]);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("One");
+    let before = scratch.shell(LIST_TREE);
+    model.add_replies([shell("rm -r src a")]);
+    editor.turn("Two");
+    let after = scratch.shell(LIST_TREE);
+    editor.turn("/undo");
+    let log = scratch.session_log(&editor);
+    let session = editor.kill();
+
+    // This is how a kill after the first file leaves the log and the project.
+    let (cut_log, _) = log.split_once(r#"{"type":"undo_ended"}"#).unwrap();
+    scratch.write(scratch.session_log_path(&session), cut_log);
+    scratch.shell("rm -r src");
+
+    let mut editor = Editor::load(&scratch, &session);
+    editor.turn("/undo");
+    assert_eq!(scratch.shell(LIST_TREE), before);
+    editor.turn("/redo");
+    assert_eq!(scratch.shell(LIST_TREE), after);
+}
