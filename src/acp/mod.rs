@@ -21,6 +21,7 @@ use std::sync::Arc;
 
 use agent_client_protocol::v1::schema::*;
 use agent_client_protocol::{Agent, on_receive_notification, on_receive_request};
+use do_something_launcher::unix;
 
 use self::handlers::{Handlers, Incoming, LoadSession};
 use crate::app::App;
@@ -41,7 +42,7 @@ macro_rules! route_requests {
     };
 }
 
-/// Serves the editor on stdin and stdout until it goes away.
+/// Serves the editor on stdin and stdout until it goes away, or a signal comes.
 /// `program` is our own executable, which the editor may be told to run for `setup`.
 pub async fn serve(app: Arc<App>, program: PathBuf) -> anyhow::Result<()> {
     let handlers = Arc::new(Handlers::new(app, program));
@@ -75,7 +76,11 @@ pub async fn serve(app: Arc<App>, program: PathBuf) -> anyhow::Result<()> {
             Ok(())
         }
     });
-    let served = agent.connect_to(transport::stdio()).await;
+    let interrupted = unix::interrupted()?;
+    let served = tokio::select! {
+        served = agent.connect_to(transport::stdio()) => served,
+        () = interrupted => Ok(()),
+    };
     handlers.shut_down().await;
     Ok(served?)
 }

@@ -20,8 +20,8 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use do_something_launcher::unix;
-use futures::future::LocalBoxFuture;
 use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::task::JoinHandle;
 
 use self::channel::{Channel, Message};
 use self::commands::Command;
@@ -46,8 +46,9 @@ pub struct ChatArgs {
     thread: ThreadArgs,
 }
 
-/// A prompt or a command that the session is working on.
-type Work = LocalBoxFuture<'static, ()>;
+/// A prompt or a command that the session is working on. It is a task of its own, so that it can
+/// log what a command did even after the terminal has gone.
+type Work = JoinHandle<()>;
 
 struct Chat {
     session: Arc<Session>,
@@ -151,7 +152,7 @@ impl Chat {
         }
         let plain = pasted::without_marks(line);
         if let Some(command) = plain.strip_prefix('!') {
-            return Some(Box::pin(self.session.run_command(command.to_owned())));
+            return Some(tokio::spawn(self.session.run_command(command.to_owned())));
         }
         match commands::parse(&plain) {
             None => return self.start_prompt(line),
@@ -180,7 +181,7 @@ impl Chat {
             parts.append(&mut self.images);
         }
         let turn = self.session.prompt(parts);
-        Some(Box::pin(async move {
+        Some(tokio::spawn(async move {
             // The session has shown any failure.
             let _ = turn.await;
         }))

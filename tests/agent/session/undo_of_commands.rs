@@ -236,3 +236,17 @@ fn an_undo_that_was_cut_off_is_finished_by_the_next() {
     editor.turn("/redo");
     assert_eq!(scratch.shell(LIST_TREE), after);
 }
+
+#[test]
+fn a_command_that_a_signal_cuts_off_can_be_undone() {
+    for signal in [Signal::SIGTERM, Signal::SIGHUP] {
+        let (_model, scratch) = project([shell("rm a; echo $PPID > pid; sleep 600")]);
+        let mut editor = Editor::bare(&scratch);
+        editor.begin("Go");
+        let agent = scratch.wait_for_pid_in("pid");
+        send_signal(agent, signal);
+        wait_until_gone(agent);
+        Editor::load(&scratch, &editor.session).turn("/undo");
+        assert_eq!(scratch.read("a"), "one\r\n");
+    }
+}

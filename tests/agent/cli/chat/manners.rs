@@ -59,6 +59,18 @@ fn a_signal_restores_the_terminal() {
 }
 
 #[test]
+fn a_command_that_the_terminals_end_cuts_off_can_be_undone() {
+    let (_model, scratch) = scripted_in_mode("client", [shell("rm a; echo $$ > pid; sleep 600")]);
+    scratch.write("a", "kept");
+    let mut chat = Terminal::start(&scratch, &["chat", "Go"]);
+    scratch.wait_for_pid_in("pid");
+    send_signal(chat.process.pid(), Signal::SIGHUP);
+    chat.process.exit_code();
+    scratch.run(&["run", "--continue", "/undo"]);
+    assert_eq!(scratch.read("a"), "kept");
+}
+
+#[test]
 fn leaving_stops_the_jobs() {
     let (_model, scratch) = scripted([]);
     let mut chat = Terminal::chat(&scratch);
