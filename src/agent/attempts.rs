@@ -204,7 +204,7 @@ impl Turn<'_> {
                     let name = self.conversation.workspace.name_of(&change.path);
                     if command.is_some_and(|command| !writes_to(command, &name)) {
                         lines.push(line);
-                        names.push(name);
+                        names.extend((!change.is_ignored).then_some(name));
                     }
                 }
                 _ => {}

@@ -55,7 +55,7 @@ impl TaskCheck<'_> {
             settings.readable.push(folder_path);
             confined = workspace
                 .sandbox
-                .confine(&line, Access::Write, settings)
+                .confine(&line, Access::Write, settings, Vec::new())
                 .await?;
             line.clone_from(&confined.line);
         }

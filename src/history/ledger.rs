@@ -221,6 +221,10 @@ impl<'a> Ledger<'a> {
         later.iter().any(|entry| matches!(entry, Entry::Reply(_)))
     }
 
+    pub fn session(&self) -> &str {
+        &self.log.id
+    }
+
     pub fn record_image(&mut self, image: Image) -> Result<()> {
         self.log.record(Entry::Image(image))
     }

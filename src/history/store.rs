@@ -24,7 +24,7 @@ pub struct Listed {
     pub updated: SystemTime,
 }
 
-pub(super) fn log_path(paths: &Paths, id: &str) -> PathBuf {
+pub fn log_path(paths: &Paths, id: &str) -> PathBuf {
     paths.sessions.join(format!("{id}.jsonl"))
 }
 

@@ -21,6 +21,7 @@ pub const PLAIN_SHELL: &str = "/bin/sh";
 
 /// The bit of a mode that lets a file's owner write it.
 pub const OWNER_WRITES: u32 = 0o200;
+pub const OWNER_EXECUTES: u32 = 0o100;
 const PERMISSION_BITS: u32 = 0o7777;
 /// The setuid, setgid and sticky bits of a mode.
 const SPECIAL_BITS: u32 = 0o7000;

@@ -14,7 +14,7 @@ use crate::workspace::{Workspace, blocking};
 
 /// How many restored files are named, to the user and to the model.
 pub const MAX_NAMED: usize = 30;
-pub const NEVER_COVERED: &str = "What commands did to ignored files, to git's history or outside the \
+pub const NEVER_COVERED: &str = "What commands did to build output, to git's history or outside the \
     project stays as it is.";
 
 /// What became of each file, in Markdown.

@@ -23,7 +23,7 @@ pub enum NotRestored {
     Elsewhere,
     #[error("the session no longer holds its earlier content")]
     ContentLost,
-    #[error("it holds files that are ignored, secret or newer")]
+    #[error("it holds files that are built, secret or newer")]
     NotEmpty,
     #[error("{0:#}")]
     Write(#[from] anyhow::Error),
@@ -74,6 +74,7 @@ impl Restoration {
             after: state.version,
             kept: kept.map_err(anyhow::Error::from)?,
             is_edit,
+            is_ignored: false,
         };
         Ok(Some(Self {
             reversal,

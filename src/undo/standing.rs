@@ -35,6 +35,12 @@ pub struct FileSteps {
 }
 
 impl FileSteps {
+    /// Whether git ignores the file, and only commands have changed it.
+    pub fn is_ignored(&self) -> bool {
+        let mut steps = self.steps.iter();
+        steps.all(|step| matches!(step, Step::Whole(change) if change.is_ignored))
+    }
+
     fn changes_a_file(&self) -> bool {
         let (Some(newest), Some(oldest)) = (self.steps.first(), self.steps.last()) else {
             return false;
@@ -66,7 +72,7 @@ pub struct Standing {
     /// Sentences about what cannot be taken back, each with its line.
     pub caveats: Vec<(usize, String)>,
     pub has_commands: bool,
-    /// A command is known to have changed something that cannot be taken back.
+    /// A command may have changed something that cannot be taken back.
     has_uncovered: bool,
 }
 
@@ -127,6 +133,7 @@ pub fn changes(entries: &[Entry], reach: Reach, is_wanted: impl Fn(&Path) -> boo
                 standing.has_commands |= reply.calls.iter().any(|call| call.name == RUN_SHELL);
                 let first_open = reply.calls.iter().find(|call| !answered.contains(&call.id));
                 if first_open.is_some_and(|call| call.name == RUN_SHELL) {
+                    standing.has_uncovered = true;
                     standing.caveats.push((line, INTERRUPTED.into()));
                 }
             }
@@ -202,10 +209,10 @@ pub fn undone_in(entries: &[Entry], wanted_batch: usize) -> Files {
     files
 }
 
-/// The files, but not the folders, that differ from how they were at this line.
+/// The files that differ from how they were at this line, without folders and ignored files.
 pub fn changed_since(entries: &[Entry], line: usize) -> Vec<PathBuf> {
     let mut files = changes(entries, Reach::Line(line), |_| true).files;
-    files.retain(|_, file| file.changes_a_file());
+    files.retain(|_, file| file.changes_a_file() && !file.is_ignored());
     files.into_keys().collect()
 }
 

@@ -1,49 +1,115 @@
 //! Logs what a command does to the project's files, so that `/undo` can take it back.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
+use crate::history::{OtherThreads, Writes, store};
 use crate::text;
 use crate::tools::context::Context;
 use crate::tools::error::{Error, Result};
-use crate::workspace::checkpoint::Difference;
+use crate::workspace::blocking;
+use crate::workspace::checkpoint::{Difference, Version};
 
 /// How many files a notice names.
 const MAX_NAMED: usize = 5;
 
-/// Call this before the command runs.
-pub async fn begin(context: &Context<'_>) -> Result<()> {
-    let taking = context.workspace.checkpoints.before_command();
-    context.unless_cancelled(taking).await
+/// How things stood before a command.
+pub struct Recording {
+    /// If the command changed one of these, it could not be brought back.
+    pub uncopied: Vec<PathBuf>,
+    other_threads: OtherThreads,
 }
 
-/// Call this after the command, however it ended.
-pub async fn end(context: &mut Context<'_>) -> Result<()> {
-    let checkpoints = &context.workspace.checkpoints;
-    let gap = match checkpoints.after_command(context.outputs.to_owned()).await {
-        Ok(Difference { changes, uncovered }) => {
-            // Nobody can tell beforehand what a command will change.
-            let mut folders_done = HashSet::new();
-            for change in &changes {
-                if folders_done.insert(change.path.parent()) {
-                    context.give_rules_for(&change.path)?;
-                }
+impl Recording {
+    pub async fn begin(context: &Context<'_>) -> Result<Self> {
+        let own_log = store::log_path(&context.workspace.host.paths, context.ledger.session());
+        let other_threads = blocking::run(|| OtherThreads::beside(own_log)).await;
+        let taking = context.workspace.checkpoints.before_command();
+        Ok(Self {
+            uncopied: context.unless_cancelled(taking).await?,
+            other_threads,
+        })
+    }
+
+    /// Call this after the command, however it ended.
+    pub async fn end(self, context: &mut Context<'_>) -> Result<()> {
+        let checkpoints = &context.workspace.checkpoints;
+        let mut difference = match checkpoints.after_command(context.outputs.to_owned()).await {
+            Ok(difference) => difference,
+            Err(why) => {
+                let gap = format!("`/undo` cannot take back what commands do here: {why:#}.");
+                return report_gap(gap, context);
             }
-            let recording = context.ledger.record_file_changes(changes);
-            recording.await.map_err(Error::Fatal)?;
-            if uncovered.is_empty() {
-                return Ok(());
-            }
-            let names = uncovered
-                .iter()
-                .map(|path| text::code(&context.workspace.name_of(path)));
-            format!(
-                "`/undo` cannot take back what a command did to {}. No copy is kept of what is \
-                 secret, ignored or very large.",
-                text::some_of(names.collect(), MAX_NAMED)
-            )
+        };
+        if !difference.changes.is_empty() {
+            let writes = blocking::run(move || self.other_threads.writes_since()).await;
+            leave_out(&writes, &mut difference);
         }
-        Err(why) => format!("`/undo` cannot take back what commands do here: {why:#}."),
-    };
+        tell_of_ignored_losses(&difference, context);
+
+        let Difference { changes, uncovered } = difference;
+        // Nobody can tell beforehand what a command will change.
+        let mut folders_done = HashSet::new();
+        for change in changes.iter().filter(|change| !change.is_ignored) {
+            if folders_done.insert(change.path.parent()) {
+                context.give_rules_for(&change.path)?;
+            }
+        }
+        let recording = context.ledger.record_file_changes(changes);
+        recording.await.map_err(Error::Fatal)?;
+        if uncovered.is_empty() {
+            return Ok(());
+        }
+        let gap = format!(
+            "`/undo` cannot take back what a command did to {}. No copy is kept of what is secret \
+             or very large, or of what another thread changes at the same time.",
+            names(uncovered.iter(), context)
+        );
+        report_gap(gap, context)
+    }
+}
+
+/// Leaves out what other threads wrote, and the folders that they made for it.
+fn leave_out(writes: &Writes, Difference { changes, uncovered }: &mut Difference) {
+    let folders: HashSet<_> = writes.keys().flat_map(|path| path.ancestors()).collect();
+    changes.retain(|change| {
+        let Some(digest) = writes.get(&change.path) else {
+            return change.before != Version::Absent || !folders.contains(change.path.as_path());
+        };
+        if digest.as_ref() != change.after.digest() {
+            uncovered.push(change.path.clone());
+        }
+        false
+    });
+}
+
+/// Neither git nor the turn's last card would show these.
+fn tell_of_ignored_losses(difference: &Difference, context: &Context<'_>) {
+    let ignored = difference.changes.iter().filter(|change| change.is_ignored);
+    let moved: HashSet<_> = difference
+        .changes
+        .iter()
+        .filter_map(|it| it.after.digest())
+        .collect();
+    let mut deleted = ignored
+        .filter(|change| change.after == Version::Absent)
+        .filter(|change| change.before.digest().is_some_and(|it| !moved.contains(it)))
+        .map(|change| &change.path)
+        .peekable();
+    if deleted.peek().is_some() {
+        context.card.warn_once(&format!(
+            "A command deleted {}, which git ignores. `/undo` brings that back.",
+            names(deleted, context)
+        ));
+    }
+}
+
+fn names<'a>(paths: impl Iterator<Item = &'a PathBuf>, context: &Context<'_>) -> String {
+    let names = paths.map(|path| text::code(&context.workspace.name_of(path)));
+    text::some_of(names.collect(), MAX_NAMED)
+}
+
+fn report_gap(gap: String, context: &mut Context<'_>) -> Result<()> {
     context.card.warn_once(&gap);
     context.ledger.record_uncovered(gap).map_err(Error::Fatal)
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::file_changes;
+use super::file_changes::Recording;
 use super::running::{Finished, Run};
 use crate::event::Body;
 use crate::permissions::{Denial, Need, Permit};
@@ -19,7 +19,7 @@ const SHOWN_OF_FAILURE: usize = 800;
 const STOPPED_IN_PLAN_MODE: &str = "The sandbox may have caused this: in plan mode a command can \
     change nothing and has no network. Submit your plan with update_plan.";
 const STOPPED: &str = "The sandbox may have caused this: a command cannot use the network, read \
-    secrets, or write to .git or outside the project. The user did not allow it to run outside. \
+    secrets, or write to .git, to large data files or outside the project. The user did not allow it to run outside. \
     Go on without it if you can, and say so in your answer.";
 const MAY_HAVE_BEEN_STOPPED: &str = "This ran in a sandbox, with no network, no secrets, and no \
     writes to .git or outside the project.";
@@ -65,29 +65,36 @@ async fn run_in_sandbox(
     access: Access,
     context: &mut Context<'_>,
 ) -> Result<(Confined, Finished)> {
-    let can_write = access == Access::Write;
-    if can_write {
-        file_changes::begin(context).await?;
-    }
-    let confined = confine(&kept_in_group(run.command), access, context).await?;
+    let recording = match access {
+        Access::Write => Some(Recording::begin(context).await?),
+        _ => None,
+    };
+    let uncopied = recording.as_ref().map(|it| it.uncopied.clone());
+    let line = kept_in_group(run.command);
+    let confined = confine(&line, access, uncopied.unwrap_or_default(), context).await?;
     let mut finished = run.confined(&confined, context).await;
-    if can_write {
+    if let Some(recording) = recording {
         if let Some(remark) = describe_held(confined.hold_new_files().await, context.workspace) {
             context.card.warn_once(&remark);
             if let Ok(finished) = &mut finished {
                 finished.report += &format!("\n{remark}");
             }
         }
-        file_changes::end(context).await?;
+        recording.end(context).await?;
     }
     Ok((confined, finished?))
 }
 
-async fn confine(command: &str, access: Access, context: &Context<'_>) -> Result<Confined> {
+async fn confine(
+    command: &str,
+    access: Access,
+    read_only: Vec<PathBuf>,
+    context: &Context<'_>,
+) -> Result<Confined> {
     let sandbox = &context.workspace.sandbox;
     let mut settings = context.sandbox.clone();
     settings.readable.push(jobs::logs_folder(context.outputs));
-    let confining = sandbox.confine(command, access, settings);
+    let confining = sandbox.confine(command, access, settings, read_only);
     let confined = context.unless_cancelled(confining).await?;
     confined.map_err(|error| {
         Error::Failed(format!(

@@ -47,7 +47,12 @@ pub fn is_meant_to_linger(command: &str) -> bool {
 }
 
 /// Keeps what a command has left running, and gives the words that tell the model so.
-pub fn adopt(leftover: Leftover, command: &str, origin: Origin, context: &Context<'_>) -> String {
+pub fn adopt(
+    leftover: Leftover,
+    command: &str,
+    origin: Origin,
+    context: &mut Context<'_>,
+) -> Result<String> {
     let adoption = Adoption {
         leftover,
         command,
@@ -55,15 +60,23 @@ pub fn adopt(leftover: Leftover, command: &str, origin: Origin, context: &Contex
         outputs: context.outputs,
         secrets: &context.workspace.host.secrets,
     };
-    match context.workspace.jobs.adopt(adoption) {
-        Ok(BackgroundJob { pid, log, .. }) => format!(
-            "{STILL_RUNNING}, with pid {pid}.{} Stop it with `kill {pid}`. \
-             For its new output, read {}",
-            origin.remark(),
-            log.path.display()
-        ),
-        Err(why) => format!("What it left running was stopped, because {why:#}."),
-    }
+    let BackgroundJob { pid, log, .. } = match context.workspace.jobs.adopt(adoption) {
+        Ok(job) => job,
+        Err(why) => {
+            return Ok(format!(
+                "What it left running was stopped, because {why:#}."
+            ));
+        }
+    };
+    // An undo must stop at this turn, even if no change of it is known.
+    let gap = format!("`/undo` cannot take back what job {pid} has done in the background.");
+    context.ledger.record_uncovered(gap).map_err(Error::Fatal)?;
+    Ok(format!(
+        "{STILL_RUNNING}, with pid {pid}.{} Stop it with `kill {pid}`. \
+         For its new output, read {}",
+        origin.remark(),
+        log.path.display()
+    ))
 }
 
 /// A second copy of a server would only fail on its port, and a small model then tries for ever.

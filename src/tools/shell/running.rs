@@ -3,7 +3,8 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use super::{file_changes, jobs, test_output};
+use super::file_changes::Recording;
+use super::{jobs, test_output};
 use crate::event::Body;
 use crate::tools::context::{CallCard, Context};
 use crate::tools::error::{Error, Result};
@@ -32,11 +33,11 @@ pub struct Finished {
 
 impl Run<'_> {
     pub async fn unconfined(self, context: &mut Context<'_>) -> Result<Finished> {
-        file_changes::begin(context).await?;
+        let recording = Recording::begin(context).await?;
         let finished = self
             .start(&kept_in_group(self.command), Origin::Model, context)
             .await;
-        file_changes::end(context).await?;
+        recording.end(context).await?;
         finished
     }
 
@@ -63,7 +64,7 @@ impl Run<'_> {
     ) -> Result<Finished> {
         let result = self.execute(line, context).await?;
         let remark = match result.leftover {
-            Some(leftover) => jobs::adopt(leftover, self.command, origin, context),
+            Some(leftover) => jobs::adopt(leftover, self.command, origin, context)?,
             None => result.remark.unwrap_or_default().to_owned(),
         };
         let content = if !output::shows_data(self.command) {

@@ -1,76 +1,99 @@
-//! A copy of the project as it was last seen, and the difference to how it is now.
+//! A copy of the project as it was last seen.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 
-use super::pack::{Pack, Span};
-use super::scan::{Stamp, scan};
-use super::version::{FileChange, MAX_FILE, Version, metadata_of};
+use super::difference::{Delta, Difference, Known};
+use super::ignored;
+use super::pack::Pack;
+use super::scan::{Found, Listing, Role, Stamp, scan};
+use super::version::{MAX_FILE, Version, metadata_of};
+use crate::host::Host;
+use crate::workspace::files::walk;
+use crate::workspace::git::{hooks, tracked};
 use crate::workspace::is_secret;
 
-/// The most that the copy of the project may take, and the most that a session keeps.
-const MAX_PACK: u64 = 1 << 30;
+/// The most that the copy may take, and the most of that for ignored files.
+const MAX_COPY: u64 = 1 << 30;
+const MAX_COPY_OF_IGNORED: u64 = 128 << 20;
+/// The copy takes at most one of this many parts of the disk's free space.
+const PARTS_OF_FREE_SPACE: u64 = 4;
 /// How long one scan may spend on copying. The next scan goes on with what is left.
 const MAX_COPY_TIME: Duration = Duration::from_secs(10);
-
-/// What a command did.
-#[derive(Default)]
-pub struct Difference {
-    pub changes: Vec<FileChange>,
-    /// These have changed too, and cannot be put back.
-    pub uncovered: Vec<PathBuf>,
-}
+/// Each path that is named as having no copy costs a confined command a mount.
+const MAX_UNCOPIED: usize = 100;
+/// An ignored folder with more such files is named in their place.
+const MAX_UNCOPIED_IN_FOLDER: usize = 10;
 
 pub struct Baseline {
     project: PathBuf,
+    host: Arc<Host>,
     excluded: Vec<PathBuf>,
     pack: Pack,
     known: HashMap<OsString, Known>,
     scanned_at: SystemTime,
+    /// The files that git tracks although they are named as ignored, as of this state of its index.
+    tracked: (Option<Stamp>, Vec<PathBuf>),
+    /// The ignored files and folders that this thread's commands have made.
+    made: HashSet<PathBuf>,
 }
 
-#[derive(Clone)]
-struct Known {
-    stamp: Stamp,
-    /// It is missing if the file was not read.
-    version: Option<Version>,
-    /// It is missing if the file was not copied.
-    copy: Option<Span>,
-}
-
-/// One path that differs between two scans. `None` means that nothing was there.
-struct Delta {
-    path: PathBuf,
-    old: Option<Known>,
-    new: Option<Known>,
+/// What one scan may still spend on copying.
+struct Allowance {
+    deadline: Instant,
+    pack_length: u64,
+    ignored_bytes: u64,
 }
 
 impl Baseline {
-    pub fn new(project: PathBuf, excluded: Vec<PathBuf>, pack: Pack) -> Self {
-        Self {
+    pub fn new(project: PathBuf, host: Arc<Host>) -> Result<Self> {
+        let paths = &host.paths;
+        let pack = Pack::temporary(&paths.sessions)?;
+        let ours = [&paths.data, &paths.sessions].map(|folder| folder.canonicalize().ok());
+        Ok(Self {
             project,
-            excluded,
+            excluded: ours.into_iter().flatten().collect(),
+            host,
             pack,
             known: HashMap::new(),
             scanned_at: SystemTime::UNIX_EPOCH,
-        }
+            tracked: (None, Vec::new()),
+            made: HashSet::new(),
+        })
+    }
+
+    fn longest_pack(&self) -> u64 {
+        MAX_COPY.min(self.pack.room() / PARTS_OF_FREE_SPACE)
     }
 
     /// Whether the pack is filling up with versions that no file has any more.
     pub fn is_mostly_stale(&self) -> bool {
         let copies = self.known.values().filter_map(|known| known.copy);
-        self.pack.length > MAX_PACK / 2
+        self.pack.length > self.longest_pack() / 2
             && copies.map(|span| span.length).sum::<u64>() < self.pack.length / 2
     }
 
     /// Takes in what has changed since the last scan, which was not a command's doing.
     pub fn refreshed(mut self) -> Result<Self> {
+        self.follow_gits_index();
         self.rescan(&mut drop)?;
         Ok(self)
+    }
+
+    fn follow_gits_index(&mut self) {
+        let top = walk::repository_top(&self.project);
+        let git_folder = top.and_then(|top| hooks::git_folders(top).pop());
+        let index = git_folder.and_then(|folder| folder.join("index").metadata().ok());
+        let index = index.as_ref().map(Stamp::of);
+        if index != self.tracked.0 {
+            let files = tracked::despite_ignore_files(&self.project, &self.host);
+            self.tracked = (index, files);
+        }
     }
 
     /// What has changed since the last scan. What was replaced is synced to the session's pack.
@@ -78,86 +101,92 @@ impl Baseline {
         let began = self.scanned_at;
         let mut deltas = Vec::new();
         self.rescan(&mut |delta| deltas.push(delta))?;
-        let mut difference = Difference::default();
-        if deltas.is_empty() {
-            return Ok(difference);
-        }
-        deltas.sort_by(|one, other| one.path.cmp(&other.path));
-        let mut kept = Pack::of_session(session_folder)?;
-        let changes: Vec<_> = deltas
-            .iter()
-            .map(|delta| self.keep(delta, &mut kept))
-            .collect();
-        kept.sync()?;
-
-        let mut restorable = HashSet::new();
-        let mut has_lost_a_file = false;
-        for (delta, change) in deltas.iter().zip(&changes) {
-            match (&delta.old, change) {
-                (Some(old), Some(_)) => drop(restorable.insert(old.stamp.inode)),
-                (Some(_), None) => has_lost_a_file |= delta.new.is_none(),
-                (None, _) => {}
-            }
-        }
-        for (delta, change) in deltas.into_iter().zip(changes) {
-            // An undo must not remove what may be the only copy of something that it cannot
-            // restore. That is an old file at a new path, or any new file once one is lost.
-            let may_be_only_copy = delta.new.is_some_and(|Known { stamp, .. }| {
-                let may_hold_lost_file = has_lost_a_file && delta.old.is_none();
-                !restorable.contains(&stamp.inode)
-                    && (may_hold_lost_file || !stamp.was_born_since(began))
-            });
-            match change.filter(|_| !may_be_only_copy) {
-                Some(change) => difference.changes.push(change),
-                None => difference.uncovered.push(delta.path),
-            }
-        }
-        Ok(difference)
+        let made = deltas.iter().filter(|delta| delta.is_new_output(began));
+        self.made.extend(made.map(|delta| delta.path.clone()));
+        Difference::of(deltas, began, &self.pack, session_folder)
     }
 
-    /// The change as the log holds it, or `None` if it could not be reversed.
-    fn keep(&self, delta: &Delta, kept: &mut Pack) -> Option<FileChange> {
-        delta.path.to_str()?;
-        let version = |side: &Option<Known>| match side {
-            Some(known) => known.version.clone(),
-            None => Some(Version::Absent),
-        };
-        let mut change = FileChange {
-            path: delta.path.clone(),
-            before: version(&delta.old)?,
-            after: version(&delta.new)?,
-            kept: None,
-            is_edit: false,
-        };
-        if change.before.digest().is_some() {
-            let copy = delta
-                .old
-                .as_ref()?
-                .copy
-                .filter(|_| kept.length < MAX_PACK)?;
-            change.kept = Some(kept.append(&self.pack.read(copy).ok()?).ok()?);
+    /// What could not be brought back if a command changed it, the largest first. An ignored program
+    /// is taken for build output. Secrets are not listed, since a confined command cannot see them.
+    pub fn uncopied(&self) -> Vec<PathBuf> {
+        let mut by_folder: BTreeMap<&Path, Vec<(u64, &Path)>> = BTreeMap::new();
+        for (path, known) in &self.known {
+            let size = match known.role {
+                Role::Crowd => u64::MAX,
+                _ if known.copy.is_some() || !known.stamp.is_file => continue,
+                Role::Ignored if known.stamp.is_program() => continue,
+                _ => known.stamp.size,
+            };
+            let path = Path::new(path);
+            if !is_secret(path) && !self.made.contains(path) {
+                let group = by_folder.entry(self.outermost_ignored(path)).or_default();
+                group.push((size, path));
+            }
         }
-        Some(change)
+        let mut all = Vec::new();
+        for (folder, files) in by_folder {
+            if files.len() > MAX_UNCOPIED_IN_FOLDER {
+                all.push((u64::MAX, folder));
+            } else {
+                all.extend(files);
+            }
+        }
+        all.sort_by(|one, other| other.cmp(one));
+        let largest = all.into_iter().take(MAX_UNCOPIED);
+        largest.map(|(_, path)| path.to_owned()).collect()
+    }
+
+    fn outermost_ignored<'a>(&self, path: &'a Path) -> &'a Path {
+        let is_ignored = |above: &&Path| {
+            let known = self.known.get(above.as_os_str());
+            known.is_some_and(Known::is_ignored)
+        };
+        let ignored = path.ancestors().take_while(is_ignored);
+        ignored.last().unwrap_or(path)
+    }
+
+    fn list(&self) -> Result<Listing> {
+        let mut listing = scan(&self.project, &self.excluded)?;
+        ignored::add_to(&mut listing, &self.project, &self.excluded);
+        for path in &self.tracked.1 {
+            if let Ok(Some(metadata)) = metadata_of(path) {
+                listing.insert(path.into(), Found::work(&metadata));
+            }
+        }
+        Ok(listing)
     }
 
     /// Brings the copy up to date, and reports each path that differs from the last scan.
     fn rescan(&mut self, report: &mut dyn FnMut(Delta)) -> Result<()> {
         let started = SystemTime::now();
-        let mut stamps = scan(&self.project, &self.excluded)?;
-        self.account_for_missing(&mut stamps, report);
+        let mut listing = self.list()?;
+        self.account_for_missing(&mut listing, report);
 
-        let mut to_read: Vec<(OsString, Stamp)> = stamps
-            .into_iter()
-            .filter(|(path, stamp)| !self.is_surely_unchanged(path, stamp))
-            .collect();
-        // If time or room runs out, it is the largest files that are left out.
-        to_read.sort_by_key(|(_, stamp)| stamp.size);
-        let deadline = Instant::now() + MAX_COPY_TIME;
-        for (path, stamp) in to_read {
+        let mut to_read = Vec::new();
+        let mut allowance = Allowance {
+            deadline: Instant::now() + MAX_COPY_TIME,
+            pack_length: self.longest_pack(),
+            ignored_bytes: MAX_COPY_OF_IGNORED,
+        };
+        for (path, found) in listing {
+            match self.known.get_mut(&path) {
+                Some(known) if known.is_surely_unchanged(&found, self.scanned_at) => {
+                    known.role = found.role;
+                    if let Some(copy) = known.copy.filter(|_| known.is_ignored()) {
+                        allowance.ignored_bytes =
+                            allowance.ignored_bytes.saturating_sub(copy.length);
+                    }
+                }
+                _ => to_read.push((path, found)),
+            }
+        }
+        // If time or room runs out, it is the ignored and the largest files that are left out.
+        to_read.sort_by_key(|(_, found)| (found.role, found.stamp.size));
+        for (path, found) in to_read {
             let old = self.known.remove(&path);
-            let new = self.take_in(path.as_ref(), stamp, old.as_ref(), deadline);
+            let new = self.take_in(path.as_ref(), found, old.as_ref(), &mut allowance);
             self.known.insert(path.clone(), new.clone());
-            if old.as_ref().is_none_or(|old| differs(old, &new)) {
+            if old.as_ref().is_none_or(|old| old.differs_from(&new)) {
                 let (path, new) = (path.into(), Some(new));
                 report(Delta { path, old, new });
             }
@@ -166,18 +195,17 @@ impl Baseline {
         Ok(())
     }
 
-    /// A path that the scan did not find is gone, unless an ignore file has begun to name it.
-    fn account_for_missing(
-        &mut self,
-        stamps: &mut HashMap<OsString, Stamp>,
-        report: &mut dyn FnMut(Delta),
-    ) {
+    /// A path that the scan did not find is gone, unless it now lies in a folder that is not listed.
+    fn account_for_missing(&mut self, listing: &mut Listing, report: &mut dyn FnMut(Delta)) {
         self.known.retain(|path, known| {
-            if stamps.contains_key(path) {
+            if listing.contains_key(path) {
                 return true;
             }
             match metadata_of(path.as_ref()) {
-                Ok(Some(metadata)) => drop(stamps.insert(path.clone(), Stamp::of(&metadata))),
+                Ok(Some(metadata)) => {
+                    let (stamp, role) = (Stamp::of(&metadata), known.role);
+                    listing.insert(path.clone(), Found { stamp, role });
+                }
                 Ok(None) => {
                     let (path, old) = (path.into(), Some(known.clone()));
                     report(Delta {
@@ -194,27 +222,28 @@ impl Baseline {
         });
     }
 
-    fn is_surely_unchanged(&self, path: &OsString, stamp: &Stamp) -> bool {
-        self.known.get(path).is_some_and(|known| {
-            known.stamp == *stamp && known.version.is_some() && !stamp.is_fresh_at(self.scanned_at)
-        })
-    }
-
     /// Reads and copies one path, as far as the limits allow.
     fn take_in(
         &mut self,
         path: &Path,
-        stamp: Stamp,
+        Found { stamp, role }: Found,
         old: Option<&Known>,
-        deadline: Instant,
+        allowance: &mut Allowance,
     ) -> Known {
         let mut known = Known {
             stamp,
+            role,
             version: None,
             copy: None,
         };
-        let is_wanted = stamp.size <= MAX_FILE && (!is_secret(path) || path.is_dir());
-        if !is_wanted || Instant::now() > deadline {
+        let is_wanted = match role {
+            Role::Crowd => false,
+            _ if stamp.is_folder => true,
+            _ if stamp.size > MAX_FILE || is_secret(path) => false,
+            Role::Ignored => stamp.size <= allowance.ignored_bytes,
+            Role::Work => true,
+        };
+        if !is_wanted || Instant::now() > allowance.deadline {
             return known;
         }
         let Ok((version, content)) = Version::of_existing(path) else {
@@ -224,18 +253,14 @@ impl Baseline {
             let same =
                 old.filter(|old| old.version.as_ref().and_then(Version::digest) == Some(digest));
             known.copy = same.and_then(|old| old.copy);
-            if known.copy.is_none() && self.pack.length + stamp.size <= MAX_PACK {
+            if known.copy.is_none() && self.pack.length + stamp.size <= allowance.pack_length {
                 known.copy = self.pack.append(&content).ok();
+            }
+            if known.is_ignored() {
+                allowance.ignored_bytes -= stamp.size;
             }
         }
         known.version = Some(version);
         known
-    }
-}
-
-fn differs(old: &Known, new: &Known) -> bool {
-    match (&old.version, &new.version) {
-        (Some(before), Some(after)) => before != after,
-        _ => old.stamp != new.stamp,
     }
 }

@@ -2,9 +2,11 @@
 //!
 //! The project is scanned before and after each command. A nameless temporary file holds a copy of
 //! every file, so it is gone as soon as the process is. Only what a command really replaced is then
-//! stored with the session. Git is not used, and `.git` is not looked at.
+//! stored with the session. Git's own state is not covered.
 
 mod baseline;
+mod difference;
+mod ignored;
 mod pack;
 mod scan;
 mod version;
@@ -15,7 +17,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Result, anyhow, ensure};
 
 use self::baseline::Baseline;
-pub use self::baseline::Difference;
+pub use self::difference::Difference;
 pub use self::pack::{Pack, Span};
 pub use self::version::{FileChange, Version};
 use super::blocking;
@@ -38,8 +40,9 @@ impl Checkpoints {
         }
     }
 
-    /// Notes how the project stands. A failure is reported by [`Self::after_command`].
-    pub async fn before_command(&self) {
+    /// Notes how the project stands, and gives the paths of which it has no copy. A failure is
+    /// reported by [`Self::after_command`].
+    pub async fn before_command(&self) -> Vec<PathBuf> {
         let this = self.clone();
         blocking::run(move || {
             let mut slot = this.baseline.lock().unwrap_or_else(PoisonError::into_inner);
@@ -48,9 +51,13 @@ impl Checkpoints {
                 Some(earlier) => earlier,
                 None => this.new_baseline(),
             };
-            *slot = Some(baseline.and_then(Baseline::refreshed));
+            let baseline = slot.insert(baseline.and_then(Baseline::refreshed));
+            baseline
+                .as_ref()
+                .map(Baseline::uncopied)
+                .unwrap_or_default()
         })
-        .await;
+        .await
     }
 
     /// What has changed since [`Self::before_command`]. Old content goes to the session's folder.
@@ -70,15 +77,11 @@ impl Checkpoints {
     }
 
     fn new_baseline(&self) -> Result<Baseline> {
-        let paths = &self.host.paths;
-        let home = paths.home.canonicalize().unwrap_or_default();
+        let home = self.host.paths.home.canonicalize().unwrap_or_default();
         ensure!(
             !home.starts_with(&self.project),
             "the project is your home folder"
         );
-        let pack = Pack::temporary(&paths.sessions)?;
-        let ours = [&paths.data, &paths.sessions].map(|folder| folder.canonicalize().ok());
-        let ours = ours.into_iter().flatten().collect();
-        Ok(Baseline::new(self.project.clone(), ours, pack))
+        Baseline::new(self.project.clone(), self.host.clone())
     }
 }

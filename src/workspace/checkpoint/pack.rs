@@ -2,9 +2,9 @@
 
 use std::fs::File;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use do_something_launcher::unix::{private_dir, private_file};
+use do_something_launcher::unix::{free_space, private_dir, private_file};
 use serde::{Deserialize, Serialize};
 
 use crate::host::unix;
@@ -22,6 +22,7 @@ pub struct Span {
 pub struct Pack {
     file: File,
     pub length: u64,
+    folder: PathBuf,
 }
 
 impl Pack {
@@ -31,7 +32,11 @@ impl Pack {
             private_dir(folder)?;
         }
         let file = tempfile::tempfile_in(folder)?;
-        Ok(Self { file, length: 0 })
+        Ok(Self {
+            file,
+            length: 0,
+            folder: folder.to_owned(),
+        })
     }
 
     /// The pack in which a session keeps what commands and undos have replaced.
@@ -44,7 +49,16 @@ impl Pack {
             .write(true)
             .open(folder.join(KEPT))?;
         let length = file.metadata()?.len();
-        Ok(Self { file, length })
+        Ok(Self {
+            file,
+            length,
+            folder: folder.to_owned(),
+        })
+    }
+
+    /// The disk space that would be free without this pack.
+    pub fn room(&self) -> u64 {
+        free_space(&self.folder).map_or(u64::MAX, |free| free + self.length)
     }
 
     pub fn append(&mut self, bytes: &[u8]) -> io::Result<Span> {

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, ensure};
-use ignore::{DirEntry, WalkState};
+use ignore::WalkState;
 
 use crate::host::unix;
 use crate::workspace::files::walk;
@@ -22,16 +22,44 @@ const CLOCK_TICK: Duration = Duration::from_millis(20);
 /// The same on a file system that keeps only whole seconds.
 const COARSE_CLOCK_TICK: Duration = Duration::from_secs(2);
 
+/// What is at each whole path.
+pub type Listing = HashMap<OsString, Found>;
+
+pub struct Found {
+    pub stamp: Stamp,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    /// Git does not ignore it.
+    Work,
+    Ignored,
+    /// An ignored folder that holds too much to be listed.
+    Crowd,
+}
+
 /// Tells one version of a file from the next.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Stamp {
     pub inode: u64,
     pub size: u64,
     pub mode: u32,
+    pub is_file: bool,
+    pub is_folder: bool,
     /// Unlike the time of modification, no program can set this.
     changed: SystemTime,
     /// The time of the last change stands in where a file system does not keep this.
     born: SystemTime,
+}
+
+impl Found {
+    pub fn work(metadata: &Metadata) -> Self {
+        Self {
+            stamp: Stamp::of(metadata),
+            role: Role::Work,
+        }
+    }
 }
 
 impl Stamp {
@@ -41,6 +69,8 @@ impl Stamp {
             inode: unix::inode(metadata),
             size: metadata.len(),
             mode: unix::whole_mode(metadata),
+            is_file: metadata.is_file(),
+            is_folder: metadata.is_dir(),
             changed,
             born: metadata.created().unwrap_or(changed),
         }
@@ -49,6 +79,10 @@ impl Stamp {
     /// Whether the file changed so near this time that another change could leave the same stamp.
     pub fn is_fresh_at(&self, time: SystemTime) -> bool {
         self.changed + self.tick() >= time
+    }
+
+    pub fn is_program(&self) -> bool {
+        self.is_file && self.mode & unix::OWNER_EXECUTES != 0
     }
 
     pub fn was_born_since(&self, time: SystemTime) -> bool {
@@ -65,10 +99,14 @@ impl Stamp {
 }
 
 /// Every file, link and folder that is not ignored, by its whole path.
-pub fn scan(project: &Path, excluded: &[PathBuf]) -> Result<HashMap<OsString, Stamp>> {
+pub fn scan(project: &Path, excluded: &[PathBuf]) -> Result<Listing> {
     let deadline = Instant::now() + MAX_TIME;
     let found = Mutex::new(Vec::new());
-    walk::builder(project, project).build_parallel().run(|| {
+    // Only ripgrep and its like heed `.ignore`.
+    let walk = walk::builder(project, project)
+        .ignore(false)
+        .build_parallel();
+    walk.run(|| {
         Box::new(|entry| {
             let Ok(entry) = entry else {
                 return WalkState::Continue;
@@ -76,14 +114,15 @@ pub fn scan(project: &Path, excluded: &[PathBuf]) -> Result<HashMap<OsString, St
             if entry.depth() == 0 {
                 return WalkState::Continue;
             }
-            if is_skipped(&entry, excluded) {
+            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+            if is_folder && is_skipped_folder(entry.path(), excluded) {
                 return WalkState::Skip;
             }
             let Ok(metadata) = entry.metadata() else {
                 return WalkState::Continue;
             };
             let mut found = found.lock().unwrap();
-            found.push((entry.into_path().into_os_string(), Stamp::of(&metadata)));
+            found.push((entry.into_path().into_os_string(), Found::work(&metadata)));
             if found.len() > MAX_ENTRIES || Instant::now() > deadline {
                 return WalkState::Quit;
             }
@@ -98,9 +137,8 @@ pub fn scan(project: &Path, excluded: &[PathBuf]) -> Result<HashMap<OsString, St
     Ok(found.into_iter().collect())
 }
 
-fn is_skipped(entry: &DirEntry, excluded: &[PathBuf]) -> bool {
-    entry.file_type().is_some_and(|kind| kind.is_dir())
-        && (SKIPPED.iter().any(|name| entry.file_name() == *name)
-            || excluded.iter().any(|folder| folder == entry.path())
-            || entry.path().join("CACHEDIR.TAG").exists())
+pub fn is_skipped_folder(path: &Path, excluded: &[PathBuf]) -> bool {
+    SKIPPED.iter().any(|name| path.ends_with(name))
+        || excluded.iter().any(|folder| folder == path)
+        || path.join("CACHEDIR.TAG").exists()
 }

@@ -36,6 +36,9 @@ pub struct FileChange {
     /// It was written as an edit is, so the editor's buffer counts for more than the disk.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_edit: bool,
+    /// Git ignores it. It can be put back, but is no part of the work on the project.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_ignored: bool,
 }
 
 /// What is at a path itself. Whatever lies behind a symlink is at another path.

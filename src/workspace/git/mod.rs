@@ -2,3 +2,4 @@
 
 pub mod diffs;
 pub mod hooks;
+pub mod tracked;

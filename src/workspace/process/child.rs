@@ -1,6 +1,7 @@
 //! The environment that child processes get, and reading what they print.
 
 use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::process::Command;
@@ -23,6 +24,15 @@ pub fn child_command(program: impl AsRef<OsStr>, host: &Host) -> Command {
         command.env_remove(name);
     }
     command
+}
+
+/// Finds a program on the PATH. One in the project is passed over, as a command can change it.
+pub fn program_outside(name: &str, project: Option<&Path>, host: &Host) -> Option<PathBuf> {
+    host.env
+        .folders("PATH")
+        .filter(|folder| project.is_none_or(|project| !folder.starts_with(project)))
+        .filter_map(|folder| folder.join(name).canonicalize().ok())
+        .find(|path| project.is_none_or(|project| !path.starts_with(project)))
 }
 
 /// The variables to set for every command: nothing may wait for a person, and no key is passed on.

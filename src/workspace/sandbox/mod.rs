@@ -92,12 +92,14 @@ impl Sandbox {
         new.unwrap_or_default()
     }
 
-    /// Prepares a command that gets this access to the project.
+    /// Prepares a command that gets this access to the project. It may only read the paths in
+    /// `read_only`, unless the user's settings name them as writable.
     pub async fn confine(
         &self,
         command: &str,
         access: Access,
         settings: SandboxSettings,
+        read_only: Vec<PathBuf>,
     ) -> Result<Confined> {
         let working = self.working().await.map_err(|why| anyhow!(why))?;
         let (project, host) = (self.project.clone(), self.host.clone());
@@ -105,7 +107,8 @@ impl Sandbox {
         blocking::run(move || {
             let site = Site::prepare(&host, &project, working.folder())?;
             let survey = Survey::of(site.top, &project);
-            let layout = site.layout(access, &settings, &survey);
+            let mut layout = site.layout(access, &settings, &survey);
+            site.keep_from_writes(read_only, &settings, &mut layout);
             Ok(Confined {
                 line: working.line(&layout, &command)?,
                 layout,

@@ -131,6 +131,25 @@ impl<'a> Site<'a> {
         layout
     }
 
+    /// A setting that names a folder above the project says nothing of these paths.
+    pub fn keep_from_writes(
+        &self,
+        paths: Vec<PathBuf>,
+        settings: &SandboxSettings,
+        layout: &mut Layout,
+    ) {
+        let named = settings
+            .writable
+            .iter()
+            .filter_map(|it| it.canonicalize().ok());
+        let named: Vec<PathBuf> = named.filter(|it| it.starts_with(self.project)).collect();
+        for path in paths {
+            if !named.iter().any(|writable| path.starts_with(writable)) {
+                layout.narrow(path, Access::Read);
+            }
+        }
+    }
+
     fn hide_private_places(&self, layout: &mut Layout) {
         let named = PRIVATE_PLACE_VARIABLES
             .iter()

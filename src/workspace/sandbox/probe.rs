@@ -14,10 +14,10 @@ use tempfile::TempDir;
 use super::enter::{CONFINE, Orders};
 use super::layout::{Access, Layout, Level};
 use super::loopback::Loopback;
-use super::toolchains;
 use crate::host::unix::shell;
 use crate::host::{Host, unix};
 use crate::workspace::child_command;
+use crate::workspace::process::child::program_outside;
 
 /// `off` turns the sandbox off, and the name of a level allows only that one.
 pub const LEVEL_VARIABLE: &str = "DO_SOMETHING_SANDBOX";
@@ -157,7 +157,7 @@ fn candidates(host: &Host, project: Option<&Path>, failures: &mut Vec<String>) -
         failures.push("the project belongs to another user".into());
         return vec![Level::Landlock];
     }
-    match toolchains::program_outside("bwrap", project, host) {
+    match program_outside("bwrap", project, host) {
         Some(path) => vec![Level::Bubblewrap(path), Level::Landlock],
         None => {
             failures.push("bubblewrap is not installed".into());

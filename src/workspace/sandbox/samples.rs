@@ -2,10 +2,9 @@
 //! Hiding one would break `git diff`, and the tests that read it.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use super::toolchains;
-use crate::host::{Host, unix};
+use crate::host::Host;
+use crate::workspace::git::tracked;
 
 const SHARED_SETTINGS: &[&str] = &[".npmrc", ".envrc"];
 /// A path that holds one of these words is taken for test data.
@@ -17,27 +16,7 @@ pub fn among(secrets: &[PathBuf], top: &Path, host: &Host) -> Vec<PathBuf> {
         .iter()
         .filter_map(|path| path.strip_prefix(top).ok());
     let candidates: Vec<&Path> = relative.filter(|path| looks_shared(path)).collect();
-    if candidates.is_empty() {
-        return Vec::new();
-    }
-    let Some(git) = toolchains::program_outside("git", Some(top), host) else {
-        return Vec::new();
-    };
-    let listing = Command::new(git)
-        .args([
-            "-c",
-            "core.fsmonitor=false",
-            "--literal-pathspecs",
-            "ls-files",
-            "-z",
-            "--",
-        ])
-        .args(candidates)
-        .current_dir(top)
-        .output();
-    let names = listing.map(|output| output.stdout).unwrap_or_default();
-    let tracked = names.split(|&byte| byte == 0).map(unix::name_from_bytes);
-    tracked.map(|name| top.join(name)).collect()
+    tracked::among(&candidates, top, host)
 }
 
 fn looks_shared(path: &Path) -> bool {

@@ -104,15 +104,6 @@ pub fn credentials(host: &Host) -> [PathBuf; 2] {
     ["credentials", "credentials.toml"].map(|name| cargo_home(host).join(name))
 }
 
-/// Finds a program on the PATH. One in the project is passed over, as a command can change it.
-pub fn program_outside(name: &str, project: Option<&Path>, host: &Host) -> Option<PathBuf> {
-    host.env
-        .folders("PATH")
-        .filter(|folder| project.is_none_or(|project| !folder.starts_with(project)))
-        .filter_map(|folder| folder.join(name).canonicalize().ok())
-        .find(|path| project.is_none_or(|project| !path.starts_with(project)))
-}
-
 fn cargo_home(host: &Host) -> PathBuf {
     match host.env.get_os("CARGO_HOME") {
         Some(folder) => folder.into(),

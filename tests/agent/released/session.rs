@@ -178,9 +178,11 @@ fn run_continues_it_from_a_terminal() {
 }
 
 /// The last turn with edits was undone in the release, so `/undo` must reach the one before it.
+/// First it stops at the last turn of all, which was cut off in a command.
 #[test]
 fn undo_takes_back_the_edits_that_still_stand() {
     let (_model, scratch, mut editor) = loaded();
+    assert_contains(&editor.turn("/undo"), "while a command ran");
     assert!(scratch.exists("CHANGES.txt"));
 
     let report = editor.turn("/undo");

@@ -127,16 +127,102 @@ fn redo_spares_what_the_user_has_changed_since_the_undo() {
 }
 
 #[test]
-fn an_ignored_file_that_comes_into_view_is_never_removed() {
-    for (command, path) in [
-        ("rm .gitignore", "ignored/data"),
-        ("mv ignored/data .", "data"),
+fn ignored_data_is_undone_then_redone() {
+    for command in [
+        "git init -q; git clean -qfdx; rm -rf .git",
+        "echo other > ignored/data",
+        "tar czf all.tgz ignored && rm -r ignored",
+        "echo dist > .gitignore; sed -i.old s/p/q/ ignored/data",
+        "mv ignored/data a",
+        "mv ignored src",
     ] {
-        let (_model, scratch) = project([shell(command)]);
+        assert_undone_then_redone(vec![shell(command)]);
+    }
+}
+
+#[test]
+fn the_loss_of_ignored_data_is_told_and_is_its_own_step() {
+    let (model, scratch) = project([shell("touch good")]);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("One");
+    model.add_replies([shell("rm ignored/data")]);
+    assert_contains(&editor.turn("Two"), "deleted `ignored/data`");
+    editor.turn("/undo");
+    assert_eq!(scratch.read("ignored/data"), "precious\n");
+    assert!(scratch.exists("good"));
+}
+
+#[test]
+fn an_archive_of_data_that_has_no_copy_is_never_removed() {
+    for fill in [
+        "dd if=/dev/null bs=1 seek=40000000 of=ignored/large",
+        "cd ignored; seq 5001 | xargs touch",
+    ] {
+        let (_model, scratch) = project([shell("tar czf all.tgz ignored && rm -r ignored")]);
+        scratch.shell(fill);
         let mut editor = Editor::bare(&scratch);
-        editor.turn("Go");
-        assert_contains(&editor.turn("/undo"), "cannot take back");
-        assert_eq!(scratch.read(path), "precious\n", "{command}");
+        assert_contains(&editor.turn("Go"), "cannot take back");
+        editor.turn("/undo");
+        assert!(scratch.exists("all.tgz"), "{fill}");
+    }
+}
+
+#[test]
+fn build_output_is_passed_over_unless_git_tracks_it() {
+    let (_model, scratch) = project([shell("rm -r dist")]);
+    scratch.shell(
+        "echo dist > .gitignore; mkdir dist; echo a > dist/made; echo b > dist/tracked
+         git init -q; git add -f dist/tracked; echo work > dist/tracked",
+    );
+    let mut editor = Editor::bare(&scratch);
+    assert_lacks(&editor.turn("Go"), "dist/made");
+    editor.turn("/undo");
+    assert_eq!(scratch.read("dist/tracked"), "work\n");
+    assert!(!scratch.exists("dist/made"));
+}
+
+#[test]
+fn what_another_thread_writes_during_a_command_is_not_undone() {
+    let slow = "rm a; echo $$ > pid; until test -e go-on; do sleep 0.01; done";
+    let (model, scratch) = project([shell(slow)]);
+    let mut editor = Editor::bare(&scratch);
+    let turn = editor.begin("Go");
+    scratch.wait_for_pid_in("pid");
+    model.add_replies([
+        edit("src/b", "two", "2"),
+        write("new/c", "3"),
+        shell("rm run"),
+    ]);
+    Editor::bare(&scratch).turn("Other");
+    scratch.write("go-on", "");
+    editor.finish(turn);
+    assert_lacks(&editor.turn("/undo"), "alone");
+    assert_eq!(
+        ["a", "src/b", "new/c"].map(|it| scratch.read(it)),
+        ["one\r\n", "2\n", "3"]
+    );
+    assert!(!scratch.exists("run"));
+}
+
+#[test]
+fn undo_stops_at_a_turn_that_left_a_job_or_was_cut_off() {
+    for command in [
+        "sleep 600 & echo $! | tee ../pid",
+        "echo $$ > ../pid; sleep 600",
+    ] {
+        let (model, scratch) = project([shell("touch good")]);
+        let mut editor = Editor::bare(&scratch);
+        editor.turn("One");
+        model.add_replies([shell(command)]);
+        let turn = editor.begin("Two");
+        let pid = scratch.wait_for_pid_in("../pid");
+        if command.contains('&') {
+            editor.finish(turn);
+        }
+        let session = editor.kill();
+        wait_until_gone(pid);
+        Editor::load(&scratch, &session).turn("/undo");
+        assert!(scratch.exists("good"), "{command}");
     }
 }
 
@@ -187,10 +273,7 @@ fn what_was_kept_is_deleted_with_the_session() {
 
 #[test]
 fn the_only_copy_of_what_cannot_be_restored_is_never_removed() {
-    for (command, path) in [
-        ("cp .env copy && rm .env", "copy"),
-        ("mv ignored/data a", "a"),
-    ] {
+    for (command, path) in [("cp .env copy && rm .env", "copy"), ("mv .env a", "a")] {
         let (_model, scratch) = project([shell(command)]);
         scratch.write(".env", "precious\n");
         let mut editor = Editor::bare(&scratch);

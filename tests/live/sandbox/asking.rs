@@ -102,3 +102,33 @@ fn a_home_folder_is_never_confined() {
     assert_contains(&editor.turn("Go"), "There is no sandbox");
     assert_eq!(editor.questions().len(), 1);
 }
+
+#[test]
+fn ignored_data_is_either_kept_for_undo_or_asked_about() {
+    let (_model, scratch) = in_auto_mode([shell("git clean -fdx")]);
+    scratch.shell(
+        "printf '*.db\\nphotos\\nnode_modules\\n' >> .git/info/exclude
+         echo rows > small.db; truncate -s 40M large.db
+         mkdir photos node_modules; touch node_modules/a; cd photos; seq 6000 | xargs touch",
+    );
+    let mut editor = Editor::new(&scratch);
+    editor.answers.push_back("reject_once");
+    editor.turn("Go");
+    assert_eq!(editor.questions().len(), 1);
+    assert!(!scratch.exists("small.db") && !scratch.exists("node_modules"));
+    assert_eq!(
+        scratch.shell("ls photos | wc -l; wc -c < large.db"),
+        "6000\n41943040\n"
+    );
+    editor.turn("/undo");
+    assert_eq!(scratch.read("small.db"), "rows\n");
+}
+
+#[test]
+fn a_large_ignored_file_that_a_command_made_needs_no_question() {
+    let (_model, scratch) = in_auto_mode([shell("truncate -s 40M made.db"), shell("rm made.db")]);
+    scratch.write(".gitignore", "*.db");
+    let mut editor = Editor::new(&scratch);
+    editor.turn("Go");
+    assert!(editor.questions().is_empty() && !scratch.exists("made.db"));
+}

@@ -1,0 +1,149 @@
+//! Turns what differs between two scans into changes that can be taken back.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::Result;
+
+use super::pack::{Pack, Span};
+use super::scan::{Found, Role, Stamp};
+use super::version::{FileChange, Version};
+
+/// The most that a session keeps of what commands have replaced. It is also no more than half of the
+/// disk's free space.
+const MAX_KEPT: u64 = 1 << 30;
+
+/// What a command did.
+#[derive(Default)]
+pub struct Difference {
+    pub changes: Vec<FileChange>,
+    /// These have changed too, and cannot be put back.
+    pub uncovered: Vec<PathBuf>,
+}
+
+/// A path as one scan saw it.
+#[derive(Clone)]
+pub struct Known {
+    pub stamp: Stamp,
+    pub role: Role,
+    /// It is missing if the file was not read.
+    pub version: Option<Version>,
+    /// It is missing if the file was not copied.
+    pub copy: Option<Span>,
+}
+
+/// One path that differs between two scans. `None` means that nothing was there.
+pub struct Delta {
+    pub path: PathBuf,
+    pub old: Option<Known>,
+    pub new: Option<Known>,
+}
+
+impl Known {
+    pub fn is_ignored(&self) -> bool {
+        self.role != Role::Work
+    }
+
+    pub fn is_surely_unchanged(&self, found: &Found, scanned_at: SystemTime) -> bool {
+        self.stamp == found.stamp
+            && self.version.is_some()
+            && found.role != Role::Crowd
+            && !found.stamp.is_fresh_at(scanned_at)
+    }
+
+    pub fn differs_from(&self, other: &Self) -> bool {
+        match (&self.version, &other.version) {
+            (Some(one), Some(other)) => one != other,
+            _ => self.stamp != other.stamp,
+        }
+    }
+}
+
+impl Delta {
+    fn is_ignored(&self) -> bool {
+        self.old.iter().chain(&self.new).all(Known::is_ignored)
+    }
+
+    /// Whether it is an ignored file that was made after this time. An undo leaves such a file.
+    pub fn is_new_output(&self, began: SystemTime) -> bool {
+        let is_new = |new: &Known| new.is_ignored() && new.stamp.was_born_since(began);
+        self.old.is_none() && self.new.as_ref().is_some_and(is_new)
+    }
+}
+
+impl Difference {
+    /// `copies` has the old contents. Those that are needed are synced to the session's own pack.
+    pub fn of(
+        mut deltas: Vec<Delta>,
+        began: SystemTime,
+        copies: &Pack,
+        session_folder: &Path,
+    ) -> Result<Self> {
+        let olds = deltas.iter().filter_map(|delta| delta.old.as_ref());
+        let old_inodes: HashSet<u64> = olds.map(|old| old.stamp.inode).collect();
+        let was_moved = |new: &Known| old_inodes.contains(&new.stamp.inode);
+        deltas.retain(|it| !it.is_new_output(began) || it.new.as_ref().is_some_and(was_moved));
+        let mut difference = Self::default();
+        if deltas.is_empty() {
+            return Ok(difference);
+        }
+        deltas.sort_by(|one, other| one.path.cmp(&other.path));
+        let mut kept = Pack::of_session(session_folder)?;
+        let limit = MAX_KEPT.min(kept.room() / 2);
+        let changes: Vec<_> = deltas
+            .iter()
+            .map(|delta| keep(delta, copies, &mut kept, limit))
+            .collect();
+        kept.sync()?;
+
+        let mut restorable = HashSet::new();
+        let mut has_lost_a_file = false;
+        for (delta, change) in deltas.iter().zip(&changes) {
+            match (&delta.old, change) {
+                (Some(old), Some(_)) => drop(restorable.insert(old.stamp.inode)),
+                (Some(_), None) => has_lost_a_file |= delta.new.is_none(),
+                (None, _) => {}
+            }
+        }
+        for (delta, change) in deltas.into_iter().zip(changes) {
+            // An undo must not remove what may be the only copy of something that it cannot
+            // restore. That is an old file at a new path, or any new file once one is lost.
+            let may_be_only_copy = delta.new.is_some_and(|Known { stamp, .. }| {
+                let may_hold_lost_file = has_lost_a_file && delta.old.is_none();
+                !restorable.contains(&stamp.inode)
+                    && (may_hold_lost_file || !stamp.was_born_since(began))
+            });
+            match change.filter(|_| !may_be_only_copy) {
+                Some(change) => difference.changes.push(change),
+                None => difference.uncovered.push(delta.path),
+            }
+        }
+        Ok(difference)
+    }
+}
+
+/// The change as the log holds it, or `None` if it could not be reversed.
+fn keep(delta: &Delta, copies: &Pack, kept: &mut Pack, limit: u64) -> Option<FileChange> {
+    delta.path.to_str()?;
+    let version = |side: &Option<Known>| match side {
+        Some(known) => known.version.clone(),
+        None => Some(Version::Absent),
+    };
+    let mut change = FileChange {
+        path: delta.path.clone(),
+        before: version(&delta.old)?,
+        after: version(&delta.new)?,
+        kept: None,
+        is_edit: false,
+        is_ignored: delta.is_ignored(),
+    };
+    if change.before.digest().is_some() {
+        // A database that every run of the tests changes must not crowd out the project's files.
+        let is_routine = change.is_ignored && delta.new.is_some();
+        let limit = if is_routine { limit / 2 } else { limit };
+        let copy = delta.old.as_ref()?.copy.filter(|_| kept.length < limit)?;
+        change.kept = Some(kept.append(&copies.read(copy).ok()?).ok()?);
+    }
+    Some(change)
+}

@@ -1,0 +1,112 @@
+//! Lists the ignored files that may be the user's data, such as a database.
+//!
+//! Build output and installed packages are left out. They are large, and can be made again.
+
+use std::fs::{self, DirEntry};
+use std::path::{Path, PathBuf};
+
+use super::scan::{self, Found, Listing, Role, Stamp};
+
+/// An ignored folder with more entries is listed only as a whole.
+const MAX_IN_FOLDER: usize = 5000;
+
+/// Where tools put what they install or build. A folder that this list misses is taken for data,
+/// which costs a copy or a question, and loses nothing.
+const MADE_FOLDERS: &[&str] = &[
+    "node_modules",
+    "site-packages",
+    "vendor",
+    "Pods",
+    "build",
+    "_build",
+    ".build",
+    "dist",
+    "dist-newstyle",
+    "target",
+    "obj",
+    "coverage",
+    "htmlcov",
+    ".cache",
+    ".dart_tool",
+    ".gradle",
+    ".next",
+    ".nox",
+    ".nuxt",
+    ".svelte-kit",
+    ".tox",
+    ".turbo",
+    ".yarn",
+    ".zig-cache",
+];
+/// A folder that holds one of these is an environment or a build's folder, whatever its name.
+const MADE_MARKS: &[&str] = &["pyvenv.cfg", "conda-meta", "CMakeCache.txt", "build.ninja"];
+const MADE_ENDINGS: &[&str] = &[
+    ".o",
+    ".pyc",
+    ".class",
+    ".tsbuildinfo",
+    ".egg-info",
+    ".coverage",
+    ".log",
+    ".DS_Store",
+];
+
+/// Adds what lies in the listing's folders, and is not in the listing.
+pub fn add_to(listing: &mut Listing, project: &Path, excluded: &[PathBuf]) {
+    let folders = listing.iter().filter(|(_, found)| found.stamp.is_folder);
+    let folders = folders.map(|(path, _)| Path::new(path)).chain([project]);
+    let ignored: Vec<DirEntry> = folders
+        .flat_map(entries_of)
+        .filter(|entry| !listing.contains_key(entry.path().as_os_str()))
+        .collect();
+    for entry in ignored {
+        let mut found = with_content(entry, excluded);
+        let mut role = Role::Ignored;
+        if found.len() > MAX_IN_FOLDER {
+            found.truncate(1);
+            role = Role::Crowd;
+        }
+        for (path, stamp) in found {
+            listing.insert(path.into(), Found { stamp, role });
+        }
+    }
+}
+
+/// The entry first, and then what it holds, until that is over the limit.
+fn with_content(entry: DirEntry, excluded: &[PathBuf]) -> Vec<(PathBuf, Stamp)> {
+    let mut found = Vec::new();
+    let mut pending = vec![entry];
+    while let Some(entry) = pending.pop()
+        && found.len() <= MAX_IN_FOLDER
+    {
+        let Ok(metadata) = entry.metadata() else {
+            continue;
+        };
+        let (path, stamp) = (entry.path(), Stamp::of(&metadata));
+        let holds_data = stamp.is_file || stamp.is_folder || metadata.is_symlink();
+        if !holds_data || is_made(&path, &stamp, excluded) {
+            continue;
+        }
+        if stamp.is_folder {
+            pending.extend(entries_of(&path).take(MAX_IN_FOLDER + 1));
+        }
+        found.push((path, stamp));
+    }
+    found
+}
+
+fn entries_of(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+fn is_made(path: &Path, stamp: &Stamp, excluded: &[PathBuf]) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_made_folder = || {
+        MADE_FOLDERS.contains(&&*name)
+            || scan::is_skipped_folder(path, excluded)
+            || MADE_MARKS.iter().any(|mark| path.join(mark).exists())
+    };
+    name == ".git"
+        || MADE_ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || (stamp.is_folder && is_made_folder())
+}
