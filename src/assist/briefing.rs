@@ -118,13 +118,17 @@ impl Briefing {
         let has_no_other_lead = suspects.is_empty() || !findings.words_fit_other_code;
         let is_related = match self.task {
             _ if names_code && !suspects.is_empty() && !leads_to_named => false,
-            Task::Change | Task::Remove => findings.fits_words,
+            Task::Change | Task::Remove | Task::Unsure { .. } => findings.fits_words,
             _ => findings.fits_words || leads_to_named || has_no_other_lead,
         };
         if !is_related && !has_goal {
             return self;
         }
         self.failure = Some(describe_failure(run, index));
+        // Words that fit a failing test report a bug.
+        if matches!(self.task, Task::Unsure { .. }) {
+            self.task = Task::Change;
+        }
         if leads_to_named {
             suspects.retain(is_in_named);
         }
@@ -318,7 +322,8 @@ fn wants_first_check(task: Task, turn: &Turn<'_>) -> bool {
             _ if turn.conversation.has_slow_check => false,
             Task::Bug => true,
             Task::Change | Task::Remove | Task::Unknown => runs_unasked(turn),
-            Task::Rename | Task::Question | Task::Unsure { .. } | Task::Run | Task::Plan => false,
+            Task::Unsure { has_question_mark } => !has_question_mark && runs_unasked(turn),
+            Task::Rename | Task::Question | Task::Run | Task::Plan => false,
         }
 }
 

@@ -58,13 +58,15 @@ pub async fn of(turn: &mut Turn<'_>) -> TurnResult<Task> {
         .choose(&question, &CHOICES.map(|(word, _)| word))
         .await?;
     let task = chosen.map_or(Task::Unknown, |index| CHOICES[index].1);
-    // A mistake forces an edit that nobody wants, or forbids the one that is wanted.
+    // A mistake forces an edit that nobody wants, or forbids the one that is wanted. So the model is
+    // asked again in other words.
     let is_unsure = match task {
         _ if turn.goal.is_some() => false,
-        Task::Change | Task::Remove => has_question_mark,
-        Task::Question => {
+        Task::Change | Task::Remove if has_question_mark => true,
+        Task::Change | Task::Remove | Task::Question => {
             let question = format!("{quoted}\nIs this a question to answer, or a change to make?");
-            turn.choose(&question, &["question", "change"]).await? == Some(1)
+            let second = turn.choose(&question, &["question", "change"]).await?;
+            second.is_some_and(|index| (index == 0) != (task == Task::Question))
         }
         _ => false,
     };

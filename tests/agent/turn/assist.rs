@@ -165,21 +165,22 @@ fn a_rename_reaches_every_use_but_no_string() {
 fn a_change_may_span_several_files() {
     let create = "CREATE tax.py\n```python\nRATE = 2\n```";
     let edit = "EDIT shop.py\n```python\nfrom tax import RATE\n\ndef tax(price):\n    return price * RATE\n```";
-    let (model, scratch) = shop(&["edit", create, edit, "Added."]);
+    let (model, scratch) = shop(&["edit", "change", create, edit, "Added."]);
     Editor::bare(&scratch).turn("Charge tax in shop.py");
     assert_eq!(scratch.read("tax.py"), "RATE = 2\n");
     assert_contains_all(
         &scratch.read("shop.py"),
         &["from tax import RATE", "def tax", "def label"],
     );
-    assert_eq!(model.requests().len(), 4);
-    assert!(request::extends(&model.requests()[3], &model.requests()[2]));
+    assert_eq!(model.requests().len(), 5);
+    assert!(request::extends(&model.requests()[4], &model.requests()[3]));
 }
 
 #[test]
 fn code_that_the_model_has_not_seen_is_not_replaced() {
     let (model, scratch) = shop(&[
         "edit",
+        "change",
         add_up("0").trim_start_matches("It is off.\n"),
         "Oh.",
     ]);
@@ -208,6 +209,7 @@ fn no_turn_ends_on_a_file_that_the_model_has_broken() {
 fn creating_a_file_that_exists_loses_nothing_of_it() {
     let (model, scratch) = shop(&[
         "edit",
+        "change",
         "CREATE shop.py\n```python\ndef tip():\n    return 1\n```",
         "Done.",
     ]);
@@ -217,7 +219,7 @@ fn creating_a_file_that_exists_loses_nothing_of_it() {
         format!("{SHOP}\n\ndef tip():\n    return 1\n")
     );
     assert_lacks_all(
-        grammar(&model.requests()[1]),
+        grammar(&model.requests()[2]),
         &["RENAME", "DELETE", "REWRITE"],
     );
 }
@@ -228,6 +230,7 @@ fn a_removal_may_drop_one_definition_and_no_more() {
     let without_label = SHOP.split("\n\ndef label").next().unwrap();
     let (_model, scratch) = shop(&[
         "remove",
+        "change",
         &rewrite("pass\n"),
         &rewrite(without_label),
         "Done.",
@@ -323,9 +326,11 @@ fn a_request_that_may_be_a_question_neither_forces_an_edit_nor_forbids_one() {
     let edit = "EDIT shop.py\n```python\ndef label(name):\n    return name.upper()\n```";
     for (opinions, prompt) in [
         (&["question", "change"][..], "`label` is to give capitals"),
+        (&["edit", "question"], "`label` in capitals, please"),
         (&["edit"], "`label` 可以用大写吗？"),
     ] {
-        let (model, scratch) = shop(&[opinions, &[edit, "Done.", "That is another bug."]].concat());
+        let (model, scratch) = shop(&[opinions, &[edit, "Done."]].concat());
+        scratch.write_in_home("check", "true");
         Editor::bare(&scratch).turn(prompt);
         let allowed = grammar(&model.requests()[opinions.len()]).to_owned();
         assert_contains_all(&allowed, &["root ::= answer |", "EDIT"]);
@@ -335,12 +340,26 @@ fn a_request_that_may_be_a_question_neither_forces_an_edit_nor_forbids_one() {
 }
 
 #[test]
+fn a_doubtful_request_that_fits_a_failing_test_is_a_change() {
+    let (model, scratch) = shop(&["edit", "question", &add_up("sum(prices)")]);
+    Editor::bare(&scratch).turn("`add_up` gives one too many");
+    assert_contains(last_prompt(&model.last_request()), "assert 3 == 2");
+    assert_contains(&scratch.read("shop.py"), "sum(prices)\n");
+}
+
+#[test]
 fn a_request_for_a_new_file_does_not_go_to_an_old_one() {
     let create = |name| format!("CREATE {name}\n```sh\necho hi\n```");
-    let (model, scratch) = shop(&["edit", &create("go.sh"), &create("hi.sh"), "Done."]);
+    let (model, scratch) = shop(&[
+        "edit",
+        "change",
+        &create("go.sh"),
+        &create("hi.sh"),
+        "Done.",
+    ]);
     scratch.write("go.sh", "wc -l <notes.txt\n");
     Editor::bare(&scratch).turn("Write hi.sh");
-    assert_lacks_all(grammar(&model.requests()[1]), &["EDIT", "READ"]);
+    assert_lacks_all(grammar(&model.requests()[2]), &["EDIT", "READ"]);
     assert_contains(&model.last_text(), "you have not seen this file");
     assert_eq!(scratch.read("go.sh"), "wc -l <notes.txt\n");
     assert_eq!(scratch.read("hi.sh"), "echo hi\n");
@@ -350,11 +369,11 @@ fn a_request_for_a_new_file_does_not_go_to_an_old_one() {
 fn new_code_that_old_failures_depend_on_is_repaired_and_not_explained_away() {
     let create = |rate| format!("CREATE rate.py\n```python\nRATE = {rate}\n```");
     let repair = format!("It is wrong.\n{}", create(2));
-    let (model, scratch) = shop(&["edit", &create(1), "Done.", &repair, "Done."]);
+    let (model, scratch) = shop(&["edit", "change", &create(1), "Done.", &repair, "Done."]);
     let check = "grep -qs 2 rate.py && exit
 printf '%s\\n' '___ test_rate ___' \"E   got $(cat rate.py)\" '1 failed in 0.1s'; exit 1";
     scratch.write_in_home("check", check);
     Editor::bare(&scratch).turn("Write rate.py");
-    assert_lacks(grammar(&model.requests()[3]), "root ::= answer");
+    assert_lacks(grammar(&model.requests()[4]), "root ::= answer");
     assert_eq!(scratch.read("rate.py"), "RATE = 2\n");
 }
