@@ -40,7 +40,7 @@ pub struct Download {
 }
 
 /// Progress, rate and time left over one or more files.
-pub struct Meter<'a> {
+pub(crate) struct Meter<'a> {
     total_bytes: u64,
     /// The size of the files that are whole.
     finished_bytes: u64,
@@ -91,7 +91,7 @@ impl<'a> Meter<'a> {
 
 impl Download {
     /// Downloads the file to `path` unless it is there, going on from where an earlier run stopped.
-    pub async fn save(&self, path: &Path, meter: &mut Meter<'_>) -> Result<()> {
+    pub(crate) async fn save(&self, path: &Path, meter: &mut Meter<'_>) -> Result<()> {
         let folder = path.parent().context("no folder to download into")?;
         fs::create_dir_all(folder)
             .with_context(|| format!("Cannot create {}", folder.display()))?;

@@ -84,7 +84,7 @@ pub struct Fit {
     /// The bytes that it needs.
     pub memory: u64,
     /// The RAM that is left for the engine's prompt cache.
-    pub spare_ram: u64,
+    pub(crate) spare_ram: u64,
     /// Why the context is under [`ENOUGH`], or why nothing fits.
     pub why: Option<String>,
 }

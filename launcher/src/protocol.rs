@@ -171,7 +171,7 @@ pub struct Status {
     /// The supervisor's process id.
     pub supervisor_pid: Option<u32>,
     /// How often the server has been restarted for this model.
-    pub restarts: u32,
+    pub(crate) restarts: u32,
     /// How many agents are attached.
     pub clients: usize,
     /// Tokens for each slot.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 #[derive(Clone, PartialEq)]
-pub struct FileStamp {
+pub(crate) struct FileStamp {
     pub path: PathBuf,
     pub bytes: u64,
     pub modified: Option<SystemTime>,

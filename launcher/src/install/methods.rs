@@ -9,7 +9,7 @@ use crate::paths;
 
 /// What decides the ways.
 #[derive(Default)]
-pub struct Platform {
+pub(crate) struct Platform {
     is_macos: bool,
     is_arm: bool,
     gpu: Option<Gpu>,
@@ -22,7 +22,7 @@ pub struct Platform {
 pub struct Choice {
     pub method: Method,
     /// The build is there for the GPU's sake, and is passed over if it sees none.
-    pub is_for_gpu: bool,
+    pub(crate) is_for_gpu: bool,
 }
 
 impl Platform {

@@ -110,7 +110,7 @@ async fn get(url: &str) -> Result<Vec<u8>> {
 }
 
 /// A build that can be tried out, while any that was installed before is still in place.
-pub struct Unpacked {
+pub(crate) struct Unpacked {
     _staging: TempDir,
     pub program: PathBuf,
 }

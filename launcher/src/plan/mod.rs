@@ -47,7 +47,7 @@ pub struct Plan {
     /// Where slots are saved, if they are.
     pub snapshots: Option<PathBuf>,
     /// Whether the batch has been made smaller to save memory.
-    pub small_batches: bool,
+    pub(crate) small_batches: bool,
     /// Whether we turn on n-gram speculation.
     speculates: bool,
     tuning: Tuning,

@@ -20,7 +20,7 @@ const TRANSFER_TIMEOUT: Duration = Duration::from_secs(120);
 const CHECKSUM_BUFFER_BYTES: usize = 1 << 16;
 
 /// One slot of a server, and the folder that the server saves slots to.
-pub struct SlotFiles<'a> {
+pub(crate) struct SlotFiles<'a> {
     pub api: &'a Api,
     pub folder: PathBuf,
     pub slot: u64,

@@ -38,7 +38,7 @@ pub struct Reference {
     /// `owner/repo`.
     pub repo: String,
     /// A quant such as `Q8_0`, or a file's name.
-    pub quant: Option<String>,
+    pub(crate) quant: Option<String>,
 }
 
 /// A file as the hub lists it.
