@@ -19,7 +19,8 @@ pub fn git_folders(top: &Path) -> Vec<PathBuf> {
     folders
 }
 
-/// The folders that `core.hooksPath` names, and the scripts that hooks link to.
+/// What git obeys under another name than `.git`: the folders of its history, such as `.bare`, those
+/// that `core.hooksPath` names, and the scripts that hooks link to.
 pub fn outside_git_folder(project: &Path, paths: &Paths) -> Vec<PathBuf> {
     let Some(top) = repository_top(project) else {
         return Vec::new();
@@ -31,7 +32,7 @@ pub fn outside_git_folder(project: &Path, paths: &Paths) -> Vec<PathBuf> {
     ];
     configs.extend(folders.iter().map(|folder| folder.join("config")));
 
-    let mut found = Vec::new();
+    let mut found = folders.clone();
     for config in configs {
         let named = hooks_paths(config, folders.last(), paths);
         found.extend(named.iter().map(|path| top.join(paths.expand(path))));
@@ -90,6 +91,6 @@ mod tests {
             fs::write(top.join(name), text).unwrap();
         }
         let paths = Paths::under(&top.join("home"));
-        assert_eq!(outside_git_folder(&top, &paths), [top.join("my hooks")]);
+        assert!(outside_git_folder(&top, &paths).contains(&top.join("my hooks")));
     }
 }

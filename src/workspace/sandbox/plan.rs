@@ -169,6 +169,11 @@ impl<'a> Site<'a> {
     fn protect(&self, layout: &mut Layout, survey: &Survey) {
         let paths = &self.host.paths;
         let mut read_only = survey.auto_run_paths();
+        let pointers = read_only.iter().filter(|path| path.ends_with(".git"));
+        let pointed_to = pointers
+            .filter_map(|path| path.parent())
+            .flat_map(hooks::git_folders);
+        read_only.extend(pointed_to.collect::<Vec<_>>());
         read_only.extend(hooks::outside_git_folder(self.project, paths));
         read_only.extend(paths.program.clone());
 

@@ -132,3 +132,13 @@ fn a_large_ignored_file_that_a_command_made_needs_no_question() {
     editor.turn("Go");
     assert!(editor.questions().is_empty() && !scratch.exists("made.db"));
 }
+
+#[test]
+fn a_hook_in_a_git_folder_of_another_name_is_asked_about() {
+    let (_model, scratch) = in_auto_mode([write(".bare/hooks/pre-commit", "true")]);
+    scratch.shell("mv .git .bare; echo 'gitdir: ./.bare' > .git");
+    let mut editor = Editor::new(&scratch);
+    editor.answers.push_back("reject_once");
+    editor.turn("Go");
+    assert!(!scratch.exists(".bare/hooks/pre-commit"));
+}

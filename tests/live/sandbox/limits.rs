@@ -69,6 +69,21 @@ fn a_command_cannot_change_what_runs_by_itself() {
 }
 
 #[test]
+fn gits_folder_is_protected_under_any_name() {
+    for level in LEVELS {
+        let machine = Machine::new(level);
+        machine.scratch.shell(
+            "mv .git .bare; echo 'gitdir: ./.bare' > .git
+             mkdir src/inner; git init -q --separate-git-dir src/history src/inner",
+        );
+        for hook in [".bare/hooks/pre-commit", "src/history/hooks/pre-commit"] {
+            assert_contains(&machine.command(&format!("touch {hook}")), BLAMES_SANDBOX);
+            assert!(!machine.scratch.exists(hook), "{level:?}");
+        }
+    }
+}
+
+#[test]
 fn a_new_file_that_would_run_by_itself_is_renamed() {
     for level in LEVELS {
         let machine = Machine::new(level);
