@@ -1,6 +1,9 @@
 //! Judges by a path's name alone whether a file calls for care.
 
 use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 const SECRET_NAMES: &[&str] = &[
     ".envrc",
@@ -13,14 +16,6 @@ const SECRET_NAMES: &[&str] = &[
     "credentials",
     "credentials.json",
     "credentials.toml",
-    "secrets.json",
-    "secrets.toml",
-    "secrets.yaml",
-    "secrets.yml",
-    "id_rsa",
-    "id_dsa",
-    "id_ecdsa",
-    "id_ed25519",
 ];
 const SECRET_ENDINGS: &[&str] = &[
     ".env",
@@ -31,10 +26,24 @@ const SECRET_ENDINGS: &[&str] = &[
     ".keystore",
     ".tfstate",
     ".tfvars",
+    ".tfvars.json",
 ];
+/// Families of names, with a word for the stage or the purpose: `.env-prod`, `id_rsa_deploy`.
+static SECRET_FAMILY: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?x)^(?:
+        (?: \.env | \.dev\.vars | id_(?:rsa|dsa|ecdsa|ed25519) ) (?:[-._].*)?
+        | secrets (?:\..*)? \. (?:json|toml|ya?ml)
+    )$";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+/// What editors and tools add to the name of a copy.
+static COPY_ENDING: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?:~|\.(?:bak|backup|old|orig|save|swp|\d+))+$";
+    Regex::new(pattern).expect("the pattern is valid")
+});
 const SECRET_FOLDERS: &[&str] = &[".ssh", ".aws", ".gnupg"];
-/// Endings that mark a `.env.*` file as a pattern with no real values.
-const SAMPLE_ENDINGS: &[&str] = &[".example", ".sample", ".template", ".dist"];
+/// Words that mark a member of such a family as holding nothing secret.
+const HARMLESS_WORDS: &[&str] = &["example", "sample", "template", "dist", "schema", "pub"];
 
 /// Files and folders whose content is run by git, an editor, a shell or CI, with nobody asking.
 const AUTO_RUN_NAMES: &[&str] = &[
@@ -78,10 +87,14 @@ pub fn is_secret(path: &Path) -> bool {
     }
     let name = path.file_name().unwrap_or_default();
     let name = name.to_string_lossy().to_lowercase();
-    if SECRET_NAMES.contains(&name.as_str()) || ends_with_any(&name, SECRET_ENDINGS) {
+    let name = COPY_ENDING.replace(&name, "");
+    if SECRET_NAMES.contains(&&*name) || ends_with_any(&name, SECRET_ENDINGS) {
         return true;
     }
-    name.starts_with(".env.") && !ends_with_any(&name, SAMPLE_ENDINGS)
+    let stem = name.trim_end_matches(".json").trim_end_matches(".toml");
+    let stem = stem.trim_end_matches(".yaml").trim_end_matches(".yml");
+    let last_word = stem.rsplit(['.', '-', '_']).next().unwrap_or_default();
+    SECRET_FAMILY.is_match(&name) && !HARMLESS_WORDS.contains(&last_word)
 }
 
 /// Whether a folder is one in which every file is a secret.
@@ -140,6 +153,25 @@ mod tests {
     #[test]
     fn every_variant_of_dot_env_is_secret() {
         assert_secret(&[".env", ".env.local", "api/.env.production"]);
+    }
+
+    #[test]
+    fn a_copy_of_a_secret_is_secret() {
+        assert_secret(&[
+            "terraform.tfstate.backup",
+            "a.tfstate.17.backup",
+            ".env~",
+            ".netrc.bak",
+        ]);
+        assert_not_secret(&["notes.txt~", ".env.example.bak"]);
+    }
+
+    #[test]
+    fn a_word_for_its_stage_does_not_hide_a_secret() {
+        assert_secret(&[".env-prod", ".env_local", ".dev.vars", "prod.tfvars.json"]);
+        assert_secret(&["secrets.prod.yaml", "id_rsa_deploy"]);
+        assert_not_secret(&[".env_sample", "secrets.example.yml", "id_rsa_deploy.pub"]);
+        assert_not_secret(&[".environment", "secrets.py"]);
     }
 
     #[test]

@@ -32,8 +32,12 @@ static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?i)(KEY|KEYS|TOKEN|AUTH|_PASS|_PWD|_PAT|_DSN|COOKIE)(_|$)|SECRET|PASSW|PASSPHRASE|CREDENTIAL";
     Regex::new(pattern).expect("the pattern is valid")
 });
-static ADDRESS_WITH_PASSWORD: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"://[^/\s]*:[^/\s]+@").expect("the pattern is valid"));
+/// An address with a password or a token, or a connection string with a key.
+static SECRET_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern =
+        r"(?i)://[^/\s]*:[^/\s]+@|https?://[^/\s]+@|(key|password|pwd|token|secret|sig)=.";
+    Regex::new(pattern).expect("the pattern is valid")
+});
 
 /// Returns only if the command could not be confined, and so was not run.
 pub fn enter(layout_file: &Path, line: &str, env: &Env) -> Result<()> {
@@ -91,8 +95,7 @@ fn is_secret(name: &OsStr, value: &OsStr) -> bool {
     let name = name.to_string_lossy();
     // Git fails if one of these is missing. They name settings, and hold none.
     let is_gits_own = name.starts_with("GIT_CONFIG_KEY_");
-    (SECRET_NAME.is_match(&name) && !is_gits_own)
-        || ADDRESS_WITH_PASSWORD.is_match(&value.to_string_lossy())
+    (SECRET_NAME.is_match(&name) && !is_gits_own) || SECRET_VALUE.is_match(&value.to_string_lossy())
 }
 
 /// Points tools at the folders that they can write.
@@ -143,6 +146,9 @@ mod tests {
             ("SSH_AUTH_SOCK", "/a", true),
             ("DATABASE_URL", "postgres://me:word@host/db", true),
             ("DATABASE_URL", "postgres://localhost:5432/db", false),
+            ("REMOTE", "https://abc123@host/repo", true),
+            ("REMOTE", "ssh://git@host/repo", false),
+            ("STORAGE", "AccountName=me;AccountKey=abc==", true),
             ("GIT_AUTHOR_NAME", "x", false),
             ("TOKENIZERS_PARALLELISM", "x", false),
             ("PWD", "/a", false),

@@ -10,8 +10,8 @@ use crate::workspace::files::sensitive;
 
 /// Folders of history or of installed packages. They are large, and their key files are samples.
 const UNSEARCHED_NAMES: &[&str] = &[".git", ".hg", "node_modules", "site-packages"];
-/// A folder that holds one of these is a build cache or a Python environment.
-const UNSEARCHED_MARKS: &[&str] = &["CACHEDIR.TAG", "pyvenv.cfg", "conda-meta"];
+/// A folder that holds one of these is a build cache or conda's. Only its own files are looked at.
+const UNSEARCHED_MARKS: &[&str] = &["CACHEDIR.TAG", "conda-meta"];
 /// A file of one of these names, such as a build's settings, runs nothing.
 const ONLY_AS_FOLDERS: &[&str] = &[".config", "do-something"];
 /// Added to the name of a new file that would run by itself.
@@ -55,14 +55,14 @@ impl Survey {
             let is_marked = entries
                 .iter()
                 .any(|entry| is_named(entry, UNSEARCHED_MARKS));
-            if is_marked && !project.starts_with(&folder) {
-                continue;
-            }
+            // An environment may have been made in a folder of the user's. It has the mark too.
+            let is_environment = entries.iter().any(|entry| is_named(entry, &["pyvenv.cfg"]));
+            let is_cache = is_marked && !is_environment && !project.starts_with(&folder);
             for entry in entries {
                 let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
                 survey.note(&entry, is_folder, &folder);
-                let is_searched =
-                    !is_named(&entry, UNSEARCHED_NAMES) || project.starts_with(entry.path());
+                let is_searched = !(is_cache || is_named(&entry, UNSEARCHED_NAMES))
+                    || project.starts_with(entry.path());
                 if is_folder && is_searched {
                     folders.push(entry.path());
                 }
@@ -152,6 +152,18 @@ mod tests {
         let project = project_with(&["a/b/.env", "node_modules/x.pem", "credentials/code.py"]);
         let survey = Survey::of(project.path(), project.path());
         assert_eq!(survey.secrets, [project.path().join("a/b/.env")]);
+    }
+
+    #[test]
+    fn an_environment_in_a_folder_hides_none_of_its_secrets() {
+        let project = project_with(&[
+            "api/pyvenv.cfg",
+            "api/CACHEDIR.TAG",
+            "api/app/.env",
+            "api/lib/site-packages/x.pem",
+        ]);
+        let survey = Survey::of(project.path(), project.path());
+        assert_eq!(survey.secrets, [project.path().join("api/app/.env")]);
     }
 
     #[test]
