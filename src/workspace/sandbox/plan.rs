@@ -30,7 +30,32 @@ const PRIVATE_PLACES: &[&str] = &[
     "/etc/ssh",
     "/etc/ssl/private",
 ];
-/// Variables that may name more such places.
+/// The folders at the top that belong to Linux or macOS. Any other may hold people's files.
+const SYSTEM_FOLDERS: &[&str] = &[
+    "bin",
+    "sbin",
+    "lib",
+    "lib32",
+    "lib64",
+    "libx32",
+    "usr",
+    "etc",
+    "opt",
+    "var",
+    "dev",
+    "proc",
+    "sys",
+    "nix",
+    "gnu",
+    "snap",
+    "private",
+    "Applications",
+    "Library",
+    "System",
+];
+/// The system's folders in which people also keep projects, as in `/var/www`.
+const SHARED_FOLDERS: &[&str] = &["/opt", "/var"];
+/// Variables that may name more private places.
 const PRIVATE_PLACE_VARIABLES: &[&str] = &[
     "TMPDIR",
     "XDG_RUNTIME_DIR",
@@ -105,6 +130,10 @@ impl<'a> Site<'a> {
         };
         self.hide_private_places(&mut layout);
         let hidden: Vec<PathBuf> = layout.rules.keys().cloned().collect();
+        // One of these may well be a toolchain, which is then shown again.
+        for folder in foreign_folders(self.top) {
+            layout.narrow(folder, Access::Hidden);
+        }
         expose(&mut layout, self.top, Access::Read);
         expose(&mut layout, self.project, access);
         for path in &settings.writable {
@@ -214,6 +243,21 @@ impl<'a> Site<'a> {
     }
 }
 
+/// The folders that may hold other projects, beyond the private places.
+fn foreign_folders(top: &Path) -> Vec<PathBuf> {
+    let at_root = fs::read_dir("/").into_iter().flatten().flatten();
+    let foreign = at_root.filter(|entry| {
+        entry.file_type().is_ok_and(|kind| kind.is_dir())
+            && !SYSTEM_FOLDERS.iter().any(|name| entry.file_name() == *name)
+    });
+    let is_within_shared = |folder: &&Path| {
+        let mut above = folder.ancestors().skip(1);
+        above.any(|above| SHARED_FOLDERS.iter().any(|shared| above == *shared))
+    };
+    let around_project = top.parent().filter(is_within_shared).map(Path::to_owned);
+    foreign.map(|it| it.path()).chain(around_project).collect()
+}
+
 /// Gives a path at least this access, if it exists, and notes the symlinks that lead to it.
 fn expose(layout: &mut Layout, path: &Path, access: Access) {
     let Ok(real) = path.canonicalize() else {
@@ -240,4 +284,20 @@ fn listening_sockets() -> Vec<PathBuf> {
     paths.sort();
     paths.dedup();
     paths
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn other_projects_are_hidden_and_the_system_is_not() {
+        let hides = |project: &str, path: &str| {
+            let folders = foreign_folders(Path::new(project));
+            folders.iter().any(|it| Path::new(path).starts_with(it))
+        };
+        assert!(hides("/var/www/app", "/var/www/shop/.env"));
+        assert!(!hides("/opt/app", "/opt/homebrew"));
+        assert!(!hides("/usr/lib/app", "/usr/lib/libc.so"));
+    }
 }

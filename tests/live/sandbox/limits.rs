@@ -3,8 +3,9 @@
 use std::net::{TcpListener, UdpSocket};
 use std::os::unix::net::UnixListener;
 
-use super::machine::{LEVELS, Level, Machine};
+use super::machine::{LEVELS, Level, Machine, scratch_for};
 use crate::prelude::*;
+use crate::support::model::replies::shell;
 
 const BLAMES_SANDBOX: &str = "The sandbox may have caused this";
 
@@ -90,6 +91,24 @@ fn a_new_file_that_would_run_by_itself_is_renamed() {
         assert_contains(&machine.command("echo x > src/.envrc"), "src/.envrc.held");
         assert!(!machine.scratch.exists("src/.envrc"));
     }
+}
+
+#[test]
+fn a_project_beside_this_one_is_hidden() {
+    let model = Model::new([shell("cat notes ../shop/notes")]);
+    let scratch = scratch_for(&model);
+    scratch.write_in_home("all/app/notes", "OWN\n");
+    scratch.write_in_home("all/shop/notes", "OTHER\n");
+    // The agent is shown the two projects under /srv.
+    let mut outer = scratch.program("bwrap");
+    outer.args(["--dev-bind", "/", "/", "--bind"]);
+    outer.arg(scratch.home.join("all"));
+    outer.args(["/srv", "--chdir", "/srv/app", BINARY]);
+    let args = ["run", "--permission-mode", "auto", "Go"];
+    crate::support::model::note_prompts_of(&args);
+    outer.args(args).output().unwrap();
+    assert_contains(&model.tool_results()[0], "OWN");
+    assert_lacks(&model.tool_results()[0], "OTHER");
 }
 
 #[test]
