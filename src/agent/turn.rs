@@ -79,6 +79,11 @@ impl<'a> Turn<'a> {
         }
     }
 
+    /// What the model has last answered in this attempt.
+    pub fn answer(&self) -> &str {
+        self.answer.as_deref().unwrap_or_default()
+    }
+
     /// The outcome holds however the turn has ended.
     pub async fn run(mut self, input: Input, choose: ChooseObservers) -> (TurnResult, Outcome) {
         let mut observers: Observers = vec![Box::new(JobWatch)];

@@ -38,7 +38,6 @@ const MEND_OR_CHANGE: &str =
     "Say in one sentence what must change, then EDIT the code, with no comments or docstring.";
 const THINK: &str = "Say in one sentence what you will do, then give the command.";
 const ACT: &str = "Reply with the command, and only the code that changes.";
-const ANSWER_OR_ACT: &str = "If I ask for a change, reply with the command. If not, answer.";
 const REMOVE_FROM_WHOLE: &str =
     "Reply REWRITE path, and in a code block all of the file that stays.";
 const REMOVE_LINES: &str = "To remove lines, reply DELETE path, and those lines in a code block.";
@@ -159,6 +158,20 @@ impl Briefing {
             && !entries.any(|entry| matches!(entry, Entry::User(_)))
     }
 
+    /// Whether an answer to a doubtful request shows code that the model was not shown. It has then
+    /// understood a request for a change, and has only failed to make it.
+    pub fn is_change_in_words(&self, answer: &str, attempt: u32) -> bool {
+        let listings = self.listings(attempt);
+        let is_shown = |line: &str| listings.iter().any(|it| it.text.contains(line.trim()));
+        let blocks = answer.split("```").skip(1).step_by(2);
+        let mut code = blocks.flat_map(|block| block.lines().skip(1));
+        self.task
+            == (Task::Unsure {
+                has_question_mark: false,
+            })
+            && code.any(|line| !is_shown(line))
+    }
+
     /// A sentence of thought takes as long as a small edit. A user who names the file has done
     /// that thinking, unless an attempt without it has failed.
     pub fn needs_thought(&self, attempt: u32) -> bool {
@@ -274,9 +287,7 @@ impl Briefing {
             }
             Task::Remove => sentences.push(REMOVE_FROM_WHOLE.to_owned()),
             // The mere mention of a command makes the weakest models edit in reply to a question.
-            Task::Unsure { has_question_mark } => {
-                sentences.extend((!has_question_mark).then(|| ANSWER_OR_ACT.to_owned()))
-            }
+            Task::Unsure { .. } => {}
             Task::Plan => sentences.push(PLAN.to_owned()),
             Task::Rename | Task::Question | Task::Run | Task::Unknown => {}
         }

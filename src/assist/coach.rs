@@ -28,6 +28,8 @@ const LEAST_CHECK_PATIENCE: Duration = Duration::from_secs(10);
 const QUICK_CHECK: Duration = Duration::from_secs(8);
 
 const REPAIR: &str = "Name the cause in one sentence, then EDIT the code.";
+const MAKE_IT: &str =
+    "Now make that change. Reply with the command, and only the code that changes.";
 const ANYTHING_LEFT: &str =
     "If the request needs a change elsewhere too, make it. If not, say Done.";
 
@@ -151,6 +153,14 @@ impl Observer for Coach {
 
     async fn before_end(&mut self, turn: &mut Turn<'_>) -> TurnResult<Next> {
         let changed = turn.changed_in_attempt();
+        if let Some(briefing) = &mut self.briefing
+            && changed.is_empty()
+            && self.step == Step::First
+            && briefing.is_change_in_words(turn.answer(), turn.attempt.number)
+        {
+            briefing.task = Task::Change;
+            return Ok(Next::Tell(MAKE_IT.into()));
+        }
         // A new test that fails may be just what the user wants to see.
         if turn.goal.is_none()
             && !changed.is_empty()

@@ -340,6 +340,35 @@ fn a_request_that_may_be_a_question_neither_forces_an_edit_nor_forbids_one() {
 }
 
 #[test]
+fn only_new_code_in_the_answer_to_a_doubtful_request_leads_to_an_edit() {
+    let block = |result| format!("```python\ndef label(name):\n    return {result}\n```");
+    let (quoted, changed) = (block("name"), block("name.upper()"));
+    let edit = format!("EDIT shop.py\n{changed}");
+    for (replies, prompt, is_edited) in [
+        (
+            &["edit", "question", &changed, &edit, "Done."][..],
+            "Capitals for `label` in shop.py",
+            true,
+        ),
+        (
+            &["edit", "question", &quoted],
+            "Sum up `label` in shop.py",
+            false,
+        ),
+        (
+            &["edit", &changed],
+            "How would `label` in shop.py give capitals?",
+            false,
+        ),
+    ] {
+        let (_model, scratch) = shop(replies);
+        scratch.write_in_home("check", "true");
+        Editor::bare(&scratch).turn(prompt);
+        assert_eq!(scratch.read("shop.py") != SHOP, is_edited, "{prompt}");
+    }
+}
+
+#[test]
 fn a_doubtful_request_that_fits_a_failing_test_is_a_change() {
     let (model, scratch) = shop(&["edit", "question", &add_up("sum(prices)")]);
     Editor::bare(&scratch).turn("`add_up` gives one too many");
