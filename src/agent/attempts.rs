@@ -14,7 +14,6 @@ use crate::history::{CheckStatus, Entry, is_conversation, query};
 use crate::model::{Call, Reply};
 use crate::text;
 use crate::undo::standing::{self, Reach};
-use crate::workspace::checkpoint::Version;
 
 /// A turn without a goal starts afresh only this often, and only this soon. The user is waiting.
 const MOST_ATTEMPTS: u32 = 4;
@@ -200,11 +199,11 @@ impl Turn<'_> {
             match entry {
                 Entry::Result { card, .. } => command = Some(&card.title),
                 Entry::Checked { .. } => command = None,
-                Entry::FileChange(change) if change.after != Version::Absent => {
+                Entry::FileChange(change) if change.may_be_a_save() => {
                     let name = self.conversation.workspace.name_of(&change.path);
                     if command.is_some_and(|command| !writes_to(command, &name)) {
                         lines.push(line);
-                        names.extend((!change.is_ignored).then_some(name));
+                        names.push(name);
                     }
                 }
                 _ => {}

@@ -21,7 +21,7 @@ pub use self::entry::parse;
 pub use self::entry::{CheckStatus, Entry, Goal, Prompt, Settings};
 pub use self::ledger::{Basis, Extent, Ledger, SeenFile};
 pub use self::log::Log;
-pub use self::other_threads::{OtherThreads, Writes};
+pub use self::other_threads::{OtherThreads, Write, Writes};
 pub use self::rewind::is_conversation;
 pub use self::turns::{LoggedTurn, turns};
 pub use self::view::View;

@@ -13,8 +13,14 @@ pub struct OtherThreads {
     lengths: HashMap<PathBuf, u64>,
 }
 
-/// For each path, the digest of the content that was last put there, if that was a file.
-pub type Writes = HashMap<PathBuf, Option<String>>;
+pub type Writes = HashMap<PathBuf, Write>;
+
+pub enum Write {
+    /// An edit or an undo put there the content with this digest, or no file.
+    Certain(Option<String>),
+    /// It changed during a command of that thread's, but may as well be the work of ours.
+    Doubtful,
+}
 
 impl OtherThreads {
     pub fn beside(own_log: PathBuf) -> Self {
@@ -54,14 +60,14 @@ fn entries_from(log: &Path, offset: u64) -> io::Result<impl Iterator<Item = Entr
     Ok(parse(BufReader::new(file)))
 }
 
-fn write_in(entry: Entry) -> Option<(PathBuf, Option<String>)> {
+fn write_in(entry: Entry) -> Option<(PathBuf, Write)> {
     match entry {
-        Entry::Change(change) => Some((change.path, Some(change.after))),
-        Entry::FileChange(change)
-        | Entry::Undone {
+        Entry::Change(change) => Some((change.path, Write::Certain(Some(change.after)))),
+        Entry::Undone {
             reversal: Some(change),
             ..
-        } => Some((change.path, change.after.digest().cloned())),
+        } => Some((change.path, Write::Certain(change.after.digest().cloned()))),
+        Entry::FileChange(change) => Some((change.path, Write::Doubtful)),
         _ => None,
     }
 }

@@ -1,5 +1,6 @@
 //! Takes back the changes to many files, and keeps the log in step.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use anyhow::Result;
@@ -9,7 +10,7 @@ use super::restore::{NotRestored, Restoration};
 use super::standing::{self, FileSteps, Files, Standing};
 use crate::history::{Entry, Log, store};
 use crate::text;
-use crate::workspace::checkpoint::{Pack, Version};
+use crate::workspace::checkpoint::{Pack, Version, database_of};
 use crate::workspace::{Workspace, blocking};
 
 /// How many restored files are named, to the user and to the model.
@@ -134,12 +135,16 @@ impl Undoer<'_> {
         in_order.extend(others);
 
         let mut planned = Vec::new();
+        let mut left_alone = HashSet::new();
         for (logged_path, FileSteps { steps, lines }) in in_order {
             let path = folders.path_now(&logged_path);
             let name = text::code(&workspace.name_of(path.as_ref().unwrap_or(&logged_path)));
             // Several steps that cancel out, as for a scratch file, are not worth a line.
             let is_one_step = steps.len() == 1;
             let outcome = match path {
+                _ if database_of(&logged_path).is_some_and(|it| left_alone.contains(&it)) => {
+                    Err(NotRestored::ChangedSince)
+                }
                 Some(path) => Restoration::plan(workspace, path, steps, &mut pack).await,
                 None => Err(NotRestored::Elsewhere),
             };
@@ -156,7 +161,10 @@ impl Undoer<'_> {
                     };
                     self.log.record(entry)?;
                 }
-                Err(why) => self.leave_alone(&name, lines, &why, report)?,
+                Err(why) => {
+                    left_alone.insert(logged_path);
+                    self.leave_alone(&name, lines, &why, report)?;
+                }
             }
         }
         let pack = blocking::run(move || pack.sync().map(|()| pack)).await?;

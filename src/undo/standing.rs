@@ -41,6 +41,14 @@ impl FileSteps {
         steps.all(|step| matches!(step, Step::Whole(change) if change.is_ignored))
     }
 
+    /// Whether it is an ignored file that is still there. The user's other programs write to those,
+    /// so it is put back only when the user names it. A deletion or a move is no such doubt.
+    fn must_be_named(&self) -> bool {
+        let is_gone = |step: &Step| matches!(step, Step::Whole(it) if it.after == Version::Absent);
+        let was_moved_here = self.steps.len() == 1 && self.began_absent();
+        self.is_ignored() && !self.steps.first().is_some_and(is_gone) && !was_moved_here
+    }
+
     fn changes_a_file(&self) -> bool {
         let (Some(newest), Some(oldest)) = (self.steps.first(), self.steps.last()) else {
             return false;
@@ -80,7 +88,9 @@ impl Standing {
     /// Whether the search may end at the start of a turn.
     fn is_complete(&self, reach: Reach) -> bool {
         match reach {
-            Reach::LastTurn => !self.files.is_empty() || self.has_uncovered,
+            Reach::LastTurn => {
+                self.has_uncovered || !self.files.values().all(FileSteps::must_be_named)
+            }
             Reach::LastTurnOfFile => !self.files.is_empty(),
             Reach::Line(_) => false,
         }
@@ -144,6 +154,9 @@ pub fn changes(entries: &[Entry], reach: Reach, is_wanted: impl Fn(&Path) -> boo
             }
             _ => {}
         }
+    }
+    if reach != Reach::LastTurnOfFile {
+        standing.files.retain(|_, file| !file.must_be_named());
     }
     standing
 }

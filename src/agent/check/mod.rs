@@ -19,7 +19,6 @@ use crate::history::{CheckStatus, Entry};
 use crate::model::{Arguments, Call};
 use crate::tools::{self, RUN_SHELL};
 use crate::workspace::Ending;
-use crate::workspace::checkpoint::Version;
 use crate::{config, orient, text};
 
 /// The most bytes of a failure that the model gets. It waits for each token of them.
@@ -226,8 +225,7 @@ impl Turn<'_> {
             .iter()
             .enumerate()
             .skip(first_line);
-        let is_write =
-            |entry: &Entry| matches!(entry, Entry::FileChange(it) if it.after != Version::Absent);
+        let is_write = |entry: &Entry| matches!(entry, Entry::FileChange(it) if it.may_be_a_save());
         let changes: Vec<usize> = entries
             .filter(|(_, it)| is_write(it))
             .map(|(line, _)| line)

@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use crate::history::{OtherThreads, Writes, store};
+use crate::history::{OtherThreads, Write, Writes, store};
 use crate::text;
 use crate::tools::context::Context;
 use crate::tools::error::{Error, Result};
 use crate::workspace::blocking;
-use crate::workspace::checkpoint::{Difference, Version};
+use crate::workspace::checkpoint::{Difference, FileChange, Version};
 
 /// How many files a notice names.
 const MAX_NAMED: usize = 5;
@@ -45,7 +45,7 @@ impl Recording {
             let writes = blocking::run(move || self.other_threads.writes_since()).await;
             leave_out(&writes, &mut difference);
         }
-        tell_of_ignored_losses(&difference, context);
+        tell_of_ignored(&difference.changes, context)?;
 
         let Difference { changes, uncovered } = difference;
         // Nobody can tell beforehand what a command will change.
@@ -61,8 +61,8 @@ impl Recording {
             return Ok(());
         }
         let gap = format!(
-            "`/undo` cannot take back what a command did to {}. No copy is kept of what is secret \
-             or very large, or of what another thread changes at the same time.",
+            "`/undo` cannot take back what a command did to {}. That is so for a secret, a very \
+             large file, a database in use, and what another thread changes at the same time.",
             names(uncovered.iter(), context)
         );
         report_gap(gap, context)
@@ -73,10 +73,10 @@ impl Recording {
 fn leave_out(writes: &Writes, Difference { changes, uncovered }: &mut Difference) {
     let folders: HashSet<_> = writes.keys().flat_map(|path| path.ancestors()).collect();
     changes.retain(|change| {
-        let Some(digest) = writes.get(&change.path) else {
+        let Some(write) = writes.get(&change.path) else {
             return change.before != Version::Absent || !folders.contains(change.path.as_path());
         };
-        if digest.as_ref() != change.after.digest() {
+        if !matches!(write, Write::Certain(digest) if digest.as_ref() == change.after.digest()) {
             uncovered.push(change.path.clone());
         }
         false
@@ -84,24 +84,33 @@ fn leave_out(writes: &Writes, Difference { changes, uncovered }: &mut Difference
 }
 
 /// Neither git nor the turn's last card would show these.
-fn tell_of_ignored_losses(difference: &Difference, context: &Context<'_>) {
-    let ignored = difference.changes.iter().filter(|change| change.is_ignored);
-    let moved: HashSet<_> = difference
-        .changes
-        .iter()
-        .filter_map(|it| it.after.digest())
-        .collect();
-    let mut deleted = ignored
-        .filter(|change| change.after == Version::Absent)
-        .filter(|change| change.before.digest().is_some_and(|it| !moved.contains(it)))
-        .map(|change| &change.path)
-        .peekable();
-    if deleted.peek().is_some() {
+fn tell_of_ignored(changes: &[FileChange], context: &mut Context<'_>) -> Result<()> {
+    let elsewhere: HashSet<_> = changes.iter().filter_map(|it| it.after.digest()).collect();
+    let were_there: HashSet<_> = changes.iter().filter_map(|it| it.before.digest()).collect();
+    let (mut deleted, mut changed) = (Vec::new(), Vec::new());
+    for change in changes.iter().filter(|change| change.is_ignored) {
+        match (change.before.digest(), &change.after) {
+            (Some(old), Version::Absent) if !elsewhere.contains(old) => deleted.push(&change.path),
+            (Some(_), Version::Absent) => {}
+            (None, new) if new.digest().is_none_or(|it| were_there.contains(it)) => {}
+            _ => changed.push(&change.path),
+        }
+    }
+    if !deleted.is_empty() {
         context.card.warn_once(&format!(
             "A command deleted {}, which git ignores. `/undo` brings that back.",
-            names(deleted, context)
+            names(deleted.into_iter(), context)
         ));
     }
+    if changed.is_empty() {
+        return Ok(());
+    }
+    let gap = format!(
+        "{} changed during a command, and git ignores it. Another program may be using it, so only \
+         `/undo FILE` puts it back.",
+        names(changed.into_iter(), context)
+    );
+    report_gap(gap, context)
 }
 
 fn names<'a>(paths: impl Iterator<Item = &'a PathBuf>, context: &Context<'_>) -> String {

@@ -1,6 +1,6 @@
 //! A copy of the project as it was last seen.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,6 +10,7 @@ use anyhow::Result;
 
 use super::difference::{Delta, Difference, Known};
 use super::ignored;
+use super::outputs::Outputs;
 use super::pack::Pack;
 use super::scan::{Found, Listing, Role, Stamp, scan};
 use super::version::{MAX_FILE, Version, metadata_of};
@@ -39,8 +40,7 @@ pub struct Baseline {
     scanned_at: SystemTime,
     /// The files that git tracks although they are named as ignored, as of this state of its index.
     tracked: (Option<Stamp>, Vec<PathBuf>),
-    /// The ignored files and folders that this thread's commands have made.
-    made: HashSet<PathBuf>,
+    outputs: Outputs,
 }
 
 /// What one scan may still spend on copying.
@@ -63,12 +63,20 @@ impl Baseline {
             known: HashMap::new(),
             scanned_at: SystemTime::UNIX_EPOCH,
             tracked: (None, Vec::new()),
-            made: HashSet::new(),
+            outputs: Outputs::default(),
         })
     }
 
     fn longest_pack(&self) -> u64 {
         MAX_COPY.min(self.pack.room() / PARTS_OF_FREE_SPACE)
+    }
+
+    /// The same with an empty copy.
+    pub fn emptied(self) -> Result<Self> {
+        Ok(Self {
+            outputs: self.outputs,
+            ..Self::new(self.project, self.host)?
+        })
     }
 
     /// Whether the pack is filling up with versions that no file has any more.
@@ -81,8 +89,14 @@ impl Baseline {
     /// Takes in what has changed since the last scan, which was not a command's doing.
     pub fn refreshed(mut self) -> Result<Self> {
         self.follow_gits_index();
-        self.rescan(&mut drop)?;
-        Ok(self)
+        let mut outputs = std::mem::take(&mut self.outputs);
+        let is_first_scan = self.known.is_empty();
+        self.rescan(&mut |delta| {
+            if !is_first_scan {
+                outputs.note_other_writer(&delta.path);
+            }
+        })?;
+        Ok(Self { outputs, ..self })
     }
 
     fn follow_gits_index(&mut self) {
@@ -101,24 +115,22 @@ impl Baseline {
         let began = self.scanned_at;
         let mut deltas = Vec::new();
         self.rescan(&mut |delta| deltas.push(delta))?;
-        let made = deltas.iter().filter(|delta| delta.is_new_output(began));
-        self.made.extend(made.map(|delta| delta.path.clone()));
+        self.outputs.remove_from(&mut deltas, began);
         Difference::of(deltas, began, &self.pack, session_folder)
     }
 
-    /// What could not be brought back if a command changed it, the largest first. An ignored program
-    /// is taken for build output. Secrets are not listed, since a confined command cannot see them.
+    /// What could not be brought back if a command changed it, the largest first. Secrets are not
+    /// listed, since a confined command cannot see them.
     pub fn uncopied(&self) -> Vec<PathBuf> {
         let mut by_folder: BTreeMap<&Path, Vec<(u64, &Path)>> = BTreeMap::new();
         for (path, known) in &self.known {
             let size = match known.role {
                 Role::Crowd => u64::MAX,
                 _ if known.copy.is_some() || !known.stamp.is_file => continue,
-                Role::Ignored if known.stamp.is_program() => continue,
                 _ => known.stamp.size,
             };
             let path = Path::new(path);
-            if !is_secret(path) && !self.made.contains(path) {
+            if !is_secret(path) && !self.outputs.contains(path) {
                 let group = by_folder.entry(self.outermost_ignored(path)).or_default();
                 group.push((size, path));
             }

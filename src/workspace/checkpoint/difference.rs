@@ -14,6 +14,10 @@ use super::version::{FileChange, Version};
 /// disk's free space.
 const MAX_KEPT: u64 = 1 << 30;
 
+/// A database that every run of the tests changes gets only one of this many parts of that.
+const ROUTINE_PARTS: u64 = 8;
+const JOURNAL_ENDINGS: &[&str] = &["-wal", "-shm", "-journal"];
+
 /// What a command did.
 #[derive(Default)]
 pub struct Difference {
@@ -61,14 +65,8 @@ impl Known {
 }
 
 impl Delta {
-    fn is_ignored(&self) -> bool {
+    pub fn is_ignored(&self) -> bool {
         self.old.iter().chain(&self.new).all(Known::is_ignored)
-    }
-
-    /// Whether it is an ignored file that was made after this time. An undo leaves such a file.
-    pub fn is_new_output(&self, began: SystemTime) -> bool {
-        let is_new = |new: &Known| new.is_ignored() && new.stamp.was_born_since(began);
-        self.old.is_none() && self.new.as_ref().is_some_and(is_new)
     }
 }
 
@@ -80,10 +78,12 @@ impl Difference {
         copies: &Pack,
         session_folder: &Path,
     ) -> Result<Self> {
-        let olds = deltas.iter().filter_map(|delta| delta.old.as_ref());
-        let old_inodes: HashSet<u64> = olds.map(|old| old.stamp.inode).collect();
-        let was_moved = |new: &Known| old_inodes.contains(&new.stamp.inode);
-        deltas.retain(|it| !it.is_new_output(began) || it.new.as_ref().is_some_and(was_moved));
+        // A journal comes and goes with its database's use, and means nothing by itself.
+        let journals = deltas
+            .iter()
+            .filter_map(|delta| database_of(&delta.path).filter(|_| delta.is_ignored()));
+        let journalled: HashSet<PathBuf> = journals.filter(|it| it.exists()).collect();
+        deltas.retain(|delta| database_of(&delta.path).is_none_or(|it| !journalled.contains(&it)));
         let mut difference = Self::default();
         if deltas.is_empty() {
             return Ok(difference);
@@ -93,7 +93,11 @@ impl Difference {
         let limit = MAX_KEPT.min(kept.room() / 2);
         let changes: Vec<_> = deltas
             .iter()
-            .map(|delta| keep(delta, copies, &mut kept, limit))
+            .map(|delta| {
+                // Without its journal, the old state of a database that was in use is not whole.
+                let is_whole = !journalled.contains(&delta.path);
+                is_whole.then(|| keep(delta, copies, &mut kept, limit))?
+            })
             .collect();
         kept.sync()?;
 
@@ -123,6 +127,13 @@ impl Difference {
     }
 }
 
+/// The SQLite database of which this is a journal. Beside any other state of it, it corrupts that.
+pub fn database_of(path: &Path) -> Option<PathBuf> {
+    let path = path.to_str()?;
+    let mut endings = JOURNAL_ENDINGS.iter();
+    endings.find_map(|ending| Some(path.strip_suffix(ending)?.into()))
+}
+
 /// The change as the log holds it, or `None` if it could not be reversed.
 fn keep(delta: &Delta, copies: &Pack, kept: &mut Pack, limit: u64) -> Option<FileChange> {
     delta.path.to_str()?;
@@ -139,9 +150,12 @@ fn keep(delta: &Delta, copies: &Pack, kept: &mut Pack, limit: u64) -> Option<Fil
         is_ignored: delta.is_ignored(),
     };
     if change.before.digest().is_some() {
-        // A database that every run of the tests changes must not crowd out the project's files.
         let is_routine = change.is_ignored && delta.new.is_some();
-        let limit = if is_routine { limit / 2 } else { limit };
+        let limit = if is_routine {
+            limit / ROUTINE_PARTS
+        } else {
+            limit
+        };
         let copy = delta.old.as_ref()?.copy.filter(|_| kept.length < limit)?;
         change.kept = Some(kept.append(&copies.read(copy).ok()?).ok()?);
     }

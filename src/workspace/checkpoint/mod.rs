@@ -7,6 +7,7 @@
 mod baseline;
 mod difference;
 mod ignored;
+mod outputs;
 mod pack;
 mod scan;
 mod version;
@@ -17,7 +18,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Result, anyhow, ensure};
 
 use self::baseline::Baseline;
-pub use self::difference::Difference;
+pub use self::difference::{Difference, database_of};
 pub use self::pack::{Pack, Span};
 pub use self::version::{FileChange, Version};
 use super::blocking;
@@ -47,7 +48,7 @@ impl Checkpoints {
         blocking::run(move || {
             let mut slot = this.baseline.lock().unwrap_or_else(PoisonError::into_inner);
             let baseline = match slot.take() {
-                Some(Ok(baseline)) if baseline.is_mostly_stale() => this.new_baseline(),
+                Some(Ok(baseline)) if baseline.is_mostly_stale() => baseline.emptied(),
                 Some(earlier) => earlier,
                 None => this.new_baseline(),
             };

@@ -81,7 +81,7 @@ impl Stamp {
         self.changed + self.tick() >= time
     }
 
-    pub fn is_program(&self) -> bool {
+    pub fn is_executable(&self) -> bool {
         self.is_file && self.mode & unix::OWNER_EXECUTES != 0
     }
 

@@ -41,6 +41,13 @@ pub struct FileChange {
     pub is_ignored: bool,
 }
 
+impl FileChange {
+    /// Whether the user may have saved this file of the project while the command ran.
+    pub fn may_be_a_save(&self) -> bool {
+        self.after != Version::Absent && !self.is_ignored
+    }
+}
+
 /// What is at a path itself. Whatever lies behind a symlink is at another path.
 pub fn metadata_of(path: &Path) -> io::Result<Option<Metadata>> {
     let found = path.symlink_metadata().and_then(|metadata| {

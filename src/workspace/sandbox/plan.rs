@@ -171,11 +171,15 @@ impl<'a> Site<'a> {
             .writable
             .iter()
             .filter_map(|it| it.canonicalize().ok());
-        let named: Vec<PathBuf> = named.filter(|it| it.starts_with(self.project)).collect();
+        let mut named: Vec<PathBuf> = named.filter(|it| it.starts_with(self.project)).collect();
+        named.retain(|it| layout.access_to(it) == Access::Write);
         for path in paths {
             if !named.iter().any(|writable| path.starts_with(writable)) {
                 layout.narrow(path, Access::Read);
             }
+        }
+        for path in named {
+            layout.widen(path, Access::Write);
         }
     }
 

@@ -130,13 +130,65 @@ fn redo_spares_what_the_user_has_changed_since_the_undo() {
 fn ignored_data_is_undone_then_redone() {
     for command in [
         "git init -q; git clean -qfdx; rm -rf .git",
-        "echo other > ignored/data",
         "tar czf all.tgz ignored && rm -r ignored",
         "echo dist > .gitignore; sed -i.old s/p/q/ ignored/data",
         "mv ignored/data a",
         "mv ignored src",
     ] {
         assert_undone_then_redone(vec![shell(command)]);
+    }
+}
+
+#[test]
+fn an_ignored_file_that_is_still_there_is_put_back_only_by_name() {
+    for commands in [
+        &["echo new > ignored/data"][..],
+        &["rm ignored/data", "echo new > ignored/data"],
+    ] {
+        let (model, scratch) = project([shell("touch good")]);
+        let mut editor = Editor::bare(&scratch);
+        editor.turn("One");
+        model.add_replies(commands.iter().map(|line| shell(line)));
+        editor.turn("Two");
+        assert_contains(&editor.turn("/undo"), "only `/undo FILE` puts it back");
+        assert_eq!(scratch.read("ignored/data"), "new\n");
+        editor.turn("/undo ignored/data");
+        assert_eq!(scratch.read("ignored/data"), "precious\n");
+        assert!(scratch.exists("good"));
+    }
+}
+
+#[test]
+fn an_ignored_file_that_a_command_made_is_data_once_someone_else_has_written_it() {
+    for is_users in [false, true] {
+        let (model, scratch) = project([shell("echo made > ignored/new")]);
+        let mut editor = Editor::bare(&scratch);
+        editor.turn("One");
+        if is_users {
+            scratch.write("ignored/new", "mine");
+        }
+        model.add_replies([shell("rm ignored/new")]);
+        editor.turn("Two");
+        editor.turn("/undo");
+        assert_eq!(scratch.exists("ignored/new"), is_users);
+    }
+}
+
+#[test]
+fn a_journal_never_comes_back_beside_another_state_of_its_database() {
+    for (command, afterwards) in [
+        ("echo newer >> ignored/data; rm ignored/data-wal", "true"),
+        ("rm ignored/data*", "echo newer > ignored/data"),
+    ] {
+        let (_model, scratch) = project([shell(command)]);
+        scratch.write("ignored/data-wal", "pages");
+        let mut editor = Editor::bare(&scratch);
+        editor.turn("Go");
+        scratch.shell(afterwards);
+        editor.turn("/undo");
+        editor.turn("/undo ignored");
+        assert_contains(&scratch.read("ignored/data"), "newer");
+        assert!(!scratch.exists("ignored/data-wal"), "{command}");
     }
 }
 
