@@ -4,6 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from task_bench.confine import Scratch
 from task_bench.relay import MAX_REPLY_TOKENS
@@ -25,6 +26,8 @@ class Agent(ABC):
     program: str
     model: str
     context: int
+    may_decline: ClassVar[bool] = False
+    """Whether it may end without asking the model. For other agents that shows a broken set-up."""
 
     @abstractmethod
     def prepare(self, prompt: str, scratch: Scratch) -> Launch:
@@ -41,6 +44,9 @@ class DoSomething(Agent):
 
 
 class DoSomethingWithGoal(DoSomething):
+    # It tries nothing if the visible tests pass already.
+    may_decline = True
+
     def prepare(self, prompt: str, scratch: Scratch) -> Launch:
         launch = super().prepare(prompt, scratch)
         return Launch([self.program, "run", "--goal", *launch.command[2:]], launch.env)

@@ -51,7 +51,7 @@ def play(task: Task, agent: Agent, url: str, time_limit: float, logs: Path | Non
             except subprocess.TimeoutExpired:
                 finished = None
             seconds = time.monotonic() - started_at
-        if finished is not None and not relay.chat_requests:
+        if finished is not None and not relay.chat_requests and not agent.may_decline:
             raise CannotMeasure(f"{agent.program} never asked the model:\n{finished.stdout}{finished.stderr}")
 
         reply = "" if finished is None else agent.final_reply(finished.stdout, scratch)
