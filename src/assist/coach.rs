@@ -158,7 +158,7 @@ impl Observer for Coach {
             && self.step == Step::First
             && briefing.is_change_in_words(turn.answer(), turn.attempt.number)
         {
-            briefing.task = Task::Change;
+            (briefing.task, self.step) = (Task::Change, Step::Described);
             return Ok(Next::Tell(MAKE_IT.into()));
         }
         // A new test that fails may be just what the user wants to see.

@@ -22,6 +22,8 @@ pub enum Step {
     First,
     /// The last step was an edit that was made.
     AfterEdit,
+    /// The model has described a change in words, and has not made it.
+    Described,
     /// The last step went wrong in a way that the model can put right.
     Retry,
     /// The model has repeated itself, or the user has said no.
@@ -46,6 +48,13 @@ pub fn restrict(step: Step, briefing: &Briefing, turn: &Turn<'_>, restriction: &
         _ if turn.controls.mode.get() == Mode::Plan => form.commands = [LOOKING, &[Plan]].concat(),
         // The user's word in mid-turn may ask for anything.
         _ if !turn.conversation.steering.is_empty() => {}
+        (Step::Described, _) if listings.is_empty() => {
+            (form.commands, form.answer) = (vec![Edit, Create], Answer::None);
+        }
+        (Step::Described, _) => {
+            form.editable = listings.into_iter().map(|it| it.file).collect();
+            (form.commands, form.answer) = (vec![Edit], Answer::None);
+        }
         (Step::AfterEdit, _) => {
             form.commands = vec![Edit, Create, Read, Run];
             form.answer = Answer::OneWord;

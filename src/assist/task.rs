@@ -59,14 +59,18 @@ pub async fn of(turn: &mut Turn<'_>) -> TurnResult<Task> {
         .await?;
     let task = chosen.map_or(Task::Unknown, |index| CHOICES[index].1);
     // A mistake forces an edit that nobody wants, or forbids the one that is wanted. So the model is
-    // asked again in other words.
+    // asked again, in words that lean towards its first answer.
     let is_unsure = match task {
         _ if turn.goal.is_some() => false,
         Task::Change | Task::Remove if has_question_mark => true,
-        Task::Change | Task::Remove | Task::Question => {
+        Task::Change | Task::Remove => {
+            let question =
+                format!("{quoted}\nIs the goal to change the project, or to understand it?");
+            turn.choose(&question, &["change", "understand"]).await? == Some(1)
+        }
+        Task::Question => {
             let question = format!("{quoted}\nIs this a question to answer, or a change to make?");
-            let second = turn.choose(&question, &["question", "change"]).await?;
-            second.is_some_and(|index| (index == 0) != (task == Task::Question))
+            turn.choose(&question, &["question", "change"]).await? == Some(1)
         }
         _ => false,
     };

@@ -326,7 +326,7 @@ fn a_request_that_may_be_a_question_neither_forces_an_edit_nor_forbids_one() {
     let edit = "EDIT shop.py\n```python\ndef label(name):\n    return name.upper()\n```";
     for (opinions, prompt) in [
         (&["question", "change"][..], "`label` is to give capitals"),
-        (&["edit", "question"], "`label` in capitals, please"),
+        (&["edit", "understand"], "`label` in capitals, please"),
         (&["edit"], "`label` 可以用大写吗？"),
     ] {
         let (model, scratch) = shop(&[opinions, &[edit, "Done."]].concat());
@@ -346,12 +346,12 @@ fn only_new_code_in_the_answer_to_a_doubtful_request_leads_to_an_edit() {
     let edit = format!("EDIT shop.py\n{changed}");
     for (replies, prompt, is_edited) in [
         (
-            &["edit", "question", &changed, &edit, "Done."][..],
+            &["edit", "understand", &changed, &edit, "Done."][..],
             "Capitals for `label` in shop.py",
             true,
         ),
         (
-            &["edit", "question", &quoted],
+            &["edit", "understand", &quoted],
             "Sum up `label` in shop.py",
             false,
         ),
@@ -370,7 +370,7 @@ fn only_new_code_in_the_answer_to_a_doubtful_request_leads_to_an_edit() {
 
 #[test]
 fn a_doubtful_request_that_fits_a_failing_test_is_a_change() {
-    let (model, scratch) = shop(&["edit", "question", &add_up("sum(prices)")]);
+    let (model, scratch) = shop(&["edit", "understand", &add_up("sum(prices)")]);
     Editor::bare(&scratch).turn("`add_up` gives one too many");
     assert_contains(last_prompt(&model.last_request()), "assert 3 == 2");
     assert_contains(&scratch.read("shop.py"), "sum(prices)\n");
