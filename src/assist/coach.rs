@@ -185,7 +185,7 @@ impl Observer for Coach {
         if std::mem::replace(&mut self.has_repaired, true) {
             return Ok(give_up(turn));
         }
-        self.step = Step::Retry;
+        (self.failure, self.step) = (Some(run), Step::Retry);
         Ok(Next::Tell(format!("{}\n{REPAIR}", turn.tell_of_check())))
     }
 }

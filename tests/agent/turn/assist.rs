@@ -394,15 +394,28 @@ fn a_request_for_a_new_file_does_not_go_to_an_old_one() {
     assert_eq!(scratch.read("hi.sh"), "echo hi\n");
 }
 
+/// It fails in another way for each wrong rate.
+const RATE_CHECK: &str = "grep -qs 2 rate.py && exit
+printf '%s\\n' '___ test_rate ___' \"E   got $(cat rate.py)\" '1 failed in 0.1s'; exit 1";
+
 #[test]
 fn new_code_that_old_failures_depend_on_is_repaired_and_not_explained_away() {
     let create = |rate| format!("CREATE rate.py\n```python\nRATE = {rate}\n```");
     let repair = format!("It is wrong.\n{}", create(2));
     let (model, scratch) = shop(&["edit", "change", &create(1), "Done.", &repair, "Done."]);
-    let check = "grep -qs 2 rate.py && exit
-printf '%s\\n' '___ test_rate ___' \"E   got $(cat rate.py)\" '1 failed in 0.1s'; exit 1";
-    scratch.write_in_home("check", check);
+    scratch.write_in_home("check", RATE_CHECK);
     Editor::bare(&scratch).turn("Write rate.py");
     assert_lacks(grammar(&model.requests()[4]), "root ::= answer");
+    assert_eq!(scratch.read("rate.py"), "RATE = 2\n");
+}
+
+#[test]
+fn a_repair_that_changes_nothing_leads_to_a_fresh_attempt() {
+    let create = |rate| format!("CREATE rate.py\n```python\nRATE = {rate}\n```");
+    let (wrong, right) = (create(1), create(2));
+    let repair = format!("It is wrong.\n{wrong}");
+    let (_model, scratch) = shop(&["edit", "change", &wrong, "Done.", &repair, &right, "Done."]);
+    scratch.write_in_home("check", RATE_CHECK);
+    Editor::bare(&scratch).turn("Write rate.py");
     assert_eq!(scratch.read("rate.py"), "RATE = 2\n");
 }
