@@ -12,7 +12,6 @@ use std::time::Duration;
 use nix::sys::signal::{Signal, killpg};
 use nix::sys::termios::{FlushArg, tcflush};
 use nix::unistd::{Pid, Uid, getpgid};
-use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 use tokio::io::AsyncRead;
 pub use tokio::net::{UnixListener as Listener, UnixStream as Stream};
 use tokio::process::{Child, Command};
@@ -68,34 +67,9 @@ impl Group {
         Ok((group, pipe))
     }
 
-    /// The ids of the group's living processes, without its leader. This lists every process of
-    /// the machine, which takes a few milliseconds.
-    pub fn members(&self) -> Vec<u32> {
-        self.members_among(ProcessesToUpdate::All)
-    }
-
-    /// Whether this process lives and belongs to the group. It looks at no other process.
-    pub fn has_member(&self, pid: u32) -> bool {
-        let pids = [sysinfo::Pid::from_u32(pid)];
-        !self
-            .members_among(ProcessesToUpdate::Some(&pids))
-            .is_empty()
-    }
-
-    fn members_among(&self, processes: ProcessesToUpdate<'_>) -> Vec<u32> {
-        let mut system = System::new();
-        let only_states = ProcessRefreshKind::nothing().without_tasks();
-        system.refresh_processes_specifics(processes, true, only_states);
-        let mut members = Vec::new();
-        for (id, process) in system.processes() {
-            let pid = Pid::from_raw(id.as_u32() as i32);
-            let is_member = pid != self.id && getpgid(Some(pid)) == Ok(self.id);
-            if is_member && process.status() != ProcessStatus::Zombie {
-                members.push(id.as_u32());
-            }
-        }
-        members.sort();
-        members
+    /// The group's id, which is that of its leader.
+    pub fn id(&self) -> u32 {
+        self.id.as_raw() as u32
     }
 
     /// Sends SIGTERM to every process in the group.
@@ -121,6 +95,12 @@ impl Drop for Group {
     fn drop(&mut self) {
         self.kill();
     }
+}
+
+/// The id of the group that a process is in.
+pub fn group_of(pid: u32) -> Option<u32> {
+    let group = getpgid(Some(Pid::from_raw(pid as i32))).ok()?;
+    Some(group.as_raw() as u32)
 }
 
 /// Throws away what has been typed at a terminal and not yet read.
@@ -240,62 +220,119 @@ pub fn tells_listeners() -> bool {
 
 /// The folder in `/proc` of the process that listens on a TCP port.
 fn folder_of_listener(port: u16) -> Option<PathBuf> {
-    let socket = listening_sockets(port).into_iter().next()?;
-    let link_target = PathBuf::from(format!("socket:[{}]", socket.inode));
+    let socket = listeners_on(port).into_iter().next()?;
     let entries = fs::read_dir("/proc").ok()?.flatten();
     entries
         .map(|entry| entry.path())
-        .find(|process| has_open(process, &link_target))
+        .find(|process| open_sockets(process).contains(&socket.inode))
 }
 
-/// Whether the process with this folder in `/proc` has a descriptor that links to `target`.
-fn has_open(process: &Path, target: &Path) -> bool {
-    let Ok(descriptors) = fs::read_dir(process.join("fd")) else {
-        return false;
-    };
+/// The inodes of the sockets that the process with this folder in `/proc` has open.
+fn open_sockets(process: &Path) -> Vec<u64> {
+    let descriptors = fs::read_dir(process.join("fd")).into_iter().flatten();
     descriptors
         .flatten()
-        .filter_map(|descriptor| fs::read_link(descriptor.path()).ok())
-        .any(|link| link == target)
+        .filter_map(|descriptor| socket_behind(&descriptor.path()))
+        .collect()
+}
+
+/// The inode of the socket that a descriptor in `/proc` stands for.
+pub fn socket_behind(descriptor: &Path) -> Option<u64> {
+    let link = fs::read_link(descriptor).ok()?;
+    let inode = link.to_str()?.strip_prefix("socket:[")?.strip_suffix(']')?;
+    inode.parse().ok()
 }
 
 /// Whether a port is bound to every interface, where `/proc` tells.
 pub fn listens_everywhere(port: u16) -> bool {
-    listening_sockets(port)
+    listeners_on(port)
         .iter()
         .any(|socket| socket.on_every_interface)
 }
 
-/// A listening socket in the kernel's TCP tables. The `listeners` crate leaves out the sockets of
-/// other users, such as that of an Ollama which runs as a service.
-struct ListeningSocket {
-    port: u16,
+/// A socket in the kernel's TCP tables. The `listeners` crate leaves out the sockets of other users,
+/// such as that of an Ollama which runs as a service, and those in a sandbox's own network.
+pub struct TcpSocket {
+    /// The port of its own end.
+    pub port: u16,
+    /// The port that it is connected to. A socket that listens has none.
+    pub peer_port: Option<u16>,
+    /// It is 0 on a system without `/proc`.
+    pub inode: u64,
     on_every_interface: bool,
-    inode: String,
 }
 
-impl ListeningSocket {
-    /// Reads a line of `/proc/net/tcp`. It gives `None` unless the socket listens.
+impl TcpSocket {
+    /// Reads a line of `/proc/net/tcp`.
     fn parse(line: &str) -> Option<Self> {
         let fields: Vec<&str> = line.split_whitespace().collect();
-        let [_, local, _, TCP_LISTEN, _, _, _, _, _, inode, ..] = fields[..] else {
+        let [_, local, peer, state, _, _, _, _, _, inode, ..] = fields[..] else {
             return None;
         };
-        let (address, port) = local.split_once(':')?;
+        let port_in = |end: &str| u16::from_str_radix(end.split_once(':')?.1, 16).ok();
+        let (address, _) = local.split_once(':')?;
         Some(Self {
-            port: u16::from_str_radix(port, 16).ok()?,
+            port: port_in(local)?,
+            peer_port: port_in(peer).filter(|_| state != TCP_LISTEN),
+            inode: inode.parse().ok()?,
             on_every_interface: address.bytes().all(|digit| digit == b'0'),
-            inode: inode.to_owned(),
         })
+    }
+
+    /// Those in the network of the process with this folder in `/proc`.
+    fn all_beside(process: &Path) -> Vec<Self> {
+        let mut sockets = Vec::new();
+        for name in ["net/tcp", "net/tcp6"] {
+            let table = fs::read_to_string(process.join(name)).unwrap_or_default();
+            sockets.extend(table.lines().filter_map(Self::parse));
+        }
+        sockets
     }
 }
 
-fn listening_sockets(port: u16) -> Vec<ListeningSocket> {
-    let mut sockets = Vec::new();
-    for path in ["/proc/net/tcp", "/proc/net/tcp6"] {
-        let table = fs::read_to_string(path).unwrap_or_default();
-        sockets.extend(table.lines().filter_map(ListeningSocket::parse));
-    }
-    sockets.retain(|socket| socket.port == port);
+/// The sockets that listen on a TCP port, where `/proc` tells.
+pub fn listeners_on(port: u16) -> Vec<TcpSocket> {
+    let mut sockets = TcpSocket::all_beside(Path::new("/proc/self"));
+    sockets.retain(|socket| socket.port == port && socket.peer_port.is_none());
     sockets
+}
+
+/// The TCP sockets that these processes have open. They must share one network.
+pub fn sockets_of(pids: &[u32]) -> Vec<TcpSocket> {
+    if !tells_listeners() {
+        return sockets_by_lsof(pids);
+    }
+    let (mut inodes, mut holder) = (Vec::new(), None);
+    for process in pids.iter().map(|pid| PathBuf::from(format!("/proc/{pid}"))) {
+        let open = open_sockets(&process);
+        if !open.is_empty() {
+            inodes.extend(open);
+            holder = Some(process);
+        }
+    }
+    let mut sockets = holder.map_or(Vec::new(), |it| TcpSocket::all_beside(&it));
+    sockets.retain(|socket| inodes.contains(&socket.inode));
+    sockets
+}
+
+/// `lsof` names a socket `*:80` if it listens, and else `127.0.0.1:50000->127.0.0.1:80`.
+fn sockets_by_lsof(pids: &[u32]) -> Vec<TcpSocket> {
+    let pids: Vec<String> = pids.iter().map(u32::to_string).collect();
+    let listing = std::process::Command::new("/usr/sbin/lsof")
+        .args(["-nP", "-Fn", "-a", "-iTCP", "-p", &pids.join(",")])
+        .stdin(Stdio::null())
+        .output();
+    let listing = listing.map(|output| output.stdout).unwrap_or_default();
+    let port_in = |end: &str| end.rsplit_once(':')?.1.parse().ok();
+    let socket_in = |line: &str| {
+        let mut ends = line.strip_prefix('n')?.split("->");
+        Some(TcpSocket {
+            port: port_in(ends.next()?)?,
+            peer_port: ends.next().and_then(port_in),
+            inode: 0,
+            on_every_interface: line.starts_with("n*"),
+        })
+    };
+    let listing = String::from_utf8_lossy(&listing);
+    listing.lines().filter_map(socket_in).collect()
 }

@@ -14,6 +14,7 @@ mod permission;
 mod render;
 mod sessions;
 mod settings;
+mod terminal;
 mod transport;
 
 use std::path::PathBuf;

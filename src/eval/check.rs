@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use crate::config::SandboxSettings;
 use crate::host::unix;
 use crate::workspace::sandbox::Access;
-use crate::workspace::{Ending, ShellCommand, WaitFor, Workspace};
+use crate::workspace::{Ending, ShellCommand, TimeLimit, WaitFor, Workspace};
 
 pub const TIMEOUT: Duration = Duration::from_secs(120);
 /// At most this much of the output is kept.
@@ -63,7 +63,7 @@ impl TaskCheck<'_> {
             waits_for: WaitFor::End,
             command: &line,
             env: workspace.command_env(),
-            timeout: self.timeout,
+            time_limit: &TimeLimit::from_now(self.timeout),
             cancel,
             show: &|_| {},
         };

@@ -14,7 +14,7 @@ use crate::text;
 use crate::tools::{describe_job, output};
 use crate::workspace::process::jobs::{Adoption, Origin};
 use crate::workspace::{
-    CommandEvent, CommandResult, Ending, ShellCommand, WaitFor, blocking, kept_in_group,
+    CommandEvent, CommandResult, Ending, ShellCommand, TimeLimit, WaitFor, blocking, kept_in_group,
 };
 
 /// The user is watching, and can cancel.
@@ -96,7 +96,7 @@ impl Session {
         let job = ShellCommand {
             command: &kept_in_group(line),
             env: self.workspace.command_env(),
-            timeout: TIMEOUT,
+            time_limit: &TimeLimit::from_now(TIMEOUT),
             waits_for: WaitFor::End,
             cancel,
             show: &show,

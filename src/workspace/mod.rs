@@ -23,4 +23,5 @@ pub use self::process::command::{
     CommandEvent, CommandResult, Ending, Leftover, ShellCommand, WaitFor,
 };
 pub use self::process::local_shell::{MAX_OUTPUT, kept_in_group};
+pub use self::process::time_limit::TimeLimit;
 pub use self::project::Workspace;

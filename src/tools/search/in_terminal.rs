@@ -10,7 +10,7 @@ use crate::text;
 use crate::tools::context::Context;
 use crate::tools::error::{Error, Result};
 use crate::workspace::files::walk;
-use crate::workspace::{Ending, Place, ShellCommand, WaitFor, is_secret};
+use crate::workspace::{Ending, Place, ShellCommand, TimeLimit, WaitFor, is_secret};
 
 /// Runs git so that a repository's own settings do not get to run anything.
 const GIT: &str = "git -c core.fsmonitor=false -c core.quotePath=false --no-pager";
@@ -145,7 +145,7 @@ async fn output_lines(command: &str, context: &Context<'_>) -> Result<Vec<String
     let job = ShellCommand {
         command: &bounded,
         env: context.workspace.command_env(),
-        timeout: TIMEOUT,
+        time_limit: &TimeLimit::from_now(TIMEOUT),
         waits_for: WaitFor::End,
         cancel: context.cancel,
         show: &|_| {},

@@ -17,15 +17,6 @@ use crate::workspace::{Leftover, Place};
 /// How the words about a new job begin.
 const STILL_RUNNING: &str = "Still running in the background";
 
-/// The usual ways to start a development server.
-static SERVER_COMMAND: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?x)
-        \b(?:
-            (?:npm|pnpm|yarn|bun) (?:\ run)? \ (?:dev|start|serve)
-            | http\.server | runserver | flask\ run | uvicorn
-        )(?:\s|$)";
-    Regex::new(pattern).expect("the pattern is valid")
-});
 /// An `&` that ends a command, and is no part of `&&`, `2>&1`, `|&` or an address.
 static AMPERSAND: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[^&|>]&(?:[\s)]|$)").expect("the pattern is valid"));
@@ -41,9 +32,7 @@ static KILL: LazyLock<Regex> = LazyLock::new(|| {
 /// Whether a command line seems meant to leave something running.
 pub fn is_meant_to_linger(command: &str) -> bool {
     let waits_for_all = command.trim_end().ends_with("wait");
-    (AMPERSAND.is_match(command) && !waits_for_all)
-        || command.contains("setsid ")
-        || SERVER_COMMAND.is_match(command)
+    (AMPERSAND.is_match(command) && !waits_for_all) || command.contains("setsid ")
 }
 
 /// Keeps what a command has left running, and gives the words that tell the model so.
@@ -83,7 +72,9 @@ pub fn adopt(
 pub fn ensure_not_running(command: &str, context: &Context<'_>) -> Result<()> {
     let mut jobs = context.workspace.jobs.list().into_iter();
     let is_twin = |job: &BackgroundJob| job.state == JobState::Running && job.command == command;
-    match jobs.find(is_twin).filter(|_| is_meant_to_linger(command)) {
+    let is_server = |job: &BackgroundJob| !job.processes.activity().ports.is_empty();
+    let twin = jobs.find(is_twin);
+    match twin.filter(|job| is_meant_to_linger(command) || is_server(job)) {
         None => Ok(()),
         Some(job) => Err(Error::Failed(format!(
             "This is running already, so go on with the next step. To restart it, first run `kill {}`.",
@@ -152,12 +143,11 @@ mod tests {
     use super::is_meant_to_linger;
 
     #[test]
-    fn a_line_lingers_by_its_ampersand_or_its_server() {
+    fn a_line_lingers_by_its_ampersand() {
         for (command, expected) in [
             ("npm start &", true),
             ("nohup a >log 2>&1 & sleep 1", true),
             ("(a&)", true),
-            ("cd web && npm run dev", true),
             ("a & b & wait", false),
             ("a && b 2>&1 |& c &>log", false),
             ("curl 'http://a/?b=1&c=2'", false),

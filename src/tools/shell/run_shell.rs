@@ -98,10 +98,10 @@ impl Tool for RunShell {
         if arguments.background && context.editor_search {
             return Err(Error::Failed(NO_JOBS_IN_TERMINAL.into()));
         }
-        // A call that names a timeout, or runs tests, is meant to be waited for.
+        // A call that names a timeout is meant to be waited for.
         let waits_for = if arguments.background {
-            WaitFor::FirstOutput
-        } else if arguments.timeout.is_some() || command.contains("test") {
+            WaitFor::Start
+        } else if arguments.timeout.is_some() || context.editor_search {
             WaitFor::End
         } else {
             WaitFor::EndOrServer

@@ -14,7 +14,8 @@ use crate::tools::output::saving::Content;
 use crate::workspace::process::jobs::Origin;
 use crate::workspace::sandbox::Confined;
 use crate::workspace::{
-    CommandEvent, CommandResult, Ending, MAX_OUTPUT, ShellCommand, WaitFor, kept_in_group,
+    CommandEvent, CommandResult, Ending, MAX_OUTPUT, ShellCommand, TimeLimit, WaitFor,
+    kept_in_group,
 };
 
 /// A command that has been allowed.
@@ -92,18 +93,18 @@ impl Run<'_> {
 
     /// Runs the line, and shows on the card how it goes.
     async fn execute(self, line: &str, context: &mut Context<'_>) -> Result<CommandResult> {
-        let may_linger =
-            self.waits_for == WaitFor::FirstOutput || jobs::is_meant_to_linger(self.command);
+        // The end of a terminal's shell would be the end of all that it has started.
+        let may_linger = self.waits_for == WaitFor::Start || jobs::is_meant_to_linger(self.command);
         let mut env = context.workspace.command_env();
-        if may_linger {
-            // Python holds its output back when it prints to a pipe.
+        if self.waits_for != WaitFor::End {
+            // Python holds its output back when it prints to a pipe, and this may be a server.
             env.push(("PYTHONUNBUFFERED".into(), "1".into()));
         }
         let card = Mutex::new(&mut context.card);
         let job = ShellCommand {
             command: line,
             env,
-            timeout: self.timeout,
+            time_limit: &TimeLimit::from_now(self.timeout),
             waits_for: self.waits_for,
             cancel: context.cancel,
             show: &|event| show_event(event, &mut card.lock().unwrap()),

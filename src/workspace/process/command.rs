@@ -1,7 +1,6 @@
 //! A shell command to run and what became of it, wherever it runs.
 
 use std::io::{Seek, Write};
-use std::time::Duration;
 
 use anyhow::Result;
 use tempfile::SpooledTempFile;
@@ -9,24 +8,26 @@ use tokio_util::sync::CancellationToken;
 
 pub use super::running::Ending;
 use super::running::{Pipe, Running};
+use super::time_limit::TimeLimit;
 
 pub struct ShellCommand<'a> {
     pub command: &'a str,
     /// The variables to set on top of the inherited ones, from `Workspace::command_env`.
     pub env: Vec<(String, String)>,
-    pub timeout: Duration,
+    pub time_limit: &'a TimeLimit,
     pub waits_for: WaitFor,
     pub cancel: &'a CancellationToken,
     pub show: &'a (dyn Fn(CommandEvent) + Sync),
 }
 
-/// When a command's result is given. An editor's terminal always waits for the end.
+/// When a command's result is given.
 #[derive(Clone, Copy, PartialEq)]
 pub enum WaitFor {
     End,
-    /// A command that says where it serves, and then goes quiet, is left running.
+    /// A command that listens on a port and waits is left running.
     EndOrServer,
-    FirstOutput,
+    /// The command is left running once it has got under way.
+    Start,
 }
 
 /// What can be shown of a command while it runs.

@@ -4,16 +4,16 @@
 use std::io::Seek;
 use std::path::Path;
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use tokio::io::AsyncReadExt;
-use tokio::time::sleep_until;
 
 use super::capture::Capture;
 use super::child::child_command;
 use super::command::{CommandEvent, CommandResult, Ending, Leftover, ShellCommand};
 use super::patience::Patience;
+use super::processes::Looks;
 use super::running::{Pipe, Running};
 use crate::host::Host;
 use crate::host::unix::shell;
@@ -98,29 +98,32 @@ impl Follower<'_> {
     /// Collects output until the command has ended, has started as a job, or has reached a limit.
     async fn follow(&mut self) -> Result<Ending> {
         let mut chunk = vec![0; CHUNK_SIZE];
-        let mut patience = Patience::new(self.job.waits_for, self.job.timeout);
+        let mut patience = Patience::new(self.job.waits_for, Instant::now());
+        let mut looks = Looks::at(self.running.processes.clone());
         while self.capture.is_open || self.exit.is_none() {
             tokio::select! {
                 () = self.job.cancel.cancelled() => return Ok(Ending::Cancelled),
-                () = sleep_until(patience.deadline) => break,
+                () = self.job.time_limit.passed() => {
+                    return Ok(self.exit.take().unwrap_or(Ending::TimedOut));
+                }
+                activity = looks.next(), if patience.may_become_a_job() => {
+                    if patience.has_started(&activity, Instant::now()) {
+                        break;
+                    }
+                }
                 ending = self.running.shell_exit(), if self.exit.is_none() => {
                     self.exit = Some(ending?);
-                    patience.note_shell_exit(self.capture.size > 0);
+                    patience.note_shell_exit(Instant::now());
                 }
                 count = self.pipe.read(&mut chunk), if self.capture.is_open => {
-                    let bytes = &chunk[..count?];
-                    self.capture.add(bytes)?;
+                    self.capture.add(&chunk[..count?])?;
                     if self.capture.size > MAX_OUTPUT {
                         return Ok(Ending::Flooded);
                     }
-                    patience.note_output(bytes);
+                    patience.note_output(Instant::now());
                 }
             }
         }
-        Ok(match self.exit.take() {
-            Some(ending) => ending,
-            None if patience.takes_it_for_a_job() => Ending::StillRunning,
-            None => Ending::TimedOut,
-        })
+        Ok(self.exit.take().unwrap_or(Ending::StillRunning))
     }
 }

@@ -7,4 +7,6 @@ pub mod command;
 pub mod jobs;
 pub mod local_shell;
 pub mod patience;
+pub mod processes;
 pub mod running;
+pub mod time_limit;

@@ -1,114 +1,137 @@
-//! How long a local command is waited for: until its timeout, or until it has started as a job.
+//! Decides when a command that has not ended has started as a job. Pure.
+//!
+//! A server is known by what it does, whatever it prints: it listens on a port, and waits.
 
-use std::sync::LazyLock;
-use std::time::Duration;
-
-use regex::bytes::Regex;
-use tokio::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::command::WaitFor;
+use super::processes::Activity;
 
 /// How long a job that prints nothing is given to start.
 const SILENT_START: Duration = Duration::from_secs(2);
-/// A job that has printed something has started once it is quiet for this long.
+/// A job that has printed something has started once it is quiet and idle for this long.
 const QUIET_TIME: Duration = Duration::from_millis(700);
-/// How long a job that keeps printing is given to start.
+/// How long a job that keeps printing or working is given to start.
 const LONGEST_START: Duration = Duration::from_secs(10);
-
-/// A command that has said where it serves is taken for a server once it is quiet for this long.
-const QUIET_TIME_OF_SERVER: Duration = Duration::from_secs(4);
-
-/// Words such as "Listening on port 3000" or "Local: http://localhost:5173/".
-static SERVER_ANNOUNCEMENT: LazyLock<Regex> = LazyLock::new(|| {
-    let words = r"serving|listening|running (?:on|at)|server|local|ready|available";
-    let place = r"port \d|(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]| ):\d{2}";
-    Regex::new(&format!(r"(?i-u)\b(?:{words})\b.{{0,80}}(?:{place})"))
-        .expect("the pattern is valid")
-});
+/// A command that listens is taken for a server once it is quiet and idle for this long.
+const QUIET_SERVER: Duration = Duration::from_secs(3);
+/// The same if it keeps printing.
+const TALKATIVE_SERVER: Duration = Duration::from_secs(10);
+/// Processes are idle if they use less than one of this many parts of a core.
+const IDLE_PARTS: u32 = 8;
 
 pub struct Patience {
-    /// When the wait ends, unless more is heard before.
-    pub deadline: Instant,
-    timeout_at: Instant,
-    awaited: Awaited,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Awaited {
-    End,
-    /// The end, or words that show the command to be a server.
-    EndOrAnnouncement,
-    /// A pause in the output of what seems to be a server.
-    QuietOfServer,
-    /// The first output of what has been starting since this time, and goes on running.
-    FirstOutput(Instant),
+    waits_for: WaitFor,
+    /// When the command began, or its shell ended.
+    began: Instant,
+    printed_at: Option<Instant>,
+    /// Since when it has listened, idly and to nobody of its own.
+    serving_since: Option<Instant>,
+    /// The time of the last look, and the work that had been done by then.
+    last_look: (Instant, Duration),
 }
 
 impl Patience {
-    pub fn new(waits_for: WaitFor, timeout: Duration) -> Self {
-        let now = Instant::now();
-        let timeout_at = now + timeout;
-        let (awaited, deadline) = match waits_for {
-            WaitFor::End => (Awaited::End, timeout_at),
-            WaitFor::EndOrServer => (Awaited::EndOrAnnouncement, timeout_at),
-            WaitFor::FirstOutput => (Awaited::FirstOutput(now), now + SILENT_START),
-        };
+    pub fn new(waits_for: WaitFor, now: Instant) -> Self {
         Self {
-            deadline,
-            timeout_at,
-            awaited,
+            waits_for,
+            began: now,
+            printed_at: None,
+            serving_since: None,
+            last_look: (now, Duration::ZERO),
         }
     }
 
-    /// Whatever still holds the pipe after the shell has gone is a job that is starting.
-    pub fn note_shell_exit(&mut self, has_printed: bool) {
-        let now = Instant::now();
-        self.awaited = Awaited::FirstOutput(now);
-        self.deadline = now
-            + if has_printed {
-                QUIET_TIME
-            } else {
-                SILENT_START
-            };
+    pub fn may_become_a_job(&self) -> bool {
+        self.waits_for != WaitFor::End
     }
 
-    pub fn note_output(&mut self, bytes: &[u8]) {
-        if self.awaited == Awaited::EndOrAnnouncement && SERVER_ANNOUNCEMENT.is_match(bytes) {
-            self.awaited = Awaited::QuietOfServer;
+    /// Whatever still runs after the shell has gone is a job that is starting.
+    pub fn note_shell_exit(&mut self, now: Instant) {
+        self.waits_for = WaitFor::Start;
+        self.began = now;
+    }
+
+    pub fn note_output(&mut self, now: Instant) {
+        self.printed_at = Some(now);
+    }
+
+    /// Takes in one look at the processes.
+    pub fn has_started(&mut self, activity: &Activity, now: Instant) -> bool {
+        let (looked_at, work) = std::mem::replace(&mut self.last_look, (now, activity.work));
+        let is_idle = activity.work.abs_diff(work) < (now - looked_at) / IDLE_PARTS;
+        let listens = !activity.ports.is_empty();
+        let is_serving = listens && is_idle && !activity.talks_to_itself;
+        self.serving_since = is_serving.then(|| self.serving_since.unwrap_or(looked_at));
+
+        let quiet = now - self.printed_at.unwrap_or(self.began).max(self.began);
+        match self.waits_for {
+            WaitFor::End => false,
+            WaitFor::EndOrServer => self.serving_since.is_some_and(|since| {
+                let serving = now - since;
+                serving.min(quiet) >= QUIET_SERVER || serving >= TALKATIVE_SERVER
+            }),
+            WaitFor::Start => {
+                let enough = self.printed_at.map_or(SILENT_START, |_| QUIET_TIME);
+                is_serving || (is_idle && quiet >= enough) || now - self.began >= LONGEST_START
+            }
         }
-        let now = Instant::now();
-        self.deadline = match self.awaited {
-            Awaited::End | Awaited::EndOrAnnouncement => self.timeout_at,
-            Awaited::QuietOfServer => self.timeout_at.min(now + QUIET_TIME_OF_SERVER),
-            Awaited::FirstOutput(since) => (since + LONGEST_START).min(now + QUIET_TIME),
-        };
-    }
-
-    /// Whether reaching the deadline means that the command has started, and not that it is late.
-    pub fn takes_it_for_a_job(&self) -> bool {
-        matches!(self.awaited, Awaited::FirstOutput(_)) || self.deadline < self.timeout_at
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::SERVER_ANNOUNCEMENT;
+    use super::*;
+
+    /// The second at which a command that acts in this way is taken for a job, within a minute.
+    fn started_at(waits_for: WaitFor, prints: bool, act: impl Fn(u64) -> Activity) -> Option<u64> {
+        let began = Instant::now();
+        let mut patience = Patience::new(waits_for, began);
+        (1..60).find(|&second| {
+            let now = began + Duration::from_secs(second);
+            if prints {
+                patience.note_output(now);
+            }
+            patience.has_started(&act(second), now)
+        })
+    }
+
+    fn listening() -> Activity {
+        Activity {
+            ports: [8080].into(),
+            ..Activity::default()
+        }
+    }
 
     #[test]
-    fn a_server_is_known_by_saying_where_it_serves() {
-        for (line, expected) in [
-            ("Serving HTTP on 0.0.0.0 port 8000", true),
-            ("  ➜  Local:   http://localhost:5173/", true),
-            (" * Running on http://127.0.0.1:5000", true),
-            ("listening on :8080", true),
-            ("Compiling server v1.0.0", false),
-            ("Downloading https://example.test:8443/a", false),
-        ] {
-            assert_eq!(
-                SERVER_ANNOUNCEMENT.is_match(line.as_bytes()),
-                expected,
-                "{line}"
-            );
+    fn a_command_that_listens_and_waits_is_a_server() {
+        let for_server = |prints| started_at(WaitFor::EndOrServer, prints, |_| listening());
+        assert_eq!([for_server(false), for_server(true)], [Some(3), Some(10)]);
+    }
+
+    #[test]
+    fn a_command_that_works_or_does_not_listen_is_waited_for() {
+        let working = |second| Activity {
+            work: Duration::from_secs(second),
+            ..listening()
+        };
+        let testing = |_| Activity {
+            talks_to_itself: true,
+            ..listening()
+        };
+        let acts: [&dyn Fn(u64) -> Activity; 3] = [&working, &testing, &|_| Activity::default()];
+        for act in acts {
+            assert_eq!(started_at(WaitFor::EndOrServer, false, act), None);
         }
+    }
+
+    #[test]
+    fn a_job_is_given_the_time_to_work_until_it_listens() {
+        let act = |second: u64| Activity {
+            work: Duration::from_secs(second.min(5)),
+            ports: (second >= 5).then_some(80).into_iter().collect(),
+            talks_to_itself: false,
+        };
+        assert_eq!(started_at(WaitFor::Start, false, act), Some(6));
     }
 }

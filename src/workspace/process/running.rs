@@ -9,6 +9,9 @@ use do_something_launcher::unix::{self, Group};
 use tokio::io::AsyncRead;
 use tokio::process::Command;
 use tokio::time::{Instant, sleep};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::processes::Processes;
 
 /// How long processes get to clean up after SIGTERM, as git does when it removes its lock.
 const GRACE: Duration = Duration::from_secs(2);
@@ -31,32 +34,59 @@ pub enum Ending {
 
 /// Dropping this kills them all.
 pub struct Running {
-    group: Group,
+    owner: Owner,
+    pub processes: Processes,
     /// The process that was last found running. Checking it spares a search of the whole machine.
     last_found: Mutex<Option<u32>>,
+}
+
+enum Owner {
+    Agent(Box<Group>),
+    /// The editor is told to end its terminal when this is dropped.
+    Editor(DropGuard),
 }
 
 impl Running {
     pub fn start(command: Command) -> io::Result<(Self, Pipe)> {
         let (group, pipe) = Group::spawn_piped(command)?;
-        let last_found = Mutex::default();
-        Ok((Self { group, last_found }, Box::new(pipe)))
+        let running = Self {
+            processes: Processes::Group(group.id()),
+            owner: Owner::Agent(Box::new(group)),
+            last_found: Mutex::default(),
+        };
+        Ok((running, Box::new(pipe)))
     }
 
+    /// `end` is cancelled when the terminal is to be ended.
+    pub fn in_terminal(processes: Processes, end: CancellationToken) -> Self {
+        Self {
+            owner: Owner::Editor(end.drop_guard()),
+            processes,
+            last_found: Mutex::default(),
+        }
+    }
+
+    /// Waits for the shell, if that is our own child.
     pub async fn shell_exit(&mut self) -> io::Result<Ending> {
-        Ok(ending_of(self.group.child.wait().await?))
+        match &mut self.owner {
+            Owner::Agent(group) => Ok(ending_of(group.child.wait().await?)),
+            Owner::Editor(_) => std::future::pending().await,
+        }
     }
 
-    /// How the shell ended, if it has.
+    /// How the shell ended, if it has and was our own child.
     pub fn shell_ending(&mut self) -> Option<Ending> {
-        self.group.child.try_wait().ok()?.map(ending_of)
+        match &mut self.owner {
+            Owner::Agent(group) => group.child.try_wait().ok()?.map(ending_of),
+            Owner::Editor(_) => None,
+        }
     }
 
     /// The id of a process that still runs.
     pub fn pid(&self) -> Option<u32> {
         let mut found = self.last_found.lock().unwrap();
-        if !found.is_some_and(|pid| self.group.has_member(pid)) {
-            *found = self.group.members().first().copied();
+        if !found.is_some_and(|pid| self.processes.contains(pid)) {
+            *found = self.processes.first();
         }
         *found
     }
@@ -78,7 +108,10 @@ impl Running {
 
     /// Asks the processes to end, and kills those that do not.
     pub async fn stop(self) {
-        self.group.terminate();
+        match &self.owner {
+            Owner::Agent(group) => group.terminate(),
+            Owner::Editor(end) => end.token().cancel(),
+        }
         self.ends_within(GRACE).await;
     }
 }

@@ -125,23 +125,46 @@ fn a_job_that_fails_at_once_is_an_ordinary_failure() {
     assert_eq!(started.result, "port in use\nExit 1.");
 }
 
-const ANNOUNCING_SERVER: &str = "echo $$ > pid; echo Listening on port 8000; sleep 600";
+/// It says nothing of where it serves, and prints a line for each connection.
+const SILENT_SERVER: &str = "echo $$ > pid; exec python3 -c \"import socket
+server = socket.create_server(('127.0.0.1', 0))
+open('port', 'w').write(str(server.getsockname()[1]))
+while server.accept(): print('visited')\"";
 
 #[test]
-fn a_server_that_was_started_in_the_foreground_becomes_a_job() {
-    let (model, scratch) = scripted([shell(ANNOUNCING_SERVER)]);
-    let mut editor = Editor::bare(&scratch);
-    editor.turn("Go");
-    assert_contains_all(&model.tool_results()[0], &["port 8000", "Still running"]);
-    assert!(is_alive(scratch.wait_for_pid_in("pid")));
+fn a_command_that_listens_becomes_a_job_wherever_it_runs() {
+    for open in [Editor::bare, Editor::new] {
+        let (model, scratch) = scripted([shell(SILENT_SERVER)]);
+        let mut editor = open(&scratch);
+        editor.turn("Go");
+        assert_contains(&model.tool_results()[0], "Still running");
+        let process = scratch.wait_for_pid_in("pid");
+        assert!(is_alive(process));
+        editor.turn("/jobs stop all");
+        wait_until_gone(process);
+    }
+}
+
+#[test]
+fn a_job_in_the_editors_terminal_has_a_log() {
+    let mut started = Started::by(shell(SILENT_SERVER));
+    let port: u16 = started.scratch.read("port").parse().unwrap();
+    std::net::TcpStream::connect(("127.0.0.1", port)).unwrap();
+    let log = started.scratch.project.join(started.log());
+    let has_visit = |_: &Editor| std::fs::read_to_string(&log).unwrap().contains("visited");
+    started.editor.wait_until(has_visit);
+}
+
+#[test]
+fn a_command_that_only_speaks_of_a_server_is_waited_for() {
+    let (model, scratch) = scripted([shell("echo Listening on port 8000; sleep 5; echo done")]);
+    Editor::bare(&scratch).turn("Go");
+    assert_eq!(model.tool_results(), ["Listening on port 8000\ndone"]);
 }
 
 #[test]
 fn a_call_that_names_a_timeout_is_waited_for() {
-    let reply = call(
-        "run_shell",
-        json!({"command": ANNOUNCING_SERVER, "timeout": 5}),
-    );
+    let reply = call("run_shell", json!({"command": SILENT_SERVER, "timeout": 5}));
     let (model, scratch) = scripted([reply]);
     Editor::bare(&scratch).turn("Go");
     assert_contains(&model.tool_results()[0], "Timed out");

@@ -43,6 +43,10 @@ impl Terminals {
         for arg in params["args"].as_array().unwrap() {
             command.arg(arg.as_str().unwrap());
         }
+        for variable in params["env"].as_array().into_iter().flatten() {
+            let text = |field: &str| variable[field].as_str().unwrap();
+            command.env(text("name"), text("value"));
+        }
         command.current_dir(params["cwd"].as_str().unwrap());
         command.stdin(Stdio::null());
         command.stderr(output.try_clone()?);

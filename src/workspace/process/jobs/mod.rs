@@ -12,6 +12,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 pub use self::log::JobLog;
 use super::command::{Ending, Leftover};
+use super::processes::Processes;
 use super::running::Running;
 use crate::host::Secrets;
 
@@ -27,6 +28,7 @@ pub struct BackgroundJob {
     pub pid: u32,
     pub command: String,
     pub log: Arc<JobLog>,
+    pub processes: Processes,
     pub origin: Origin,
     pub state: JobState,
 }
@@ -105,6 +107,7 @@ impl BackgroundJobs {
             pid,
             command: adoption.command.to_owned(),
             log,
+            processes: running.processes.clone(),
             origin: adoption.origin,
             state: JobState::Running,
         };
