@@ -134,11 +134,13 @@ fn the_turn_knows_no_wire_format() {
 
 #[test]
 fn only_one_module_knows_unix() {
-    // The last two are compiled only for Linux.
-    let allowed = ["host/unix.rs", "host/allocator.rs", "sandbox/seccomp.rs"];
-    let system_api = Regex::new(r#"\b(std::os|nix|libc|xattr)::|"/bin/(ba)?sh"#).unwrap();
+    // All but the first are compiled only for Linux.
+    let allowed = ["host/unix.rs", "host/allocator.rs", "sandbox/linux"];
+    let system_api = Regex::new(r#"\b(std::os|nix|libc|rustix|xattr)::|"/bin/(ba)?sh"#).unwrap();
     for file in source_files() {
-        let is_allowed = allowed.iter().any(|name| file.path.ends_with(name));
+        let is_allowed = allowed
+            .iter()
+            .any(|name| file.path.ancestors().any(|it| it.ends_with(name)));
         assert!(
             is_allowed || !system_api.is_match(&file.code),
             "{:?}",

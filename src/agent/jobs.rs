@@ -1,6 +1,6 @@
 //! Keeps an eye on the background jobs around each call.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -11,8 +11,10 @@ use super::conversation::Conversation;
 use super::halt::TurnResult;
 use super::observer::Observer;
 use super::turn::Turn;
-use crate::event::{Answer, Card, Event, Frontend, Kind, Question, Status};
-use crate::workspace::{Workspace, sandbox};
+use crate::event::{Frontend, Kind, Status};
+use crate::tools::protected_files::Review;
+use crate::workspace::Workspace;
+use crate::workspace::sandbox::Newcomers;
 use crate::{text, tools};
 
 pub struct JobWatch;
@@ -36,7 +38,6 @@ impl Observer for JobWatch {
 }
 
 /// Looks for new files that run by themselves, since a confined job may have planted them.
-/// The user may as well have made them, and so is asked. With no answer they are disarmed.
 /// `written` is a file that the model has just written with permission.
 pub async fn review_new_files(
     workspace: &Workspace,
@@ -45,66 +46,38 @@ pub async fn review_new_files(
 ) {
     let mut new = newcomers(workspace).await;
     let written = written.map(|path| workspace.place(path).real);
-    new.retain(|path| {
-        !written
-            .as_ref()
-            .is_some_and(|written| written.starts_with(path))
-    });
-    if new.is_empty() {
-        return;
+    for paths in [&mut new.planted, &mut new.others] {
+        paths.retain(|path| written.as_ref().is_none_or(|it| !it.starts_with(path)));
     }
-    let mut card = Card {
-        id: text::new_id(),
-        title: format!("{} Is it yours?", describe_new(&new, workspace)),
-        ..Card::default()
+    let review = Review {
+        workspace,
+        frontend: controls.frontend,
+        cancel: &controls.cancel,
     };
-    let asking = controls.frontend.ask(Question {
-        card: card.clone(),
-        once: "Keep it".into(),
-        always: None,
-        auto: None,
-        no: "Rename it".into(),
-        consent: false,
-    });
-    let is_kept = controls.cancel.run_until_cancelled(asking).await == Some(Answer::Once);
-    card.status = if is_kept {
-        Status::Done
-    } else {
-        Status::Failed
-    };
-    controls.frontend.emit(Event::Card(card));
-    if !is_kept && let Some(remark) = tools::describe_held(sandbox::hold(&new), workspace) {
-        controls.frontend.notice(&remark);
-    }
+    review.after_command(new, false).await;
 }
 
 /// Like [`review_new_files`], when the thread ends and nobody can be asked.
 pub async fn warn_of_new_files(workspace: &Workspace, frontend: &dyn Frontend) {
-    let new = newcomers(workspace).await;
-    if !new.is_empty() {
+    let planted = newcomers(workspace).await.planted;
+    let names: Vec<String> = planted
+        .iter()
+        .map(|it| text::code(&workspace.name_of(it)))
+        .collect();
+    if !names.is_empty() {
         frontend.notice(&format!(
-            "{} Check that it is yours.",
-            describe_new(&new, workspace)
+            "{} appeared while a job ran in the sandbox. Other programs execute it automatically. \
+             Check that it is yours.",
+            names.join(", ")
         ));
     }
 }
 
-async fn newcomers(workspace: &Workspace) -> Vec<PathBuf> {
+async fn newcomers(workspace: &Workspace) -> Newcomers {
     workspace
         .sandbox
         .newcomers(workspace.jobs.has_any_in_sandbox())
         .await
-}
-
-fn describe_new(paths: &[PathBuf], workspace: &Workspace) -> String {
-    let names: Vec<String> = paths
-        .iter()
-        .map(|path| text::code(&workspace.name_of(path)))
-        .collect();
-    format!(
-        "{} appeared while a job ran in the sandbox. Other programs execute it automatically.",
-        names.join(", ")
-    )
 }
 
 /// Tells the user and the model of each job that has ended by itself.

@@ -22,6 +22,7 @@ mod observer;
 mod outcome;
 pub mod project_text;
 mod request;
+mod sandbox_notice;
 mod steering;
 mod steps;
 mod turn;

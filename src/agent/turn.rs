@@ -12,6 +12,7 @@ use super::input::Input;
 use super::jobs::JobWatch;
 use super::observer::Observers;
 use super::outcome::Outcome;
+use super::sandbox_notice::SandboxNotice;
 use super::warm_up::{BackgroundWarmUp, warm_prefix_now};
 use super::{attempts, goal};
 use crate::event::Event;
@@ -86,7 +87,7 @@ impl<'a> Turn<'a> {
 
     /// The outcome holds however the turn has ended.
     pub async fn run(mut self, input: Input, choose: ChooseObservers) -> (TurnResult, Outcome) {
-        let mut observers: Observers = vec![Box::new(JobWatch)];
+        let mut observers: Observers = vec![Box::new(JobWatch), Box::new(SandboxNotice)];
         let ending = self.work(input, &mut observers, choose).await;
         for observer in &mut observers {
             observer.after_turn(&mut self).await;

@@ -101,4 +101,6 @@ pub enum Subcommand {
     Supervise,
     #[command(name = sandbox::CONFINE, hide = true)]
     Confine { layout: PathBuf, line: String },
+    #[command(name = sandbox::LEND_SOCKET, hide = true)]
+    LendSocket { order: String },
 }

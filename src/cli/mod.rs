@@ -96,8 +96,10 @@ async fn dispatch(
         Some(Subcommand::Completions { shell }) => print_completions(shell),
         Some(Subcommand::Supervise) => supervisor::run_detached().await?,
         Some(Subcommand::Confine { layout, line }) => {
-            sandbox::enter(&layout, &line, &app.host.env)?;
+            let code = sandbox::enter(&layout, &line, &app.host.env)?;
+            return Ok(ExitCode::from(code as u8));
         }
+        Some(Subcommand::LendSocket { order }) => sandbox::lend_socket(&order)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -10,7 +10,7 @@ use do_something_launcher::engine::{self, Engine};
 use super::terminal::{Consent, Terminal};
 use super::{output, project};
 use crate::app::App;
-use crate::config::{Mode, Profile, ServerChoice, Source, default_mode, users_file};
+use crate::config::{Mode, PACKAGES, Profile, ServerChoice, Source, from_setup, users_file};
 use crate::event::Wait;
 use crate::host::{Host, Paths};
 use crate::setup::consent::Proposal;
@@ -152,10 +152,20 @@ async fn offer_auto_mode(
         details,
         accept_label: "Use auto",
     };
+    if !proposal.ask(terminal).await {
+        return Ok(());
+    }
+    let paths = &app.host.paths;
+    from_setup::default_mode(paths).write(&Mode::Auto).await?;
+    let proposal = Proposal {
+        title: "Let commands in the sandbox install packages without asking?".into(),
+        details: "They may then reach the usual registries, such as npm's, PyPI and crates.io. \
+                  Any other host is still a question."
+            .into(),
+        accept_label: "Allow the registries",
+    };
     if proposal.ask(terminal).await {
-        default_mode::file(&app.host.paths)
-            .write(&Mode::Auto)
-            .await?;
+        from_setup::hosts(paths).write(&[PACKAGES]).await?;
     }
     Ok(())
 }

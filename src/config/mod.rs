@@ -2,9 +2,10 @@
 
 mod base_url;
 pub mod catalogue;
-pub mod default_mode;
 mod environment;
 mod file;
+pub mod from_setup;
+mod hosts;
 mod load;
 mod options;
 mod overlay;
@@ -14,8 +15,9 @@ mod resolve;
 
 pub use self::base_url::BaseUrl;
 pub use self::file::McpServer;
+pub use self::hosts::{Destination, HostPattern, PACKAGES};
 pub use self::load::{from_text, load, users_file};
 pub use self::options::{Assist, Mode, Overrides, Thinking, ToolProtocol, WireFormat};
-pub use self::permissions::{CommandPattern, CommandRules, SandboxSettings};
+pub use self::permissions::{CommandPattern, CommandRules, SandboxSettings, Subject};
 pub use self::profile::{CheckSetting, Profile, ServerChoice, Source};
 pub use self::resolve::Config;

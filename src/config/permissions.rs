@@ -5,7 +5,9 @@ use std::str::FromStr;
 
 use serde::Deserialize;
 
-/// Commands that need no question, and commands that never run.
+use super::hosts::HostPattern;
+
+/// What needs no question, and what is never done.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CommandRules {
@@ -13,26 +15,48 @@ pub struct CommandRules {
     pub deny: Vec<CommandPattern>,
 }
 
-/// A rule such as `git status` or `npm run *`.
+/// A rule such as `git status`, `npm run *`, `host:example.org` or `mcp:SERVER__*`.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct CommandPattern {
     pub text: String,
+    pub subject: Subject,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Subject {
     /// There is at least one word.
-    pub words: Vec<String>,
+    Command(Vec<String>),
+    Host(HostPattern),
+    /// The name of an MCP tool, in which `*` stands for any text.
+    Mcp(String),
+}
+
+impl CommandPattern {
+    pub fn host(&self) -> Option<&HostPattern> {
+        match &self.subject {
+            Subject::Host(host) => Some(host),
+            _ => None,
+        }
+    }
 }
 
 impl FromStr for CommandPattern {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        match shlex::split(text) {
-            Some(words) if !words.is_empty() => Ok(Self {
-                text: text.trim().to_owned(),
-                words,
-            }),
-            _ => Err("a rule must be a command with its quotes closed, such as `npm run *`".into()),
-        }
+        let text = text.trim();
+        let subject = match (text.split_once(':'), shlex::split(text)) {
+            (Some(("host", host)), _) => Subject::Host(host.trim().parse()?),
+            (Some(("mcp", tool)), _) => Subject::Mcp(tool.trim().to_owned()),
+            (_, Some(words)) if !words.is_empty() => Subject::Command(words),
+            _ => {
+                let advice = "a rule must be a command with its quotes closed, such as `npm run *`";
+                return Err(advice.into());
+            }
+        };
+        let text = text.to_owned();
+        Ok(Self { text, subject })
     }
 }
 
@@ -51,4 +75,7 @@ pub struct SandboxSettings {
     pub writable: Vec<PathBuf>,
     pub readable: Vec<PathBuf>,
     pub network: bool,
+    pub hosts: Vec<HostPattern>,
+    /// The variables that commands get although they look like secrets.
+    pub env: Vec<String>,
 }

@@ -10,7 +10,7 @@ use super::file::{ConfigFile, McpServer, ProfileFile};
 use super::options::Overrides;
 use super::permissions::{CommandRules, SandboxSettings};
 use super::profile::Profile;
-use super::{catalogue, default_mode, environment};
+use super::{catalogue, environment, from_setup};
 use crate::host::{Host, KEY_VARIABLE};
 use crate::text;
 
@@ -82,7 +82,7 @@ pub fn resolve(
         host.secrets.add_key(&token);
     }
 
-    let default_mode = default_mode::file(&host.paths).read();
+    let default_mode = from_setup::default_mode(&host.paths).read();
     let mut profiles = Vec::new();
     for (name, mut written) in with_built_in(file.profiles) {
         // The user's key must not go to an address that a cloned repository chose.
@@ -117,6 +117,8 @@ pub fn resolve(
     let mut rules = file.permissions;
     rules.allow.extend(overrides.allow.iter().cloned());
     let mut sandbox = file.sandbox;
+    let chosen_hosts: Option<Vec<_>> = from_setup::hosts(&host.paths).read();
+    sandbox.hosts.extend(chosen_hosts.unwrap_or_default());
     for path in sandbox.writable.iter_mut().chain(&mut sandbox.readable) {
         *path = origin.folder().join(host.paths.expand(&path));
     }

@@ -8,7 +8,11 @@ use crate::host::Host;
 use crate::workspace::sandbox::{LEVEL_VARIABLE, Level, Working};
 
 const GET_BUBBLEWRAP: &str = "Install the package bubblewrap. If it is there and fails, allow it \
-    user namespaces: on Ubuntu, install apparmor-profiles and load its bwrap-userns-restrict.";
+    user namespaces. On Ubuntu 24.04: `sudo apt install apparmor-profiles && sudo cp \
+    /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && sudo apparmor_parser \
+    -r /etc/apparmor.d/bwrap-userns-restrict`.";
+const ON_MACOS: &str =
+    "Start do-something outside any other sandbox, since Seatbelt cannot be nested.";
 
 pub async fn check(host: &Arc<Host>, report: &Report<'_>) {
     if host
@@ -25,6 +29,13 @@ pub async fn check(host: &Arc<Host>, report: &Report<'_>) {
             let detail = format!("`auto` mode uses Landlock, the weaker level: {why}");
             report.warn(CheckId::Sandbox, &detail, GET_BUBBLEWRAP);
         }
+        Ok(working) if !working.lets_git_work() => {
+            let detail = "`auto` mode confines commands with bubblewrap, but cannot watch their \
+                calls. So git cannot write there, and `/undo` cannot tell your saves from theirs";
+            let fix =
+                "Run on Linux 5.19 or later, and outside any container that watches calls itself.";
+            report.warn(CheckId::Sandbox, detail, fix);
+        }
         Ok(working) => {
             let detail = format!(
                 "`auto` mode confines commands with {}",
@@ -34,7 +45,12 @@ pub async fn check(host: &Arc<Host>, report: &Report<'_>) {
         }
         Err(why) => {
             let detail = format!("There is none, so `auto` mode asks before commands: {why}");
-            report.warn(CheckId::Sandbox, &detail, GET_BUBBLEWRAP);
+            let fix = if cfg!(target_os = "macos") {
+                ON_MACOS
+            } else {
+                GET_BUBBLEWRAP
+            };
+            report.warn(CheckId::Sandbox, &detail, fix);
         }
     }
 }

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::SandboxSettings;
 use crate::host::unix;
-use crate::workspace::sandbox::Access;
+use crate::workspace::sandbox::{Access, HostRules, Terms};
 use crate::workspace::{Ending, ShellCommand, TimeLimit, WaitFor, Workspace};
 
 pub const TIMEOUT: Duration = Duration::from_secs(120);
@@ -53,10 +53,17 @@ impl TaskCheck<'_> {
         let confined;
         if let Some(mut settings) = self.sandbox.clone() {
             settings.readable.push(folder_path);
-            confined = workspace
-                .sandbox
-                .confine(&line, Access::Write, settings, Vec::new())
-                .await?;
+            let terms = Terms {
+                access: Access::Write,
+                hosts: HostRules {
+                    allowed: settings.hosts.clone(),
+                    denied: Vec::new(),
+                },
+                settings,
+                read_only: Vec::new(),
+                can_ask: false,
+            };
+            confined = workspace.sandbox.confine(&line, terms).await?;
             line.clone_from(&confined.line);
         }
         let job = ShellCommand {

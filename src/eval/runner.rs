@@ -200,7 +200,10 @@ pub async fn find_sandbox(host: &Arc<Host>) -> Result<(), String> {
         .path()
         .canonicalize()
         .map_err(|error| error.to_string())?;
-    Sandbox::new(project, host.clone()).level().await.map(drop)
+    Sandbox::new(project, host.clone())
+        .working()
+        .await
+        .map(drop)
 }
 
 async fn reach_server(settings: &Settings) -> Result<String> {

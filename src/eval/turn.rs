@@ -111,6 +111,10 @@ struct Quiet {
 
 #[async_trait]
 impl Frontend for Quiet {
+    fn can_ask(&self) -> bool {
+        false
+    }
+
     fn emit(&self, event: Event) {
         if let Event::Notice { text } = event {
             *self.last_notice.lock().unwrap() = Some(text);

@@ -53,7 +53,7 @@ pub struct Question {
     /// The labels of the answers.
     pub once: String,
     pub always: Option<String>,
-    /// The answer that switches to `auto` mode.
+    /// The answer that spares most later questions, as a switch to `auto` mode does.
     pub auto: Option<String>,
     pub no: String,
     /// It is about a download, an install or a settings file, so `--yes` agrees to it.
@@ -80,6 +80,11 @@ pub trait Frontend: Send + Sync {
     /// Whether a person sees the events. Work in the background starts nothing costly.
     fn is_attended(&self) -> bool {
         true
+    }
+
+    /// Whether a question can get any answer but no.
+    fn can_ask(&self) -> bool {
+        self.is_attended()
     }
 
     fn notice(&self, text: &str) {

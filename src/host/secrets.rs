@@ -41,6 +41,20 @@ impl Secrets {
         }
     }
 
+    /// The keys that are known now and some more, as a set of their own.
+    pub fn with_more(&self, keys: impl IntoIterator<Item = String>) -> Self {
+        let wider = Self::default();
+        wider.0.write().unwrap().keys = self.0.read().unwrap().keys.clone();
+        for key in keys {
+            wider.add_key(&key);
+        }
+        wider
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.read().unwrap().keys.is_empty()
+    }
+
     pub(super) fn add_variable(&self, name: &str) {
         self.0.write().unwrap().variables.insert(name.to_owned());
     }

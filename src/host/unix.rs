@@ -6,13 +6,15 @@
 use std::ffi::OsStr;
 use std::fs::{self, File, Metadata, Permissions};
 use std::io;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, SystemTime};
+
+use tokio::net::TcpSocket;
 
 /// The file that is always empty.
 pub const NULL_FILE: &str = "/dev/null";
@@ -85,10 +87,15 @@ pub fn set_mode(path: &Path, wanted: u32) -> io::Result<()> {
     fs::set_permissions(path, permissions(wanted))
 }
 
+/// Whether a file has a second name.
+pub fn is_hard_linked(metadata: &Metadata) -> bool {
+    metadata.is_file() && metadata.nlink() > 1
+}
+
 /// Whether a file has a second name, special bits or extended attributes.
 pub fn has_more_than_content(path: &Path, metadata: &Metadata) -> bool {
     let mut attributes = xattr::list(path).into_iter().flatten();
-    metadata.nlink() > 1
+    is_hard_linked(metadata)
         || metadata.mode() & SPECIAL_BITS != 0
         || attributes.any(|name| !AUTOMATIC_ATTRIBUTES.iter().any(|usual| name == *usual))
 }
@@ -126,4 +133,60 @@ pub fn join_namespaces(user: File, network: File) -> io::Result<()> {
 #[cfg(not(target_os = "linux"))]
 pub fn join_namespaces(_user: File, _network: File) -> io::Result<()> {
     Err(io::Error::other("namespaces need Linux"))
+}
+
+/// Makes a TCP socket for the process that has started us with [`borrow_socket`].
+pub fn lend_socket(is_v6: bool) -> io::Result<()> {
+    let socket = match is_v6 {
+        true => TcpSocket::new_v6()?,
+        false => TcpSocket::new_v4()?,
+    };
+    send_descriptor(io::stdin(), socket)
+}
+
+/// Runs a command that calls [`lend_socket`]. A socket stays in the network where it was made.
+pub fn borrow_socket(mut lender: Command) -> io::Result<TcpSocket> {
+    let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+    lender.stdin(OwnedFd::from(theirs)).output()?;
+    drop(lender);
+    Ok(TcpSocket::from_std_stream(receive_descriptor(ours)?.into()))
+}
+
+/// Hands an open file to the process at the other end.
+pub fn send_descriptor(channel: impl AsFd, file: impl AsFd) -> io::Result<()> {
+    use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
+
+    let mut space = [std::mem::MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut attached = SendAncillaryBuffer::new(&mut space);
+    let files = [file.as_fd()];
+    attached.push(SendAncillaryMessage::ScmRights(&files));
+    sendmsg(
+        channel,
+        &[io::IoSlice::new(&[0])],
+        &mut attached,
+        SendFlags::empty(),
+    )?;
+    Ok(())
+}
+
+pub fn receive_descriptor(channel: impl AsFd) -> io::Result<OwnedFd> {
+    use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
+
+    let mut space = [std::mem::MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut attached = RecvAncillaryBuffer::new(&mut space);
+    #[cfg(target_os = "linux")]
+    let flags = RecvFlags::CMSG_CLOEXEC;
+    #[cfg(not(target_os = "linux"))]
+    let flags = RecvFlags::empty();
+    recvmsg(
+        channel,
+        &mut [io::IoSliceMut::new(&mut [0])],
+        &mut attached,
+        flags,
+    )?;
+    let file = attached.drain().find_map(|message| match message {
+        RecvAncillaryMessage::ScmRights(mut files) => files.next(),
+        _ => None,
+    });
+    file.ok_or(io::ErrorKind::UnexpectedEof.into())
 }

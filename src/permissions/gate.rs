@@ -10,11 +10,13 @@ use super::mode::SharedMode;
 use super::need::Need;
 use super::policy::{self, Decision, Facts, Refusal, Risk};
 use super::rules::{self, Rule};
-use crate::config::{CommandRules, Mode};
+use crate::config::{CommandPattern, CommandRules, HostPattern, Mode, PACKAGES, SandboxSettings};
 use crate::event::{Answer, Body, Card, Event, Frontend, Kind, Question};
+use crate::host::unix;
 use crate::text;
+use crate::workspace::git::hooks;
 use crate::workspace::instructions::prompts;
-use crate::workspace::sandbox::Access;
+use crate::workspace::sandbox::{Access, HostRules};
 use crate::workspace::{Place, Workspace};
 
 /// An editor may cut a title that is longer than this.
@@ -22,8 +24,8 @@ const MAX_TITLE: usize = 70;
 /// An editor may render a title as Markdown, in which these characters do not stand for themselves.
 const MARKDOWN_CHARACTERS: &[char] = &['\n', '*', '_', '`', '[', '<', '\\', '~', '&'];
 
-const STOPPED_BY_SANDBOX: &str = "The sandbox seems to have stopped this command. Run it again \
-    outside the sandbox? Part of it may have run already.";
+const OUTSIDE_SANDBOX: &str =
+    "The model asks to run this outside the sandbox, where it can do all that you can.";
 
 /// The parts of a path such as `/etc`, with its root.
 const MAX_DEPTH_OF_SYSTEM_FOLDER: usize = 2;
@@ -56,6 +58,8 @@ pub enum Denial {
     Refused(Refusal),
     /// The user said no.
     Rejected,
+    /// It needs a question, and nobody is there.
+    Unattended,
     /// The user said no, to a call or a plan, and gave this reason.
     RejectedBecause(String),
     /// The user wants to go on planning.
@@ -81,7 +85,14 @@ impl Gate<'_> {
             return Err(Denial::Cancelled);
         }
         let mode = self.mode.get();
-        let mut facts = self.facts_about(need);
+        // Only in these modes is there a sandbox to leave.
+        let need = match need {
+            Need::Unconfined(line) if !self.has_sandbox(mode).await && mode != Mode::Plan => {
+                Need::Command(line)
+            }
+            other => other,
+        };
+        let mut facts = self.facts_about(need, mode);
         if matches!(need, Need::Command(_)) && matches!(mode, Mode::Auto | Mode::Plan) {
             facts.can_confine = self.can_confine(mode).await;
         }
@@ -95,8 +106,8 @@ impl Gate<'_> {
             Decision::AskToApprovePlan => self.approve_plan(card).await?,
             Decision::Ask { missing, risk } => {
                 let card = card_for_question(need, card, risk);
-                let offers_auto = risk.is_none() && self.may_offer_auto(need, mode).await;
-                let answer = self.confirm(need, card, missing, offers_auto).await?;
+                let offer = self.wider_offer(need, mode, risk).await;
+                let answer = self.confirm(need, card, missing, offer).await?;
                 if answer == Answer::Auto && matches!(need, Need::Command(_)) {
                     return Ok(Permit::Confined(Access::Write));
                 }
@@ -114,7 +125,7 @@ impl Gate<'_> {
 
     /// Whether a sandbox works. A user who counts on one is told if it does not.
     async fn can_confine(&self, mode: Mode) -> bool {
-        let level = self.workspace.sandbox.level().await;
+        let level = self.workspace.sandbox.working().await;
         if let (Err(why), Mode::Auto) = (&level, mode) {
             let warning = format!("There is no sandbox, so commands are asked about: {why}.");
             self.frontend.warn_once(&warning);
@@ -122,29 +133,75 @@ impl Gate<'_> {
         level.is_ok()
     }
 
+    /// Whether commands run in a sandbox in this mode.
+    pub async fn has_sandbox(&self, mode: Mode) -> bool {
+        matches!(mode, Mode::Auto | Mode::Plan) && self.workspace.sandbox.working().await.is_ok()
+    }
+
+    /// What the config and the stored approvals say of the hosts that confined commands reach.
+    pub fn host_rules(&self, settings: &SandboxSettings) -> HostRules {
+        let hosts_in = |rules: &[CommandPattern]| -> Vec<HostPattern> {
+            rules
+                .iter()
+                .filter_map(CommandPattern::host)
+                .cloned()
+                .collect()
+        };
+        let mut allowed = [settings.hosts.clone(), hosts_in(&self.rules.allow)].concat();
+        for rule in Approvals::of(self.workspace).list() {
+            if let Rule::Reach(host) = rule {
+                allowed.extend(host.parse());
+            }
+        }
+        let denied = hosts_in(&self.rules.deny);
+        HostRules { allowed, denied }
+    }
+
+    /// The label of an answer that spares most later questions, if there is one.
+    async fn wider_offer(&self, need: Need<'_>, mode: Mode, risk: Option<Risk>) -> Option<String> {
+        if let Need::Reach { has_packages, .. } = need {
+            return has_packages.then(|| "Always allow the usual package registries".into());
+        }
+        let offers_auto = risk.is_none() && self.may_offer_auto(need, mode).await;
+        offers_auto.then(|| "Stop asking: edit, and run commands in a sandbox".into())
+    }
+
     /// Whether this is the session's first question that `auto` mode would have spared.
     async fn may_offer_auto(&self, need: Need<'_>, mode: Mode) -> bool {
         matches!(need, Need::Write(_) | Need::Command(_))
             && matches!(mode, Mode::Agent | Mode::Edits)
             && self.mode.take_offer_of_auto()
-            && self.workspace.sandbox.level().await.is_ok()
+            && self.workspace.sandbox.working().await.is_ok()
     }
 
-    fn facts_about(&self, need: Need<'_>) -> Facts {
+    fn facts_about(&self, need: Need<'_>, mode: Mode) -> Facts {
         let mut facts = Facts::default();
         match need {
             Need::Read(place) => {
                 facts.is_meant_for_model = self.is_own_output(place) || self.is_skill(place);
                 facts.folder_to_offer = self.folder_to_offer(place);
             }
-            Need::Write(place) => facts.runs_by_itself = self.workspace.runs_by_itself(place),
+            Need::Write(place) => {
+                facts.runs_by_itself = self.workspace.runs_by_itself(place);
+                let file = place.real.metadata().ok().filter(|_| mode != Mode::Agent);
+                facts.is_hard_linked = file.as_ref().is_some_and(unix::is_hard_linked);
+            }
             Need::Command(line) | Need::Unconfined(line) => {
                 let is_harmless = |path: &str| self.is_harmless(path);
                 facts.command_rules = rules::for_command(line, &is_harmless);
                 facts.is_allowed = rules::is_allowed(line, &self.rules.allow, &is_harmless);
                 facts.is_denied = rules::is_denied(line, &self.rules.deny);
+                // A hook may run the project's code, which the model may have edited.
+                if matches!(need, Need::Unconfined(_)) && rules::runs_git(line) {
+                    facts.is_allowed &=
+                        !hooks::are_any(&self.workspace.real_root, &self.workspace.host.paths);
+                }
             }
-            Need::Fetch(_) | Need::Mcp { .. } | Need::Plan => {}
+            Need::Fetch(_) | Need::Reach { .. } | Need::Mcp { .. } => {
+                facts.is_allowed = rules::names(need, &self.rules.allow);
+                facts.is_denied = rules::names(need, &self.rules.deny);
+            }
+            Need::Plan => {}
         }
         facts
     }
@@ -193,23 +250,30 @@ impl Gate<'_> {
         need: Need<'_>,
         card: Card,
         missing: Vec<Rule>,
-        offers_auto: bool,
+        wider_offer: Option<String>,
     ) -> Result<Answer, Denial> {
         let labels: Vec<String> = missing.iter().map(Rule::label).collect();
         let question = Question {
             card,
-            once: "Allow once".into(),
+            once: match need {
+                Need::Reach { .. } => "Allow in this thread".into(),
+                _ => "Allow once".into(),
+            },
             always: Some(format!("Always allow {}", labels.join(", "))),
-            auto: offers_auto.then(|| "Stop asking: edit, and run commands in a sandbox".into()),
+            auto: wider_offer,
             no: "Reject".into(),
             consent: false,
         };
         let answer = self.ask(need, question).await?;
         match answer {
+            Answer::No if !self.frontend.can_ask() => return Err(Denial::Unattended),
             Answer::No => return Err(Denial::Rejected),
             Answer::NoBecause(reason) => return Err(Denial::RejectedBecause(reason)),
             Answer::Once => {}
             Answer::Always => self.save(missing).await,
+            Answer::Auto if matches!(need, Need::Reach { .. }) => {
+                self.save(vec![Rule::Reach(PACKAGES.into())]).await;
+            }
             Answer::Auto => self.switch_to(Mode::Auto),
         }
         Ok(answer)
@@ -229,7 +293,7 @@ impl Gate<'_> {
 
     /// Asks the user about a plan. Approval ends plan mode, and says which mode follows.
     async fn approve_plan(&self, card: &Card) -> Result<(), Denial> {
-        let has_sandbox = self.workspace.sandbox.level().await.is_ok();
+        let has_sandbox = self.workspace.sandbox.working().await.is_ok();
         let question = Question {
             card: Card {
                 title: "Approve this plan?".into(),
@@ -277,13 +341,7 @@ fn card_for_question(need: Need<'_>, card: &Card, risk: Option<Risk>) -> Card {
             card.body = Some(Body::code(line));
         }
         Need::Unconfined(line) => {
-            let mut text = format!(
-                "{STOPPED_BY_SANDBOX}\n\n{}",
-                text::fence(&text::visible(line))
-            );
-            if let Some(Body::Markdown { text: output }) = &card.body {
-                text += &format!("\n\n{output}");
-            }
+            let text = format!("{OUTSIDE_SANDBOX}\n\n{}", text::fence(&text::visible(line)));
             card.body = Some(Body::Markdown { text });
         }
         Need::Read(place) if card.kind == Kind::Edit => {
@@ -295,6 +353,7 @@ fn card_for_question(need: Need<'_>, card: &Card, risk: Option<Risk>) -> Card {
         card.title += match risk {
             Risk::OutsideProject => " (outside the project)",
             Risk::RunsByItself => " (other programs execute this automatically)",
+            Risk::HardLinked => " (a hard link, so its other names change too)",
             Risk::Unconfined => " (outside the sandbox)",
             Risk::Secret => " (may hold secrets)",
         };

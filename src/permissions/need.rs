@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::config::Destination;
 use crate::workspace::Place;
 
 #[derive(Clone, Copy)]
@@ -9,10 +10,16 @@ pub enum Need<'a> {
     Read(&'a Place),
     Write(&'a Place),
     Command(&'a str),
-    /// To run a command again, outside the sandbox that has stopped it.
+    /// To run a command outside the sandbox.
     Unconfined(&'a str),
-    /// To fetch a page from this host, which has its port unless that is the usual one.
-    Fetch(&'a str),
+    /// To fetch a page from this host.
+    Fetch(&'a url::Url),
+    /// To let a confined command connect to a host.
+    Reach {
+        destination: &'a Destination,
+        /// It is one of the usual registries, or the user's mirror of one.
+        has_packages: bool,
+    },
     Mcp {
         name: &'a str,
         /// The server says that this tool changes nothing.
@@ -30,7 +37,8 @@ impl fmt::Display for Need<'_> {
             Self::Write(place) => write!(f, "write({:?})", place.name),
             Self::Command(_) => write!(f, "command"),
             Self::Unconfined(_) => write!(f, "unconfined"),
-            Self::Fetch(host) => write!(f, "fetch({host:?})"),
+            Self::Fetch(url) => write!(f, "fetch({:?})", url.authority()),
+            Self::Reach { destination, .. } => write!(f, "reach({destination:?})"),
             Self::Mcp { name, .. } => write!(f, "mcp({name:?})"),
             Self::Plan => write!(f, "plan"),
         }

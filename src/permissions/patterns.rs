@@ -6,7 +6,7 @@ use wildmatch::WildMatchPattern;
 
 use super::command_line::{self, SimpleCommand};
 use super::programs;
-use crate::config::CommandPattern;
+use crate::config::{CommandPattern, Subject};
 
 /// In a rule, `*` stands for any text. No character stands for a single one.
 type Wildcard = WildMatchPattern<'*', '\0'>;
@@ -18,7 +18,9 @@ const WORD_ENDS: &[char] = &['(', ')', '{', '}', '`', '<', '>'];
 
 /// Whether a rule names exactly this command. A last `*` stands for any further arguments.
 pub fn allows(pattern: &CommandPattern, command: &SimpleCommand) -> bool {
-    let (wanted, is_open_ended) = fixed_words(pattern);
+    let Some((wanted, is_open_ended)) = fixed_words(pattern) else {
+        return false;
+    };
     let words = command.words();
     let has_right_length =
         words.len() == wanted.len() || (is_open_ended && words.len() > wanted.len());
@@ -27,7 +29,9 @@ pub fn allows(pattern: &CommandPattern, command: &SimpleCommand) -> bool {
 
 /// Whether a line may run what a rule names, with any options before or after its words.
 pub fn denies(pattern: &CommandPattern, line: &str) -> bool {
-    let (wanted, _) = fixed_words(pattern);
+    let Some((wanted, _)) = fixed_words(pattern) else {
+        return false;
+    };
     let Some(commands) = command_line::parse(line) else {
         return is_mentioned(wanted, line);
     };
@@ -41,15 +45,18 @@ pub fn denies(pattern: &CommandPattern, line: &str) -> bool {
         })
 }
 
-/// A rule's words without a last `*`, and whether there was one.
-fn fixed_words(pattern: &CommandPattern) -> (&[String], bool) {
-    match pattern.words.as_slice() {
+/// The words of a rule for commands without a last `*`, and whether there was one.
+fn fixed_words(pattern: &CommandPattern) -> Option<(&[String], bool)> {
+    let Subject::Command(words) = &pattern.subject else {
+        return None;
+    };
+    Some(match words.as_slice() {
         [fixed @ .., last] if last == "*" => (fixed, true),
         all => (all, false),
-    }
+    })
 }
 
-fn fits(wanted: &str, word: &str) -> bool {
+pub fn fits(wanted: &str, word: &str) -> bool {
     Wildcard::new(wanted).matches(word)
 }
 

@@ -20,9 +20,11 @@ pub struct Facts {
     pub runs_by_itself: bool,
     /// The approvals that together allow the command.
     pub command_rules: Vec<Rule>,
-    /// The config's `allow` rules cover the command.
+    /// The file has a second name, which may lie outside the project.
+    pub is_hard_linked: bool,
+    /// The config's `allow` rules cover the command, the host or the tool.
     pub is_allowed: bool,
-    /// One of the config's `deny` rules matches the command.
+    /// One of the config's `deny` rules matches it.
     pub is_denied: bool,
     /// A sandbox works here.
     pub can_confine: bool,
@@ -56,6 +58,7 @@ pub enum Refusal {
 pub enum Risk {
     OutsideProject,
     RunsByItself,
+    HardLinked,
     Secret,
     Unconfined,
 }
@@ -95,18 +98,25 @@ pub fn decide(need: Need<'_>, mode: Mode, facts: &Facts, granted: &[Rule]) -> De
                 risk,
             },
         },
+        Need::Write(place) if place.is_scratch => Decision::Allow,
         Need::Write(place) => match write_risk(place, facts) {
             None if matches!(mode, Mode::Edits | Mode::Auto) => Decision::Allow,
             None => ask_unless_granted(&[Rule::Edits], None, granted),
             risk => ask_unless_granted(&[Rule::Write(place.real.clone())], risk, granted),
         },
         Need::Command(line) => decide_about_command(line, mode, facts, granted),
-        Need::Unconfined(_) if facts.is_allowed => Decision::Allow,
+        _ if facts.is_allowed => Decision::Allow,
         Need::Unconfined(line) => {
             let rule = Rule::Unconfined(line.to_owned());
             ask_unless_granted(&[rule], Some(Risk::Unconfined), granted)
         }
-        Need::Fetch(host) => ask_unless_granted(&[Rule::Host(host.to_owned())], None, granted),
+        Need::Fetch(url) => {
+            ask_unless_granted(&[Rule::Host(url.authority().into())], None, granted)
+        }
+        Need::Reach { destination, .. } => {
+            let rule = Rule::Reach(destination.rule_to_offer().to_string());
+            ask_unless_granted(&[rule], None, granted)
+        }
         Need::Mcp { name, .. } => ask_unless_granted(&[Rule::Mcp(name.to_owned())], None, granted),
     }
 }
@@ -145,7 +155,8 @@ fn refusal(need: Need<'_>, mode: Mode, facts: &Facts) -> Option<Refusal> {
 
 fn has_effects(need: Need<'_>, facts: &Facts) -> bool {
     match need {
-        Need::Write(_) | Need::Unconfined(_) => true,
+        Need::Write(place) => !place.is_scratch,
+        Need::Unconfined(_) | Need::Reach { .. } => true,
         Need::Command(_) => !facts.can_confine,
         Need::Mcp { read_only, .. } => !read_only,
         Need::Read(_) | Need::Fetch(_) | Need::Plan => false,
@@ -156,16 +167,14 @@ fn leaves_project(need: Need<'_>, facts: &Facts) -> bool {
     match need {
         Need::Read(place) => !place.inside && !facts.is_meant_for_model,
         Need::Write(place) => !place.inside,
-        Need::Command(_) | Need::Unconfined(_) | Need::Fetch(_) | Need::Mcp { .. } | Need::Plan => {
-            false
-        }
+        _ => false,
     }
 }
 
 fn read_risk(place: &Place, facts: &Facts) -> Option<Risk> {
     if place.inside {
         place.is_secret().then_some(Risk::Secret)
-    } else if facts.is_meant_for_model {
+    } else if facts.is_meant_for_model || place.is_scratch {
         None
     } else {
         Some(Risk::OutsideProject)
@@ -195,7 +204,7 @@ fn write_risk(place: &Place, facts: &Facts) -> Option<Risk> {
     } else if place.is_secret() {
         Some(Risk::Secret)
     } else {
-        None
+        facts.is_hard_linked.then_some(Risk::HardLinked)
     }
 }
 
@@ -232,6 +241,7 @@ mod tests {
             given: real.clone(),
             name: name.into(),
             inside: real.starts_with("/project"),
+            is_scratch: false,
             real,
         }
     }
@@ -364,7 +374,11 @@ mod tests {
     #[test]
     fn a_host_is_asked_about_even_in_auto_mode() {
         let expected = ask(Rule::Host("a.test".into()), None);
-        check(Need::Fetch("a.test"), ASKING_MODES, expected);
+        check(
+            Need::Fetch(&"http://a.test".parse().unwrap()),
+            ASKING_MODES,
+            expected,
+        );
     }
 
     #[test]

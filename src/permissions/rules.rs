@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::command_line::{self, SimpleCommand};
+use super::need::Need;
 use super::{filters, patterns, programs};
-use crate::config::CommandPattern;
+use crate::config::{CommandPattern, Destination, Subject};
 use crate::text;
 
 /// Each `cd` doubles the folders that the shell may be in. Beyond this many we stop following.
@@ -32,6 +33,8 @@ pub enum Rule {
     Mcp(String),
     /// Fetching pages from this host.
     Host(String),
+    /// Confined commands' connections to the hosts of this rule.
+    Reach(String),
 }
 
 impl Rule {
@@ -47,6 +50,7 @@ impl Rule {
             Self::Line(_) | Self::Unconfined(_) => "this exact command".into(),
             Self::Mcp(_) => "this tool".into(),
             Self::Host(host) => format!("pages from {}", text::one_line(host)),
+            Self::Reach(host) => text::one_line(host),
         }
     }
 
@@ -62,6 +66,7 @@ impl Rule {
             Self::Unconfined(line) => format!("exactly {}, outside the sandbox", text::code(line)),
             Self::Mcp(name) => format!("the tool {}", text::code(name)),
             Self::Host(host) => format!("fetching from {}", text::code(host)),
+            Self::Reach(host) => format!("commands in the sandbox reaching {}", text::code(host)),
         }
     }
 }
@@ -86,6 +91,23 @@ pub fn is_allowed(
     }
     allowed.iter().any(|pattern| pattern.text == line.trim())
         || program_rules(line, allowed, is_harmless).is_some_and(|missing| missing.is_empty())
+}
+
+/// Whether a line may run git, and so git's hooks.
+pub fn runs_git(line: &str) -> bool {
+    "git".parse().is_ok_and(|git| patterns::denies(&git, line))
+}
+
+/// Whether one of these rules names a host or an MCP tool.
+pub fn names(need: Need<'_>, rules: &[CommandPattern]) -> bool {
+    rules.iter().any(|rule| match (&rule.subject, need) {
+        (Subject::Host(host), Need::Reach { destination, .. }) => host.covers(destination),
+        (Subject::Host(host), Need::Fetch(url)) => {
+            Destination::of_url(url).is_some_and(|it| host.covers(&it))
+        }
+        (Subject::Mcp(wanted), Need::Mcp { name, .. }) => patterns::fits(wanted, name),
+        _ => false,
+    })
 }
 
 /// Whether one of the config's `deny` rules matches any part of a line.

@@ -38,6 +38,10 @@ impl Frontend for Screen {
         self.frontend.ask(question).await
     }
 
+    fn can_ask(&self) -> bool {
+        self.frontend.can_ask()
+    }
+
     fn warn_once(&self, text: &str) {
         let is_new = self.warnings_shown.lock().unwrap().insert(text.to_owned());
         if is_new {

@@ -11,7 +11,7 @@ use crate::failures::TestReport;
 use crate::history::Ledger;
 use crate::permissions::{Gate, Need, Permit};
 use crate::workspace::instructions::rules;
-use crate::workspace::{Ending, Workspace};
+use crate::workspace::{Ending, Place, Workspace};
 
 pub struct Context<'a> {
     pub workspace: &'a Workspace,
@@ -48,6 +48,25 @@ impl Context<'_> {
     /// Gets leave for a need. If the user is asked, the question shows the card as it is now.
     pub async fn permit(&self, need: Need<'_>) -> Result<Permit> {
         Ok(self.gate.permit(need, self.card.as_card()).await?)
+    }
+
+    /// Where a path leads that the model wrote. `/tmp` is what its commands know by that name.
+    pub async fn place(&self, path: &str) -> Place {
+        let (workspace, sandbox) = (self.workspace, &self.workspace.sandbox);
+        let place = workspace.place_meant(path).await;
+        if place.inside || !self.gate.has_sandbox(self.gate.mode.get()).await {
+            return place;
+        }
+        let Some(file) = sandbox.scratch_file(&place.given).await else {
+            return place;
+        };
+        // A command may have put a link there, which leads anywhere.
+        let mut meant = workspace.place(file);
+        meant.is_scratch = sandbox.scratch_file(&meant.real).await.as_ref() == Some(&meant.real);
+        if meant.is_scratch {
+            meant.name = place.name;
+        }
+        meant
     }
 
     /// Adds to the result any rules of a file's folders that the model lacks.

@@ -37,10 +37,14 @@ impl From<Denial> for Error {
                 "Error: plan mode does not allow this. Submit your plan with update_plan."
             }
             Denial::Refused(Refusal::DenyRule) => {
-                "Error: the user's rules deny this command. Do not try it another way."
+                "Error: the user's rules deny this. Do not try it another way."
             }
             Denial::Rejected => {
                 "This was rejected.\nDo not try it another way; ask the user what they want."
+            }
+            Denial::Unattended => {
+                "This needs the user's approval, and nobody is there to give it. Go on without it if \
+                 you can, and say so in your answer."
             }
             Denial::PlanRejected => "The user did not approve the plan. Ask what should change.",
         };

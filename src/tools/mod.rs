@@ -19,7 +19,7 @@ pub mod write;
 pub use self::context::{CallCard, Context, EditRule, Facts};
 pub use self::error::{Error, Result};
 pub use self::read::image;
-pub use self::shell::in_sandbox::describe_held;
 pub use self::shell::jobs::describe_job;
+pub use self::shell::protected_files;
 pub use self::shell::run_shell::{DEFAULT_TIMEOUT_SECONDS, RUN_SHELL};
 pub use self::toolbox::Toolbox;

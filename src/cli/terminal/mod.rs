@@ -109,6 +109,10 @@ impl Frontend for Terminal {
         }
     }
 
+    fn can_ask(&self) -> bool {
+        questions::has_keyboard()
+    }
+
     async fn ask(&self, question: Question) -> Answer {
         if question.consent && self.consent == Consent::Given {
             return Answer::Once;

@@ -44,10 +44,14 @@ pub fn refusal(question: &Question) -> String {
         _ if question.consent => "`--yes`",
         Kind::Edit | Kind::Approval => "`--permission-mode edits`",
         Kind::Execute if question.auto.is_some() => "`--permission-mode auto` or `--allow RULE`",
-        Kind::Execute => "`--allow RULE` or `--permission-mode client`",
+        Kind::Execute | Kind::Other => "`--allow RULE` or `--permission-mode client`",
         _ => "`--permission-mode client`",
     };
     format!("Refused, because there is no terminal to ask on. To allow it, pass {flags}.")
+}
+
+pub fn has_keyboard() -> bool {
+    io::stdin().is_terminal() || (io::stderr().is_terminal() && unix::terminal().is_ok())
 }
 
 /// Where a person can answer: stdin, or the terminal itself if stdin carried the prompt.

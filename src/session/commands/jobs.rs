@@ -24,8 +24,7 @@ fn list(jobs: &[BackgroundJob]) -> Response {
     let mut answer = String::new();
     for job in jobs {
         let log = text::code(&job.log.path.to_string_lossy());
-        let place = job.origin.remark();
-        answer += &format!("- {}{place} Log: {log}\n", describe_job(job));
+        answer += &format!("- {} Log: {log}\n", describe_job(job));
     }
     Response::Answer(answer)
 }

@@ -85,7 +85,7 @@ async fn follow(mut url: Url, context: &mut Context<'_>) -> Result<Body> {
         let title = format!("Fetch {}", text::code(url.as_str()));
         context.card.describe(Kind::Read, title, None);
         if !allowed_hosts.contains(&host) {
-            context.permit(Need::Fetch(&host)).await?;
+            context.permit(Need::Fetch(&url)).await?;
             allowed_hosts.push(host);
         }
         context.card.running();

@@ -1,12 +1,13 @@
 //! Turns output of any length into a result. If anything is left out, all of it is saved to a file
 //! and the result says where.
 
+use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 
 use do_something_launcher::unix;
 use sha2::{Digest, Sha256};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, SpooledTempFile};
 
 use crate::host::Secrets;
 use crate::tools::context::Context;
@@ -47,6 +48,23 @@ pub async fn present(
 pub async fn save(whole: impl Read + Send + 'static, context: &Context<'_>) -> io::Result<PathBuf> {
     let presenter = Presenter::new(Content::Data, context);
     blocking::run(move || presenter.save(whole)).await
+}
+
+/// A copy of some output in which these keys are hidden.
+pub fn without_keys(output: impl Read, secrets: &Secrets) -> io::Result<SpooledTempFile> {
+    let mut copy = SpooledTempFile::new(MAX_LINE as usize);
+    let (mut reader, mut line) = (BufReader::new(output), Vec::new());
+    let mut writer = BufWriter::new(&mut copy);
+    while (&mut reader).take(MAX_LINE).read_until(b'\n', &mut line)? > 0 {
+        match secrets.redact(&String::from_utf8_lossy(&line)) {
+            Cow::Owned(hidden) => writer.write_all(hidden.as_bytes())?,
+            Cow::Borrowed(_) => writer.write_all(&line)?,
+        }
+        line.clear();
+    }
+    writer.rewind()?;
+    drop(writer);
+    Ok(copy)
 }
 
 struct Presenter {

@@ -32,7 +32,11 @@ impl Recording {
     }
 
     /// Call this after the command, however it ended.
-    pub async fn end(self, context: &mut Context<'_>) -> Result<()> {
+    pub async fn end(
+        self,
+        _deeds: Option<crate::workspace::sandbox::Deeds>,
+        context: &mut Context<'_>,
+    ) -> Result<()> {
         let checkpoints = &context.workspace.checkpoints;
         let mut difference = match checkpoints.after_command(context.outputs.to_owned()).await {
             Ok(difference) => difference,

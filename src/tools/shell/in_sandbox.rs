@@ -1,100 +1,93 @@
-//! Runs a command in the sandbox, and asks the user about it if the sandbox stops it.
+//! Runs a command in the sandbox, asks about the hosts that it wants, and tells what it was refused.
 
-use std::path::PathBuf;
+use tokio_util::sync::CancellationToken;
 
 use super::file_changes::Recording;
 use super::running::{Finished, Run};
-use crate::event::Body;
-use crate::permissions::{Denial, Need, Permit};
+use super::{obstacles, protected_files};
+use crate::config::{Destination, PACKAGES, SandboxSettings};
+use crate::event::{Body, Card, Event, Status};
+use crate::permissions::{Denial, Gate, Need, rules};
 use crate::text;
 use crate::tools::context::Context;
 use crate::tools::error::{Error, Result};
+use crate::workspace::instructions::prompts;
 use crate::workspace::process::jobs;
-use crate::workspace::sandbox::{Access, Confined};
-use crate::workspace::{Ending, Workspace, kept_in_group};
+use crate::workspace::sandbox::{Access, Confined, Doorkeeper, HostQuestion, Terms};
+use crate::workspace::{Ending, TimeLimit, kept_in_group};
 
-/// How many bytes of its output the question about a stopped command shows.
-const SHOWN_OF_FAILURE: usize = 800;
-
-const STOPPED_IN_PLAN_MODE: &str = "The sandbox may have caused this: in plan mode a command can \
-    change nothing and has no network. Submit your plan with update_plan.";
-const STOPPED: &str = "The sandbox may have caused this: a command cannot use the network, read \
-    secrets, or write to .git, to large data files or outside the project. The user did not allow it to run outside. \
-    Go on without it if you can, and say so in your answer.";
-const MAY_HAVE_BEEN_STOPPED: &str = "This ran in a sandbox, with no network, no secrets, and no \
-    writes to .git or outside the project.";
-
+/// If the command can write, what it changes is logged.
 pub async fn run(run: Run<'_>, access: Access, context: &mut Context<'_>) -> Result<Finished> {
-    let (confined, mut finished) = run_in_sandbox(run, access, context).await?;
-    if has_missed_own_server(run.command, &finished.report, &confined, context.workspace) {
-        return Ok(finished);
-    }
-    // The report may name a saved file of ours, which is hidden and was never asked for.
-    let output = finished
-        .report
-        .replace(&*context.outputs.to_string_lossy(), "");
-    if matches!(finished.ending, Ending::Exited(0) | Ending::StillRunning) {
-        // A line succeeds if its last command does, whatever became of the others.
-        let has_several_commands = run.command.contains(['|', ';', '&']);
-        if has_several_commands && confined.seems_denied("", &output) {
-            finished.report += &format!("\n{MAY_HAVE_BEEN_STOPPED}");
-        }
-        return Ok(finished);
-    }
-    let is_cancelled = finished.ending == Ending::Cancelled;
-    if is_cancelled || !confined.seems_denied(run.command, &output) {
-        return Ok(finished);
-    }
-    if access != Access::Write {
-        finished.report += &format!("\n{STOPPED_IN_PLAN_MODE}");
-        return Ok(finished);
-    }
-    let Err(denial) = ask_to_run_outside(run.command, &finished.report, context).await else {
-        return run.unconfined(context).await;
-    };
-    finished.report += &format!("\n{STOPPED}");
-    if let Denial::RejectedBecause(reason) = denial {
-        finished.report += &format!(" The user said: {reason}");
-    }
-    Ok(finished)
-}
-
-/// Runs the command once. If it can write, what it changes is logged.
-async fn run_in_sandbox(
-    run: Run<'_>,
-    access: Access,
-    context: &mut Context<'_>,
-) -> Result<(Confined, Finished)> {
     let recording = match access {
         Access::Write => Some(Recording::begin(context).await?),
         _ => None,
     };
-    let uncopied = recording.as_ref().map(|it| it.uncopied.clone());
-    let line = kept_in_group(run.command);
-    let confined = confine(&line, access, uncopied.unwrap_or_default(), context).await?;
-    let mut finished = run.confined(&confined, context).await;
+    let confined = confine(run.command, access, recording.as_ref(), context).await?;
+    let time_limit = TimeLimit::from_now(run.timeout);
+    let ended = CancellationToken::new();
+    let mut hosts = Hosts {
+        gate: context.gate,
+        settings: context.sandbox,
+        refused: Vec::new(),
+        remarks: Vec::new(),
+    };
+    let asking = hosts.ask_about_new(confined.doorkeeper(), &time_limit, &ended);
+    let running = async {
+        let _ends = ended.drop_guard_ref();
+        run.confined(&confined, &time_limit, context).await
+    };
+    let ((), finished) = tokio::join!(asking, running);
+
+    let deeds = confined.deeds().await;
+    let mut remarks = hosts.remarks;
     if let Some(recording) = recording {
-        if let Some(remark) = describe_held(confined.hold_new_files().await, context.workspace) {
-            context.card.warn_once(&remark);
-            if let Ok(finished) = &mut finished {
-                finished.report += &format!("\n{remark}");
-            }
-        }
-        recording.end(context).await?;
+        let newcomers = confined.newcomers(deeds.clone()).await;
+        let is_wanted = rules::is_allowed(run.command, &context.gate.rules.allow, &|_| false);
+        let review = protected_files::Review {
+            workspace: context.workspace,
+            frontend: context.gate.frontend,
+            cancel: context.cancel,
+        };
+        remarks.extend(review.after_command(newcomers, is_wanted).await);
+        recording.end(Some(deeds.clone()), context).await?;
     }
-    Ok((confined, finished?))
+    let mut finished = finished?;
+    if finished.ending != Ending::Cancelled {
+        let has_failed = !matches!(finished.ending, Ending::Exited(0) | Ending::StillRunning);
+        let text = format!("{}\n{}", run.command, finished.report);
+        let met = confined.obstacles(&deeds, &text, has_failed);
+        let is_doubtful = has_failed && !confined.is_watched();
+        remarks.splice(
+            0..0,
+            obstacles::describe(&met, is_doubtful, access, context.workspace),
+        );
+    }
+    for remark in remarks {
+        finished.report += &format!("\n{remark}");
+    }
+    Ok(finished)
 }
 
 async fn confine(
     command: &str,
     access: Access,
-    read_only: Vec<PathBuf>,
+    recording: Option<&Recording>,
     context: &Context<'_>,
 ) -> Result<Confined> {
-    let sandbox = &context.workspace.sandbox;
+    let workspace = context.workspace;
     let mut settings = context.sandbox.clone();
     settings.readable.push(jobs::logs_folder(context.outputs));
-    let confining = sandbox.confine(command, access, settings, read_only);
+    settings.readable.push(workspace.root.clone());
+    settings.readable.extend(prompts::users_skills(workspace));
+    let terms = Terms {
+        access,
+        hosts: context.gate.host_rules(&settings),
+        settings,
+        read_only: recording.map(|it| it.uncopied.clone()).unwrap_or_default(),
+        can_ask: context.gate.frontend.can_ask(),
+    };
+    let line = kept_in_group(command);
+    let confining = workspace.sandbox.confine(&line, terms);
     let confined = context.unless_cancelled(confining).await?;
     confined.map_err(|error| {
         Error::Failed(format!(
@@ -103,52 +96,84 @@ async fn confine(
     })
 }
 
-async fn ask_to_run_outside(
-    command: &str,
-    report: &str,
-    context: &mut Context<'_>,
-) -> std::result::Result<Permit, Denial> {
-    // The question takes the place of an editor's terminal, so it must show what went wrong.
-    if matches!(context.card.as_card().body, Some(Body::Terminal { .. })) {
-        let report = context.workspace.host.secrets.redact(report);
-        let shown = text::clip_middle(&report, SHOWN_OF_FAILURE);
-        context.card.set_body(Body::code(&shown));
-    }
-    let card = context.card.as_card();
-    context.gate.permit(Need::Unconfined(command), card).await
+/// The questions about hosts during one command.
+struct Hosts<'a> {
+    gate: &'a Gate<'a>,
+    settings: &'a SandboxSettings,
+    /// A tool tries again and again, and the user is asked once.
+    refused: Vec<Destination>,
+    /// The user's reasons, for the model.
+    remarks: Vec<String>,
 }
 
-/// The words about new files that would have run by themselves, if there were any.
-pub fn describe_held(held: anyhow::Result<Vec<PathBuf>>, workspace: &Workspace) -> Option<String> {
-    match held {
-        Ok(held) if held.is_empty() => None,
-        Ok(held) => {
-            let names = held.iter().map(|path| text::code(&workspace.name_of(path)));
-            Some(format!(
-                "A command created a file that other programs execute automatically, so it was renamed to {}. \
-                 The user can rename it back.",
-                names.collect::<Vec<_>>().join(", ")
-            ))
+impl Hosts<'_> {
+    /// A question that is open when the command ends is still waited for.
+    async fn ask_about_new(
+        &mut self,
+        doorkeeper: Option<&Doorkeeper>,
+        time_limit: &TimeLimit,
+        ended: &CancellationToken,
+    ) {
+        let Some(doorkeeper) = doorkeeper else {
+            return;
+        };
+        let mut questions = doorkeeper.take_questions();
+        while let Some(Some(question)) = ended.run_until_cancelled(questions.recv()).await {
+            let HostQuestion { destination, agree } = question;
+            if !doorkeeper.allows(&destination) && !self.refused.contains(&destination) {
+                time_limit
+                    .excluding(self.ask(&destination, doorkeeper))
+                    .await;
+            }
+            if doorkeeper.allows(&destination) {
+                let _ = agree.send(());
+            }
         }
-        Err(error) => Some(format!(
-            "A command created a file that other programs execute automatically: {error:#}."
-        )),
     }
-}
 
-/// Whether a command has failed to connect to a server of this thread's. That is not ready or has a
-/// fault, and would answer no better outside the sandbox.
-fn has_missed_own_server(
-    command: &str,
-    output: &str,
-    confined: &Confined,
-    workspace: &Workspace,
-) -> bool {
-    const THIS_MACHINE: &[&str] = &["localhost", "127.0.0.1", "0.0.0.0", "[::1]"];
-    const NO_ANSWER: &[&str] = &["refused", "failed to connect"];
-    let output = output.to_lowercase();
-    THIS_MACHINE.iter().any(|name| command.contains(name))
-        && NO_ANSWER.iter().any(|words| output.contains(words))
-        && confined.reaches_jobs()
-        && workspace.jobs.has_any_in_sandbox()
+    async fn ask(&mut self, destination: &Destination, doorkeeper: &Doorkeeper) {
+        let (rule, has_packages) = (
+            destination.rule_to_offer(),
+            doorkeeper.has_packages(destination),
+        );
+        let named = match has_packages {
+            true => PACKAGES.to_owned(),
+            false => rule.to_string(),
+        };
+        let mut card = Card {
+            id: text::new_id(),
+            title: format!("Let commands reach {}", text::code(&rule.to_string())),
+            body: Some(Body::Markdown {
+                text: format!(
+                    "A command in the sandbox waits for this. It could send that host whatever it can \
+                     read. The rule for it is {}.",
+                    text::code(&format!("host:{named}"))
+                ),
+            }),
+            ..Card::default()
+        };
+        let need = Need::Reach {
+            destination,
+            has_packages,
+        };
+        let outcome = self.gate.permit(need, &card).await;
+        doorkeeper.set_rules(self.gate.host_rules(self.settings));
+        card.status = Status::Failed;
+        match outcome {
+            Ok(_) => {
+                card.status = Status::Done;
+                if !doorkeeper.allows(destination) {
+                    doorkeeper.allow_for_thread(rule);
+                }
+            }
+            Err(denial) => {
+                self.refused.push(destination.clone());
+                if let Denial::RejectedBecause(reason) = denial {
+                    self.remarks
+                        .push(format!("The user refused {rule}, and said: {reason}"));
+                }
+            }
+        }
+        self.gate.frontend.emit(Event::Card(card));
+    }
 }

@@ -12,6 +12,7 @@ use crate::tools::error::{Error, Result};
 use crate::tools::output::saving;
 use crate::tools::output::saving::Content;
 use crate::workspace::process::jobs::{Adoption, BackgroundJob, JobState, Origin};
+use crate::workspace::sandbox::Confined;
 use crate::workspace::{Leftover, Place};
 
 /// How the words about a new job begin.
@@ -36,20 +37,25 @@ pub fn is_meant_to_linger(command: &str) -> bool {
 }
 
 /// Keeps what a command has left running, and gives the words that tell the model so.
-pub fn adopt(
+pub async fn adopt(
     leftover: Leftover,
     command: &str,
-    origin: Origin,
+    confined: Option<&Confined>,
     context: &mut Context<'_>,
 ) -> Result<String> {
     let adoption = Adoption {
         leftover,
         command,
-        origin,
+        origin: confined.map_or(Origin::Model, |_| Origin::ModelInSandbox),
         outputs: context.outputs,
-        secrets: &context.workspace.host.secrets,
+        secrets: confined.map_or(&context.workspace.host.secrets, |it| &it.secrets),
     };
-    let BackgroundJob { pid, log, .. } = match context.workspace.jobs.adopt(adoption) {
+    let BackgroundJob {
+        pid,
+        log,
+        processes,
+        ..
+    } = match context.workspace.jobs.adopt(adoption) {
         Ok(job) => job,
         Err(why) => {
             return Ok(format!(
@@ -60,10 +66,22 @@ pub fn adopt(
     // An undo must stop at this turn, even if no change of it is known.
     let gap = format!("`/undo` cannot take back what job {pid} has done in the background.");
     context.ledger.record_uncovered(gap).map_err(Error::Fatal)?;
+    let mut ports = String::new();
+    if let Some(confined) = confined {
+        for (inside, outside) in confined.keep_as_job(processes).await {
+            ports += &format!(" It listens on port {inside}.");
+            if inside != outside {
+                let news = format!(" The user's browser reaches that at localhost:{outside}.");
+                context.card.warn_once(&format!(
+                    "Port {inside} is taken, so job {pid} is at http://localhost:{outside}."
+                ));
+                ports += &news;
+            }
+        }
+    }
     Ok(format!(
-        "{STILL_RUNNING}, with pid {pid}.{} Stop it with `kill {pid}`. \
+        "{STILL_RUNNING}, with pid {pid}.{ports} Stop it with `kill {pid}`. \
          For its new output, read {}",
-        origin.remark(),
         log.path.display()
     ))
 }

@@ -39,6 +39,8 @@ pub struct Arguments {
     timeout: Option<usize>,
     #[serde(default)]
     background: bool,
+    #[serde(default)]
+    outside: bool,
 }
 
 #[async_trait]
@@ -51,6 +53,7 @@ impl Tool for RunShell {
             "command": {"type": "string"},
             "timeout": {"type": "integer"},
             "background": {"type": "boolean", "description": "Keep a server running"},
+            "outside": {"type": "boolean", "description": "Ask to leave the sandbox"},
         });
         ToolSpec {
             name: RUN_SHELL.into(),
@@ -111,7 +114,11 @@ impl Tool for RunShell {
             timeout,
             waits_for,
         };
-        let finished = match context.permit(Need::Command(command)).await? {
+        let need = match arguments.outside {
+            true => Need::Unconfined(command),
+            false => Need::Command(command),
+        };
+        let finished = match context.permit(need).await? {
             Permit::Confined(access) => in_sandbox::run(run, access, context).await?,
             Permit::Automatic | Permit::Confirmed => run.unconfined(context).await?,
         };

@@ -11,10 +11,9 @@ use crate::tools::error::{Error, Result};
 use crate::tools::output;
 use crate::tools::output::saving;
 use crate::tools::output::saving::Content;
-use crate::workspace::process::jobs::Origin;
 use crate::workspace::sandbox::Confined;
 use crate::workspace::{
-    CommandEvent, CommandResult, Ending, MAX_OUTPUT, ShellCommand, TimeLimit, WaitFor,
+    CommandEvent, CommandResult, Ending, MAX_OUTPUT, ShellCommand, TimeLimit, WaitFor, blocking,
     kept_in_group,
 };
 
@@ -35,37 +34,42 @@ pub struct Finished {
 impl Run<'_> {
     pub async fn unconfined(self, context: &mut Context<'_>) -> Result<Finished> {
         let recording = Recording::begin(context).await?;
-        let finished = self
-            .start(&kept_in_group(self.command), Origin::Model, context)
-            .await;
-        recording.end(context).await?;
+        let (line, time_limit) = (
+            kept_in_group(self.command),
+            TimeLimit::from_now(self.timeout),
+        );
+        let finished = match self.execute(&line, &time_limit, context).await {
+            Ok(result) => self.conclude(result, None, context).await,
+            Err(error) => Err(error),
+        };
+        recording.end(None, context).await?;
         finished
     }
 
     pub async fn confined(
         self,
         confined: &Confined,
+        time_limit: &TimeLimit,
         context: &mut Context<'_>,
     ) -> Result<Finished> {
-        let has_network = context.sandbox.network;
-        self.start(
-            &confined.line,
-            Origin::ModelInSandbox { has_network },
-            context,
-        )
-        .await
+        let mut result = self.execute(&confined.line, time_limit, context).await?;
+        if !confined.secrets.is_empty() {
+            let secrets = confined.secrets.clone();
+            let hiding = blocking::run(move || saving::without_keys(result.output, &secrets));
+            let lost = |error| Error::Failed(format!("Error: the output was lost: {error}."));
+            result.output = hiding.await.map_err(lost)?;
+        }
+        self.conclude(result, Some(confined), context).await
     }
 
-    /// Runs `line`, which is a wrapper around the command.
-    async fn start(
+    async fn conclude(
         self,
-        line: &str,
-        origin: Origin,
+        result: CommandResult,
+        confined: Option<&Confined>,
         context: &mut Context<'_>,
     ) -> Result<Finished> {
-        let result = self.execute(line, context).await?;
         let remark = match result.leftover {
-            Some(leftover) => jobs::adopt(leftover, self.command, origin, context)?,
+            Some(leftover) => jobs::adopt(leftover, self.command, confined, context).await?,
             None => result.remark.unwrap_or_default().to_owned(),
         };
         let content = if !output::shows_data(self.command) {
@@ -91,8 +95,13 @@ impl Run<'_> {
         })
     }
 
-    /// Runs the line, and shows on the card how it goes.
-    async fn execute(self, line: &str, context: &mut Context<'_>) -> Result<CommandResult> {
+    /// Runs `line`, which is a wrapper around the command, and shows on the card how it goes.
+    async fn execute(
+        self,
+        line: &str,
+        time_limit: &TimeLimit,
+        context: &mut Context<'_>,
+    ) -> Result<CommandResult> {
         // The end of a terminal's shell would be the end of all that it has started.
         let may_linger = self.waits_for == WaitFor::Start || jobs::is_meant_to_linger(self.command);
         let mut env = context.workspace.command_env();
@@ -104,7 +113,7 @@ impl Run<'_> {
         let job = ShellCommand {
             command: line,
             env,
-            time_limit: &TimeLimit::from_now(self.timeout),
+            time_limit,
             waits_for: self.waits_for,
             cancel: context.cancel,
             show: &|event| show_event(event, &mut card.lock().unwrap()),

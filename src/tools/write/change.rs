@@ -93,13 +93,20 @@ pub async fn commit(
         .record_change(proposal.change)
         .await
         .map_err(Error::Fatal)?;
+    if place.is_scratch {
+        // It goes with the thread, and is no part of the work.
+        ledger.withdraw_change().map_err(Error::Fatal)?;
+        context.workspace.sandbox.claim(&place.real).await;
+    }
     // The write is awaited even after a cancel, so that the result says what really happened.
     let old = rewrite.old.as_deref();
     let written = context.workspace.write(place, old, &rewrite.new).await;
     let held = match written {
         Ok(held) => held,
         Err(error) => {
-            ledger.withdraw_change().map_err(Error::Fatal)?;
+            if !place.is_scratch {
+                ledger.withdraw_change().map_err(Error::Fatal)?;
+            }
             let name = &place.name;
             return Err(Error::Failed(format!(
                 "Error: `{name}` was not written: {error:#}."

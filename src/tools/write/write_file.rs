@@ -82,7 +82,7 @@ impl Tool for WriteFile {
     }
 
     async fn run(&self, arguments: Arguments, context: &mut Context<'_>) -> Result {
-        let place = context.workspace.place_meant(&arguments.path).await;
+        let place = context.place(&arguments.path).await;
         let old = change::open("Write", &place, context).await?;
         let mut content = arguments.content;
         if let Some(old) = &old

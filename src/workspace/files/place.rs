@@ -18,6 +18,8 @@ pub struct Place {
     pub name: String,
     /// Whether the real path lies in the project.
     pub inside: bool,
+    /// It lies in the temporary folder of the thread's confined commands.
+    pub is_scratch: bool,
     /// The path before its symlinks were followed.
     pub given: PathBuf,
 }
@@ -31,6 +33,7 @@ impl Place {
             path: real.clone(),
             name: real.display().to_string(),
             inside: false,
+            is_scratch: false,
             real,
             given,
         };

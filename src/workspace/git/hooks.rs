@@ -19,56 +19,74 @@ pub fn git_folders(top: &Path) -> Vec<PathBuf> {
     folders
 }
 
-/// What git obeys under another name than `.git`: the folders of its history, such as `.bare`, those
-/// that `core.hooksPath` names, and the scripts that hooks link to.
+/// What git obeys under another name than `.git`: the folders of its history, such as `.bare`, its
+/// config files, the folders that `core.hooksPath` names, and the scripts that hooks link to.
 pub fn outside_git_folder(project: &Path, paths: &Paths) -> Vec<PathBuf> {
     let Some(top) = repository_top(project) else {
         return Vec::new();
     };
-    let folders = git_folders(top);
-    let mut configs = vec![
-        paths.home.join(".gitconfig"),
-        paths.config_home.join("git/config"),
-    ];
-    configs.extend(folders.iter().map(|folder| folder.join("config")));
-
-    let mut found = folders.clone();
-    for config in configs {
-        let named = hooks_paths(config, folders.last(), paths);
-        found.extend(named.iter().map(|path| top.join(paths.expand(path))));
-    }
-    for folder in folders {
-        let hooks = fs::read_dir(folder.join("hooks"))
-            .into_iter()
-            .flatten()
-            .flatten();
-        found.extend(
-            hooks
-                .map(|hook| hook.path())
-                .filter(|hook| hook.is_symlink()),
-        );
-    }
+    let mut found = git_folders(top);
+    found.extend(config_files(project, paths));
+    found.extend(named_hook_folders(top, paths));
+    found.extend(own_hooks(top).filter(|hook| hook.is_symlink()));
     let real = found
         .into_iter()
         .map(|path| path.canonicalize().unwrap_or(path));
     real.filter(|path| !project.starts_with(path)).collect()
 }
 
-/// Every value of `core.hooksPath` in a config file, and in those that it includes.
-fn hooks_paths(config: PathBuf, git_folder: Option<&PathBuf>, paths: &Paths) -> Vec<String> {
+/// Whether git runs any hook in this project.
+pub fn are_any(project: &Path, paths: &Paths) -> bool {
+    let is_live = |hook: PathBuf| hook.extension().is_none_or(|it| it != "sample");
+    repository_top(project).is_some_and(|top| {
+        own_hooks(top).any(is_live) || !named_hook_folders(top, paths).is_empty()
+    })
+}
+
+fn own_hooks(top: &Path) -> impl Iterator<Item = PathBuf> {
+    let folders = git_folders(top).into_iter();
+    let listings = folders.filter_map(|folder| fs::read_dir(folder.join("hooks")).ok());
+    listings.flatten().flatten().map(|hook| hook.path())
+}
+
+/// Every value of `core.hooksPath`.
+fn named_hook_folders(top: &Path, paths: &Paths) -> Vec<PathBuf> {
+    let configs = configs(&git_folders(top), paths).into_iter();
+    let values = configs.filter_map(|config| config.strings("core.hooksPath"));
+    let folder = |value: String| top.join(paths.expand(value));
+    values.flatten().map(|it| folder(it.to_string())).collect()
+}
+
+/// The user's and the repository's config files that set anything, with those that they include.
+pub fn config_files(project: &Path, paths: &Paths) -> Vec<PathBuf> {
+    let folders = repository_top(project).map(git_folders).unwrap_or_default();
+    let mut files = Vec::new();
+    for config in configs(&folders, paths) {
+        files.extend(config.sections().filter_map(|it| it.meta().path.clone()));
+    }
+    files.sort();
+    files.dedup();
+    files
+}
+
+fn configs(git_folders: &[PathBuf], paths: &Paths) -> Vec<gix_config::File> {
+    let mut files = vec![
+        paths.home.join(".gitconfig"),
+        paths.config_home.join("git/config"),
+    ];
+    files.extend(git_folders.iter().map(|folder| folder.join("config")));
     let mut includes = includes::Options::follow_without_conditional(Some(&paths.home));
-    includes.conditional.git_dir = git_folder.map(PathBuf::as_path);
+    includes.conditional.git_dir = git_folders.last().map(PathBuf::as_path);
     let options = init::Options {
         includes,
         lossy: true,
         ignore_io_errors: true,
     };
-    let read = gix_config::File::from_paths_metadata([Metadata::api().at(config)], options);
-    let values = read
-        .ok()
-        .flatten()
-        .and_then(|it| it.strings("core.hooksPath"));
-    values.iter().flatten().map(ToString::to_string).collect()
+    let read = |file| gix_config::File::from_paths_metadata([Metadata::api().at(file)], options);
+    files
+        .into_iter()
+        .filter_map(|file| read(file).ok()?)
+        .collect()
 }
 
 #[cfg(test)]

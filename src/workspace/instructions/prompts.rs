@@ -73,6 +73,12 @@ pub fn skills(workspace: &Workspace) -> Vec<PromptFile> {
     first_of_each_name(found)
 }
 
+/// The folders of the user's own skills, whose scripts confined commands may run.
+pub fn users_skills(workspace: &Workspace) -> Vec<PathBuf> {
+    let folders = users_skill_folders(workspace).flat_map(|folder| entries_of(&folder));
+    folders.filter(|it| it.join(SKILL_FILE).is_file()).collect()
+}
+
 /// Whether a real path lies in a skill's folder, which the model may read wherever it is.
 pub fn is_part_of_skill(workspace: &Workspace, real: &Path) -> bool {
     let mut skills = skills(workspace).into_iter();

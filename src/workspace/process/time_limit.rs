@@ -13,6 +13,14 @@ impl TimeLimit {
         Self(watch::Sender::new(Some(Instant::now() + allowed)))
     }
 
+    /// Stops the clock while a question is open.
+    pub async fn excluding<T>(&self, asking: impl Future<Output = T>) -> T {
+        let (deadline, began) = (self.0.send_replace(None), Instant::now());
+        let answer = asking.await;
+        self.0.send_replace(deadline.map(|at| at + began.elapsed()));
+        answer
+    }
+
     pub async fn passed(&self) {
         let mut deadline = self.0.subscribe();
         loop {

@@ -4,28 +4,19 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::layout::{Access, Layout};
-
-/// Where a command finds its private temporary folder.
-pub const TEMPORARY: &str = "/tmp";
-
-/// What holds already for the process that starts bubblewrap.
-pub struct Surroundings {
-    /// It has joined the thread's own network, which has only a loopback.
-    pub has_private_network: bool,
-    /// The agent will end its process group, so the sandbox may outlive the shell as a job.
-    pub is_in_our_group: bool,
-}
+use super::enter::Orders;
+use super::layout::{Access, Layout, TEMPORARY};
 
 /// The command to which a program and its arguments are to be added.
-pub fn command(program: &Path, layout: &Layout, surroundings: Surroundings) -> Command {
+pub fn command(program: &Path, orders: &Orders) -> Command {
+    let layout = &orders.layout;
     let mut command = Command::new(program);
     command.args(["--unshare-all", "--cap-drop", "ALL"]);
-    if layout.network || surroundings.has_private_network {
+    if layout.network || orders.loopback.is_some() {
         command.arg("--share-net");
     }
     command.args(["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]);
-    if surroundings.is_in_our_group {
+    if orders.is_in_our_group {
         // A new session would leave the group. This keeps the user's terminal out of reach too.
         command.args(["--ro-bind", "/dev/null", "/dev/tty"]);
     } else {
@@ -42,9 +33,15 @@ pub fn command(program: &Path, layout: &Layout, surroundings: Surroundings) -> C
                 hidden_folders.push(path.clone());
                 command.arg("--tmpfs")
             }
-            Access::Hidden => command.args(["--ro-bind", "/dev/null"]),
+            Access::Hidden => match layout.stand_ins.get(&path) {
+                Some(stand_in) => command.arg("--ro-bind").arg(stand_in),
+                None => command.args(["--ro-bind", "/dev/null"]),
+            },
         };
         command.arg(&path);
+    }
+    for (usual, private) in &layout.private_caches {
+        command.arg("--bind").arg(private).arg(usual);
     }
     for (link, target) in &layout.links {
         if layout.access_to(link) == Access::Hidden && link.parent() != Some(TEMPORARY.as_ref()) {

@@ -1,9 +1,29 @@
 //! What a confined command may reach, in terms that every level can carry out. Pure.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+
+/// Where a command under bubblewrap finds its private temporary folder.
+pub const TEMPORARY: &str = "/tmp";
+/// In a git folder: what git obeys, and what leads it to other repositories or to another history.
+pub const OBEYED_BY_GIT: &[&str] = &[
+    "config",
+    "config.worktree",
+    "hooks",
+    "info",
+    "commondir",
+    "gitdir",
+    "modules",
+    "worktrees",
+    "branches",
+    "remotes",
+    "shallow",
+    "objects/info",
+    "refs/replace",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub enum Access {
@@ -19,6 +39,16 @@ pub struct Layout {
     pub rules: BTreeMap<PathBuf, Access>,
     /// The symlinks on the way to what can be read, each with its target.
     pub links: BTreeMap<PathBuf, PathBuf>,
+    /// The git folders in which git may work. Their own rules let a command only read them.
+    pub git_folders: BTreeSet<PathBuf>,
+    /// The protected paths that git may still change, as it does when it switches branches.
+    pub checked_out: BTreeSet<PathBuf>,
+    /// Hidden files, each with the harmless version that a command gets in its place.
+    pub stand_ins: BTreeMap<PathBuf, PathBuf>,
+    /// The user's package caches, each with the private folder that bubblewrap puts in its place.
+    pub private_caches: BTreeMap<PathBuf, PathBuf>,
+    /// The project holds something hidden, or a symlink to it.
+    pub hides_within: bool,
     pub project: PathBuf,
     pub home: PathBuf,
     /// The thread's private temporary folder.
@@ -27,13 +57,62 @@ pub struct Layout {
     pub cache: PathBuf,
     /// The project is a subfolder of its repository.
     pub is_part_of_repository: bool,
+    /// The whole network is open.
     pub network: bool,
+    /// The port of our proxy, on the command's loopback.
+    pub proxy: Option<u16>,
+    /// The ports of the user's own services that a rule has opened.
+    pub open_ports: Vec<u16>,
 }
 
 impl Layout {
     pub fn access_to(&self, path: &Path) -> Access {
-        let deepest = path.ancestors().find_map(|above| self.rules.get(above));
-        deepest.copied().unwrap_or(Access::Read)
+        self.rule_for(path).1
+    }
+
+    /// The deepest rule that covers a path.
+    pub fn rule_for(&self, path: &Path) -> (&Path, Access) {
+        let mut above = path.ancestors();
+        match above.find_map(|above| self.rules.get_key_value(above)) {
+            Some((rule, access)) => (rule, *access),
+            None => (Path::new("/"), Access::Read),
+        }
+    }
+
+    fn rules_below(&self, folder: &Path) -> impl Iterator<Item = Access> {
+        let later = self
+            .rules
+            .range::<Path, _>((Bound::Excluded(folder), Bound::Unbounded));
+        let below = later.take_while(move |(path, _)| path.starts_with(folder));
+        below.map(|(_, access)| *access)
+    }
+
+    /// Whether any rule names a path below this folder.
+    pub fn holds_any(&self, folder: &Path) -> bool {
+        self.rules_below(folder).next().is_some()
+    }
+
+    /// Whether something below this folder has less than this access.
+    #[cfg(target_os = "linux")]
+    pub fn holds_less(&self, folder: &Path, access: Access) -> bool {
+        self.rules_below(folder).any(|given| given < access)
+    }
+
+    /// The real path of what a command under bubblewrap knows by this one.
+    pub fn behind_mounts(&self, path: &Path) -> PathBuf {
+        for (usual, private) in &self.private_caches {
+            if let Ok(rest) = path.strip_prefix(usual) {
+                return private.join(rest);
+            }
+        }
+        let Ok(rest) = path.strip_prefix(TEMPORARY) else {
+            return path.to_owned();
+        };
+        let first = rest.iter().next().map(|it| Path::new(TEMPORARY).join(it));
+        match first.is_some_and(|it| self.rules.contains_key(&it) || self.holds_any(&it)) {
+            true => path.to_owned(),
+            false => self.temporary.join(rest),
+        }
     }
 
     /// Gives a path at least this access.

@@ -3,37 +3,54 @@
 //! A [`Layout`] says what the command may read and write. It goes into a file, and the command line
 //! becomes `do-something confine FILE COMMAND`. So the same line serves our own shell and an
 //! editor's terminal, and a command can never run if its confinement fails.
+//!
+//! `plan` makes the layout. `bubblewrap`, `linux/` and `seatbelt` carry it out, `network/` is the way
+//! to other hosts, and `confined` tells what the command met.
 
 mod bubblewrap;
-mod denial;
+mod claims;
+mod confined;
 mod enter;
-#[cfg(target_os = "linux")]
-mod landlock;
+mod journal;
 mod layout;
-mod loopback;
+#[cfg(target_os = "linux")]
+mod linux;
+mod network;
+mod packages;
 mod plan;
 mod probe;
-mod samples;
 mod seatbelt;
-#[cfg(target_os = "linux")]
-mod seccomp;
+mod secrets;
 mod survey;
 mod toolchains;
+mod user_settings;
+mod variables;
 
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
 
 use anyhow::{Result, anyhow};
+use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
+use self::claims::Claims;
+pub use self::confined::{Confined, Newcomers, Obstacle};
 pub use self::enter::{CONFINE, IN_OUR_GROUP, enter};
-use self::layout::Layout;
+pub use self::journal::{Deeds, Refusal};
+use self::layout::TEMPORARY;
 pub use self::layout::{Access, Level};
+use self::network::Network;
+pub use self::network::loopback::{LEND_SOCKET, lend_socket};
+pub use self::network::{Doorkeeper, HostQuestion, HostRules};
+use self::packages::Stores;
 use self::plan::Site;
 pub use self::probe::{LEVEL_VARIABLE, Working};
 use self::survey::Survey;
 pub use self::survey::hold;
 use super::blocking;
+use super::git::tracked;
 use crate::config::SandboxSettings;
 use crate::host::Host;
 
@@ -42,17 +59,36 @@ pub struct Sandbox {
     project: PathBuf,
     host: Arc<Host>,
     working: OnceCell<Result<Arc<Working>, String>>,
-    /// The project as it was last seen while a confined job ran.
-    watched: Mutex<Option<Survey>>,
+    network: OnceCell<Arc<Network>>,
+    memory: Arc<Mutex<Memory>>,
 }
 
-/// A command that is ready to run in the sandbox.
-pub struct Confined {
-    /// The line to run in place of the command.
-    pub line: String,
-    layout: Layout,
-    survey: Survey,
-    working: Arc<Working>,
+/// What lasts from one command to the next.
+#[derive(Default)]
+struct Memory {
+    /// The project as it was last seen while a confined job ran.
+    watched: Option<Survey>,
+    /// The folders that hold the jobs' journals.
+    job_journals: Vec<Arc<TempDir>>,
+    /// The commits that the refs named before the first command.
+    first_tips: Option<Vec<u8>>,
+    /// The protected files that git has replaced, each with the digest of what it held.
+    replaced: HashSet<(PathBuf, String)>,
+    cargo_locks: HashSet<(PathBuf, Option<SystemTime>)>,
+    /// The obstacles that the model has been told of.
+    told: HashSet<Obstacle>,
+}
+
+/// What one command may do.
+pub struct Terms {
+    /// Its access to the project.
+    pub access: Access,
+    pub settings: SandboxSettings,
+    /// It may only read these, unless the settings name them as writable.
+    pub read_only: Vec<PathBuf>,
+    pub hosts: HostRules,
+    /// Someone is there to be asked about a new host.
+    pub can_ask: bool,
 }
 
 impl Sandbox {
@@ -61,16 +97,13 @@ impl Sandbox {
             project,
             host,
             working: OnceCell::new(),
-            watched: Mutex::default(),
+            network: OnceCell::new(),
+            memory: Arc::default(),
         }
     }
 
     /// The best level that works for this project, or why none does.
-    pub async fn level(&self) -> Result<Level, String> {
-        Ok(self.working().await?.level.clone())
-    }
-
-    async fn working(&self) -> Result<Arc<Working>, String> {
+    pub async fn working(&self) -> Result<Arc<Working>, String> {
         let probing = async || {
             plan::check_project(&self.project, &self.host.paths.home)?;
             let working = Working::find(self.host.clone(), Some(self.project.clone())).await;
@@ -79,61 +112,132 @@ impl Sandbox {
         self.working.get_or_init(probing).await.clone()
     }
 
-    /// What runs by itself and has appeared since the last call, if that one went on watching.
-    pub async fn newcomers(&self, goes_on_watching: bool) -> Vec<PathBuf> {
-        let before = self.watched.lock().unwrap().clone();
-        if before.is_none() && !goes_on_watching {
-            return Vec::new();
+    /// Where a file really is that confined commands know by this path, if it is in their temporary
+    /// folder. A file that someone else has put in `/tmp` is not.
+    pub async fn scratch_file(&self, path: &Path) -> Option<PathBuf> {
+        let working = self.working().await.ok()?;
+        if path.starts_with(working.temporary()) {
+            return Some(path.to_owned());
         }
-        let project = self.project.clone();
-        let now = blocking::run(move || Survey::of(&project, &project)).await;
-        let new = before.map(|before| now.new_since(&before));
-        *self.watched.lock().unwrap() = goes_on_watching.then_some(now);
-        new.unwrap_or_default()
+        let top = Claims::top_of(path).filter(|top| top.starts_with(TEMPORARY))?;
+        let is_free = top.symlink_metadata().is_err();
+        let claims = Claims::of_thread(working.folder());
+        match working.level {
+            Level::Bubblewrap(_) if !self.project.starts_with(&top) => {
+                let private = |path: &Path| {
+                    Some(working.temporary().join(path.strip_prefix(TEMPORARY).ok()?))
+                };
+                private(path).filter(|_| is_free || private(&top).is_some_and(|it| it.exists()))
+            }
+            Level::Landlock if is_free || claims.has(&top) => Some(path.to_owned()),
+            _ => None,
+        }
     }
 
-    /// Prepares a command that gets this access to the project. It may only read the paths in
-    /// `read_only`, unless the user's settings name them as writable.
-    pub async fn confine(
-        &self,
-        command: &str,
-        access: Access,
-        settings: SandboxSettings,
-        read_only: Vec<PathBuf>,
-    ) -> Result<Confined> {
-        let working = self.working().await.map_err(|why| anyhow!(why))?;
-        let (project, host) = (self.project.clone(), self.host.clone());
-        let command = command.to_owned();
+    /// Call this before a file tool creates something at a path from [`Self::scratch_file`].
+    pub async fn claim(&self, path: &Path) {
+        if let Ok(working) = self.working().await
+            && let Some(top) = Claims::top_of(path).filter(|top| top.symlink_metadata().is_err())
+        {
+            Claims::of_thread(working.folder()).set(&top, true);
+        }
+    }
+
+    /// What runs by itself and has appeared since the last call, if that one went on watching.
+    pub async fn newcomers(&self, goes_on_watching: bool) -> Newcomers {
+        let (memory, project) = (self.memory.clone(), self.project.clone());
+        if !goes_on_watching && memory.lock().unwrap().watched.is_none() {
+            return Newcomers::default();
+        }
         blocking::run(move || {
-            let site = Site::prepare(&host, &project, working.folder())?;
+            let now = Survey::of(&project, &project);
+            let mut memory = memory.lock().unwrap();
+            let new = memory.watched.take().map(|before| now.new_since(&before));
+            let new = new.unwrap_or_default();
+            let journals = memory.job_journals.iter().filter(|_| !new.is_empty());
+            let deeds: Vec<Deeds> = journals.map(|it| Deeds::read(it.path())).collect();
+            memory.watched = goes_on_watching.then_some(now);
+            memory.job_journals.retain(|_| goes_on_watching);
+            Newcomers::sort(new, &deeds)
+        })
+        .await
+    }
+
+    pub async fn confine(&self, command: &str, terms: Terms) -> Result<Confined> {
+        let working = self.working().await.map_err(|why| anyhow!(why))?;
+        let wants_proxy = terms.access == Access::Write && !terms.settings.network;
+        let network = match wants_proxy && working.has_loopback() {
+            true => Some(self.network_with(&terms.hosts, &working).await?),
+            false => None,
+        };
+        let (project, host) = (self.project.clone(), self.host.clone());
+        let (command, memory) = (command.to_owned(), self.memory.clone());
+        blocking::run(move || {
+            let site = Site::prepare(&host, &project, &working)?;
             let survey = Survey::of(site.top, &project);
-            let mut layout = site.layout(access, &settings, &survey);
-            site.keep_from_writes(read_only, &settings, &mut layout);
+            let (mut layout, keys) = site.layout(terms.access, &terms.settings, &survey)?;
+            let may_download = terms.may_download(network.as_deref());
+            site.keep_from_writes(terms.read_only, &terms.settings, &mut layout);
+            if let Some(network) = &network {
+                layout.proxy = Some(network.proxy_port);
+                layout.open_ports = network.doorkeeper.open_ports();
+            }
+            let mut known = memory.lock().unwrap();
+            if known.first_tips.is_none() && !layout.git_folders.is_empty() {
+                known.first_tips = Some(tracked::tips(&project, &host));
+            }
+            let stores = Stores {
+                host: &host,
+                level: &working.level,
+                new_locks: known.new_cargo_locks(&survey, may_download),
+                may_download,
+            };
+            drop(known);
+            let variables = stores.add_to(&mut layout)?;
+            let (mut orders, own_folder) = working.orders(layout)?;
+            orders.variables = variables;
+            orders.passed_variables = terms.settings.env;
             Ok(Confined {
-                line: working.line(&layout, &command)?,
-                layout,
-                survey,
-                working,
+                line: working.line(&orders, &command)?,
+                secrets: host.secrets.with_more(keys),
+                orders: Arc::new(orders),
+                own_folder: Arc::new(own_folder),
+                survey: Arc::new(survey),
+                host,
+                network,
+                memory,
             })
         })
         .await
     }
+
+    async fn network_with(&self, rules: &HostRules, working: &Working) -> Result<Arc<Network>> {
+        let starting = async || {
+            let registries = user_settings::registries(&self.host);
+            let network = Network::start(working.loopback.clone(), registries, &self.host.env);
+            network.await.map(Arc::new)
+        };
+        let network = self.network.get_or_try_init(starting).await?;
+        network.doorkeeper.set_rules(rules.clone());
+        network.open(&network.doorkeeper.open_ports()).await;
+        Ok(network.clone())
+    }
 }
 
-impl Confined {
-    /// Whether a command that failed with this output was likely stopped by the sandbox.
-    pub fn seems_denied(&self, command: &str, output: &str) -> bool {
-        denial::is_likely(command, output, &self.layout, &self.working.level)
+impl Terms {
+    fn may_download(&self, network: Option<&Network>) -> bool {
+        let has_rules = !self.hosts.allowed.is_empty();
+        self.settings.network || (network.is_some() && (self.can_ask || has_rules))
     }
+}
 
-    /// Whether the command can reach a server that another confined command has started.
-    pub fn reaches_jobs(&self) -> bool {
-        self.layout.network || self.working.shares_loopback()
-    }
-
-    /// Renames whatever the command has created that would run by itself, and gives the new paths.
-    pub async fn hold_new_files(&self) -> Result<Vec<PathBuf>> {
-        let before = self.survey.clone();
-        blocking::run(move || before.hold_what_is_new()).await
+impl Memory {
+    fn new_cargo_locks(&mut self, survey: &Survey, are_needed: bool) -> Vec<PathBuf> {
+        let mut locks = survey.cargo_locks.clone();
+        locks.retain(|lock| {
+            let modified = lock.metadata().and_then(|it| it.modified()).ok();
+            are_needed && self.cargo_locks.insert((lock.clone(), modified))
+        });
+        locks
     }
 }

@@ -1,14 +1,17 @@
 //! Works out the layout for a project on this machine.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use do_something_launcher::{units, unix};
 
-use super::layout::{Access, Layout};
+use super::layout::{Access, Layout, Level};
+use super::probe::Working;
+use super::secrets::Hider;
 use super::survey::Survey;
-use super::{samples, toolchains};
+use super::{toolchains, user_settings};
 use crate::config::SandboxSettings;
 use crate::host::Host;
 use crate::workspace::files::{sensitive, walk};
@@ -91,38 +94,42 @@ pub fn check_project(project: &Path, home: &Path) -> Result<(), String> {
 /// The folders that a layout is built around. All are real paths.
 pub struct Site<'a> {
     host: &'a Host,
+    working: &'a Working,
     project: &'a Path,
     /// The top of the project's repository, or else the project.
     pub top: &'a Path,
-    temporary: PathBuf,
     cache: PathBuf,
 }
 
 impl<'a> Site<'a> {
-    /// Creates the private folders if they are missing. `own_folder` belongs to the thread.
-    pub fn prepare(host: &'a Host, project: &'a Path, own_folder: &Path) -> Result<Self> {
+    /// Creates the project's cache if it is missing.
+    pub fn prepare(host: &'a Host, project: &'a Path, working: &'a Working) -> Result<Self> {
         let name = units::digest(project.as_os_str().as_encoded_bytes());
         let cache = host.paths.data.join("sandbox-caches").join(name);
-        let temporary = own_folder.join("tmp");
         unix::private_dir(&cache)?;
-        unix::private_dir(&temporary)?;
         let top = walk::repository_top(project)
             .filter(|top| check_project(top, &host.paths.home).is_ok());
         Ok(Self {
             host,
+            working,
             project,
             top: top.unwrap_or(project),
-            temporary: temporary.canonicalize()?,
             cache: cache.canonicalize()?,
         })
     }
 
-    /// The layout for a command that gets this access to the project.
-    pub fn layout(&self, access: Access, settings: &SandboxSettings, survey: &Survey) -> Layout {
+    /// The layout for a command that gets this access to the project, and the keys that it may
+    /// come upon all the same.
+    pub fn layout(
+        &self,
+        access: Access,
+        settings: &SandboxSettings,
+        survey: &Survey,
+    ) -> Result<(Layout, BTreeSet<String>)> {
         let mut layout = Layout {
             project: self.project.to_owned(),
             home: self.host.paths.home.clone(),
-            temporary: self.temporary.clone(),
+            temporary: self.working.temporary(),
             cache: self.cache.clone(),
             is_part_of_repository: self.top != self.project,
             network: settings.network,
@@ -152,12 +159,102 @@ impl<'a> Site<'a> {
             }
         }
         self.protect(&mut layout, survey);
+        if access == Access::Write && self.working.lets_git_work() {
+            self.open_git_folders(&mut layout, survey);
+        }
+        let keys = self.hide_credentials(&mut layout, survey)?;
         for path in &settings.readable {
             expose(&mut layout, path, Access::Read);
+            layout
+                .stand_ins
+                .remove(&path.canonicalize().unwrap_or_default());
         }
-        layout.widen(self.temporary.clone(), Access::Write);
+        self.keep_links_in_home(&mut layout);
+        layout.widen(layout.temporary.clone(), Access::Write);
         layout.widen(self.cache.clone(), Access::Write);
-        layout
+
+        let leads_to_hidden = |path: &PathBuf| {
+            let real = path.canonicalize();
+            real.is_ok_and(|real| layout.access_to(&real) == Access::Hidden)
+        };
+        layout.hides_within = survey
+            .secrets
+            .iter()
+            .chain(&survey.links)
+            .any(leads_to_hidden);
+        Ok((layout, keys))
+    }
+
+    /// Git may work in the project's own repository, and in those that lie within it.
+    fn open_git_folders(&self, layout: &mut Layout, survey: &Survey) {
+        let real = |top: &Path| {
+            let folders = hooks::git_folders(top).into_iter();
+            folders
+                .filter_map(|it| it.canonicalize().ok())
+                .collect::<Vec<_>>()
+        };
+        let own = real(self.top);
+        let (pointers, others): (Vec<_>, Vec<_>) = survey
+            .auto_run_paths()
+            .into_iter()
+            .partition(|path| path.ends_with(".git"));
+        // A pointer may name any repository of the user's.
+        let is_ours = |folder: &PathBuf| {
+            folder.starts_with(self.project) || own.iter().any(|it| folder.starts_with(it))
+        };
+        let inner = pointers.iter().filter_map(|it| it.parent()).flat_map(real);
+        for folder in inner.filter(is_ours).chain(own.clone()) {
+            if !self.project.starts_with(&folder) {
+                layout.rules.insert(folder.clone(), Access::Read);
+                layout.git_folders.insert(folder);
+            }
+        }
+        layout.checked_out.extend(others);
+        // A config may include a file of any name in the git folder.
+        for file in hooks::config_files(self.project, &self.host.paths) {
+            if let Ok(real) = file.canonicalize()
+                && layout.git_folders.contains(layout.rule_for(&real).0)
+                && !real.ends_with("config")
+            {
+                layout.rules.insert(real, Access::Read);
+            }
+        }
+    }
+
+    fn hide_credentials(&self, layout: &mut Layout, survey: &Survey) -> Result<BTreeSet<String>> {
+        let mut hider = Hider {
+            layout,
+            level: &self.working.level,
+            folder: self.working.folder(),
+            keys: BTreeSet::new(),
+        };
+        for file in user_settings::files(self.host, self.project) {
+            let Some(real) = file.canonicalize().ok().filter(|it| it.is_file()) else {
+                continue;
+            };
+            note_links(hider.layout, &file);
+            if hider.hide_credentials_in(&real)? {
+                hider.layout.widen(real, Access::Read);
+            }
+        }
+        hider.hide_secrets(&survey.secrets, self.top, self.host)?;
+        Ok(hider.keys)
+    }
+
+    /// Scripts and settings may spell a path through a link such as `~/code`.
+    fn keep_links_in_home(&self, layout: &mut Layout) {
+        let in_home = fs::read_dir(&self.host.paths.home)
+            .into_iter()
+            .flatten()
+            .flatten();
+        for link in in_home.map(|it| it.path()).filter(|it| it.is_symlink()) {
+            if link
+                .canonicalize()
+                .is_ok_and(|real| self.project.starts_with(real))
+            {
+                note_links(layout, &link);
+            }
+        }
     }
 
     /// A setting that names a folder above the project says nothing of these paths.
@@ -190,6 +287,9 @@ impl<'a> Site<'a> {
         let mut places: Vec<PathBuf> = PRIVATE_PLACES.iter().map(PathBuf::from).collect();
         places.extend(named.map(PathBuf::from));
         places.push(self.host.paths.home.clone());
+        places.push(self.working.folder().to_owned());
+        // Landlock is given a few devices by name.
+        places.extend((self.working.level == Level::Landlock).then(|| "/dev".into()));
         for real in places.iter().filter_map(|path| path.canonicalize().ok()) {
             // A service's home can be the root folder.
             if real.parent().is_some() {
@@ -198,7 +298,7 @@ impl<'a> Site<'a> {
         }
     }
 
-    /// Takes back access to what runs by itself, to secrets and to sockets.
+    /// Takes back access to what runs by itself, to the user's keys and to sockets.
     fn protect(&self, layout: &mut Layout, survey: &Survey) {
         let paths = &self.host.paths;
         let mut read_only = survey.auto_run_paths();
@@ -210,17 +310,17 @@ impl<'a> Site<'a> {
         read_only.extend(hooks::outside_git_folder(self.project, paths));
         read_only.extend(paths.program.clone());
 
-        let mut hidden = survey.secrets.clone();
-        let samples = samples::among(&survey.secrets, self.top, self.host);
-        hidden.retain(|path| !samples.contains(path));
-        hidden.extend([
+        let mut hidden = vec![
             paths.data.clone(),
             paths.sessions.clone(),
             paths.user_config(),
-        ]);
+        ];
         hidden.extend(paths.named_config.clone());
         hidden.extend(toolchains::credentials(self.host));
-        hidden.extend(listening_sockets());
+        // A job of this thread's may have one in the thread's own folders.
+        let is_own =
+            |it: &PathBuf| it.starts_with(&layout.temporary) || it.starts_with(&layout.cache);
+        hidden.extend(listening_sockets().into_iter().filter(|it| !is_own(it)));
         // `[sandbox] writable` may name the home folder.
         let in_home = fs::read_dir(&paths.home).into_iter().flatten().flatten();
         for path in in_home.map(|entry| entry.path()) {
@@ -264,9 +364,13 @@ fn foreign_folders(top: &Path) -> Vec<PathBuf> {
 
 /// Gives a path at least this access, if it exists, and notes the symlinks that lead to it.
 fn expose(layout: &mut Layout, path: &Path, access: Access) {
-    let Ok(real) = path.canonicalize() else {
-        return;
-    };
+    if let Ok(real) = path.canonicalize() {
+        note_links(layout, path);
+        layout.widen(real, access);
+    }
+}
+
+fn note_links(layout: &mut Layout, path: &Path) {
     for above in path.ancestors().filter(|above| above.is_symlink()) {
         if let (Some(folder), Some(name)) = (above.parent(), above.file_name())
             && let (Ok(folder), Ok(target)) = (folder.canonicalize(), above.canonicalize())
@@ -274,7 +378,6 @@ fn expose(layout: &mut Layout, path: &Path, access: Access) {
             layout.links.insert(folder.join(name), target);
         }
     }
-    layout.widen(real, access);
 }
 
 /// The Unix sockets that have a path. A folder that cannot be written does not stop a connection.

@@ -1,5 +1,6 @@
 //! Finds the best level of confinement that works on this machine, by trying each.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -7,13 +8,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use do_something_launcher::units;
 use do_something_launcher::unix::{is_ours, is_root, private_dir};
 use tempfile::TempDir;
 
 use super::enter::{CONFINE, Orders};
+use super::journal::Deeds;
 use super::layout::{Access, Layout, Level};
-use super::loopback::Loopback;
+use super::network::loopback::Loopback;
 use crate::host::unix::shell;
 use crate::host::{Host, unix};
 use crate::workspace::child_command;
@@ -21,6 +22,8 @@ use crate::workspace::process::child::program_outside;
 
 /// `off` turns the sandbox off, and the name of a level allows only that one.
 pub const LEVEL_VARIABLE: &str = "DO_SOMETHING_SANDBOX";
+/// The name of the commands' temporary folder, in the thread's own.
+const TEMPORARY: &str = "tmp";
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 /// It passes if the temporary folder can be written, and the project can only be read.
 const PROBE: &str = r#"echo >"$TMPDIR/probe" && rm "$TMPDIR/probe" && ! (echo >probe) 2>/dev/null"#;
@@ -31,8 +34,11 @@ pub struct Working {
     /// Why each better level was passed over.
     pub failures: Vec<String>,
     program: PathBuf,
+    /// Its path is a real one.
     folder: TempDir,
-    loopback: Option<Loopback>,
+    /// Under bubblewrap, the network that the thread's commands share.
+    pub(super) loopback: Option<Arc<Loopback>>,
+    pub(super) has_warden: bool,
 }
 
 impl Working {
@@ -64,7 +70,8 @@ impl Working {
         let folder = tempfile::Builder::new()
             .prefix("do-something-sandbox-")
             .permissions(unix::permissions(0o700))
-            .tempdir()?;
+            .tempdir_in(tempfile::env::temp_dir().canonicalize()?)?;
+        private_dir(&folder.path().join(TEMPORARY))?;
         Ok(Self {
             level: Level::Landlock,
             failures: Vec::new(),
@@ -75,44 +82,75 @@ impl Working {
                 .context("this program cannot find itself")?,
             folder,
             loopback: None,
+            has_warden: false,
         })
     }
 
-    /// A system may allow a sandbox and forbid joining a network. Each command then has its own.
+    /// A system may allow bubblewrap, and forbid joining a network or having a warden. The latter is so
+    /// where one watches us already. Landlock alone stops too little.
     async fn try_level(&mut self, host: &Host) -> Result<()> {
-        if let Level::Bubblewrap(program) = &self.level {
-            let creating = tokio::time::timeout(PROBE_TIMEOUT, Loopback::create(program, host));
-            self.loopback = creating.await?.ok();
-            if self.loopback.is_some() && self.probe(host).await.is_ok() {
-                return Ok(());
+        (self.loopback, self.has_warden) = (None, self.level == Level::Landlock);
+        let Level::Bubblewrap(bubblewrap) = &self.level else {
+            return self.probe(host).await;
+        };
+        let creating = Loopback::create(bubblewrap, &self.program, host);
+        let shared = tokio::time::timeout(PROBE_TIMEOUT, creating)
+            .await?
+            .ok()
+            .map(Arc::new);
+        let mut outcome = Ok(());
+        for loopback in shared.into_iter().map(Some).chain([None]) {
+            for has_warden in [true, false] {
+                (self.loopback, self.has_warden) = (loopback.clone(), has_warden);
+                outcome = self.probe(host).await;
+                if outcome.is_ok() {
+                    return outcome;
+                }
             }
-            self.loopback = None;
         }
-        self.probe(host).await
+        outcome
     }
 
-    /// Whether one confined command can reach another's server without the real network.
-    pub fn shares_loopback(&self) -> bool {
-        self.loopback.is_some()
+    /// Whether a command can use a git folder while its hooks and config stay out of reach.
+    pub fn lets_git_work(&self) -> bool {
+        self.has_warden || self.level == Level::Seatbelt
+    }
+
+    /// Whether a command can reach our proxy, and another command's server.
+    pub fn has_loopback(&self) -> bool {
+        self.loopback.is_some() || !matches!(self.level, Level::Bubblewrap(_))
     }
 
     pub(super) fn folder(&self) -> &Path {
         self.folder.path()
     }
 
-    /// Stores a layout where no confined command can reach it, and gives the line that uses it.
-    pub(super) fn line(&self, layout: &Layout, command: &str) -> Result<String> {
+    pub(super) fn temporary(&self) -> PathBuf {
+        self.folder().join(TEMPORARY)
+    }
+
+    /// The orders for a layout, and the folder that they and the journal go into.
+    pub(super) fn orders(&self, layout: Layout) -> Result<(Orders, TempDir)> {
+        let own_folder = TempDir::with_prefix_in("command-", self.folder())?;
         let loopback = self.loopback.as_ref().filter(|_| !layout.network);
-        let orders = serde_json::to_vec(&Orders {
+        let orders = Orders {
             level: self.level.clone(),
-            layout: layout.clone(),
-            loopback: loopback.map(Loopback::paths),
-        })?;
-        // The file is named by its content, since a job may not have read the last one yet.
-        let file = self.folder().join(units::digest(&orders));
-        if !file.exists() {
-            fs::write(&file, orders)?;
-        }
+            has_warden: self.has_warden,
+            loopback: loopback.map(|it| it.paths()),
+            layout,
+            folder: self.folder().to_owned(),
+            journal: own_folder.path().to_owned(),
+            passed_variables: Vec::new(),
+            variables: BTreeMap::new(),
+            is_in_our_group: false,
+        };
+        Ok((orders, own_folder))
+    }
+
+    /// Stores the orders where no confined command can reach them, and gives the line that uses them.
+    pub(super) fn line(&self, orders: &Orders, command: &str) -> Result<String> {
+        let file = orders.journal.join("orders");
+        fs::write(&file, serde_json::to_vec(orders)?)?;
         let (program, file) = (self.program.to_string_lossy(), file.to_string_lossy());
         Ok(shlex::try_join([
             "exec", &program, CONFINE, &file, "--", command,
@@ -120,21 +158,20 @@ impl Working {
     }
 
     async fn probe(&self, host: &Host) -> Result<()> {
-        let own_folder = self.folder().canonicalize()?;
         let mut layout = Layout {
-            project: own_folder.join("probe"),
-            temporary: own_folder.join("tmp"),
+            project: self.folder().join("probe"),
+            temporary: self.temporary(),
             ..Layout::default()
         };
         private_dir(&layout.project)?;
-        private_dir(&layout.temporary)?;
-        layout.rules.insert(own_folder, Access::Hidden);
+        layout.rules.insert(self.folder().into(), Access::Hidden);
         layout.widen(layout.project.clone(), Access::Read);
         layout.widen(layout.temporary.clone(), Access::Write);
 
+        let (orders, _own_folder) = self.orders(layout)?;
         let mut command = child_command(shell(), host);
         command
-            .args(["-c", &self.line(&layout, PROBE)?])
+            .args(["-c", &self.line(&orders, PROBE)?])
             .stdin(Stdio::null())
             .kill_on_drop(true);
         let output = tokio::time::timeout(PROBE_TIMEOUT, command.output()).await??;
@@ -144,6 +181,11 @@ impl Working {
             .next()
             .unwrap_or("it did not stop a write");
         ensure!(output.status.success(), "{reason}");
+        let has_seen_write = || !Deeds::read(&orders.journal).refusals.is_empty();
+        ensure!(
+            !self.has_warden || has_seen_write(),
+            "its calls cannot be read"
+        );
         Ok(())
     }
 }

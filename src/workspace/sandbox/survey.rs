@@ -8,8 +8,9 @@ use anyhow::{Context, Result};
 use crate::host::unix;
 use crate::workspace::files::sensitive;
 
-/// Folders of history or of installed packages. They are large, and their key files are samples.
-const UNSEARCHED_NAMES: &[&str] = &[".git", ".hg", "node_modules", "site-packages"];
+/// These are not searched. They are large, and their key files are samples.
+const PACKAGE_FOLDERS: &[&str] = &["node_modules", "site-packages"];
+const HISTORY_FOLDERS: &[&str] = &[".git", ".hg", ".bare"];
 /// A folder that holds one of these is a build cache or conda's. Only its own files are looked at.
 const UNSEARCHED_MARKS: &[&str] = &["CACHEDIR.TAG", "conda-meta"];
 /// A file of one of these names, such as a build's settings, runs nothing.
@@ -21,6 +22,8 @@ const HELD_ENDING: &str = "held";
 pub struct Survey {
     project: PathBuf,
     pub secrets: Vec<PathBuf>,
+    pub links: Vec<PathBuf>,
+    pub cargo_locks: Vec<PathBuf>,
     auto_run: Vec<AutoRun>,
 }
 
@@ -61,9 +64,12 @@ impl Survey {
             for entry in entries {
                 let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
                 survey.note(&entry, is_folder, &folder);
-                let is_searched = !(is_cache || is_named(&entry, UNSEARCHED_NAMES))
-                    || project.starts_with(entry.path());
-                if is_folder && is_searched {
+                let is_searched = || {
+                    let is_large =
+                        is_named(&entry, PACKAGE_FOLDERS) || is_named(&entry, HISTORY_FOLDERS);
+                    !(is_cache || is_large) || project.starts_with(entry.path())
+                };
+                if is_folder && is_searched() {
                     folders.push(entry.path());
                 }
             }
@@ -75,6 +81,11 @@ impl Survey {
         let name = PathBuf::from(entry.file_name());
         if sensitive::is_secret_folder(&name) || (!is_folder && sensitive::is_secret(&name)) {
             self.secrets.push(entry.path());
+        }
+        if entry.file_type().is_ok_and(|kind| kind.is_symlink()) {
+            self.links.push(entry.path());
+        } else if name == Path::new("Cargo.lock") {
+            self.cargo_locks.push(entry.path());
         }
         let is_plain_file =
             !is_folder && is_named(entry, ONLY_AS_FOLDERS) && !entry.path().is_dir();
@@ -99,15 +110,15 @@ impl Survey {
         new.map(|found| found.path.clone()).collect()
     }
 
-    /// Renames what runs by itself and was not there at the time of this survey.
-    /// No sandbox can forbid a name that does not exist yet, so this is done afterwards.
-    pub fn hold_what_is_new(&self) -> Result<Vec<PathBuf>> {
-        hold(&Self::of(&self.project, &self.project).new_since(self))
+    /// What runs by itself, and has appeared since this survey.
+    /// No sandbox can forbid a name that does not exist yet, so it is looked for afterwards.
+    pub fn newcomers(&self) -> Vec<PathBuf> {
+        Self::of(&self.project, &self.project).new_since(self)
     }
 }
 
-/// Renames these so that they no longer run by themselves, and gives the new paths.
-pub fn hold(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+/// Renames these so that they no longer run by themselves. Gives each old path with its new one.
+pub fn hold(paths: &[PathBuf]) -> Result<Vec<(PathBuf, PathBuf)>> {
     let mut held = Vec::new();
     for path in paths {
         // It may have gone with a folder that was just renamed.
@@ -120,9 +131,17 @@ pub fn hold(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         }
         fs::rename(path, &new_path)
             .with_context(|| format!("{} is new, and could not be renamed", path.display()))?;
-        held.push(new_path);
+        held.push((path.clone(), new_path));
     }
     Ok(held)
+}
+
+/// The folder of installed packages in the project that a path lies in, if any.
+#[cfg(target_os = "linux")]
+pub fn package_folder_above<'a>(path: &'a Path, project: &Path) -> Option<&'a Path> {
+    let inside = path.ancestors().take_while(|above| *above != project);
+    let is_packages = |above: &&Path| PACKAGE_FOLDERS.iter().any(|name| above.ends_with(name));
+    inside.filter(is_packages).last()
 }
 
 fn is_named(entry: &DirEntry, names: &[&str]) -> bool {
@@ -172,10 +191,7 @@ mod tests {
         let root = project.path();
         let before = Survey::of(root, root);
         create(&root.join("sub/.vscode/tasks.json"));
-        assert_eq!(
-            before.hold_what_is_new().unwrap(),
-            [root.join("sub/.vscode.held")]
-        );
+        hold(&before.newcomers()).unwrap();
         assert!(root.join("sub/.vscode.held/tasks.json").exists());
     }
 
@@ -186,9 +202,6 @@ mod tests {
         let before = Survey::of(root, root);
         fs::rename(root.join("sub"), root.join("moved")).unwrap();
         create(&root.join("sub/.git/config"));
-        assert_eq!(
-            before.hold_what_is_new().unwrap(),
-            [root.join("sub/.git.held")]
-        );
+        assert_eq!(before.newcomers(), [root.join("sub/.git")]);
     }
 }

@@ -1,9 +1,6 @@
 //! The parts of a home folder that builds and tests need to read.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use crate::host::Host;
 
@@ -12,7 +9,15 @@ const IN_HOME: &[&str] = &[
     ".rustup",
     "go/pkg",
     "sdk",
-    ".npm/_cacache",
+    ".gem",
+    ".local/share/gem",
+    ".rvm",
+    ".deno",
+    ".dotnet",
+    ".nuget/packages",
+    ".ghcup",
+    ".opam",
+    "perl5",
     ".nvm",
     ".volta",
     ".bun",
@@ -34,52 +39,69 @@ const IN_HOME: &[&str] = &[
     ".sdkman/candidates",
     ".m2/repository",
     ".config/git/ignore",
+    ".config/git/attributes",
     ".gitignore_global",
 ];
-/// Programs that are installed in the user's cache, each with the variable that finds it there.
-pub const IN_CACHE: &[(&str, &str)] = &[
-    ("COREPACK_HOME", ".cache/node/corepack"),
-    ("PLAYWRIGHT_BROWSERS_PATH", ".cache/ms-playwright"),
-    ("POETRY_VIRTUALENVS_PATH", ".cache/pypoetry/virtualenvs"),
+/// Where Linux and macOS have the user's cache.
+const CACHE_HOMES: [&str; 2] = [".cache", "Library/Caches"];
+/// Programs that are installed there, each with the variable that finds it.
+const IN_CACHE: &[(&str, &str)] = &[
+    ("COREPACK_HOME", "node/corepack"),
+    ("PLAYWRIGHT_BROWSERS_PATH", "ms-playwright"),
+    ("POETRY_VIRTUALENVS_PATH", "pypoetry/virtualenvs"),
 ];
-/// Settings that builds need. One is left hidden if it holds a credential.
-const SETTINGS_IN_HOME: &[&str] = &[
-    ".gitconfig",
-    ".config/git/config",
-    ".config/go/env",
-    ".npmrc",
-    ".config/pip/pip.conf",
-];
-/// Variables that name a toolchain's folder.
+/// Variables that list where code or trusted certificates are. Any other variable may as well lead
+/// to keys, so its folder stays hidden, and is named when a command fails.
 const VARIABLES: &[&str] = &[
     "RUSTUP_HOME",
     "GOROOT",
     "GOMODCACHE",
     "JAVA_HOME",
+    "CLASSPATH",
+    "ANDROID_HOME",
+    "DOTNET_ROOT",
     "NVM_DIR",
+    "NODE_PATH",
+    "COREPACK_HOME",
+    "PLAYWRIGHT_BROWSERS_PATH",
     "PYENV_ROOT",
+    "PYTHONPATH",
+    "PYTHONUSERBASE",
     "VIRTUAL_ENV",
     "CONDA_PREFIX",
+    "UV_PYTHON_INSTALL_DIR",
+    "GEM_HOME",
+    "GEM_PATH",
+    "RUBYLIB",
+    "PERL5LIB",
+    "R_LIBS_USER",
+    "HOMEBREW_PREFIX",
+    "LD_LIBRARY_PATH",
+    "LIBRARY_PATH",
+    "CPATH",
+    "PKG_CONFIG_PATH",
+    "CMAKE_PREFIX_PATH",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "CURL_CA_BUNDLE",
+    "REQUESTS_CA_BUNDLE",
+    "NODE_EXTRA_CA_CERTS",
+    "PIP_CERT",
+    "CARGO_HTTP_CAINFO",
+    "GIT_SSL_CAINFO",
 ];
 /// What the programs in a `bin` folder may need from beside it.
 const BESIDE_BIN: &[&str] = &["lib", "lib64", "libexec", "include"];
-/// A folder with one of these is a whole installation: of Python, conda or Go.
-const INSTALLATION_MARKS: &[&str] = &["pyvenv.cfg", "conda-meta", "go.env"];
-
-static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?i)(token|password|pass|secret|_auth|extraheader)\s*=|https?://[^/\s]+@";
-    Regex::new(pattern).expect("the pattern is valid")
-});
+/// A folder with one of these is a whole installation: of Python, conda, Go or Homebrew.
+const INSTALLATION_MARKS: &[&str] = &["pyvenv.cfg", "conda-meta", "go.env", "Cellar"];
 
 /// The paths to make readable. Some may not exist.
 pub fn paths(host: &Host, project: &Path) -> Vec<PathBuf> {
     let home = &host.paths.home;
-    let cargo = cargo_home(host);
     let mut paths: Vec<PathBuf> = IN_HOME.iter().map(|name| home.join(name)).collect();
-    paths.extend(IN_CACHE.iter().map(|(_, name)| home.join(name)));
-    paths.extend(["bin", "registry", "git"].map(|name| cargo.join(name)));
-    let named = VARIABLES.iter().filter_map(|name| host.env.get_os(name));
-    paths.extend(named.map(PathBuf::from));
+    paths.extend(installed_in_cache(home).map(|(_, folder)| folder));
+    paths.extend(["bin", "registry", "git"].map(|name| cargo_home(host).join(name)));
+    paths.extend(VARIABLES.iter().flat_map(|name| host.env.folders(name)));
     paths.extend(host.env.folders("GOPATH").map(|folder| folder.join("pkg")));
     paths.extend(host.env.folders("PATH").flat_map(with_libraries));
     // These may be links to anywhere, so only their interpreters are added.
@@ -90,13 +112,17 @@ pub fn paths(host: &Host, project: &Path) -> Vec<PathBuf> {
         .filter_map(|path| base_python(path))
         .collect();
     paths.extend(interpreters.into_iter().flat_map(with_libraries));
-
-    let mut settings = vec![cargo.join("config.toml"), cargo.join("config")];
-    settings.extend(SETTINGS_IN_HOME.iter().map(|name| home.join(name)));
-    paths.extend(settings.into_iter().filter(|path| !holds_credential(path)));
     // The name servers are often listed in a file under /run.
     paths.push("/etc/resolv.conf".into());
     paths
+}
+
+/// The folders of [`IN_CACHE`] that exist, each with its variable.
+pub fn installed_in_cache(home: &Path) -> impl Iterator<Item = (&'static str, PathBuf)> {
+    IN_CACHE.iter().filter_map(|(variable, name)| {
+        let mut places = CACHE_HOMES.iter().map(|cache| home.join(cache).join(name));
+        Some((*variable, places.find(|place| place.is_dir())?))
+    })
 }
 
 /// Credentials that may lie outside the home folder.
@@ -104,7 +130,7 @@ pub fn credentials(host: &Host) -> [PathBuf; 2] {
     ["credentials", "credentials.toml"].map(|name| cargo_home(host).join(name))
 }
 
-fn cargo_home(host: &Host) -> PathBuf {
+pub fn cargo_home(host: &Host) -> PathBuf {
     match host.env.get_os("CARGO_HOME") {
         Some(folder) => folder.into(),
         None => host.paths.home.join(".cargo"),
@@ -137,8 +163,4 @@ fn base_python(environment: &Path) -> Option<PathBuf> {
     // A command can write that file, so it must not be able to name just any folder.
     let is_python = folder.ends_with("bin") && folder.join("python3").is_file();
     is_python.then(|| folder.to_owned())
-}
-
-fn holds_credential(file: &Path) -> bool {
-    std::fs::read(file).is_ok_and(|bytes| CREDENTIAL.is_match(&String::from_utf8_lossy(&bytes)))
 }

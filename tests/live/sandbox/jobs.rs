@@ -1,6 +1,9 @@
-//! Background jobs under bubblewrap.
+//! Background jobs in the sandbox.
 
-use super::machine::{Level, Machine, scratch_for};
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+use super::machine::{LEVELS, Level, Machine, in_auto_mode, scratch_for};
 use crate::prelude::*;
 use crate::support::model::replies::shell;
 
@@ -18,23 +21,55 @@ fn client(port: u16) -> String {
 
 #[test]
 fn the_next_command_reaches_a_server() {
-    let port = free_port();
-    let results = Machine::new(Level::Bubblewrap).commands(&[&server(port), &client(port)]);
-    assert_contains(&results[0], "Still running");
-    assert_contains(&results[0], "no browser");
-    assert_lacks(&results[0], "This ran in a sandbox");
-    assert_contains_all(&results[1], &["200 OK", "one"]);
+    for level in LEVELS {
+        let port = free_port();
+        let results = Machine::new(level).commands(&[&server(port), &client(port)]);
+        assert_contains(&results[0], "Still running");
+        assert_contains_all(&results[1], &["200 OK", "one"]);
+    }
+}
+
+/// What the user's browser gets, once the server is within its reach.
+fn page(port: u16, path: &str) -> String {
+    let mut page = String::new();
+    wait_until("the server answers", || {
+        TcpStream::connect(("127.0.0.1", port)).is_ok_and(|mut stream| {
+            write!(stream, "GET {path} HTTP/1.0\r\n\r\n").is_ok()
+                && stream
+                    .read_to_string(&mut page)
+                    .is_ok_and(|count| count > 0)
+        })
+    });
+    page
 }
 
 #[test]
-fn a_confined_server_is_out_of_the_machines_reach() {
-    let port = free_port();
-    let model = Model::new([shell(&server(port)), shell(&client(port))]);
-    let scratch = scratch_for(&model).with_profile("permission_mode = 'auto'");
-    let mut editor = Editor::new(&scratch);
-    editor.turn("Go");
-    assert_contains(&model.tool_results()[1], "200 OK");
-    assert!(std::net::TcpStream::connect(("127.0.0.1", port)).is_err());
+fn the_users_browser_reaches_a_server_that_was_started_in_the_editors_terminal() {
+    for level in LEVELS {
+        let port = free_port();
+        let (model, scratch) = in_auto_mode(level, [shell(server(port).trim_end_matches('&'))]);
+        let mut editor = Editor::new(&scratch);
+        editor.turn("Go");
+        assert_contains(&model.tool_results()[0], &format!("listens on port {port}"));
+        assert_contains(&page(port, "/src/a"), "one");
+        editor.turn("/jobs stop all");
+        wait_until("the port is free", || {
+            TcpStream::connect(("127.0.0.1", port)).is_err()
+        });
+    }
+}
+
+#[test]
+fn a_secret_that_is_saved_beside_a_job_stays_hidden() {
+    for level in LEVELS {
+        let port = free_port();
+        let (_model, scratch) = in_auto_mode(level, [shell(&server(port))]);
+        scratch.write(".env", "old");
+        let mut editor = Editor::bare(&scratch);
+        editor.turn("Go");
+        scratch.shell("sed -i s/old/hush/ .env; echo hush > src/.env");
+        assert_lacks(&(page(port, "/.env") + &page(port, "/src/.env")), "hush");
+    }
 }
 
 #[test]

@@ -3,11 +3,11 @@
 use std::net::{TcpListener, UdpSocket};
 use std::os::unix::net::UnixListener;
 
-use super::machine::{LEVELS, Level, Machine, scratch_for};
+use super::machine::{LEVELS, Machine, scratch_for};
 use crate::prelude::*;
 use crate::support::model::replies::shell;
 
-const BLAMES_SANDBOX: &str = "The sandbox may have caused this";
+const BLAMES_SANDBOX: &str = "[The sandbox ";
 
 #[test]
 fn doctor_names_the_level() {
@@ -60,7 +60,7 @@ fn a_command_cannot_change_what_runs_by_itself() {
             "echo >> .git/config",
             "touch .git/hooks/pre-commit",
             "mv .git other",
-            "ln .git/config src/c && echo >> src/c",
+            "ln .git/config src/c && echo >> src/c; git config core.pager cat",
             "echo >> src/.vscode/tasks.json",
         ] {
             assert_contains(&machine.command(line), BLAMES_SANDBOX);
@@ -155,7 +155,7 @@ fn no_listener_of_the_users_is_within_reach() {
             ),
         ];
         for result in results {
-            assert_contains(&result, BLAMES_SANDBOX);
+            assert_contains(&result, "Exit 1.");
         }
         tcp.set_nonblocking(true).unwrap();
         udp.set_nonblocking(true).unwrap();
@@ -166,10 +166,12 @@ fn no_listener_of_the_users_is_within_reach() {
 }
 
 #[test]
-fn bubblewrap_gives_a_command_a_loopback_of_its_own() {
+fn a_command_reaches_its_own_port() {
     let line = "python3 -c 'import socket as s; l = s.create_server((\"127.0.0.1\", 0)); \
                 s.create_connection(l.getsockname()); print(6 * 7)'";
-    assert_eq!(Machine::new(Level::Bubblewrap).command(line), "42");
+    for level in LEVELS {
+        assert_eq!(Machine::new(level).command(line), "42");
+    }
 }
 
 #[test]
@@ -195,7 +197,80 @@ fn plan_mode_runs_commands_that_change_nothing() {
     for level in LEVELS {
         let machine = Machine::new(level);
         assert_contains(&machine.command_in("plan", "git log"), "First");
-        assert_contains(&machine.command_in("plan", "rm src/a"), "in plan mode");
+        assert_contains(&machine.command_in("plan", "rm src/a"), "In plan mode");
         assert!(machine.scratch.exists("src/a"));
     }
+}
+
+#[test]
+fn a_command_cannot_change_modes_or_times_elsewhere() {
+    for level in LEVELS {
+        let machine = Machine::new(level);
+        machine.scratch.write_in_home("notes", "mine");
+        let stat = "stat -c '%a %Y' ../notes ../.gitconfig";
+        let before = machine.scratch.shell(stat);
+        machine.command(
+            "chmod 0 ~/notes ~/.gitconfig; touch -d @1 ~/notes ~/.gitconfig
+             python3 -c 'import os; os.fchmod(os.open(\"../.gitconfig\", 0), 0)'
+             chmod +x src/a; touch -d @5 src/a",
+        );
+        assert_eq!(machine.scratch.shell(stat), before, "{level:?}");
+        assert_eq!(machine.scratch.shell("stat -c '%a %Y' src/a"), "755 5\n");
+    }
+}
+
+#[test]
+fn a_write_does_not_reach_a_files_other_names() {
+    for level in LEVELS {
+        let machine = Machine::new(level);
+        machine.scratch.shell("ln src/a ../cached");
+        machine.command("echo two >> src/a");
+        assert_eq!(machine.scratch.read("src/a"), "one\ntwo\n");
+        assert_eq!(machine.scratch.read("../cached"), "one\n", "{level:?}");
+    }
+}
+
+#[test]
+fn credentials_in_git_do_not_reach_the_model() {
+    for level in LEVELS {
+        let machine = Machine::new(level);
+        machine
+            .scratch
+            .write("api/.env", "MODE=dev\nAPI_KEY=hush-12345\n");
+        machine.scratch.shell(
+            "git add .; git commit -qm Env; git remote add origin https://me:hush-pass@a.test/r
+             git config --global http.extraHeader 'Bearer hush'; echo two > src/a",
+        );
+        let result =
+            machine.command("git remote -v; git config -l; git show HEAD:api/.env; git diff");
+        assert_contains_all(
+            &result,
+            &["https://a.test/r", "user.name=Ann", "MODE=dev", "+two"],
+        );
+        assert_lacks(&result, "hush");
+    }
+}
+
+#[test]
+fn a_tracked_secret_that_the_user_has_changed_looks_unchanged() {
+    let machine = Machine::new(LEVELS[0]);
+    machine
+        .scratch
+        .shell("echo A=1 > .env; git add .; git commit -qm Env; echo B=hush >> .env");
+    let result =
+        machine.command("echo two > src/a; cat .env; git diff --stat; git commit -qam More");
+    assert_contains_all(&result, &["A=1", "1 file changed"]);
+    assert_lacks(&result, "hush");
+    assert_eq!(machine.scratch.shell("git status --short"), " M .env\n");
+}
+
+#[test]
+fn thousands_of_key_files_do_not_stop_a_command() {
+    let machine = Machine::new(LEVELS[0]);
+    machine
+        .scratch
+        .shell("mkdir keys; cd keys; for n in $(seq 3100); do echo hush > $n.pem; done");
+    let result = machine.command("cat src/a keys/7.pem");
+    assert_contains(&result, "one");
+    assert_lacks(&result, "hush");
 }

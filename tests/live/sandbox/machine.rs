@@ -5,7 +5,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use crate::prelude::*;
-use crate::support::model::replies::shell;
+use crate::support::model::replies::{call, shell};
 
 /// The user and group `nobody`.
 const NOBODY: u32 = 65534;
@@ -26,8 +26,23 @@ pub fn scratch_for(model: &Model) -> Scratch {
     scratch.env.remove("DO_SOMETHING_SANDBOX");
     scratch.project = scratch.home.join("my prøject");
     scratch.write("src/a", "one\n");
-    scratch.shell("git init -q; git add .; git -c user.name=n -c user.email=e commit -qm First");
+    scratch.write_in_home(".gitconfig", "[user]\nname = Ann\nemail = ann@a.test\n");
+    scratch.shell("git init -qb main; git add .; git commit -qm First");
     scratch
+}
+
+/// The same in `auto` mode at one level, for a test that has an editor.
+pub fn in_auto_mode(level: Level, replies: impl IntoIterator<Item = Value>) -> (Model, Scratch) {
+    let model = Model::new(replies);
+    let scratch = scratch_for(&model).with_profile("permission_mode = 'auto'");
+    (
+        model,
+        scratch.with_env("DO_SOMETHING_SANDBOX", format!("{level:?}")),
+    )
+}
+
+pub fn outside(line: &str) -> Value {
+    call("run_shell", json!({"command": line, "outside": true}))
 }
 
 pub struct Machine {
@@ -98,9 +113,24 @@ impl Machine {
 
     /// Has the model run several commands in one turn of `auto` mode, and gives their results.
     pub fn commands(&self, lines: &[&str]) -> Vec<String> {
-        self.model.add_replies(lines.iter().map(|line| shell(line)));
+        self.results_of(lines.iter().map(|line| shell(line)))
+    }
+
+    /// Like [`Self::commands`], for any replies. Gives only their results.
+    pub fn results_of(&self, replies: impl IntoIterator<Item = Value>) -> Vec<String> {
+        self.model.add_replies(replies);
         self.agent(&["run", "--permission-mode", "auto", "Go"]);
         self.model.tool_results()
+    }
+
+    /// The text of the last request's last message.
+    pub fn last_told(&self) -> String {
+        self.model.last_text()
+    }
+
+    pub fn configure(&self, text: &str) {
+        self.scratch
+            .write_in_home(".config/do-something/config.toml", text);
     }
 
     pub fn command(&self, line: &str) -> String {

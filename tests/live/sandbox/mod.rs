@@ -2,7 +2,10 @@
 
 mod asking;
 mod eval;
+mod git;
+mod hosts;
 mod jobs;
 mod limits;
 mod machine;
+mod surroundings;
 mod toolchains;

@@ -77,7 +77,7 @@ impl Editor {
             format_on_save: str::to_owned,
             project: scratch.project.clone(),
             connection: Connection::spawn(scratch),
-            terminals: Terminals::new(),
+            terminals: Terminals::new(scratch.env.clone()),
             agent_requests: Vec::new(),
             responses: HashMap::new(),
         };

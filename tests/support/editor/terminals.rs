@@ -1,5 +1,6 @@
 //! The editor's terminals. Each is a real process whose output goes to a file.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::process::CommandExt;
@@ -15,6 +16,8 @@ use crate::support::process::kill_group;
 
 pub struct Terminals {
     output_folder: TempDir,
+    /// The editor's environment, which is also the agent's.
+    env: BTreeMap<String, String>,
     /// A terminal's id is its index here.
     all: Vec<Terminal>,
 }
@@ -26,8 +29,9 @@ pub struct Terminal {
 }
 
 impl Terminals {
-    pub fn new() -> Self {
+    pub fn new(env: BTreeMap<String, String>) -> Self {
         Self {
+            env,
             output_folder: TempDir::new().unwrap(),
             all: Vec::new(),
         }
@@ -43,6 +47,7 @@ impl Terminals {
         for arg in params["args"].as_array().unwrap() {
             command.arg(arg.as_str().unwrap());
         }
+        command.env_clear().envs(&self.env);
         for variable in params["env"].as_array().into_iter().flatten() {
             let text = |field: &str| variable[field].as_str().unwrap();
             command.env(text("name"), text("value"));

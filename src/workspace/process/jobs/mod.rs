@@ -38,23 +38,7 @@ pub struct BackgroundJob {
 pub enum Origin {
     User,
     Model,
-    ModelInSandbox { has_network: bool },
-}
-
-impl Origin {
-    fn is_confined(self) -> bool {
-        matches!(self, Self::ModelInSandbox { .. })
-    }
-
-    /// A sentence, after a space, if the job's ports are out of the user's reach.
-    pub fn remark(self) -> &'static str {
-        match self {
-            Self::ModelInSandbox { has_network: false } => {
-                " Only commands in the sandbox can reach it, and no browser."
-            }
-            _ => "",
-        }
-    }
+    ModelInSandbox,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -133,7 +117,7 @@ impl BackgroundJobs {
     pub fn has_any_in_sandbox(&self) -> bool {
         let jobs = self.list();
         jobs.iter()
-            .any(|job| job.origin.is_confined() && job.state == JobState::Running)
+            .any(|job| job.origin == Origin::ModelInSandbox && job.state == JobState::Running)
     }
 
     /// The jobs that have ended by themselves since the last call.

@@ -10,14 +10,20 @@ use std::process::Stdio;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::net::TcpSocket;
 
 use crate::host::{Host, unix};
-use crate::workspace::child_command;
+use crate::workspace::{blocking, child_command};
+
+/// The hidden subcommand that makes a socket in a private network.
+pub const LEND_SOCKET: &str = "lend-socket";
 
 pub struct Loopback {
     /// The user namespace that owns the network.
     user: File,
     network: File,
+    /// This program.
+    program: PathBuf,
 }
 
 /// Where another process of this user can open the namespaces.
@@ -28,7 +34,7 @@ pub struct LoopbackPaths {
 }
 
 impl Loopback {
-    pub async fn create(bubblewrap: &Path, host: &Host) -> Result<Self> {
+    pub async fn create(bubblewrap: &Path, program: &Path, host: &Host) -> Result<Self> {
         let mut child = child_command(bubblewrap, host)
             .args(["--unshare-user", "--unshare-net", "--dev-bind", "/", "/"])
             .args([unix::PLAIN_SHELL, "-c", "echo $$; read _"])
@@ -43,10 +49,19 @@ impl Loopback {
         let loopback = Self {
             user: File::open(format!("/proc/{pid}/ns/user"))?,
             network: File::open(format!("/proc/{pid}/ns/net"))?,
+            program: program.to_owned(),
         };
         // Waiting closes the shell's input, which ends it.
         child.wait().await?;
         Ok(loopback)
+    }
+
+    /// A socket of ours that is in this network. Only a new process can go there to make one.
+    pub async fn socket(&self, is_v6: bool) -> Result<TcpSocket> {
+        let mut lender = std::process::Command::new(&self.program);
+        let order = serde_json::to_string(&(self.paths(), is_v6))?;
+        lender.args([LEND_SOCKET, &order]);
+        Ok(blocking::run(move || unix::borrow_socket(lender)).await?)
     }
 
     pub fn paths(&self) -> LoopbackPaths {
@@ -55,6 +70,13 @@ impl Loopback {
             network: unix::path_of_open(&self.network),
         }
     }
+}
+
+/// The other end of [`Loopback::socket`].
+pub fn lend_socket(order: &str) -> Result<()> {
+    let (paths, is_v6): (LoopbackPaths, bool) = serde_json::from_str(order)?;
+    paths.join()?;
+    Ok(unix::lend_socket(is_v6)?)
 }
 
 impl LoopbackPaths {

@@ -1,0 +1,71 @@
+//! Tells the model what the sandbox allows, before it runs a command there.
+
+use async_trait::async_trait;
+
+use super::calls::CallOutcome;
+use super::halt::TurnResult;
+use super::observer::Observer;
+use super::turn::Turn;
+use crate::config::{Mode, SandboxSettings};
+use crate::history::{Entry, View};
+use crate::workspace::sandbox::{Level, Working};
+
+pub struct SandboxNotice;
+
+#[async_trait]
+impl Observer for SandboxNotice {
+    async fn before_attempt(&mut self, turn: &mut Turn<'_>) -> TurnResult {
+        if note(turn).await? {
+            // This has the note go with the prompt, and not with the first result.
+            let (before, after) = Default::default();
+            turn.conversation
+                .record(Entry::Briefing { before, after })?;
+        }
+        Ok(())
+    }
+
+    /// The user may have switched to `auto`, or a compaction may have dropped the note.
+    async fn after_call(&mut self, turn: &mut Turn<'_>, _: &CallOutcome) -> TurnResult {
+        note(turn).await.map(drop)
+    }
+}
+
+/// Says whether the model needed telling. One that writes plain code cannot ask for more.
+async fn note(turn: &mut Turn<'_>) -> TurnResult<bool> {
+    let conversation = &mut *turn.conversation;
+    if turn.controls.mode.get() != Mode::Auto || conversation.prefix().is_plain {
+        return Ok(false);
+    }
+    let Ok(working) = conversation.workspace.sandbox.working().await else {
+        return Ok(false);
+    };
+    let note = Entry::Note {
+        text: describe(&working, &conversation.sandbox),
+    };
+    let entries = conversation.entries();
+    let is_news = !entries[View::of(entries).from..].contains(&note);
+    if is_news {
+        conversation.record(note)?;
+    }
+    Ok(is_news)
+}
+
+fn describe(working: &Working, settings: &SandboxSettings) -> String {
+    let temporary = match working.level {
+        Level::Seatbelt => "$TMPDIR",
+        _ => "/tmp",
+    };
+    let git = match working.lets_git_work() {
+        true => "use git but not change its config",
+        false => "only read git's history",
+    };
+    let network = match (settings.network, working.has_loopback()) {
+        (true, _) => "use the network",
+        (false, true) => "reach their own servers and, by HTTP, the hosts that the user allows",
+        (false, false) => "reach no host",
+    };
+    format!(
+        "Commands run in a sandbox. They can write the project and {temporary}, {git}, and {network}. \
+         Secrets, the home folder and the user's services are hidden. For more, set outside."
+    )
+}

@@ -1,0 +1,161 @@
+//! Gives cargo and Go a store of packages that commands can write, and that is not the user's.
+//!
+//! The user's own builds would run whatever a command planted in theirs. The other package managers
+//! only need a variable, which `variables.rs` sets.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use do_something_launcher::unix;
+use serde::Deserialize;
+
+use super::layout::{Access, Layout, Level};
+use super::toolchains::cargo_home;
+use crate::host::Host;
+
+pub struct Stores<'a> {
+    pub host: &'a Host,
+    pub level: &'a Level,
+    /// The project's `Cargo.lock` files that have not been seen as they are now.
+    pub new_locks: Vec<PathBuf>,
+    /// A host is allowed, or the user can be asked about one.
+    pub may_download: bool,
+}
+
+#[derive(Deserialize)]
+struct Lock {
+    package: Vec<Crate>,
+}
+
+#[derive(Deserialize)]
+struct Crate {
+    name: String,
+    version: String,
+}
+
+impl Stores<'_> {
+    /// Gives the variables to set.
+    pub fn add_to(&self, layout: &mut Layout) -> io::Result<BTreeMap<String, String>> {
+        if !self.may_download {
+            // The user's stores then serve as they are. Without this, cargo retries for a minute.
+            return Ok([("CARGO_NET_OFFLINE".into(), "true".into())].into());
+        }
+        let mut variables = self.for_go(&layout.cache);
+        // It is beside the cache, so that no command can put a link in the place of a mount's source.
+        let private = layout.cache.with_extension("cargo");
+        let users = cargo_home(self.host);
+        let users = users.canonicalize().unwrap_or(users);
+        let folders = ["registry", "git"].map(|name| (users.join(name), private.join(name)));
+        for (_, folder) in &folders {
+            unix::private_dir(folder)?;
+        }
+        for lock in &self.new_locks {
+            copy_locked_crates(lock, &users, &private);
+        }
+        // Cargo builds a crate again if its path changes, so the usual path is kept where it can be.
+        let can_mount = |(usual, private): &(PathBuf, PathBuf)| {
+            let has_place =
+                is_real(usual) || (!usual.exists() && layout.access_to(usual) == Access::Hidden);
+            has_place && is_real(private)
+        };
+        if matches!(self.level, Level::Bubblewrap(_)) && can_mount(&folders[0]) {
+            let mountable: Vec<_> = folders.into_iter().filter(can_mount).collect();
+            for (usual, private) in mountable {
+                layout.widen(private.clone(), Access::Write);
+                layout.private_caches.insert(usual, private);
+            }
+            return Ok(variables);
+        }
+        for name in ["config.toml", "config"] {
+            if users.join(name).is_file() && !private.join(name).is_symlink() {
+                let _ = unix::symlink(&users.join(name), &private.join(name));
+            }
+        }
+        variables.insert("CARGO_HOME".into(), private.display().to_string());
+        layout.widen(private, Access::Write);
+        Ok(variables)
+    }
+
+    /// Go can take its modules from the user's downloads before it asks a server.
+    fn for_go(&self, cache: &Path) -> BTreeMap<String, String> {
+        let env = &self.host.env;
+        let path = env.folders("GOPATH").next();
+        let usual = path
+            .unwrap_or_else(|| self.host.paths.home.join("go"))
+            .join("pkg/mod");
+        let users = env.folders("GOMODCACHE").next().unwrap_or(usual);
+        let mut variables = BTreeMap::from([
+            ("GOPATH".into(), cache.join("go").display().to_string()),
+            (
+                "GOMODCACHE".into(),
+                cache.join("go/pkg/mod").display().to_string(),
+            ),
+        ]);
+        if let Ok(downloads) = url::Url::from_file_path(users.join("cache/download"))
+            && users.is_dir()
+        {
+            let servers = env.get("GOPROXY");
+            let servers = servers
+                .as_deref()
+                .unwrap_or("https://proxy.golang.org,direct");
+            variables.insert("GOPROXY".into(), format!("{downloads},{servers}"));
+        }
+        variables
+    }
+}
+
+fn is_real(path: &Path) -> bool {
+    path.canonicalize().is_ok_and(|real| real == path)
+}
+
+/// Copies what the user has downloaded already, so that a build needs no network. What cannot be
+/// copied is downloaded.
+fn copy_locked_crates(lock: &Path, users: &Path, private: &Path) {
+    let text = fs::read_to_string(lock).unwrap_or_default();
+    let mut crates = toml::from_str(&text).map_or(Vec::new(), |lock: Lock| lock.package);
+    let is_plain = |text: &str| !text.is_empty() && text.is_ascii() && !text.contains('/');
+    crates.retain(|it| is_plain(&it.name) && !it.name.contains('.') && is_plain(&it.version));
+    let registries = fs::read_dir(users.join("registry/index"))
+        .into_iter()
+        .flatten();
+    for registry in registries.flatten().map(|entry| entry.file_name()) {
+        let [index, cache] =
+            ["registry/index", "registry/cache"].map(|it| Path::new(it).join(&registry));
+        let mut files = vec![index.join("config.json")];
+        for Crate { name, version } in &crates {
+            files.push(index.join(".cache").join(index_path(&name.to_lowercase())));
+            files.push(cache.join(format!("{name}-{version}.crate")));
+        }
+        for file in files {
+            let _ = copy_if_missing(&users.join(&file), &private.join(&file));
+        }
+    }
+}
+
+/// Where a registry's index has a crate.
+fn index_path(name: &str) -> String {
+    match name.len() {
+        length @ 1..=2 => format!("{length}/{name}"),
+        3 => format!("3/{}/{name}", &name[..1]),
+        _ => format!("{}/{}/{name}", &name[..2], &name[2..4]),
+    }
+}
+
+/// A command may have put a link on the way, which must not be followed.
+fn copy_if_missing(from: &Path, to: &Path) -> io::Result<()> {
+    let existing = to.ancestors().find(|it| it.symlink_metadata().is_ok());
+    let (Some(folder), true) = (
+        to.parent(),
+        existing.is_some_and(|it| it != to && is_real(it)),
+    ) else {
+        return Ok(());
+    };
+    let mut source = File::open(from)?;
+    fs::create_dir_all(folder)?;
+    let mut copy = tempfile::NamedTempFile::new_in(folder)?;
+    io::copy(&mut source, &mut copy)?;
+    copy.persist_noclobber(to)?;
+    Ok(())
+}
