@@ -92,12 +92,13 @@ async fn run(
     drop(locks.start);
 
     let (sender, commands) = mpsc::unbounded_channel();
+    let has_key = serve.as_ref().is_some_and(|spec| spec.key.is_some());
     let dispatcher = Arc::new(Dispatcher::new(serve, sender, log.clone()));
     dispatcher.submit(Input::Launched);
     let accepting = connections::accept(listener, dispatcher.clone());
     tokio::spawn(accepting.with_current_subscriber());
     if let Some(door) = door {
-        tokio::spawn(door::accept(door, dispatcher.clone()));
+        tokio::spawn(door::accept(door, has_key, dispatcher.clone()));
     }
 
     let outcome = tokio::select! {

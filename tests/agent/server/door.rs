@@ -215,3 +215,17 @@ fn a_sleeping_server_still_wants_its_key() {
     door.scratch.wait_for_state("stopped");
     assert_contains(&door.get("/props", ""), " 401 ");
 }
+
+#[test]
+fn without_a_key_no_page_on_the_web_is_served() {
+    let door = Door::open();
+    for (origin, is_refused) in [
+        ("https://a.test", true),
+        ("null", true),
+        ("http://localhost:3000", false),
+        ("app://obsidian.md", false),
+    ] {
+        let answer = door.get("/props", &format!("\r\nOrigin: {origin}"));
+        assert_eq!(answer.contains("403 Forbidden"), is_refused, "{answer}");
+    }
+}

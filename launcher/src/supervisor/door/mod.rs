@@ -16,12 +16,14 @@ use std::time::Duration;
 
 use http_body_util::BodyExt;
 use hyper::body::{Bytes, Incoming};
+use hyper::header::ORIGIN;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, Request, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
+use url::{Host, Url};
 
 use self::answer::Answer;
 use self::remembered::Remembered;
@@ -51,8 +53,9 @@ pub async fn bind(spec: &mut Spec) -> Result<TcpListener, Failure> {
 }
 
 /// Accepts connections for ever, and gives each a task.
-pub async fn accept(listener: TcpListener, dispatcher: Arc<Dispatcher>) {
+pub async fn accept(listener: TcpListener, has_key: bool, dispatcher: Arc<Dispatcher>) {
     let door = Arc::new(Door {
+        has_key,
         dispatcher,
         remembered: Remembered::default(),
         next_id: AtomicU64::new(0),
@@ -68,6 +71,7 @@ pub async fn accept(listener: TcpListener, dispatcher: Arc<Dispatcher>) {
 }
 
 struct Door {
+    has_key: bool,
     dispatcher: Arc<Dispatcher>,
     remembered: Remembered,
     next_id: AtomicU64,
@@ -89,6 +93,11 @@ impl Door {
     }
 
     async fn answer(&self, request: Request<Incoming>) -> Answer {
+        if !self.has_key && is_from_web_page(&request) {
+            let message = "A page on the web may use this server only if it has an API key. \
+                           Set `api_key_env` in the profile.";
+            return answer::error(StatusCode::FORBIDDEN, message);
+        }
         let (head, body) = request.into_parts();
         let request = match read_body(body).await {
             Ok(body) => Request::from_parts(head, body),
@@ -120,6 +129,24 @@ impl Door {
             }
         }
     }
+}
+
+/// Whether a browser sends this for a page that is not on this machine. An app or an extension has an
+/// origin of another scheme. Any page can give itself the origin `null`.
+fn is_from_web_page(request: &Request<Incoming>) -> bool {
+    let Some(origin) = request.headers().get(ORIGIN) else {
+        return false;
+    };
+    let Ok(url) = Url::parse(origin.to_str().unwrap_or_default()) else {
+        return true;
+    };
+    let is_local = match url.host() {
+        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    };
+    matches!(url.scheme(), "http" | "https") && !is_local
 }
 
 fn asks_for_health(request: &Request<Bytes>) -> bool {
