@@ -1,11 +1,15 @@
 //! Splits a shell command line into simple commands, if it is nothing more. It does no I/O.
 
+use std::sync::LazyLock;
+
 use brush_parser::ast::{
     self, AndOr, AndOrList, CommandPrefixOrSuffixItem as Item, CompoundListItem,
     IoFileRedirectTarget, IoRedirect, Pipeline, SeparatorOperator,
 };
 use brush_parser::word::{self, WordPiece};
 use brush_parser::{Parser, ParserOptions};
+
+use regex::{Captures, Regex};
 
 use crate::text;
 
@@ -15,6 +19,12 @@ const MAX_BRACKETS: usize = 4;
 const MAX_DIGITS: usize = 9;
 /// Outside quotes, each of these makes the shell expand a word.
 const EXPANDING: &[char] = &['*', '?', '[', '{', '('];
+
+/// How models pass a message of several lines: `-m "$(cat <<'EOF'`, the text, `EOF` and `)"`.
+static QUOTED_DOCUMENT: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r#"(?s) -m "\$\(cat <<'(?<start>[A-Z]+)'\n(?<text>.*?)\n(?<end>[A-Z]+)\n *\)""#;
+    Regex::new(pattern).expect("the pattern is valid")
+});
 
 /// A program with its arguments, as the program would get them.
 pub struct SimpleCommand {
@@ -35,6 +45,7 @@ impl SimpleCommand {
 /// Gives `None` for anything more.
 pub fn parse(line: &str) -> Option<Vec<SimpleCommand>> {
     let hides_something = text::visible(line) != line;
+    let line = &*QUOTED_DOCUMENT.replace(line, |it: &Captures<'_>| as_plain_word(it, line));
     if hides_something || may_be_slow_to_parse(line) || may_panic_the_parser(line) {
         return None;
     }
@@ -66,10 +77,40 @@ pub fn parse(line: &str) -> Option<Vec<SimpleCommand>> {
 /// Whether a line is long, or holds syntax that can take the parser very long when it is nested.
 /// Little is lost by not parsing it, since none of that syntax is literal outside quotes.
 fn may_be_slow_to_parse(line: &str) -> bool {
+    let active = without_single_quoted(line);
     line.len() > MAX_LINE
-        || line.contains(['$', '`'])
-        || line.contains("<<")
-        || line.matches(['(', '{']).count() > MAX_BRACKETS
+        || active.contains(['$', '`'])
+        || active.contains("<<")
+        || active.matches(['(', '{']).count() > MAX_BRACKETS
+}
+
+fn without_single_quoted(line: &str) -> String {
+    let (mut quote, mut is_escaped) = (None, false);
+    let mut active = line.to_owned();
+    active.retain(|character| {
+        match (quote, character) {
+            _ if std::mem::take(&mut is_escaped) => {}
+            (None | Some('"'), '\\') => is_escaped = true,
+            (None, '\'' | '"') => quote = Some(character),
+            (Some(open), _) if open == character => quote = None,
+            _ => {}
+        }
+        quote != Some('\'')
+    });
+    // A quote in a comment opens nothing.
+    if active.contains('#') { line.to_owned() } else { active }
+}
+
+/// Spells such a document as one plain word. It stays as it is unless it surely is only text: it
+/// begins a word outside any quotes, and ends at its last line.
+fn as_plain_word(found: &Captures<'_>, line: &str) -> String {
+    let before = &line[..found.get_match().start()];
+    let is_outside_quotes = !before.contains(['\'', '"', '\\', '#']);
+    let ends_early = found["text"].lines().any(|it| it.starts_with(&found["start"]));
+    match is_outside_quotes && !ends_early && found["start"] == found["end"] {
+        true => " -m message".into(),
+        false => found[0].into(),
+    }
 }
 
 /// Whether a line may hold a very large number, perhaps joined from two lines.

@@ -94,3 +94,19 @@ fn no_rule_for_a_harmless_line_covers_it_with_something_destructive_added() {
         assert!(!is_allowed(&line, &rule(shown), &|_| true), "{line}");
     });
 }
+
+#[test]
+fn a_message_that_expands_nothing_is_covered_by_a_rule() {
+    let rules = ["git commit *".parse().unwrap()];
+    for (message, expected) in [
+        ("'use `f()` for $5'", true),
+        ("\"$(cat <<'EOF'\nIt's $5.\nEOF\n)\"", true),
+        ("\"$(cat <<EOF\n$(rm a)\nEOF\n)\"", false),
+        ("\"$(cat <<'EOF'\nEOF\nrm a\nEOF\n)\"", false),
+        ("\"it's $(rm a)'\"", false),
+    ] {
+        let line = format!("git commit -m {message}");
+        let is_allowed = crate::permissions::rules::is_allowed(&line, &rules, &|_| true);
+        assert_eq!(is_allowed, expected, "{line}");
+    }
+}

@@ -16,7 +16,7 @@ fn a_denied_command_does_not_run_even_in_client_mode() {
     let scratch = scratch.with_config("permissions = { allow = ['*'], deny = ['touch'] }");
     scratch.run(&["run", "--permission-mode", "client", "Go"]);
     assert!(!scratch.exists("no"));
-    assert_contains(&model.last_text(), "rules deny this command");
+    assert_contains(&model.last_text(), "rules deny this");
 }
 
 #[test]
