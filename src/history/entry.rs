@@ -99,6 +99,10 @@ pub enum Entry {
     Spared {
         changes: Vec<usize>,
     },
+    /// The same for a file that had changed since. It is undone after all if that change goes again.
+    LeftAlone {
+        changes: Vec<usize>,
+    },
     /// An undo logs all its files before it writes the first. If no `UndoEnded` follows, it was cut
     /// off.
     UndoBegan,
@@ -116,7 +120,7 @@ pub enum Entry {
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         is_automatic: bool,
     },
-    /// The undo on this line was taken back or failed, so its changes stand again.
+    /// The entry on this line no longer holds, so its changes stand again.
     Redone {
         line: usize,
     },

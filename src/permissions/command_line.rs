@@ -98,7 +98,11 @@ fn without_single_quoted(line: &str) -> String {
         quote != Some('\'')
     });
     // A quote in a comment opens nothing.
-    if active.contains('#') { line.to_owned() } else { active }
+    if active.contains('#') {
+        line.to_owned()
+    } else {
+        active
+    }
 }
 
 /// Spells such a document as one plain word. It stays as it is unless it surely is only text: it
@@ -106,7 +110,9 @@ fn without_single_quoted(line: &str) -> String {
 fn as_plain_word(found: &Captures<'_>, line: &str) -> String {
     let before = &line[..found.get_match().start()];
     let is_outside_quotes = !before.contains(['\'', '"', '\\', '#']);
-    let ends_early = found["text"].lines().any(|it| it.starts_with(&found["start"]));
+    let ends_early = found["text"]
+        .lines()
+        .any(|it| it.starts_with(&found["start"]));
     match is_outside_quotes && !ends_early && found["start"] == found["end"] {
         true => " -m message".into(),
         false => found[0].into(),

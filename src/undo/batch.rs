@@ -2,20 +2,22 @@
 
 use std::collections::HashSet;
 use std::fmt;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::folders::Folders;
-use super::restore::{NotRestored, Restoration};
+use super::restore::{self, NotRestored, Restoration};
 use super::standing::{self, FileSteps, Files, Standing};
 use crate::history::{Entry, Log, store};
 use crate::text;
 use crate::workspace::checkpoint::{Pack, Version, database_of};
-use crate::workspace::{Workspace, blocking};
+use crate::workspace::git::state;
+use crate::workspace::{Workspace, blocking, write_atomically};
 
 /// How many restored files are named, to the user and to the model.
 pub const MAX_NAMED: usize = 30;
-pub const NEVER_COVERED: &str = "What commands did to build output, to git's history or outside the \
+pub const NEVER_COVERED: &str = "What commands did to build output, to git's settings or outside the \
     project stays as it is.";
 
 /// What became of each file, in Markdown.
@@ -50,6 +52,9 @@ pub struct Undoer<'a> {
 impl Undoer<'_> {
     pub async fn undo(&mut self, standing: Standing) -> Result<UndoReport> {
         let mut report = UndoReport::default();
+        if self.is_stopped_by_git(&standing.files, &mut report).await? {
+            return Ok(report);
+        }
         if standing.has_commands {
             report.caveats.push(NEVER_COVERED.into());
         }
@@ -96,9 +101,12 @@ impl Undoer<'_> {
         let Some(mut reversals) = standing::cut_off_undo(self.log.entries()) else {
             return Ok(());
         };
+        let site = self.workspace.checkpoints.site();
         let unwritten = blocking::run(move || {
-            reversals
-                .retain(|(_, it)| !Version::at(&it.path).is_ok_and(|(now, _)| now == it.after));
+            reversals.retain(|(_, it)| {
+                !it.present_at(&it.path, &site)
+                    .is_ok_and(|(now, _)| now == it.after)
+            });
             reversals
         });
         for (line, _) in unwritten.await {
@@ -107,8 +115,57 @@ impl Undoer<'_> {
         self.log.record(Entry::UndoEnded)
     }
 
+    /// A file that was left alone stands again once the user has taken their own change back.
+    pub async fn reopen_left_alone(&mut self) -> Result<()> {
+        for (line, path, steps) in standing::left_alone(self.log.entries()) {
+            let reading = restore::old_and_new(self.workspace, &path, &steps, &self.pack()?).await;
+            if reading.is_ok_and(|[old, new]| old != new) {
+                self.log.record(Entry::Redone { line })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn pack(&self) -> Result<Pack> {
+        Ok(Pack::of_session(&self.outputs())?)
+    }
+
+    fn outputs(&self) -> PathBuf {
+        store::outputs(&self.workspace.host.paths, &self.log.id)
+    }
+
+    /// If the user has committed or switched branches since, the files belong to their history. To put
+    /// those back would leave a change that reverts it.
+    async fn is_stopped_by_git(&self, files: &Files, report: &mut UndoReport) -> Result<bool> {
+        let folders = Folders::of(self.log.entries(), self.workspace);
+        for (logged_path, file) in files.iter().filter(|(_, file)| file.is_gits()) {
+            let Some(path) = folders
+                .path_now(logged_path)
+                .filter(|it| !it.ends_with(state::INDEX))
+            else {
+                continue;
+            };
+            let reading =
+                restore::old_and_new(self.workspace, &path, &file.steps, &self.pack()?).await;
+            if matches!(reading, Err(NotRestored::ChangedSince)) {
+                let name = state::describe(&path);
+                report.others.push(format!(
+                    "Nothing was taken back, because {name} has changed since. Put that as it was, \
+                     or use `git revert` or `/undo FILE`"
+                ));
+                report.left_alone.push(name);
+                report.has_failed = true;
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     pub async fn redo(&mut self, files: Files) -> Result<UndoReport> {
         let mut report = UndoReport::default();
+        if self.is_stopped_by_git(&files, &mut report).await? {
+            return Ok(report);
+        }
         let (planned, pack) = self.plan(files, &mut report).await?;
         for file in planned {
             let line = file.lines[0];
@@ -127,23 +184,26 @@ impl Undoer<'_> {
     ) -> Result<(Vec<Planned>, Pack)> {
         let workspace = self.workspace;
         let folders = Folders::of(self.log.entries(), workspace);
-        let mut pack = Pack::of_session(&store::outputs(&workspace.host.paths, &self.log.id))?;
-        // What was created goes first, from the inside out. The rest comes back from the outside in.
+        let mut pack = self.pack()?;
+        // What was created goes from the inside out. The rest comes back from the outside in.
         let (mut in_order, others): (Vec<_>, Vec<_>) =
             files.into_iter().partition(|(_, file)| file.began_absent());
         in_order.reverse();
         in_order.extend(others);
+        // A file that was moved must be out of its new folder before that goes.
+        in_order.sort_by_key(|(_, file)| !file.is_move());
 
         let mut planned = Vec::new();
         let mut left_alone = HashSet::new();
-        for (logged_path, FileSteps { steps, lines }) in in_order {
-            let path = folders.path_now(&logged_path);
-            let name = text::code(&workspace.name_of(path.as_ref().unwrap_or(&logged_path)));
+        for (logged_path, file) in in_order {
+            let (path, is_gits) = (folders.path_now(&logged_path), file.is_gits());
+            let name = self.name_of(path.as_ref().unwrap_or(&logged_path), is_gits);
+            let FileSteps { steps, lines } = file;
             // Several steps that cancel out, as for a scratch file, are not worth a line.
-            let is_one_step = steps.len() == 1;
+            let is_one_step = steps.len() == 1 && !is_gits;
             let outcome = match path {
                 _ if database_of(&logged_path).is_some_and(|it| left_alone.contains(&it)) => {
-                    Err(NotRestored::ChangedSince)
+                    Err(NotRestored::DatabaseStays)
                 }
                 Some(path) => Restoration::plan(workspace, path, steps, &mut pack).await,
                 None => Err(NotRestored::Elsewhere),
@@ -180,7 +240,7 @@ impl Undoer<'_> {
     ) -> Result<bool> {
         let workspace = self.workspace;
         let reversal = &file.restoration.reversal;
-        let name = text::code(&workspace.name_of(&reversal.path));
+        let name = self.name_of(&reversal.path, reversal.is_gits());
         let is_removal = reversal.after == Version::Absent;
         match file.restoration.carry_out(workspace, pack).await {
             Ok(()) if is_removal => report.removed.push(name),
@@ -207,7 +267,38 @@ impl Undoer<'_> {
             report.has_failed = true;
             return Ok(());
         }
-        self.log.record(Entry::Spared { changes: lines })
+        if let Some(copy) = self.write_out_undone(lines[0]) {
+            let copy = text::code(&copy.to_string_lossy());
+            report
+                .others
+                .push(format!("What the undo took from {name} is in {copy}"));
+        }
+        self.log.record(match why {
+            NotRestored::ChangedSince if !self.is_automatic => Entry::LeftAlone { changes: lines },
+            _ => Entry::Spared { changes: lines },
+        })
+    }
+
+    /// If this line is an undo that cannot be redone, gives a file with what it replaced. That may
+    /// hold a save of the user's.
+    fn write_out_undone(&self, line: usize) -> Option<PathBuf> {
+        let Entry::Undone { reversal, .. } = &self.log.entries()[line] else {
+            return None;
+        };
+        let reversal = reversal.as_ref().filter(|it| !it.is_gits())?;
+        let content = self.pack().ok()?.read(reversal.kept?).ok()?;
+        let copy = self
+            .outputs()
+            .join(format!("undone-{line}"))
+            .join(reversal.path.file_name()?);
+        write_atomically(&copy, &content).ok().map(|()| copy)
+    }
+
+    fn name_of(&self, path: &Path, is_gits: bool) -> String {
+        match is_gits {
+            true => state::describe(path),
+            false => text::code(&self.workspace.name_of(path)),
+        }
     }
 }
 

@@ -19,6 +19,8 @@ const MODE_OF_BUFFER: u32 = 0o644;
 pub enum NotRestored {
     #[error("it has changed since")]
     ChangedSince,
+    #[error("its database has changed since")]
+    DatabaseStays,
     #[error("it is outside the folder that this session is now in")]
     Elsewhere,
     #[error("the session no longer holds its earlier content")]
@@ -60,7 +62,7 @@ impl Restoration {
         pack: &mut Pack,
     ) -> Result<Option<Self>, NotRestored> {
         let is_edit = ends_in_edit(&steps);
-        let (now, bytes, document) = present_state(workspace, &path, is_edit).await?;
+        let (now, bytes, document) = present_state(workspace, &path, &steps).await?;
         let state = earlier_state(&now, &bytes, &steps, pack, &workspace.host.secrets)?;
         if state.version == now {
             return Ok(None);
@@ -69,12 +71,9 @@ impl Restoration {
         bytes_of(&state, pack)?;
         let kept = now.digest().map(|_| pack.append(&bytes)).transpose();
         let reversal = FileChange {
-            path,
-            before: now,
-            after: state.version,
             kept: kept.map_err(anyhow::Error::from)?,
             is_edit,
-            is_ignored: false,
+            ..FileChange::new(path, now, state.version)
         };
         Ok(Some(Self {
             reversal,
@@ -110,7 +109,8 @@ impl Restoration {
                 mode: *mode,
             };
         }
-        let putting = blocking::run(move || state.version.put(&path, &now, &bytes));
+        let site = workspace.checkpoints.site();
+        let putting = blocking::run(move || state.version.put(&path, &now, &bytes, &site));
         putting
             .await
             .map_err(|error| match error.downcast_ref::<std::io::Error>() {
@@ -129,7 +129,7 @@ pub async fn old_and_new(
     steps: &[Step],
     pack: &Pack,
 ) -> Result<[Option<String>; 2], NotRestored> {
-    let (now, bytes, _) = present_state(workspace, path, ends_in_edit(steps)).await?;
+    let (now, bytes, _) = present_state(workspace, path, steps).await?;
     let earlier = earlier_state(&now, &bytes, steps, pack, &workspace.host.secrets)?;
     let versions = [(&earlier.version, bytes_of(&earlier, pack)?), (&now, bytes)];
     Ok(versions.map(|(version, bytes)| {
@@ -167,14 +167,22 @@ fn earlier_state(
 async fn present_state(
     workspace: &Workspace,
     path: &Path,
-    is_edit: bool,
+    steps: &[Step],
 ) -> Result<(Version, Vec<u8>, Option<Document>), NotRestored> {
-    let owned_path = path.to_owned();
-    let on_disk = blocking::run(move || Version::at(&owned_path)).await;
+    let (owned_path, site) = (path.to_owned(), workspace.checkpoints.site());
+    let newest = match steps.first() {
+        Some(Step::Whole(change)) => Some(change.clone()),
+        _ => None,
+    };
+    let on_disk = blocking::run(move || match newest {
+        Some(change) => change.present_at(&owned_path, &site),
+        None => Ok(Version::at(&owned_path)?),
+    })
+    .await;
     // We could read it when we last changed it, so someone else has made it what it is.
     let (version, bytes) = on_disk.map_err(|_| NotRestored::ChangedSince)?;
     let place = workspace.place(path);
-    if is_edit
+    if ends_in_edit(steps)
         && place.real == path
         && let Ok(document) = workspace.read(&place).await
     {

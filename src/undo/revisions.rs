@@ -19,7 +19,7 @@ pub struct Revision {
 /// The files that were changed from this line on, but for those that someone else has changed too.
 pub async fn revisions(log: &Log, workspace: &Workspace, line: usize) -> Result<Vec<Revision>> {
     let mut files = standing::changes(log.entries(), Reach::Line(line), |_| true).files;
-    files.retain(|_, file| !file.is_ignored());
+    files.retain(|_, file| file.is_work());
     let mut revisions = Vec::new();
     if files.is_empty() {
         return Ok(revisions);

@@ -41,6 +41,19 @@ impl FileSteps {
         steps.all(|step| matches!(step, Step::Whole(change) if change.is_ignored))
     }
 
+    /// Whether it is one of the project's own files.
+    pub fn is_work(&self) -> bool {
+        !self.is_ignored() && !self.is_gits() && !self.is_move()
+    }
+
+    pub fn is_gits(&self) -> bool {
+        matches!(self.steps.first(), Some(Step::Whole(change)) if change.is_gits())
+    }
+
+    pub fn is_move(&self) -> bool {
+        matches!(self.steps.first(), Some(Step::Whole(change)) if change.is_move())
+    }
+
     /// Whether it is an ignored file that is still there. The user's other programs write to those,
     /// so it is put back only when the user names it. A deletion or a move is no such doubt.
     fn must_be_named(&self) -> bool {
@@ -202,6 +215,24 @@ pub fn cut_off_undo(entries: &[Entry]) -> Option<Vec<(usize, FileChange)>> {
     Some(reversals.collect())
 }
 
+/// The files that an undo has left alone, each with the line that says so.
+pub fn left_alone(entries: &[Entry]) -> Vec<(usize, PathBuf, Vec<Step>)> {
+    let settled = settled_lines(entries);
+    let step_on = |line: &usize| match entries.get(*line)? {
+        Entry::Change(change) => Some((&change.path, Step::Edit(change.clone()))),
+        Entry::FileChange(change) => Some((&change.path, Step::Whole(change.clone()))),
+        _ => None,
+    };
+    let file_of = |(line, entry): (usize, &Entry)| match entry {
+        Entry::LeftAlone { changes } if !settled.contains(&line) => {
+            let (paths, steps): (Vec<&PathBuf>, _) = changes.iter().filter_map(step_on).unzip();
+            Some((line, paths.first()?.to_path_buf(), steps))
+        }
+        _ => None,
+    };
+    entries.iter().enumerate().filter_map(file_of).collect()
+}
+
 /// What an undo did to each file, as far as that still stands.
 pub fn undone_in(entries: &[Entry], wanted_batch: usize) -> Files {
     let settled = settled_lines(entries);
@@ -225,7 +256,7 @@ pub fn undone_in(entries: &[Entry], wanted_batch: usize) -> Files {
 /// The files that differ from how they were at this line, without folders and ignored files.
 pub fn changed_since(entries: &[Entry], line: usize) -> Vec<PathBuf> {
     let mut files = changes(entries, Reach::Line(line), |_| true).files;
-    files.retain(|_, file| file.changes_a_file() && !file.is_ignored());
+    files.retain(|_, file| file.changes_a_file() && file.is_work());
     files.into_keys().collect()
 }
 
@@ -268,6 +299,7 @@ fn settled_lines(entries: &[Entry]) -> HashSet<usize> {
         match entry {
             Entry::Redone { line } => drop(redone.insert(*line)),
             Entry::Undone { changes, .. } if !redone.contains(&line) => settled.extend(changes),
+            Entry::LeftAlone { changes } if !redone.contains(&line) => settled.extend(changes),
             Entry::Spared { changes } => settled.extend(changes),
             _ => {}
         }

@@ -271,7 +271,7 @@ impl CheckRun {
 fn changes_code(entry: &Entry) -> bool {
     match entry {
         Entry::Change(change) => !roles::is_prose(&change.path.to_string_lossy()),
-        Entry::FileChange(change) if !change.is_ignored => {
+        Entry::FileChange(change) if change.is_work() => {
             let path = change.path.to_string_lossy();
             let was_file = change.before.digest().is_some();
             Grammar::for_file(&path).is_some() || (was_file && !roles::is_prose(&path))

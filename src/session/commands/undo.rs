@@ -11,6 +11,7 @@ use crate::undo::{Folders, NEVER_COVERED};
 /// Takes back what the last turn that changed any file did, or only what it did to one file.
 pub async fn undo(invocation: Invocation<'_>) -> TurnResult<Response> {
     let conversation = invocation.conversation;
+    conversation.undoer(false).reopen_left_alone().await?;
     let workspace = conversation.workspace.clone();
     let folders = Folders::of(conversation.entries(), &workspace);
     let named = invocation.argument.trim_matches('`');
@@ -49,6 +50,9 @@ pub async fn undo(invocation: Invocation<'_>) -> TurnResult<Response> {
         conversation.record_note(&format!(
             "The user undid your last edits to {names}. Read them again before you edit."
         ))?;
+    }
+    if report.has_failed {
+        return Ok(Response::Answer(report.to_string()));
     }
     Ok(Response::Answer(format!(
         "{report}\nAnother `/undo` goes one turn further back, and `/redo` takes this one back."

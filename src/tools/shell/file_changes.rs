@@ -1,23 +1,43 @@
 //! Logs what a command does to the project's files, so that `/undo` can take it back.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use do_something_launcher::units::digest;
+use tempfile::{NamedTempFile, TempPath};
 
 use crate::history::{OtherThreads, Write, Writes, store};
 use crate::text;
 use crate::tools::context::Context;
 use crate::tools::error::{Error, Result};
 use crate::workspace::blocking;
-use crate::workspace::checkpoint::{Difference, FileChange, Version};
+use crate::workspace::checkpoint::{Difference, FileChange, Version, Witness};
+use crate::workspace::git::state;
+use crate::workspace::sandbox::Deeds;
 
 /// How many files a notice names.
 const MAX_NAMED: usize = 5;
+/// The commands of git's that builds and tests run to learn about a project.
+const READING_GIT: &[&str] = &[
+    "status",
+    "diff",
+    "log",
+    "show",
+    "describe",
+    "rev-parse",
+    "rev-list",
+    "ls-files",
+    "config",
+    "version",
+];
 
 /// How things stood before a command.
 pub struct Recording {
     /// If the command changed one of these, it could not be brought back.
     pub uncopied: Vec<PathBuf>,
     other_threads: OtherThreads,
+    /// Each git that an unconfined command runs writes its name here.
+    git_trace: Option<TempPath>,
 }
 
 impl Recording {
@@ -28,17 +48,40 @@ impl Recording {
         Ok(Self {
             uncopied: context.unless_cancelled(taking).await?,
             other_threads,
+            git_trace: None,
         })
     }
 
+    /// Gives the variable that has git tell of itself. Without it, a commit that the user makes
+    /// during a long command would be taken back with that.
+    pub fn trace_git(&mut self) -> Option<(String, String)> {
+        let trace = self
+            .git_trace
+            .insert(NamedTempFile::new().ok()?.into_temp_path());
+        Some(("GIT_TRACE2".into(), trace.to_str()?.into()))
+    }
+
+    fn witness_of_git(&self) -> Witness {
+        let trace = self
+            .git_trace
+            .as_ref()
+            .and_then(|it| std::fs::read(it).ok());
+        let trace = String::from_utf8_lossy(trace.as_deref().unwrap_or_default());
+        let mut names = trace
+            .lines()
+            .filter_map(|it| it.split_once(" cmd_name ")?.1.split(' ').next());
+        let has_git_written = names.any(|name| !READING_GIT.contains(&name));
+        Witness::Trace { has_git_written }
+    }
+
     /// Call this after the command, however it ended.
-    pub async fn end(
-        self,
-        _deeds: Option<crate::workspace::sandbox::Deeds>,
-        context: &mut Context<'_>,
-    ) -> Result<()> {
+    pub async fn end(self, deeds: Option<Deeds>, context: &mut Context<'_>) -> Result<()> {
         let checkpoints = &context.workspace.checkpoints;
-        let mut difference = match checkpoints.after_command(context.outputs.to_owned()).await {
+        let witness = deeds.map_or_else(|| self.witness_of_git(), Witness::Journal);
+        let mut difference = match checkpoints
+            .after_command(witness, context.outputs.to_owned())
+            .await
+        {
             Ok(difference) => difference,
             Err(why) => {
                 let gap = format!("`/undo` cannot take back what commands do here: {why:#}.");
@@ -50,11 +93,12 @@ impl Recording {
             leave_out(&writes, &mut difference);
         }
         tell_of_ignored(&difference.changes, context)?;
+        tell_of_deleted_refs(&difference.changes, context);
 
         let Difference { changes, uncovered } = difference;
         // Nobody can tell beforehand what a command will change.
         let mut folders_done = HashSet::new();
-        for change in changes.iter().filter(|change| !change.is_ignored) {
+        for change in changes.iter().filter(|change| change.is_work()) {
             if folders_done.insert(change.path.parent()) {
                 context.give_rules_for(&change.path)?;
             }
@@ -66,7 +110,7 @@ impl Recording {
         }
         let gap = format!(
             "`/undo` cannot take back what a command did to {}. That is so for a secret, a very \
-             large file, a database in use, and what another thread changes at the same time.",
+             large file, a database in use, and what you or another thread change at the same time.",
             names(uncovered.iter(), context)
         );
         report_gap(gap, context)
@@ -77,8 +121,13 @@ impl Recording {
 fn leave_out(writes: &Writes, Difference { changes, uncovered }: &mut Difference) {
     let folders: HashSet<_> = writes.keys().flat_map(|path| path.ancestors()).collect();
     changes.retain(|change| {
-        let Some(write) = writes.get(&change.path) else {
-            return change.before != Version::Absent || !folders.contains(change.path.as_path());
+        // The sandbox knows better than the other thread, which may have booked our work to itself.
+        let write = writes.get(&change.path);
+        let Some(write) = write.filter(|it| !change.is_witnessed || !matches!(it, Write::Doubtful))
+        else {
+            return change.is_witnessed
+                || change.before != Version::Absent
+                || !folders.contains(change.path.as_path());
         };
         if !matches!(write, Write::Certain(digest) if digest.as_ref() == change.after.digest()) {
             uncovered.push(change.path.clone());
@@ -115,6 +164,27 @@ fn tell_of_ignored(changes: &[FileChange], context: &mut Context<'_>) -> Result<
         names(changed.into_iter(), context)
     );
     report_gap(gap, context)
+}
+
+fn tell_of_deleted_refs(changes: &[FileChange], context: &Context<'_>) {
+    let nothing = Version::Git { digest: digest("") };
+    let is_named = |path: &Path| {
+        ["/refs/heads/", "/refs/tags/"]
+            .iter()
+            .any(|it| path.to_string_lossy().contains(it))
+    };
+    let deleted = changes
+        .iter()
+        .filter(|it| it.after == nothing && is_named(&it.path));
+    let names: Vec<String> = deleted
+        .map(|change| state::describe(&change.path))
+        .collect();
+    if !names.is_empty() {
+        let names = text::some_of(names, MAX_NAMED);
+        context.card.warn_once(&format!(
+            "A command deleted {names}. `/undo` brings that back."
+        ));
+    }
 }
 
 fn names<'a>(paths: impl Iterator<Item = &'a PathBuf>, context: &Context<'_>) -> String {

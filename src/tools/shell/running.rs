@@ -33,12 +33,15 @@ pub struct Finished {
 
 impl Run<'_> {
     pub async fn unconfined(self, context: &mut Context<'_>) -> Result<Finished> {
-        let recording = Recording::begin(context).await?;
+        let mut recording = Recording::begin(context).await?;
         let (line, time_limit) = (
             kept_in_group(self.command),
             TimeLimit::from_now(self.timeout),
         );
-        let finished = match self.execute(&line, &time_limit, context).await {
+        let finished = match self
+            .execute(&line, recording.trace_git(), &time_limit, context)
+            .await
+        {
             Ok(result) => self.conclude(result, None, context).await,
             Err(error) => Err(error),
         };
@@ -52,7 +55,9 @@ impl Run<'_> {
         time_limit: &TimeLimit,
         context: &mut Context<'_>,
     ) -> Result<Finished> {
-        let mut result = self.execute(&confined.line, time_limit, context).await?;
+        let mut result = self
+            .execute(&confined.line, None, time_limit, context)
+            .await?;
         if !confined.secrets.is_empty() {
             let secrets = confined.secrets.clone();
             let hiding = blocking::run(move || saving::without_keys(result.output, &secrets));
@@ -99,12 +104,14 @@ impl Run<'_> {
     async fn execute(
         self,
         line: &str,
+        variable: Option<(String, String)>,
         time_limit: &TimeLimit,
         context: &mut Context<'_>,
     ) -> Result<CommandResult> {
         // The end of a terminal's shell would be the end of all that it has started.
         let may_linger = self.waits_for == WaitFor::Start || jobs::is_meant_to_linger(self.command);
         let mut env = context.workspace.command_env();
+        env.extend(variable);
         if self.waits_for != WaitFor::End {
             // Python holds its output back when it prints to a pipe, and this may be a server.
             env.push(("PYTHONUNBUFFERED".into(), "1".into()));

@@ -8,16 +8,19 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 
+use super::Witness;
 use super::difference::{Delta, Difference, Known};
 use super::ignored;
 use super::outputs::Outputs;
 use super::pack::Pack;
+use super::repositories::Repositories;
 use super::scan::{Found, Listing, Role, Stamp, scan};
 use super::version::{MAX_FILE, Version, metadata_of};
 use crate::host::Host;
 use crate::workspace::files::walk;
 use crate::workspace::git::{hooks, tracked};
 use crate::workspace::is_secret;
+use crate::workspace::sandbox::{Author, Deeds};
 
 /// The most that the copy may take, and the most of that for ignored files.
 const MAX_COPY: u64 = 1 << 30;
@@ -41,6 +44,9 @@ pub struct Baseline {
     /// The files that git tracks although they are named as ignored, as of this state of its index.
     tracked: (Option<Stamp>, Vec<PathBuf>),
     outputs: Outputs,
+    /// The tops of the repositories that the last scan found.
+    tops: Vec<PathBuf>,
+    repositories: Repositories,
 }
 
 /// What one scan may still spend on copying.
@@ -64,6 +70,8 @@ impl Baseline {
             scanned_at: SystemTime::UNIX_EPOCH,
             tracked: (None, Vec::new()),
             outputs: Outputs::default(),
+            tops: Vec::new(),
+            repositories: Repositories::default(),
         })
     }
 
@@ -96,6 +104,8 @@ impl Baseline {
                 outputs.note_other_writer(&delta.path);
             }
         })?;
+        self.repositories
+            .rescan(&self.tops, None, &self.project, &self.host);
         Ok(Self { outputs, ..self })
     }
 
@@ -111,12 +121,70 @@ impl Baseline {
     }
 
     /// What has changed since the last scan. What was replaced is synced to the session's pack.
-    pub fn difference(&mut self, session_folder: &Path) -> Result<Difference> {
+    pub fn difference(&mut self, witness: &Witness, session_folder: &Path) -> Result<Difference> {
         let began = self.scanned_at;
+        let deeds = match witness {
+            Witness::Journal(deeds) if deeds.is_complete => Some(deeds),
+            _ => None,
+        };
+        if let Some(deeds) = deeds {
+            self.take_in_preserved(deeds);
+        }
         let mut deltas = Vec::new();
         self.rescan(&mut |delta| deltas.push(delta))?;
+        let mut shared = Vec::new();
+        deltas.retain(|delta| {
+            let author = deeds.map_or(Author::Command, |deeds| deeds.author_of(&delta.path));
+            if author != Author::Command {
+                self.outputs.note_other_writer(&delta.path);
+            }
+            shared.extend(
+                (author == Author::Both && !delta.is_ignored()).then(|| delta.path.clone()),
+            );
+            author == Author::Command
+        });
         self.outputs.remove_from(&mut deltas, began);
-        Difference::of(deltas, began, &self.pack, session_folder)
+        let parts = self
+            .repositories
+            .rescan(&self.tops, Some(witness), &self.project, &self.host);
+
+        let mut difference = Difference::of(deltas, parts, began, &self.pack, session_folder)?;
+        difference.uncovered.extend(shared);
+        for change in &mut difference.changes {
+            change.is_witnessed = deeds.is_some();
+        }
+        Ok(difference)
+    }
+
+    /// What the user saved before the command replaced it is what an undo must bring back.
+    fn take_in_preserved(&mut self, deeds: &Deeds) {
+        for (path, copy) in &deeds.preserved {
+            let known_folder = path.parent().and_then(|it| self.known.get(it.as_os_str()));
+            let role = match self.known.get(path.as_os_str()).or(known_folder) {
+                Some(known) => known.role,
+                None if path.parent() == Some(&self.project) => Role::Work,
+                None => continue,
+            };
+            let stand_in = copy.as_ref().unwrap_or(&self.project);
+            let Ok(metadata) = stand_in.metadata() else {
+                continue;
+            };
+            let (version, content) = copy
+                .as_ref()
+                .and_then(|it| Version::of_existing(it).ok())
+                .unzip();
+            let mut stamp = Stamp::of(&metadata);
+            // A file that was written in place is still the same file.
+            stamp.inode = path.symlink_metadata().map_or(0, |it| Stamp::of(&it).inode);
+            let known = Known {
+                stamp,
+                role,
+                version,
+                copy: content.and_then(|content| self.pack.append(&content).ok()),
+            };
+            self.outputs.note_other_writer(path);
+            self.known.insert(path.into(), known);
+        }
     }
 
     /// What could not be brought back if a command changed it, the largest first. Secrets are not
@@ -157,9 +225,11 @@ impl Baseline {
         ignored.last().unwrap_or(path)
     }
 
-    fn list(&self) -> Result<Listing> {
+    fn list(&mut self) -> Result<Listing> {
         let mut listing = scan(&self.project, &self.excluded)?;
-        ignored::add_to(&mut listing, &self.project, &self.excluded);
+        self.tops = ignored::add_to(&mut listing, &self.project, &self.excluded);
+        self.tops
+            .extend(walk::repository_top(&self.project).map(Path::to_owned));
         for path in &self.tracked.1 {
             if let Ok(Some(metadata)) = metadata_of(path) {
                 listing.insert(path.into(), Found::work(&metadata));

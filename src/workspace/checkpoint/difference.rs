@@ -1,12 +1,13 @@
 //! Turns what differs between two scans into changes that can be taken back.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
 
 use super::pack::{Pack, Span};
+use super::repositories::PartChange;
 use super::scan::{Found, Role, Stamp};
 use super::version::{FileChange, Version};
 
@@ -74,6 +75,7 @@ impl Difference {
     /// `copies` has the old contents. Those that are needed are synced to the session's own pack.
     pub fn of(
         mut deltas: Vec<Delta>,
+        parts: Vec<PartChange>,
         began: SystemTime,
         copies: &Pack,
         session_folder: &Path,
@@ -84,8 +86,11 @@ impl Difference {
             .filter_map(|delta| database_of(&delta.path).filter(|_| delta.is_ignored()));
         let journalled: HashSet<PathBuf> = journals.filter(|it| it.exists()).collect();
         deltas.retain(|delta| database_of(&delta.path).is_none_or(|it| !journalled.contains(&it)));
-        let mut difference = Self::default();
-        if deltas.is_empty() {
+        let mut difference = Self {
+            changes: take_moves(&mut deltas),
+            uncovered: Vec::new(),
+        };
+        if deltas.is_empty() && parts.is_empty() {
             return Ok(difference);
         }
         deltas.sort_by(|one, other| one.path.cmp(&other.path));
@@ -99,6 +104,9 @@ impl Difference {
                 is_whole.then(|| keep(delta, copies, &mut kept, limit))?
             })
             .collect();
+        for part in parts {
+            difference.changes.push(part.keep(&mut kept)?);
+        }
         kept.sync()?;
 
         let mut restorable = HashSet::new();
@@ -127,6 +135,31 @@ impl Difference {
     }
 }
 
+/// Takes out the moves of files that have no copy. Such a file can still be moved back.
+fn take_moves(deltas: &mut Vec<Delta>) -> Vec<FileChange> {
+    // An inode that is used again is born anew.
+    let identity = |known: &Known| known.stamp.is_file.then(|| known.stamp.identity());
+    let new_files = deltas.iter().filter(|delta| delta.old.is_none());
+    let new_paths: HashMap<_, _> = new_files
+        .filter_map(|it| Some((identity(it.new.as_ref()?)?, &it.path)))
+        .collect();
+    let (mut moves, mut ends) = (Vec::new(), HashSet::new());
+    for delta in deltas.iter().filter(|delta| delta.new.is_none()) {
+        if let Some(old) = delta.old.as_ref().filter(|old| old.copy.is_none())
+            && let Some(&target) = identity(old).and_then(|it| new_paths.get(&it))
+            && delta.path.to_str().and(target.to_str()).is_some()
+        {
+            let inode = old.stamp.inode;
+            let [before, after] =
+                [None, Some(target.clone())].map(|away| Version::Uncopied { inode, away });
+            moves.push(FileChange::new(delta.path.clone(), before, after));
+            ends.extend([delta.path.clone(), target.clone()]);
+        }
+    }
+    deltas.retain(|delta| !ends.contains(&delta.path));
+    moves
+}
+
 /// The SQLite database of which this is a journal. Beside any other state of it, it corrupts that.
 pub fn database_of(path: &Path) -> Option<PathBuf> {
     let path = path.to_str()?;
@@ -142,12 +175,12 @@ fn keep(delta: &Delta, copies: &Pack, kept: &mut Pack, limit: u64) -> Option<Fil
         None => Some(Version::Absent),
     };
     let mut change = FileChange {
-        path: delta.path.clone(),
-        before: version(&delta.old)?,
-        after: version(&delta.new)?,
-        kept: None,
-        is_edit: false,
         is_ignored: delta.is_ignored(),
+        ..FileChange::new(
+            delta.path.clone(),
+            version(&delta.old)?,
+            version(&delta.new)?,
+        )
     };
     if change.before.digest().is_some() {
         let is_routine = change.is_ignored && delta.new.is_some();

@@ -57,8 +57,9 @@ const MADE_ENDINGS: &[&str] = &[
     ".DS_Store",
 ];
 
-/// Adds what lies in the listing's folders, and is not in the listing.
-pub fn add_to(listing: &mut Listing, project: &Path, excluded: &[PathBuf]) {
+/// Adds what lies in the listing's folders, and is not in the listing. Gives those of the folders that
+/// are the top of a repository.
+pub fn add_to(listing: &mut Listing, project: &Path, excluded: &[PathBuf]) -> Vec<PathBuf> {
     let folders = listing.iter().filter(|(_, found)| found.stamp.is_folder);
     let folders = folders.map(|(path, _)| Path::new(path)).chain([project]);
     let mut ignored: Vec<DirEntry> = folders
@@ -68,6 +69,10 @@ pub fn add_to(listing: &mut Listing, project: &Path, excluded: &[PathBuf]) {
         .collect();
     // Each scan must reach the same entries, and those nearest the top matter most.
     ignored.sort_by_cached_key(|entry| (entry.path().components().count(), entry.path()));
+    let pointers = ignored.iter().filter(|entry| entry.file_name() == ".git");
+    let tops = pointers
+        .filter_map(|entry| Some(entry.path().parent()?.to_owned()))
+        .collect();
     let mut seen = 0;
     for entry in ignored {
         let mut found = with_content(entry, excluded);
@@ -84,6 +89,7 @@ pub fn add_to(listing: &mut Listing, project: &Path, excluded: &[PathBuf]) {
             break;
         }
     }
+    tops
 }
 
 fn is_output_by_name(outermost: &DirEntry) -> bool {

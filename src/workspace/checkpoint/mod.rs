@@ -2,13 +2,14 @@
 //!
 //! The project is scanned before and after each command. A nameless temporary file holds a copy of
 //! every file, so it is gone as soon as the process is. Only what a command really replaced is then
-//! stored with the session. Git's own state is not covered.
+//! stored with the session. `repositories` does the same for git's own state.
 
 mod baseline;
 mod difference;
 mod ignored;
 mod outputs;
 mod pack;
+mod repositories;
 mod scan;
 mod version;
 
@@ -20,9 +21,19 @@ use anyhow::{Result, anyhow, ensure};
 use self::baseline::Baseline;
 pub use self::difference::{Difference, database_of};
 pub use self::pack::{Pack, Span};
-pub use self::version::{FileChange, Version};
+pub use self::version::{FileChange, Site, Version};
 use super::blocking;
+use super::sandbox::Deeds;
 use crate::host::Host;
+
+/// What tells a command's changes from those that others make while it runs.
+pub enum Witness {
+    Journal(Deeds),
+    /// Outside the sandbox only git tells what it does.
+    Trace {
+        has_git_written: bool,
+    },
+}
 
 #[derive(Clone)]
 pub struct Checkpoints {
@@ -38,6 +49,13 @@ impl Checkpoints {
             project,
             host,
             baseline: Arc::default(),
+        }
+    }
+
+    pub fn site(&self) -> Site {
+        Site {
+            project: self.project.clone(),
+            host: self.host.clone(),
         }
     }
 
@@ -62,7 +80,11 @@ impl Checkpoints {
     }
 
     /// What has changed since [`Self::before_command`]. Old content goes to the session's folder.
-    pub async fn after_command(&self, session_folder: PathBuf) -> Result<Difference> {
+    pub async fn after_command(
+        &self,
+        witness: Witness,
+        session_folder: PathBuf,
+    ) -> Result<Difference> {
         let baseline = self.baseline.clone();
         blocking::run(move || {
             let mut slot = baseline.lock().unwrap_or_else(PoisonError::into_inner);
@@ -70,7 +92,7 @@ impl Checkpoints {
                 .as_mut()
                 .expect("a checkpoint comes before each command")
             {
-                Ok(baseline) => baseline.difference(&session_folder),
+                Ok(baseline) => baseline.difference(&witness, &session_folder),
                 Err(why) => Err(anyhow!("{why:#}")),
             }
         })

@@ -81,6 +81,11 @@ impl Stamp {
         self.changed + self.tick() >= time
     }
 
+    /// It stays the same through a rename, on a file system that keeps the time of birth.
+    pub fn identity(&self) -> (u64, SystemTime) {
+        (self.inode, self.born)
+    }
+
     pub fn is_executable(&self) -> bool {
         self.is_file && self.mode & unix::OWNER_EXECUTES != 0
     }

@@ -3,14 +3,17 @@
 use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use do_something_launcher::units::digest;
 use do_something_launcher::unix::symlink;
 use serde::{Deserialize, Serialize};
 
 use super::pack::Span;
+use crate::host::Host;
 use crate::host::unix::{self, OWNER_WRITES, set_mode};
+use crate::workspace::git::state::Repository;
 use crate::workspace::write_atomically;
 
 /// No copy is kept of a larger file.
@@ -20,9 +23,25 @@ pub const MAX_FILE: u64 = 32 << 20;
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Version {
     Absent,
-    File { digest: String, mode: u32 },
-    Link { target: PathBuf },
-    Folder { mode: u32 },
+    File {
+        digest: String,
+        mode: u32,
+    },
+    Link {
+        target: PathBuf,
+    },
+    Folder {
+        mode: u32,
+    },
+    /// A part of a repository's state, as `git::state` reads it.
+    Git {
+        digest: String,
+    },
+    /// A file of which there is no copy. It is at its own path, or has been moved `away`.
+    Uncopied {
+        inode: u64,
+        away: Option<PathBuf>,
+    },
 }
 
 /// What a command or an undo did to one path.
@@ -39,13 +58,69 @@ pub struct FileChange {
     /// Git ignores it. It can be put back, but is no part of the work on the project.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_ignored: bool,
+    /// The sandbox saw the command do it, so it is no save of the user's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_witnessed: bool,
 }
 
 impl FileChange {
+    pub fn new(path: PathBuf, before: Version, after: Version) -> Self {
+        Self {
+            path,
+            before,
+            after,
+            kept: None,
+            is_edit: false,
+            is_ignored: false,
+            is_witnessed: false,
+        }
+    }
+
+    pub fn is_gits(&self) -> bool {
+        matches!(self.after, Version::Git { .. })
+    }
+
+    pub fn is_move(&self) -> bool {
+        matches!(self.after, Version::Uncopied { .. })
+    }
+
+    /// Whether it is part of the work on the project's own files.
+    pub fn is_work(&self) -> bool {
+        !self.is_ignored && !self.is_gits() && !self.is_move()
+    }
+
     /// Whether the user may have saved this file of the project while the command ran.
     pub fn may_be_a_save(&self) -> bool {
-        self.after != Version::Absent && !self.is_ignored
+        self.after != Version::Absent && self.is_work() && !self.is_witnessed
     }
+
+    /// What stands at `path` now, as a version of this change's kind, and its content.
+    pub fn present_at(&self, path: &Path, site: &Site) -> Result<(Version, Vec<u8>)> {
+        if self.is_gits() {
+            let (repository, name) = Repository::of_part(path, &site.project, &site.host)?;
+            let content = repository.read(name)?;
+            let digest = digest(&content);
+            return Ok((Version::Git { digest }, content));
+        }
+        let holds = |version: &&Version| match version {
+            Version::Uncopied { inode, away } => {
+                let found = metadata_of(away.as_deref().unwrap_or(path));
+                found.is_ok_and(|it| it.is_some_and(|it| unix::inode(&it) == *inode))
+            }
+            _ => false,
+        };
+        match [&self.after, &self.before].into_iter().find(holds) {
+            Some(version) => Ok((version.clone(), Vec::new())),
+            None => Ok(Version::at(path)?),
+        }
+    }
+}
+
+/// What it takes to run git for a project, on any thread.
+#[derive(Clone)]
+pub struct Site {
+    pub project: PathBuf,
+    pub host: Arc<Host>,
 }
 
 /// What is at a path itself. Whatever lies behind a symlink is at another path.
@@ -93,22 +168,26 @@ impl Version {
 
     pub fn digest(&self) -> Option<&String> {
         match self {
-            Self::File { digest, .. } => Some(digest),
+            Self::File { digest, .. } | Self::Git { digest } => Some(digest),
             _ => None,
         }
     }
 
     /// Puts this version in the place of `now`. A folder is removed only if it is empty.
-    pub fn put(&self, path: &Path, now: &Self, content: &[u8]) -> Result<()> {
-        let folder = path.parent().context("it has no folder")?;
-        let existing = folder
-            .ancestors()
-            .find(|above| above.symlink_metadata().is_ok());
-        let is_direct =
-            existing.is_some_and(|above| above.canonicalize().is_ok_and(|real| real == above));
-        ensure!(is_direct, "a folder above it is now a link");
-
+    pub fn put(&self, path: &Path, now: &Self, content: &[u8], site: &Site) -> Result<()> {
+        let folder = direct_folder_of(path)?;
         match (now, self) {
+            (Self::Git { .. }, _) => {
+                let (repository, name) = Repository::of_part(path, &site.project, &site.host)?;
+                return repository.write(name, content);
+            }
+            (Self::Uncopied { away: from, .. }, Self::Uncopied { away: to, .. }) => {
+                let [from, to] = [from, to].map(|away| away.as_deref().unwrap_or(path));
+                ensure!(to.symlink_metadata().is_err(), "its place is taken");
+                fs::create_dir_all(direct_folder_of(to)?)?;
+                return Ok(fs::rename(from, to)?);
+            }
+            (Self::Uncopied { .. }, _) => bail!("there is no copy of it"),
             (Self::Absent, _) | (Self::Folder { .. }, Self::Folder { .. }) => {}
             (Self::File { mode, .. }, Self::File { .. }) if mode & OWNER_WRITES == 0 => {
                 set_mode(path, mode | OWNER_WRITES)?;
@@ -118,7 +197,7 @@ impl Version {
             (Self::File { .. } | Self::Link { .. }, _) => fs::remove_file(path)?,
         }
         match self {
-            Self::Absent => {}
+            Self::Absent | Self::Git { .. } | Self::Uncopied { .. } => {}
             Self::File { mode, .. } => {
                 if now.digest() != self.digest() {
                     write_atomically(path, content)?;
@@ -136,4 +215,15 @@ impl Version {
         }
         Ok(())
     }
+}
+
+fn direct_folder_of(path: &Path) -> Result<&Path> {
+    let folder = path.parent().context("it has no folder")?;
+    let existing = folder
+        .ancestors()
+        .find(|above| above.symlink_metadata().is_ok());
+    let is_direct =
+        existing.is_some_and(|above| above.canonicalize().is_ok_and(|real| real == above));
+    ensure!(is_direct, "a folder above it is now a link");
+    Ok(folder)
 }

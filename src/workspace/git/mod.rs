@@ -3,4 +3,5 @@
 pub mod diffs;
 pub mod hooks;
 mod program;
+pub mod state;
 pub mod tracked;

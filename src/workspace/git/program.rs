@@ -12,7 +12,7 @@ use crate::workspace::process::child::program_outside;
 
 #[derive(Clone, Copy)]
 pub struct Git<'a> {
-    /// Where it runs: in a work tree, or in a git folder.
+    /// Where it runs. A git that lies in there is passed over, since a command can change it.
     pub folder: &'a Path,
     pub host: &'a Host,
 }

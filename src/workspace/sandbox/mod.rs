@@ -38,7 +38,7 @@ use tokio::sync::OnceCell;
 use self::claims::Claims;
 pub use self::confined::{Confined, Newcomers, Obstacle};
 pub use self::enter::{CONFINE, IN_OUR_GROUP, enter};
-pub use self::journal::{Deeds, Refusal};
+pub use self::journal::{Author, Deeds, Refusal};
 use self::layout::TEMPORARY;
 pub use self::layout::{Access, Level};
 use self::network::Network;

@@ -9,3 +9,4 @@ mod skills;
 mod storage;
 mod undo;
 mod undo_of_commands;
+mod undo_of_git;

@@ -279,16 +279,14 @@ fn undo_stops_at_a_turn_that_left_a_job_or_was_cut_off() {
 }
 
 #[test]
-fn a_secret_that_was_moved_is_left_where_it_is() {
-    let (_model, scratch) = project([shell("mv .env env.txt")]);
-    scratch.write(".env", "A=1");
+fn a_secret_that_was_moved_is_moved_back_and_never_copied() {
+    let (_model, scratch) = project([shell("mv .env settings")]);
+    scratch.write(".env", "hush");
     let mut editor = Editor::bare(&scratch);
-    assert_contains(
-        &editor.turn("Go"),
-        "cannot take back what a command did to `.env`",
-    );
+    editor.turn("Go");
     editor.turn("/undo");
-    assert_eq!(scratch.read("env.txt"), "A=1");
+    assert_eq!(scratch.read(".env"), "hush");
+    assert_eq!(scratch.shell("grep -rl hush ~ . || true"), "./.env\n");
 }
 
 #[test]
@@ -384,4 +382,41 @@ fn a_command_that_a_signal_cuts_off_can_be_undone() {
         Editor::load(&scratch, &editor.session).turn("/undo");
         assert_eq!(scratch.read("a"), "one\r\n");
     }
+}
+
+#[test]
+fn a_folder_is_moved_back_with_its_secrets() {
+    let (_model, scratch) = project([shell("mv src server")]);
+    scratch.shell("echo .env >> .gitignore; echo hush > src/.env");
+    let before = scratch.shell(LIST_TREE);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Go");
+    let after = scratch.shell(LIST_TREE);
+    let report = editor.turn("/undo");
+    assert_eq!(scratch.shell(LIST_TREE), before, "{report}");
+    editor.turn("/redo");
+    assert_eq!(scratch.shell(LIST_TREE), after);
+}
+
+#[test]
+fn a_file_that_was_left_alone_is_undone_once_the_users_change_is_gone() {
+    let (_model, scratch) = project([shell("echo new > a")]);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Go");
+    scratch.write("a", "mine");
+    editor.turn("/undo");
+    scratch.write("a", "new\n");
+    editor.turn("/undo");
+    assert_eq!(scratch.read("a"), "one\r\n");
+}
+
+#[test]
+fn what_cannot_be_redone_is_written_out() {
+    let (_model, scratch) = project([shell("echo undone > a")]);
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Go");
+    editor.turn("/undo");
+    scratch.write("a", "mine");
+    let report = editor.turn("/redo");
+    assert_eq!(scratch.read(report.rsplit('`').nth(1).unwrap()), "undone\n");
 }

@@ -9,3 +9,4 @@ mod limits;
 mod machine;
 mod surroundings;
 mod toolchains;
+mod undo;
