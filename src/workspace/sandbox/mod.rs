@@ -190,6 +190,7 @@ impl Sandbox {
                 host: &host,
                 level: &working.level,
                 new_locks: known.new_cargo_locks(&survey, may_download),
+                command: &command,
                 may_download,
             };
             drop(known);

@@ -1,4 +1,4 @@
-//! Gives cargo and Go a store of packages that commands can write, and that is not the user's.
+//! Gives cargo, pnpm and Go a store of packages that commands can write, and that is not the user's.
 //!
 //! The user's own builds would run whatever a command planted in theirs. The other package managers
 //! only need a variable, which `variables.rs` sets.
@@ -20,6 +20,7 @@ pub struct Stores<'a> {
     pub level: &'a Level,
     /// The project's `Cargo.lock` files that have not been seen as they are now.
     pub new_locks: Vec<PathBuf>,
+    pub command: &'a str,
     /// A host is allowed, or the user can be asked about one.
     pub may_download: bool,
 }
@@ -43,39 +44,76 @@ impl Stores<'_> {
             return Ok([("CARGO_NET_OFFLINE".into(), "true".into())].into());
         }
         let mut variables = self.for_go(&layout.cache);
+        variables.extend(self.for_cargo(layout)?);
+        variables.extend(self.for_pnpm(layout)?);
+        Ok(variables)
+    }
+
+    /// Shows a private folder at the user's usual path, and says whether that is possible. These tools
+    /// remember the path of their store, and start afresh if it changes.
+    fn mount(&self, private: PathBuf, usual: PathBuf, layout: &mut Layout) -> io::Result<bool> {
+        unix::private_dir(&private)?;
+        let is_free = !usual.exists() && layout.access_to(&usual) == Access::Hidden;
+        let can_mount = matches!(self.level, Level::Bubblewrap(_))
+            && (is_real(&usual) || is_free)
+            && is_real(&private);
+        if can_mount {
+            layout.widen(private.clone(), Access::Write);
+            layout.private_caches.insert(usual, private);
+        }
+        Ok(can_mount)
+    }
+
+    fn for_cargo(&self, layout: &mut Layout) -> io::Result<Option<(String, String)>> {
         // It is beside the cache, so that no command can put a link in the place of a mount's source.
         let private = layout.cache.with_extension("cargo");
         let users = cargo_home(self.host);
         let users = users.canonicalize().unwrap_or(users);
-        let folders = ["registry", "git"].map(|name| (users.join(name), private.join(name)));
-        for (_, folder) in &folders {
-            unix::private_dir(folder)?;
+        let mut mount = |name| self.mount(private.join(name), users.join(name), layout);
+        let is_mounted = mount("registry")?;
+        if is_mounted {
+            mount("git")?;
         }
         for lock in &self.new_locks {
             copy_locked_crates(lock, &users, &private);
         }
-        // Cargo builds a crate again if its path changes, so the usual path is kept where it can be.
-        let can_mount = |(usual, private): &(PathBuf, PathBuf)| {
-            let has_place =
-                is_real(usual) || (!usual.exists() && layout.access_to(usual) == Access::Hidden);
-            has_place && is_real(private)
-        };
-        if matches!(self.level, Level::Bubblewrap(_)) && can_mount(&folders[0]) {
-            let mountable: Vec<_> = folders.into_iter().filter(can_mount).collect();
-            for (usual, private) in mountable {
-                layout.widen(private.clone(), Access::Write);
-                layout.private_caches.insert(usual, private);
-            }
-            return Ok(variables);
+        if is_mounted {
+            return Ok(None);
         }
         for name in ["config.toml", "config"] {
             if users.join(name).is_file() && !private.join(name).is_symlink() {
                 let _ = unix::symlink(&users.join(name), &private.join(name));
             }
         }
-        variables.insert("CARGO_HOME".into(), private.display().to_string());
+        let variable = ("CARGO_HOME".into(), private.display().to_string());
         layout.widen(private, Access::Write);
-        Ok(variables)
+        Ok(Some(variable))
+    }
+
+    /// npm warns of these variables, so they are set only where pnpm is in use.
+    fn for_pnpm(&self, layout: &mut Layout) -> io::Result<Vec<(String, String)>> {
+        let has_lock = layout
+            .project
+            .ancestors()
+            .any(|it| it.join("pnpm-lock.yaml").exists());
+        if !has_lock && !self.command.contains("pnpm") {
+            return Ok(Vec::new());
+        }
+        let (env, private) = (&self.host.env, layout.cache.with_extension("pnpm"));
+        let data = env.folders("XDG_DATA_HOME").next();
+        let data = data.unwrap_or_else(|| self.host.paths.home.join(".local/share"));
+        let usual = env
+            .folders("PNPM_HOME")
+            .next()
+            .unwrap_or(data.join("pnpm"))
+            .join("store");
+        let is_mounted = self.mount(private.clone(), usual.clone(), layout)?;
+        let store = if is_mounted { &usual } else { &private }
+            .display()
+            .to_string();
+        layout.widen(private, Access::Write);
+        let names = ["npm_config_store_dir", "pnpm_config_store_dir"];
+        Ok(names.map(|name| (name.into(), store.clone())).into())
     }
 
     /// Go can take its modules from the user's downloads before it asks a server.

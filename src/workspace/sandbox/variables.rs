@@ -18,7 +18,6 @@ const CACHES: &[(&str, &str)] = &[
     ("GOCACHE", "go-build"),
     ("CCACHE_DIR", "ccache"),
     ("npm_config_cache", "npm"),
-    ("npm_config_devdir", "node-gyp"),
     ("BUN_INSTALL_CACHE_DIR", "bun"),
     ("PIP_CACHE_DIR", "pip"),
     ("UV_CACHE_DIR", "uv"),
