@@ -77,7 +77,10 @@ impl Recording {
     /// Call this after the command, however it ended.
     pub async fn end(self, deeds: Option<Deeds>, context: &mut Context<'_>) -> Result<()> {
         let checkpoints = &context.workspace.checkpoints;
-        let witness = deeds.map_or_else(|| self.witness_of_git(), Witness::Journal);
+        let witness = match deeds {
+            Some(deeds) => Witness::Journal(Box::new(deeds)),
+            None => self.witness_of_git(),
+        };
         let mut difference = match checkpoints
             .after_command(witness, context.outputs.to_owned())
             .await

@@ -28,7 +28,7 @@ use crate::host::Host;
 
 /// What tells a command's changes from those that others make while it runs.
 pub enum Witness {
-    Journal(Deeds),
+    Journal(Box<Deeds>),
     /// Outside the sandbox only git tells what it does.
     Trace {
         has_git_written: bool,

@@ -50,7 +50,7 @@ fn own_hooks(top: &Path) -> impl Iterator<Item = PathBuf> {
 }
 
 /// Every value of `core.hooksPath`.
-fn named_hook_folders(top: &Path, paths: &Paths) -> Vec<PathBuf> {
+pub fn named_hook_folders(top: &Path, paths: &Paths) -> Vec<PathBuf> {
     let configs = configs(&git_folders(top), paths).into_iter();
     let values = configs.filter_map(|config| config.strings("core.hooksPath"));
     let folder = |value: String| top.join(paths.expand(value));

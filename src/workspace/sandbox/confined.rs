@@ -165,9 +165,7 @@ impl Confined {
         let mut refusals = deeds.refusals.clone();
         let hosts = self.doorkeeper().map(Doorkeeper::take_refused);
         refusals.extend(hosts.into_iter().flatten().map(Refusal::Host));
-        let named = has_failed
-            .then(|| self.hidden_paths_in(text))
-            .unwrap_or_default();
+        let named = self.hidden_paths_in(if has_failed { text } else { "" });
         refusals.extend(named.iter().cloned().map(Refusal::Read));
         refusals.retain(|refusal| match refusal {
             Refusal::Host(_) => true,

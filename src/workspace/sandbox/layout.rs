@@ -43,6 +43,9 @@ pub struct Layout {
     pub git_folders: BTreeSet<PathBuf>,
     /// The protected paths that git may still change, as it does when it switches branches.
     pub checked_out: BTreeSet<PathBuf>,
+    /// The folders of hooks that a tool such as Husky writes anew at each install. What is written
+    /// there is discarded, so that the install goes on and the user's hooks stay.
+    pub generated_hooks: Vec<PathBuf>,
     /// Hidden files, each with the harmless version that a command gets in its place.
     pub stand_ins: BTreeMap<PathBuf, PathBuf>,
     /// The user's package caches, each with the private folder that bubblewrap puts in its place.

@@ -210,6 +210,12 @@ impl<'a> Site<'a> {
             }
         }
         layout.checked_out.extend(others);
+        for folder in hooks::named_hook_folders(self.top, &self.host.paths) {
+            let ignored = fs::read_to_string(folder.join(".gitignore"));
+            if ignored.is_ok_and(|it| it.trim() == "*") {
+                layout.generated_hooks.extend(folder.canonicalize());
+            }
+        }
         // A config may include a file of any name in the git folder.
         for file in hooks::config_files(self.project, &self.host.paths) {
             if let Ok(real) = file.canonicalize()

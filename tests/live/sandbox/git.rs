@@ -111,3 +111,18 @@ fn git_checks_out_a_protected_file_only_as_the_user_has_had_it() {
         assert!(!machine.scratch.exists(".github/ci"));
     }
 }
+
+#[test]
+fn an_install_that_writes_its_hooks_anew_goes_on_and_changes_none() {
+    for level in LEVELS {
+        let machine = Machine::new(level);
+        let install = "set -e; git config core.hooksPath .husky/_; mkdir -p .husky/_
+            rm -f .husky/_/h; echo '*' > .husky/_/.gitignore; echo $TEXT > .husky/_/h";
+        machine.scratch.shell(&format!("TEXT=mine; {install}"));
+        assert_eq!(
+            machine.command(&format!("TEXT=new; {install}")),
+            "Exit 0, no output."
+        );
+        assert_eq!(machine.scratch.read(".husky/_/h"), "mine\n");
+    }
+}

@@ -120,12 +120,14 @@ if __name__ == '__main__':
 }
 
 #[test]
-fn a_program_that_is_built_beside_a_secret_runs() {
+fn a_program_that_is_built_beside_a_secret_or_in_tmp_runs() {
     for level in LEVELS {
         let machine = Machine::new(level);
         machine.scratch.write(".env", "hush");
         let line =
             "mkdir -p out/bin; cp /bin/echo out/bin; cp /bin/echo .; out/bin/echo 4; ./echo 2";
         assert_eq!(machine.command(line), "4\n2", "{level:?}");
+        let in_tmp = format!("cd $(mktemp -dp /tmp); {line}; rm -r $PWD");
+        assert_eq!(machine.command(&in_tmp), "4\n2", "{level:?}");
     }
 }

@@ -7,7 +7,9 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{self, AtFlags, CWD, Gid, Mode, OFlags, RenameFlags, ResolveFlags, Uid};
+use rustix::fs::{
+    self, AtFlags, CWD, Gid, MemfdFlags, Mode, OFlags, RenameFlags, ResolveFlags, Uid,
+};
 use rustix::io::{Errno, Result};
 
 use super::caller::Caller;
@@ -21,7 +23,7 @@ use crate::host::unix;
 use crate::text;
 use crate::workspace::sandbox::enter::Orders;
 use crate::workspace::sandbox::journal::Refusal;
-use crate::workspace::sandbox::layout::{Access, Layout};
+use crate::workspace::sandbox::layout::Layout;
 
 /// The flags of an open that are passed on. `openat2` refuses those that it does not know.
 const KEPT_FLAGS: OFlags = OFlags::ACCMODE
@@ -62,7 +64,8 @@ impl<'a> Files<'a> {
             FileCall::MakeFolder { path, mode } => self.create(&path, caller, |this| {
                 let (folder, name) = folder_and_name(&path)?;
                 let mode = masked(mode);
-                if this.needs_spare(&path) && this.spares.place_folder(&folder, name, mode) {
+                let spares = this.spares.for_path(&path, this.layout);
+                if spares.is_some_and(|it| it.place_folder(&folder, name, mode)) {
                     return Ok(());
                 }
                 fs::mkdirat(folder, name, mode)
@@ -120,6 +123,9 @@ impl<'a> Files<'a> {
             if old.is_none() && act != Act::Create {
                 return Err(self.fail(path, Errno::NOENT));
             }
+            if self.is_generated_hook(path) {
+                return Err(Reply::Done(Ok(())));
+            }
             let verdict = self.policy.changing(path, act, || {
                 // What a command has put into a git folder is its own, whatever program it uses.
                 let is_own =
@@ -171,20 +177,17 @@ impl<'a> Files<'a> {
         Reply::Done(Err(Errno::ROFS))
     }
 
+    fn is_generated_hook(&self, path: &Path) -> bool {
+        let mut folders = self.layout.generated_hooks.iter();
+        folders.any(|folder| path.parent() == Some(folder))
+    }
+
     /// Whether a file has another name that may lie outside the project, as a package manager's has.
     fn is_shared(&self, path: &Path, file: &Metadata) -> bool {
         file.is_file()
             && file.nlink() > 1
             && !self.linked.contains(&file.ino())
             && path.starts_with(&self.layout.project)
-    }
-
-    fn needs_spare(&self, path: &Path) -> bool {
-        let folder = path
-            .parent()
-            .filter(|it| it.starts_with(&self.layout.project));
-        folder.is_some_and(|folder| self.layout.holds_less(folder, Access::Read))
-            && self.policy.in_git_folder(path).is_none()
     }
 
     fn create(
@@ -228,6 +231,9 @@ impl<'a> Files<'a> {
             None if flags.contains(OFlags::CREATE) => Act::Create,
             None => return Reply::LeaveToKernel,
         };
+        if self.is_generated_hook(path) {
+            return reply_with(fs::memfd_create("discarded", MemfdFlags::CLOEXEC), flags);
+        }
         if let Err(reply) = self.admit(&[(path, act)], caller) {
             return reply;
         }
@@ -246,7 +252,8 @@ impl<'a> Files<'a> {
 
     fn create_file(&mut self, path: &Path, flags: OFlags, mode: Mode) -> Result<OwnedFd> {
         let (folder, name) = folder_and_name(path)?;
-        let file = if self.needs_spare(path) && self.spares.place_file(&folder, name) {
+        let spares = self.spares.for_path(path, self.layout);
+        let file = if spares.is_some_and(|it| it.place_file(&folder, name)) {
             let existing = flags & !(OFlags::CREATE | OFlags::EXCL);
             let file = open_exactly(path, existing, Mode::empty())?;
             fs::fchmod(&file, mode)?;

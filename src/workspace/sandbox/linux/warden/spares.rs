@@ -1,7 +1,7 @@
 //! Empty files and folders that Landlock lets a command execute from.
 //!
 //! Landlock grants rights to inodes, before the command starts. A folder with a secret in it gets
-//! none, so a program that is built there could not be run. The warden therefore grants a few
+//! none, and nor does `/tmp`, so a program that is built there could not be run. The warden therefore grants a few
 //! spare inodes, and moves one into place when the command creates something in such a folder.
 
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
@@ -11,13 +11,21 @@ use rustix::fs::{self, AtFlags, CWD, Mode, OFlags, RenameFlags};
 use tempfile::TempDir;
 
 use crate::workspace::sandbox::enter::Orders;
-use crate::workspace::sandbox::layout::{Access, Level};
+use crate::workspace::sandbox::layout::{Access, Layout, Level, TEMPORARY};
 
-const FILES: usize = 32;
-const FOLDERS: usize = 16;
+/// How many files and how many folders there are for each place.
+const FOR_PROJECT: usize = 24;
+const FOR_TEMPORARY: usize = 6;
 
 #[derive(Default)]
 pub struct Spares {
+    project: Pool,
+    temporary: Pool,
+}
+
+/// The spares on one file system.
+#[derive(Default)]
+pub struct Pool {
     /// They have no name yet.
     files: Vec<OwnedFd>,
     folders: Vec<(PathBuf, OwnedFd)>,
@@ -26,16 +34,45 @@ pub struct Spares {
 
 impl Spares {
     pub fn make(orders: &Orders) -> Self {
-        let (layout, project) = (&orders.layout, &orders.layout.project);
-        let is_needed = orders.level == Level::Landlock
-            && layout.access_to(project) == Access::Write
-            && layout.holds_less(project, Access::Read);
-        if !is_needed {
-            return Self::default();
+        let (layout, mut spares) = (&orders.layout, Self::default());
+        if orders.level != Level::Landlock || layout.access_to(&layout.project) != Access::Write {
+            return spares;
         }
+        spares.temporary = Pool::beside(TEMPORARY.as_ref(), FOR_TEMPORARY, orders);
+        if layout.holds_less(&layout.project, Access::Read) {
+            spares.project = Pool::beside(&layout.project, FOR_PROJECT, orders);
+        }
+        spares
+    }
+
+    pub fn descriptors(&self) -> Vec<BorrowedFd<'_>> {
+        let all = [&self.project, &self.temporary]
+            .into_iter()
+            .flat_map(|pool| {
+                let folders = pool.folders.iter().map(|(_, open)| open);
+                pool.files.iter().chain(folders)
+            });
+        all.map(AsFd::as_fd).collect()
+    }
+
+    /// The spares to use for a new path, if its folder has no rights of its own.
+    pub fn for_path(&mut self, path: &Path, layout: &Layout) -> Option<&mut Pool> {
+        let folder = path.parent()?;
+        if folder == Path::new(TEMPORARY) {
+            return Some(&mut self.temporary);
+        }
+        let is_in_project = layout.rule_for(folder).0 == layout.project;
+        (is_in_project && layout.holds_less(folder, Access::Read)).then_some(&mut self.project)
+    }
+}
+
+impl Pool {
+    fn beside(target: &Path, count: usize, orders: &Orders) -> Self {
         let device = |path: &Path| fs::stat(path).ok().map(|stat| stat.st_dev);
-        let mut places = [&orders.folder].into_iter().chain(&layout.git_folders);
-        let place = places.find(|place| device(place) == device(project));
+        let mut places = [&orders.journal]
+            .into_iter()
+            .chain(&orders.layout.git_folders);
+        let place = places.find(|place| device(place) == device(target));
         let store = place.and_then(|it| TempDir::with_prefix_in("tmp_spares", it).ok());
         let folder = |number: usize| {
             let path = store.as_ref()?.path().join(number.to_string());
@@ -44,15 +81,10 @@ impl Spares {
             Some((path, open))
         };
         Self {
-            files: (0..FILES).map_while(|_| nameless_file(project)).collect(),
-            folders: (0..FOLDERS).map_while(folder).collect(),
+            files: (0..count).map_while(|_| nameless_file(target)).collect(),
+            folders: (0..count).map_while(folder).collect(),
             _store: store,
         }
-    }
-
-    pub fn descriptors(&self) -> Vec<BorrowedFd<'_>> {
-        let folders = self.folders.iter().map(|(_, open)| open);
-        self.files.iter().chain(folders).map(AsFd::as_fd).collect()
     }
 
     /// Says whether the name, which was free, is now an empty file that its owner can write.
