@@ -112,8 +112,7 @@ impl<'a> Caller<'a> {
     /// The real path of an open file. A pipe, a socket or a deleted file has none.
     pub fn open_file(&self, number: i32) -> Result<Option<PathBuf>> {
         let link = self.link_of(number)?;
-        let has_name = link.is_absolute() && !link.as_os_str().as_bytes().ends_with(b" (deleted)");
-        Ok(has_name.then(|| self.view.outside(&link)))
+        Ok(is_name(&link).then(|| self.view.outside(&link)))
     }
 
     fn link_of(&self, number: i32) -> Result<PathBuf> {
@@ -157,6 +156,10 @@ impl<'a> Caller<'a> {
             if kind.is_symlink() && (!is_last || follow == Follow::Yes) {
                 links_left = links_left.checked_sub(1).ok_or(Errno::LOOP)?;
                 let target = outside.read_link().map_err(|_| Errno::NOENT)?;
+                // `/dev/stderr` may lead to a pipe, which only the kernel can follow.
+                if is_last && real.parent() == Some(&self.in_proc("fd")) && !is_name(&target) {
+                    break;
+                }
                 pending.extend(parts_in_reverse(&target));
                 real.pop();
             } else if !kind.is_dir() && (!is_last || must_be_folder) {
@@ -202,6 +205,11 @@ impl<'a> Caller<'a> {
             .flatten()
             .any(|entry| fs::read_to_string(entry.path()).is_ok_and(|it| it.contains(&line)))
     }
+}
+
+/// Whether the link of a descriptor gives a path.
+fn is_name(link: &Path) -> bool {
+    link.is_absolute() && !link.as_os_str().as_bytes().ends_with(b" (deleted)")
 }
 
 fn parts_in_reverse(path: &Path) -> Vec<OsString> {

@@ -28,6 +28,7 @@ use std::{fs, thread};
 use anyhow::{Context, Result};
 use nix::sys::signal::{SigHandler, Signal, signal};
 use nix::unistd::{ForkResult, fork};
+use rustix::io::Errno;
 use rustix::process::{self, Pid, WaitOptions};
 
 use self::caller::{Caller, View};
@@ -210,8 +211,13 @@ impl<'a> Warden<'a> {
             Err(error) if self.is_landlock && calls::escapes_landlock(notification) => {
                 Reply::Done(Err(error))
             }
+            // Were it left to the kernel, another thread could make the folder first, and Landlock
+            // would then deny what the warden allows.
+            Err(Errno::NOENT) if self.is_landlock && calls::may_write(notification) => {
+                Reply::Done(Err(Errno::NOENT))
+            }
             Err(error) => {
-                if error == rustix::io::Errno::PERM && calls::may_write(notification) {
+                if error == Errno::PERM && calls::may_write(notification) {
                     self.files.record.note_unseen();
                 }
                 Reply::LeaveToKernel
