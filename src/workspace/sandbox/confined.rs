@@ -12,6 +12,7 @@ use super::enter::Orders;
 use super::journal::{Deeds, Refusal};
 use super::layout::{Access, TEMPORARY};
 use super::network::{Doorkeeper, Network};
+use super::packages::PnpmRecord;
 use super::survey::Survey;
 use super::{Memory, variables};
 use crate::host::{Host, Secrets};
@@ -53,6 +54,7 @@ pub struct Confined {
     pub(super) host: Arc<Host>,
     pub(super) network: Option<Arc<Network>>,
     pub(super) memory: Arc<Mutex<Memory>>,
+    pub(super) _pnpm_record: Option<Arc<PnpmRecord>>,
 }
 
 /// A way in which the sandbox differs from the user's machine, and which a command has met.
@@ -238,7 +240,13 @@ impl Confined {
         let is_own = |real: &Path| Claims::top_of(real).is_some_and(|it| claims.has(&it));
         text.split(|c: char| c.is_whitespace() || AROUND_PATHS.contains(&c))
             .filter(|word| word.contains(['/', '.']))
-            .map(|word| layout.project.join(self.host.paths.expand(word)))
+            .flat_map(|word| {
+                // A failed copy names the secret at its new place.
+                let secrets = self.survey.secrets.iter();
+                let alike = secrets.filter(|it| it.file_name() == Path::new(word).file_name());
+                let named = layout.project.join(self.host.paths.expand(word));
+                alike.cloned().chain([named]).collect::<Vec<_>>()
+            })
             .filter_map(|path| path.canonicalize().ok())
             .filter(|real| self.is_hidden(real) && !is_own(real))
             .collect()

@@ -44,7 +44,7 @@ pub use self::layout::{Access, Level};
 use self::network::Network;
 pub use self::network::loopback::{LEND_SOCKET, lend_socket};
 pub use self::network::{Doorkeeper, HostQuestion, HostRules};
-use self::packages::Stores;
+use self::packages::{PnpmRecord, Stores};
 use self::plan::Site;
 pub use self::probe::{LEVEL_VARIABLE, Working};
 use self::survey::Survey;
@@ -195,6 +195,7 @@ impl Sandbox {
             };
             drop(known);
             let variables = stores.add_to(&mut layout)?;
+            let pnpm_record = PnpmRecord::point_at_store(&project, &variables, &host);
             let (mut orders, own_folder) = working.orders(layout)?;
             orders.variables = variables;
             orders.passed_variables = terms.settings.env;
@@ -207,6 +208,7 @@ impl Sandbox {
                 host,
                 network,
                 memory,
+                _pnpm_record: pnpm_record.map(Arc::new),
             })
         })
         .await

@@ -7,8 +7,10 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use do_something_launcher::unix;
+use regex::Regex;
 use serde::Deserialize;
 
 use super::layout::{Access, Layout, Level};
@@ -23,6 +25,59 @@ pub struct Stores<'a> {
     pub command: &'a str,
     /// A host is allowed, or the user can be asked about one.
     pub may_download: bool,
+}
+
+const PNPM_STORE: &str = "pnpm_config_store_dir";
+/// The line of that record, in YAML or in JSON.
+static STORE_LINE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(storeDir"?: "?)(/.*)(/v\d+)"#).expect("the pattern is valid"));
+
+/// pnpm records which store `node_modules` came from, and wants to delete that folder if it is given
+/// another. The record names the sandbox's store until this is dropped, and the user's afterwards.
+pub struct PnpmRecord {
+    file: PathBuf,
+    users_store: String,
+}
+
+impl PnpmRecord {
+    pub fn point_at_store(
+        project: &Path,
+        variables: &BTreeMap<String, String>,
+        host: &Host,
+    ) -> Option<Self> {
+        let file = project.join("node_modules/.modules.yaml");
+        let recorded = replace_store(&file, variables.get(PNPM_STORE)?);
+        // A job, or an agent that was killed, may have left the sandbox's there.
+        let recorded = recorded.filter(|it| *it != variables[PNPM_STORE]);
+        let users_store = recorded.unwrap_or_else(|| pnpm_store(host).display().to_string());
+        Some(Self { file, users_store })
+    }
+}
+
+impl Drop for PnpmRecord {
+    fn drop(&mut self) {
+        replace_store(&self.file, &self.users_store);
+    }
+}
+
+/// Gives the store that the record named before.
+fn replace_store(record: &Path, store: &str) -> Option<String> {
+    let text = (is_real(record) && record.is_file())
+        .then(|| std::fs::read_to_string(record))?
+        .ok()?;
+    let old = STORE_LINE.captures(&text)?.get(2)?;
+    if old.as_str() != store {
+        let new = [&text[..old.start()], store, &text[old.end()..]].concat();
+        crate::workspace::write_atomically(record, new.as_bytes()).ok()?;
+    }
+    Some(old.as_str().to_owned())
+}
+
+fn pnpm_store(host: &Host) -> PathBuf {
+    let data = host.env.folders("XDG_DATA_HOME").next();
+    let data = data.unwrap_or_else(|| host.paths.home.join(".local/share"));
+    let home = host.env.folders("PNPM_HOME").next();
+    home.unwrap_or(data.join("pnpm")).join("store")
 }
 
 #[derive(Deserialize)]
@@ -99,20 +154,13 @@ impl Stores<'_> {
         if !has_lock && !self.command.contains("pnpm") {
             return Ok(Vec::new());
         }
-        let (env, private) = (&self.host.env, layout.cache.with_extension("pnpm"));
-        let data = env.folders("XDG_DATA_HOME").next();
-        let data = data.unwrap_or_else(|| self.host.paths.home.join(".local/share"));
-        let usual = env
-            .folders("PNPM_HOME")
-            .next()
-            .unwrap_or(data.join("pnpm"))
-            .join("store");
+        let (usual, private) = (pnpm_store(self.host), layout.cache.with_extension("pnpm"));
         let is_mounted = self.mount(private.clone(), usual.clone(), layout)?;
         let store = if is_mounted { &usual } else { &private }
             .display()
             .to_string();
         layout.widen(private, Access::Write);
-        let names = ["npm_config_store_dir", "pnpm_config_store_dir"];
+        let names = ["npm_config_store_dir", PNPM_STORE];
         Ok(names.map(|name| (name.into(), store.clone())).into())
     }
 

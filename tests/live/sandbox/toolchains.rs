@@ -1,6 +1,6 @@
 //! Builds and tests work inside the sandbox, with the toolchains of whoever runs these tests.
 
-use super::machine::scratch_for;
+use super::machine::{LEVELS, Level, Machine, scratch_for};
 use crate::prelude::*;
 use crate::support::model::replies::shell;
 
@@ -73,4 +73,43 @@ fn git_compares_a_project_that_tracks_a_tests_key() {
     scratch.shell("git add .");
     scratch.run(&["run", "--permission-mode", "plan", "Go"]);
     assert_eq!(model.tool_results(), ["sample"]);
+}
+
+#[test]
+fn a_command_can_write_to_its_own_pipes_by_name() {
+    for level in LEVELS {
+        let result =
+            Machine::new(level).command("echo one > /dev/stderr; echo two | tee /dev/stdout");
+        assert_contains(&result, "one\ntwo\ntwo");
+        assert_lacks(&result, "sandbox");
+    }
+}
+
+#[test]
+fn folders_can_be_made_side_by_side() {
+    let script = "import os, concurrent.futures as f\n\
+        def make(path):\n try: os.mkdir(path)\n except FileExistsError: pass\n \
+        except FileNotFoundError: make(os.path.dirname(path)); make(path)\n\
+        list(f.ThreadPoolExecutor(8).map(make, [f'o{n // 8}/a/b/{n}' for n in range(800)]))\n\
+        print('all made')";
+    let machine = Machine::new(Level::Landlock);
+    machine.scratch.write("make.py", script);
+    assert_contains(&machine.command("python3 make.py"), "all made");
+}
+
+#[test]
+fn pnpms_record_names_the_store_of_whoever_reads_it() {
+    let machine = Machine::new(Level::Landlock);
+    machine.configure("[sandbox]\nhosts = ['packages']");
+    let (record, text) = (
+        "node_modules/.modules.yaml",
+        "a: 1\nstoreDir: /users/store/v10\n",
+    );
+    machine.scratch.write(record, text);
+    machine.scratch.write("pnpm-lock.yaml", "");
+    let result = machine.command(&format!(
+        "grep -c \"storeDir: $pnpm_config_store_dir/v10\" {record}"
+    ));
+    assert_eq!(result.lines().next(), Some("1"), "{result}");
+    assert_eq!(machine.scratch.read(record), text);
 }

@@ -299,6 +299,9 @@ impl<'a> Files<'a> {
             true => (Act::RemoveFolder, AtFlags::REMOVEDIR),
             false => (Act::Remove, AtFlags::empty()),
         };
+        if self.layout.generated_hooks.iter().any(|it| it == path) {
+            return self.refuse_write(path, caller);
+        }
         // Programs try these only to learn what stands there, or to tidy up.
         if let Ok(old) = path.symlink_metadata() {
             let has_entries = || path.read_dir().is_ok_and(|mut it| it.next().is_some());
