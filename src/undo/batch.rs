@@ -66,7 +66,13 @@ impl Undoer<'_> {
                 report.caveats.push(text);
             }
         }
+        let has_files = !standing.files.is_empty();
         let (planned, pack) = self.plan(standing.files, &mut report).await?;
+        if has_files && planned.is_empty() && report.others.is_empty() {
+            report
+                .others
+                .push("Those changes cancel out, so no file was touched".into());
+        }
 
         let entries = self.log.entries();
         let lines = planned.iter().flat_map(|file| &file.lines).copied();

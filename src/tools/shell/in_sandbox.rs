@@ -38,10 +38,13 @@ pub async fn run(run: Run<'_>, access: Access, context: &mut Context<'_>) -> Res
     };
     let ((), finished) = tokio::join!(asking, running);
 
-    let deeds = confined.deeds().await;
+    let mut deeds = confined.deeds().await;
     let mut remarks = hosts.remarks;
     if let Some(recording) = recording {
         let newcomers = confined.newcomers(deeds.clone()).await;
+        for path in &newcomers.planted {
+            deeds.add_held(path);
+        }
         let is_wanted = rules::is_allowed(run.command, &context.gate.rules.allow, &|_| false);
         let review = protected_files::Review {
             workspace: context.workspace,

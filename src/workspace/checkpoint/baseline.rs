@@ -144,6 +144,15 @@ impl Baseline {
             author == Author::Command
         });
         self.outputs.remove_from(&mut deltas, began);
+        // A new file needs no copy to be taken back, even if it is named like a secret.
+        for delta in deltas.iter_mut().filter(|it| it.old.is_none()) {
+            let is_unread = |new: &&mut Known| new.version.is_none() && new.stamp.size <= MAX_FILE;
+            if let Some(new) = delta.new.as_mut().filter(is_unread)
+                && is_secret(&delta.path)
+            {
+                new.version = Version::of_existing(&delta.path).ok().map(|it| it.0);
+            }
+        }
         let parts = self
             .repositories
             .rescan(&self.tops, Some(witness), &self.project, &self.host);

@@ -138,6 +138,12 @@ impl Deeds {
         }
     }
 
+    /// What the agent renames, because the command has planted it, is the command's doing.
+    pub fn add_held(&mut self, path: &Path) {
+        self.add(Event::ChangedTree(path.to_owned()));
+        self.add(Event::ChangedTree(super::survey::held_name(path)));
+    }
+
     /// Who has made the path what it is now. In doubt it is the command.
     pub fn author_of(&self, path: &Path) -> Author {
         match self.changed.get(path) {

@@ -125,15 +125,20 @@ pub fn hold(paths: &[PathBuf]) -> Result<Vec<(PathBuf, PathBuf)>> {
         if path.symlink_metadata().is_err() {
             continue;
         }
-        let mut new_path = path.with_added_extension(HELD_ENDING);
-        while new_path.symlink_metadata().is_ok() {
-            new_path.add_extension(HELD_ENDING);
-        }
+        let new_path = held_name(path);
         fs::rename(path, &new_path)
             .with_context(|| format!("{} is new, and could not be renamed", path.display()))?;
         held.push((path.clone(), new_path));
     }
     Ok(held)
+}
+
+pub fn held_name(path: &Path) -> PathBuf {
+    let mut name = path.with_added_extension(HELD_ENDING);
+    while name.symlink_metadata().is_ok() {
+        name.add_extension(HELD_ENDING);
+    }
+    name
 }
 
 /// The folder of installed packages in the project that a path lies in, if any.

@@ -191,3 +191,19 @@ fn in_any_order_no_save_is_lost_and_undo_then_redo_changes_nothing() {
         );
     }
 }
+
+#[test]
+fn a_held_file_and_a_new_key_are_taken_back() {
+    for level in LEVELS {
+        let command = "mkdir -p .github/workflows; echo a | tee .github/workflows/ci.yml cert.pem";
+        let (_model, scratch) = in_auto_mode(level, [shell(command)]);
+        scratch.run(&["run", "Go"]);
+        assert!(scratch.exists(".github.held/workflows/ci.yml"), "{level:?}");
+        scratch.run(&["run", "--continue", "/undo"]);
+        assert_eq!(
+            scratch.shell("ls -A | grep 'github\\|pem' || true"),
+            "",
+            "{level:?}"
+        );
+    }
+}
