@@ -199,6 +199,11 @@ pub fn new_id() -> String {
         .collect()
 }
 
+/// Whether a character is of a script that has no spaces between words, or is its punctuation.
+pub fn is_unspaced(character: char) -> bool {
+    matches!(character, '\u{e00}'..='\u{e7f}' | '\u{3000}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{ff00}'..='\u{ffef}')
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

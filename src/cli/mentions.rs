@@ -9,12 +9,13 @@ use url::Url;
 
 use super::pasted;
 use crate::session::Part;
+use crate::text;
 use crate::tools::image;
 use crate::workspace::{Place, Workspace};
 
-/// `@path`, or `@"a path"`, at the start of a word.
+/// The sign, also as an input method types it, and then a quoted path or a word.
 static MENTION: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(?:^|[\s(])(@(?:"[^"]+"|\S+))"#).expect("the pattern is valid"));
+    LazyLock::new(|| Regex::new(r#"^[@＠](?<path>"[^"]+"|\S+)"#).expect("the pattern is valid"));
 /// What may follow a path in a sentence.
 const PUNCTUATION: &[char] = &['.', ',', ';', ':', '?', '!', ')'];
 
@@ -23,21 +24,39 @@ const PUNCTUATION: &[char] = &['.', ',', ';', ':', '?', '!', ')'];
 pub fn parts_of(typed: &str, workspace: &Workspace) -> Result<Vec<Part>> {
     let mut parts = Vec::new();
     let mut done = 0;
-    for found in MENTION
-        .captures_iter(typed)
-        .filter_map(|groups| groups.get(1))
-    {
-        let mention = found.as_str().trim_end_matches(PUNCTUATION);
-        let place = workspace.place(pasted::without_marks(mention[1..].trim_matches('"')));
-        if pasted::begins(mention) || !place.real.is_file() || place.is_secret() {
-            continue;
+    for (start, _) in typed.match_indices(['@', '＠']) {
+        let before = typed[..start].chars().next_back();
+        let begins_word =
+            before.is_none_or(|it| it.is_whitespace() || it == '(' || text::is_unspaced(it));
+        if start >= done
+            && begins_word
+            && let Some((length, place)) = named_file(&typed[start..], workspace)
+        {
+            parts.push(text_part(&typed[done..start]));
+            parts.extend(attachment(&place)?);
+            done = start + length;
         }
-        parts.push(text_part(&typed[done..found.start()]));
-        parts.extend(attachment(&place)?);
-        done = found.start() + mention.len();
     }
     parts.push(text_part(&typed[done..]));
     Ok(parts)
+}
+
+/// The file that a text names at its start, and the length of that mention. Where no space follows a
+/// path, it is the longest that exists.
+fn named_file(text: &str, workspace: &Workspace) -> Option<(usize, Place)> {
+    let word = MENTION
+        .captures(text)
+        .filter(|_| !pasted::begins(text))?
+        .name("path")?;
+    let breaks = word
+        .as_str()
+        .rmatch_indices(text::is_unspaced)
+        .map(|(at, _)| at);
+    [word.len()].into_iter().chain(breaks).find_map(|end| {
+        let path = word.as_str()[..end].trim_end_matches(PUNCTUATION);
+        let place = workspace.place(pasted::without_marks(path.trim_matches('"')));
+        (place.real.is_file() && !place.is_secret()).then(|| (word.start() + path.len(), place))
+    })
 }
 
 fn text_part(text: &str) -> Part {

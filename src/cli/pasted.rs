@@ -11,9 +11,9 @@ use regex::Regex;
 const MARK: char = '\u{34f}';
 
 static SIGN: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?m)^\s*[!/]|@").expect("the pattern is valid"));
+    LazyLock::new(|| Regex::new(r"(?m)^\s*[!/！／]|[@＠]").expect("the pattern is valid"));
 static MARKS: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&format!("([!/@]){MARK}+")).expect("the pattern is valid"));
+    LazyLock::new(|| Regex::new(&format!("([!/@！／＠]){MARK}+")).expect("the pattern is valid"));
 
 pub fn mark(pasted: &str) -> String {
     SIGN.replace_all(pasted, format!("${{0}}{MARK}"))

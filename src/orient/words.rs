@@ -2,6 +2,8 @@
 
 use rust_stemmers::{Algorithm, Stemmer};
 
+use crate::text;
+
 /// A stem is not shortened below this many bytes.
 const SHORTEST_STEM: usize = 3;
 
@@ -28,7 +30,12 @@ pub fn is_stop_word(word: &str) -> bool {
 }
 
 pub fn is_in_identifier(character: char) -> bool {
-    character.is_alphanumeric() || character == '_'
+    is_letter(character) || character == '_'
+}
+
+/// Chinese, Japanese and Thai are written without spaces, so a name may stand right beside them.
+fn is_letter(character: char) -> bool {
+    character.is_alphanumeric() && !text::is_unspaced(character)
 }
 
 /// The words of a text, with `snake_case` and `camelCase` names taken apart.
@@ -47,6 +54,9 @@ fn first_word_length(text: &str) -> usize {
     let mut previous: Option<char> = None;
     while let Some((at, character)) = characters.next() {
         if !character.is_alphanumeric() {
+            return at;
+        }
+        if previous.is_some_and(|it| is_letter(it) != is_letter(character)) {
             return at;
         }
         if let Some(previous) = previous

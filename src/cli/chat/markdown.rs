@@ -94,7 +94,7 @@ impl Markdown {
     fn end_line(&mut self, line: &str) -> String {
         let bare = line.trim_start();
         if let Some(fence) = &self.fence {
-            if bare.starts_with(fence) && bare.chars().all(|mark| mark == '`') {
+            if bare.starts_with(fence) && bare.trim_end().chars().all(|mark| fence.contains(mark)) {
                 self.fence = None;
                 return String::new();
             }
@@ -106,8 +106,8 @@ impl Markdown {
             return String::new();
         }
         let table = self.end_table();
-        let language = bare.trim_start_matches('`');
-        if bare.starts_with("```") && !language.contains('`') {
+        let language = bare.trim_start_matches(['`', '~']);
+        if bare.starts_with("~~~") || (bare.starts_with("```") && !language.contains('`')) {
             self.fence = bare.strip_suffix(language).map(str::to_owned);
             return table;
         }

@@ -4,6 +4,7 @@ use std::io::{self, BufRead, BufReader, IsTerminal};
 
 use do_something_launcher::unix::discard_typed_input;
 use similar::TextDiff;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::event::{Answer, Body, Card, Kind, Question};
 use crate::host::unix;
@@ -83,8 +84,13 @@ pub async fn read_line(mut keyboard: Keyboard) -> String {
 
 /// Reads one of the answers that were on offer. Any other text gives `None`.
 pub fn parse_answer(typed: &str, question: &Question) -> Option<Answer> {
+    // An input method may type the letter in its full width.
     let typed = typed.trim();
-    let (word, rest) = typed.split_once([' ', ',', ':']).unwrap_or((typed, ""));
+    let first = typed.chars().take(1).nfkc();
+    let typed: &str = &first.chain(typed.chars().skip(1)).collect::<String>();
+    let (word, rest) = typed
+        .split_once([' ', ',', ':', '\u{3000}', '，'])
+        .unwrap_or((typed, ""));
     match (word.to_lowercase().as_str(), rest.trim()) {
         ("y" | "yes", "") => Some(Answer::Once),
         ("a" | "always", "") if question.always.is_some() => Some(Answer::Always),
