@@ -24,6 +24,8 @@ pub struct Workspace {
     pub root: PathBuf,
     /// The same folder with its symlinks resolved.
     pub real_root: PathBuf,
+    /// The real paths of the other folders of the editor's project.
+    pub other_folders: Vec<PathBuf>,
     pub host: Arc<Host>,
     editor: Arc<dyn Editor>,
     files: Files,
@@ -50,6 +52,7 @@ impl Workspace {
             jobs: BackgroundJobs::default(),
             root,
             real_root,
+            other_folders: Vec::new(),
             host,
             files: Files::new(editor.clone()),
             editor,
@@ -60,6 +63,12 @@ impl Workspace {
     pub fn place(&self, path: impl AsRef<Path>) -> Place {
         let given = self.root.join(self.host.paths.expand(path));
         Place::locate(given, &self.root, &self.real_root)
+    }
+
+    pub fn is_in_other_folder(&self, place: &Place) -> bool {
+        self.other_folders
+            .iter()
+            .any(|it| place.real.starts_with(it))
     }
 
     /// The name to show for a real path, even if it is a symlink.

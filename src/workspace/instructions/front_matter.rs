@@ -7,11 +7,17 @@ pub struct FrontMatter<'a>(&'a str);
 
 /// Splits a file into its fields, which may be none, and the rest.
 pub fn split(text: &str) -> (FrontMatter<'_>, &str) {
-    let parts = text
-        .strip_prefix("---\n")
-        .and_then(|rest| rest.split_once("\n---\n"));
-    let (fields, body) = parts.unwrap_or(("", text));
-    (FrontMatter(fields), body.trim())
+    let mut lines = text.split_inclusive('\n');
+    let is_dashes = |line: &&str| line.trim_end() == "---";
+    let start = lines.next().filter(is_dashes).map_or(text.len(), str::len);
+    let length: usize = lines.take_while(|it| !is_dashes(it)).map(str::len).sum();
+    match text
+        .get(start + length..)
+        .and_then(|rest| rest.split_once('\n'))
+    {
+        Some((_, body)) => (FrontMatter(&text[start..start + length]), body.trim()),
+        None => (FrontMatter(""), text.trim()),
+    }
 }
 
 impl FrontMatter<'_> {
@@ -41,7 +47,7 @@ mod tests {
             " >-\n  Fix:\n  a bug",
             " Fix: a\n  bug",
         ] {
-            let text = format!("---\ndescription:{field}\nname: x\n---\nBody");
+            let text = format!("--- \ndescription:{field}\nname: x\n---\t\nBody");
             let (fields, body) = split(&text);
             assert_eq!(fields.get("description").unwrap(), "Fix: a bug", "{field}");
             assert_eq!(body, "Body");

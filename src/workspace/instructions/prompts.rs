@@ -3,10 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{front_matter, text_file};
+use super::text_file::{self, Owner};
+use super::{front_matter, imports};
 use crate::workspace::Workspace;
 
 const MOST_FILES: usize = 200;
+const DEEPEST_COMMAND: usize = 3;
 const SKILL_FILE: &str = "SKILL.md";
 /// Where other agents keep them, in the home folder and in a project.
 const SKILL_FOLDERS: &[&str] = &[".agents/skills", ".claude/skills"];
@@ -24,13 +26,7 @@ pub struct PromptFile {
     pub is_hidden_from_model: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Owner {
-    User,
-    Project,
-}
-
-/// Of two with one name, a command wins over a skill, and the user's over the project's.
+/// Of two with one name, a command wins over a skill, and the user's command over the project's.
 pub fn commands_and_skills(workspace: &Workspace) -> Vec<PromptFile> {
     let paths = &workspace.host.paths;
     let mut folders = vec![
@@ -44,24 +40,32 @@ pub fn commands_and_skills(workspace: &Workspace) -> Vec<PromptFile> {
     folders.extend(in_project(workspace, COMMAND_FOLDER));
     let mut found = Vec::new();
     for (folder, owner) in folders {
-        for path in entries_of(&folder) {
-            let name = path
-                .file_name()
-                .and_then(|name| name.to_str()?.strip_suffix(".md"));
-            found.extend(name.and_then(|name| load(workspace, name, &path, owner)));
-        }
+        found.extend(commands_in(workspace, &folder, "", owner));
     }
     found.extend(skills(workspace));
     first_of_each_name(found)
 }
 
-pub fn skills(workspace: &Workspace) -> Vec<PromptFile> {
-    let mut folders: Vec<(PathBuf, Owner)> = users_skill_folders(workspace)
-        .map(|folder| (folder, Owner::User))
-        .collect();
-    for name in SKILL_FOLDERS {
-        folders.extend(in_project(workspace, name));
+/// `flow/apply.md` is the command `flow:apply`. `start` is the part of the name that `folder` gives.
+fn commands_in(workspace: &Workspace, folder: &Path, start: &str, owner: Owner) -> Vec<PromptFile> {
+    let mut found = Vec::new();
+    for path in entries_of(folder) {
+        let name = format!("{start}{}", path.file_name().unwrap_or_default().display());
+        if path.is_dir() && start.matches(':').count() < DEEPEST_COMMAND {
+            found.extend(commands_in(workspace, &path, &format!("{name}:"), owner));
+        } else if let Some(name) = name.strip_suffix(".md") {
+            found.extend(load(workspace, name, &path, owner));
+        }
     }
+    found
+}
+
+/// Of two with one name, the project's wins.
+pub fn skills(workspace: &Workspace) -> Vec<PromptFile> {
+    let in_projects = SKILL_FOLDERS
+        .iter()
+        .flat_map(|name| in_project(workspace, name));
+    let folders = in_projects.chain(users_skill_folders(workspace).map(|it| (it, Owner::User)));
     let mut found = Vec::new();
     for (folder, owner) in folders {
         for skill in entries_of(&folder) {
@@ -126,14 +130,11 @@ fn entries_of(folder: &Path) -> Vec<PathBuf> {
 fn load(workspace: &Workspace, name: &str, path: &Path, owner: Owner) -> Option<PromptFile> {
     if !name
         .chars()
-        .all(|c| c.is_alphanumeric() || c == '-' || c == '_')
+        .all(|c| c.is_alphanumeric() || "-_.:".contains(c))
     {
         return None;
     }
-    let text = match owner {
-        Owner::User => text_file::read(path)?,
-        Owner::Project => text_file::read_in_repository(workspace, path)?,
-    };
+    let text = text_file::read_for(owner, workspace, path)?;
     let (fields, prompt) = front_matter::split(&text);
     let first_line = prompt.lines().next()?.trim_matches([' ', '#', '"']);
     Some(PromptFile {
@@ -146,6 +147,17 @@ fn load(workspace: &Workspace, name: &str, path: &Path, owner: Owner) -> Option<
         is_skill: path.ends_with(SKILL_FILE),
         is_hidden_from_model: fields.get("disable-model-invocation").as_deref() == Some("true"),
     })
+}
+
+/// A command's prompt, followed by the project's files that it names with `@`.
+pub fn with_named_files(workspace: &Workspace, prompt: String, file: &PromptFile) -> String {
+    imports::append(
+        workspace,
+        prompt,
+        &file.path,
+        &workspace.real_root,
+        Owner::Project,
+    )
 }
 
 fn first_of_each_name(files: Vec<PromptFile>) -> Vec<PromptFile> {

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use super::text_file;
+use super::imports;
+use super::text_file::{self, Owner};
 use crate::workspace::Workspace;
 
 /// In each folder, the first of these that exists counts.
-const NAMES: &[&str] = &["AGENTS.md", "CLAUDE.md"];
+const NAMES: &[&str] = &["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"];
 
 pub struct Rules {
     /// The file's path from the project's folder.
@@ -15,7 +16,19 @@ pub struct Rules {
 }
 
 pub fn of_user(workspace: &Workspace) -> Option<String> {
-    text_file::read(&workspace.host.paths.user_config().join("AGENTS.md"))
+    let file = workspace.host.paths.user_config().join("AGENTS.md");
+    read(workspace, &file, Owner::User)
+}
+
+fn read(workspace: &Workspace, file: &Path, owner: Owner) -> Option<String> {
+    let text = text_file::read_for(owner, workspace, file)?;
+    Some(imports::append(
+        workspace,
+        text,
+        file,
+        file.parent()?,
+        owner,
+    ))
 }
 
 /// The rules that hold for the whole project, from the top of its repository downwards.
@@ -50,7 +63,7 @@ pub fn above_file(workspace: &Workspace, file: &Path) -> Vec<Rules> {
 /// `way` leads from the project's folder to this one.
 fn in_folder(workspace: &Workspace, folder: &Path, way: &str) -> Option<Rules> {
     NAMES.iter().find_map(|name| {
-        let text = text_file::read_in_repository(workspace, &folder.join(name))?;
+        let text = read(workspace, &folder.join(name), Owner::Project)?;
         let name = format!("{way}{name}");
         Some(Rules { name, text })
     })

@@ -10,8 +10,21 @@ use crate::workspace::files::walk;
 
 const MAX_BYTES: u64 = 32 << 10;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Owner {
+    User,
+    Project,
+}
+
+pub fn read_for(owner: Owner, workspace: &Workspace, path: &Path) -> Option<String> {
+    match owner {
+        Owner::User => read(path),
+        Owner::Project => read_in_repository(workspace, path),
+    }
+}
+
 /// A file's text, cut at the limit. A file that is missing or empty gives `None`.
-pub fn read(path: &Path) -> Option<String> {
+fn read(path: &Path) -> Option<String> {
     // Opening a FIFO would wait for ever.
     if !path.is_file() {
         return None;
@@ -23,7 +36,7 @@ pub fn read(path: &Path) -> Option<String> {
         .read_to_end(&mut bytes)
         .ok()?;
     let (decoded, is_lossy) = text::decode(&bytes, None);
-    let mut text = text::plain(&decoded).trim().to_owned();
+    let mut text = text::plain(&decoded).trim().replace('\r', "\n");
     if bytes.len() as u64 == MAX_BYTES {
         text += "\n[The file is cut here, at 32 KiB.]";
     } else if is_lossy {
@@ -34,7 +47,7 @@ pub fn read(path: &Path) -> Option<String> {
 
 /// Like [`read`], for a file that came with the project.
 /// A link to a secret, to git's own files or out of the repository is not followed.
-pub fn read_in_repository(workspace: &Workspace, path: &Path) -> Option<String> {
+fn read_in_repository(workspace: &Workspace, path: &Path) -> Option<String> {
     let place = workspace.place(path);
     let inner = place.real.strip_prefix(top_of(workspace)).ok()?;
     if place.is_secret() || inner.iter().any(|name| name == ".git") {
