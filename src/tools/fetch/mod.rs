@@ -73,7 +73,11 @@ impl Tool for Fetch {
         if body.is_cut {
             text += "\n[The page is cut here, at 4 MiB.]";
         }
-        first_page(text, context).await
+        first_page(
+            with_short_lines(&text, FIRST_PAGE_BYTES.min(context.limit) / 2),
+            context,
+        )
+        .await
     }
 }
 
@@ -106,6 +110,21 @@ fn host_of(url: &Url) -> Option<String> {
         && url.password().is_none()
         && url.as_str().len() <= MAX_URL_BYTES;
     is_plain.then(|| url.authority().to_owned())
+}
+
+/// Pages are read by lines, so a line that no page could hold is broken.
+fn with_short_lines(text: &str, longest: usize) -> String {
+    let mut broken = String::with_capacity(text.len());
+    for mut line in text.split_inclusive('\n') {
+        while line.len() > longest {
+            let start = &line[..line.floor_char_boundary(longest)];
+            let end = start.rfind([',', ' ']).map_or(start.len(), |at| at + 1);
+            broken.extend([&line[..end], "\n"]);
+            line = &line[end..];
+        }
+        broken += line;
+    }
+    broken
 }
 
 async fn first_page(text: String, context: &Context<'_>) -> Result {
