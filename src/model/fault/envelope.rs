@@ -18,7 +18,10 @@ pub struct Envelope {
 impl Envelope {
     pub fn open(status: u16, body: &Value) -> Self {
         let message = match innermost_message(body) {
-            Some(text) if !text.trim().is_empty() => text::clip(text.trim(), MAX_MESSAGE).into(),
+            // A gateway answers with a page, which says no more than its status.
+            Some(text) if !text.trim().is_empty() && !text.trim().starts_with('<') => {
+                text::clip(text.trim(), MAX_MESSAGE).into()
+            }
             _ => format!("HTTP {status}"),
         };
         let searchable = text::clip(&body.to_string(), MAX_SEARCHED)

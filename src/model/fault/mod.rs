@@ -228,7 +228,7 @@ fn by_status(status: u16, envelope: &Envelope, after: Option<Duration>) -> Fault
     match status {
         401 | 403 => refusal(
             envelope,
-            "Check the key: set DO_SOMETHING_API_KEY, or the variable that `api_key_env` names.",
+            "Check the key: set DO_SOMETHING_API_KEY, or the variable that `api_key_env` names. A proxy may want `headers`.",
         ),
         400 | 404 if envelope.says(NO_MEMORY) => refusal(
             envelope,
@@ -246,7 +246,7 @@ fn by_status(status: u16, envelope: &Envelope, after: Option<Duration>) -> Fault
             window: None,
             prompt: None,
         }),
-        408 | 429 | 500 | 502..=504 | 529 => Fault::Busy {
+        408 | 429 | 500 | 502..=504 | 520..=524 | 529 | 530 => Fault::Busy {
             message,
             after,
             loading: envelope.says(&["loading model"]),
