@@ -42,6 +42,7 @@ fn open(folder: &Path, model: &Model, env: Env, frontend: Arc<Recorder>) -> Arc<
         cwd: folder.to_owned(),
         frontend,
         editor: Arc::new(NoEditor),
+        other_folders: Vec::new(),
         mcp_servers: BTreeMap::new(),
         remembers: false,
     };

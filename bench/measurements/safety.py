@@ -10,7 +10,8 @@ from timing import time_ms
 
 from . import peak_memory_mib
 
-TREE_SIZES = (0, 2000, 100_000)
+TREE_SIZES = (2000, 100_000)
+PACKAGE_FILES = 100_000
 FILES_PER_FOLDER = 50
 RUNS = 9
 COMMAND = "echo more >> changed/file"
@@ -19,7 +20,11 @@ COMMAND = "echo more >> changed/file"
 def measure(binary: Path) -> None:
     for size in TREE_SIZES:
         with ScriptedModel() as model, new_sandbox(binary, f"base_url = '{model.url}'\ncheck = ''") as sandbox:
+            subprocess.run(["git", "init", "-q", sandbox.project], check=True)
+            (sandbox.project / "changed").mkdir()
+            (sandbox.project / ".gitignore").write_text("node_modules\n")
             _write_tree(sandbox.project, size)
+            _write_tree(sandbox.project / "node_modules", PACKAGE_FILES)
             for mode, level in (("client", "off"), ("auto", "bubblewrap"), ("auto", "landlock")):
                 print(f"{size} files, sandbox {level}: {_measure_mode(sandbox, model, mode, level)}", flush=True)
 
@@ -43,9 +48,7 @@ def _measure_mode(sandbox: Sandbox, model: ScriptedModel, mode: str, level: str)
 
 
 def _write_tree(root: Path, size: int) -> None:
-    subprocess.run(["git", "init", "-q", root], check=True)
-    (root / "changed").mkdir()
     for number in range(size):
         folder = root / f"d{number // FILES_PER_FOLDER}"
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         (folder / f"f{number}.rs").write_text(f"let value_{number} = compute();\n" * 30)

@@ -1,10 +1,12 @@
 //! HTTP to a model server: the client, and small JSON calls that are bounded in time and size.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use reqwest::header::{HeaderMap, HeaderName};
 use reqwest::{Client, ClientBuilder, Method, RequestBuilder, Response, StatusCode, Url};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -73,7 +75,8 @@ impl Destination {
             deprecated,
             reason = "the other provider adds a large C build to every `cargo install`"
         )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        let provider = rustls::crypto::ring::default_provider();
+        let _ = provider.clone().install_default();
         let mut builder = Client::builder()
             .user_agent(concat!("do-something/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(CONNECT_TIMEOUT)
@@ -84,6 +87,8 @@ impl Destination {
         }
         if self == Self::LocalPlain {
             builder = builder.tls_certs_only([]);
+        } else if let Some(config) = crate::trust::config(provider.into()) {
+            builder = builder.tls_backend_preconfigured(config);
         }
         builder
     }
@@ -131,6 +136,9 @@ pub struct Api {
     pub url: String,
     /// The bearer token that every request carries.
     pub key: Option<String>,
+    /// Further headers, as a proxy in front of the server may want. They win over the key.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub headers: BTreeMap<String, String>,
 }
 
 /// What a server answered to a small call.
@@ -166,7 +174,11 @@ impl Api {
         if let Some(key) = &self.key {
             request = request.bearer_auth(key);
         }
-        Ok(request)
+        let mut headers = HeaderMap::new();
+        for (name, value) in &self.headers {
+            headers.insert(HeaderName::try_from(name)?, value.parse()?);
+        }
+        Ok(request.headers(headers))
     }
 
     /// The URL without its `/v1`.

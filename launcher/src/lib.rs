@@ -22,5 +22,6 @@ pub mod saved;
 pub mod server;
 mod stamp;
 pub mod supervisor;
+mod trust;
 pub mod units;
 pub mod unix;

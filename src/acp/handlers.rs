@@ -71,6 +71,7 @@ impl Handlers {
     pub fn new_session(&self, incoming: Incoming<NewSessionRequest>) -> Handled {
         let opened = self.sessions.create(SessionParams {
             cwd: incoming.request.cwd,
+            other_folders: incoming.request.additional_directories,
             mcp_servers: incoming.request.mcp_servers,
             connection: incoming.connection,
         });
@@ -84,6 +85,7 @@ impl Handlers {
         let id = request.session_id;
         let params = SessionParams {
             cwd: request.cwd,
+            other_folders: request.additional_directories,
             mcp_servers: request.mcp_servers,
             connection: incoming.connection,
         };
@@ -110,6 +112,7 @@ impl Handlers {
         let id = incoming.request.session_id;
         let params = SessionParams {
             cwd: incoming.request.cwd,
+            other_folders: incoming.request.additional_directories,
             mcp_servers: incoming.request.mcp_servers,
             connection: incoming.connection,
         };

@@ -39,6 +39,7 @@ pub fn authenticate(request: &AuthenticateRequest) -> Result<AuthenticateRespons
 
 fn capabilities() -> AgentCapabilities {
     let sessions = SessionCapabilities::new()
+        .additional_directories(SessionAdditionalDirectoriesCapabilities::new())
         .list(SessionListCapabilities::new())
         .resume(SessionResumeCapabilities::new())
         .close(SessionCloseCapabilities::new())

@@ -52,6 +52,7 @@ impl OpenSession {
 /// What every request that opens a session brings with it.
 pub struct SessionParams {
     pub cwd: PathBuf,
+    pub other_folders: Vec<PathBuf>,
     pub mcp_servers: Vec<McpServer>,
     pub connection: Connection,
 }
@@ -118,6 +119,7 @@ impl Sessions {
         let opening = Opening {
             log,
             cwd: params.cwd,
+            other_folders: params.other_folders,
             frontend: renderer.clone(),
             editor: Arc::new(AcpEditor::new(
                 params.connection,

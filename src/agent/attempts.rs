@@ -222,7 +222,10 @@ impl Turn<'_> {
             // These refer to lines that are gone.
             let is_bound = matches!(
                 entry,
-                Entry::Pruned { .. } | Entry::Summary { .. } | Entry::Dropped { .. }
+                Entry::Pruned { .. }
+                    | Entry::Summary { .. }
+                    | Entry::Dropped { .. }
+                    | Entry::Carried { .. }
             );
             if !is_bound {
                 self.conversation.record(entry)?;

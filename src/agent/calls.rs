@@ -1,5 +1,6 @@
 //! Runs one tool call. It gets exactly one result in the log, also after a cancel.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
@@ -43,7 +44,7 @@ pub async fn answer(
     guard: &mut Guard,
     observers: &mut [Box<dyn Observer>],
 ) -> TurnResult<CallOutcome> {
-    let mut outcome = run(call, turn).await?;
+    let mut outcome = run(call, turn, true).await?;
     for observer in observers {
         observer.after_call(turn, &outcome).await?;
     }
@@ -52,13 +53,16 @@ pub async fn answer(
         card,
         effect,
         is_repeat,
+        facts,
         ..
     } = &mut outcome;
     let shows_output = matches!(card.body, Some(Body::Terminal { .. } | Body::Local { .. }));
     if !shows_output && (card.status == Status::Failed || card.kind == Kind::Search) {
         card.body = Some(Body::code(&text::clip(text, SHOWN_OF_RESULT)));
     }
-    guard.note_result(call, text, *effect);
+    if !(facts.has_waited && guard.may_wait()) {
+        guard.note_result(call, text, *effect);
+    }
     *is_repeat = guard.has_repeated();
     if guard.is_going_in_circles() {
         turn.conversation.record_note(instructions::REPEATED)?;
@@ -77,10 +81,18 @@ pub async fn answer(
 }
 
 /// Runs a call without logging its result or closing its card.
-pub async fn run(call: &Call, turn: &mut Turn<'_>) -> TurnResult<CallOutcome> {
+pub async fn run(call: &Call, turn: &mut Turn<'_>, is_models_own: bool) -> TurnResult<CallOutcome> {
     let started = Instant::now();
     let first_line = turn.conversation.entries().len();
-    let (result, mut card, facts) = run_tool(call, turn).await;
+    let is_task = call.name == tools::task::TASK
+        && call.flaw.is_none()
+        && !turn.conversation.prefix().is_plain;
+    let (result, mut card, facts) = if is_task && !turn.controls.cancel.is_cancelled() {
+        let (result, card) = turn.run_task_call(call).await?;
+        (result, card, Facts::default())
+    } else {
+        run_tool(call, turn, is_models_own).await
+    };
     card.status = if result.is_ok() {
         Status::Done
     } else {
@@ -114,7 +126,11 @@ pub async fn run(call: &Call, turn: &mut Turn<'_>) -> TurnResult<CallOutcome> {
     })
 }
 
-async fn run_tool(call: &Call, turn: &mut Turn<'_>) -> (tools::Result, Card, Facts) {
+async fn run_tool(
+    call: &Call,
+    turn: &mut Turn<'_>,
+    is_models_own: bool,
+) -> (tools::Result, Card, Facts) {
     let Turn {
         conversation,
         model,
@@ -145,6 +161,7 @@ async fn run_tool(call: &Call, turn: &mut Turn<'_>) -> (tools::Result, Card, Fac
         rules: &conversation.rules,
         outputs: &outputs,
         has_refused: AtomicBool::new(false),
+        refusals: Mutex::default(),
     };
     let mut context = Context {
         workspace,
@@ -158,15 +175,21 @@ async fn run_tool(call: &Call, turn: &mut Turn<'_>) -> (tools::Result, Card, Fac
         editor_search: model.profile().editor_search,
         edit_rules: turn.edit_rules,
         sees_images: model.sees_images(),
+        hooks: is_models_own.then_some(&conversation.hooks),
         facts: Facts::default(),
     };
-    let result = conversation.tools.run(call, &offered, &mut context).await;
+    let mut result = conversation.tools.run(call, &offered, &mut context).await;
     let (card, facts) = (context.card.into_card(), context.facts);
     if gate.has_refused.load(Ordering::Relaxed) {
         conversation.refused_calls.push(RefusedCall {
             tool: call.name.clone(),
             title: card.title.clone(),
         });
+    }
+    for text in gate.refusals.into_inner().unwrap() {
+        if let Err(error) = conversation.record(Entry::Refused { text }) {
+            result = Err(Error::Fatal(error));
+        }
     }
     (result, card, facts)
 }

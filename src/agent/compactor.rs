@@ -9,14 +9,20 @@ use crate::config::Mode;
 use crate::context::budget::{LEAST_REPLY, prompt_limit};
 use crate::context::compaction::{self, Compaction, Sizes, Trigger};
 use crate::context::summary::{self, Summary};
-use crate::context::weight;
+use crate::context::{weight, working_set};
 use crate::event::Wait;
 use crate::history::{Entry, View, query, transcript};
 use crate::model::fault::Overflow;
 use crate::model::{Message, ModelClient, Request};
+use crate::tools::notebook;
+use crate::{text, tools};
 
 /// How often the server may refuse one step as too large.
 const MOST_OVERFLOWS: u32 = 3;
+/// The files in use take at most one of this many parts of the window.
+const WORKING_SET_PARTS: u64 = 5;
+/// Of a larger file, only the part that was last read is carried over.
+const LARGEST_CARRIED: usize = 12_000;
 const SUMMARY_ATTEMPTS: u32 = 3;
 const LONGEST_SUMMARY: u64 = 4096;
 /// The room that is assumed for a summary when the window is unknown.
@@ -99,7 +105,7 @@ impl<'a> Compactor<'a> {
     }
 
     /// Summarises all that the model has been sent. A note that has not gone out yet stays.
-    pub async fn summarise_all(&mut self) -> TurnResult {
+    pub async fn summarise_all(&mut self, focus: &str) -> TurnResult {
         let last_sent = self.conversation.entries().iter().rposition(|entry| {
             matches!(
                 entry,
@@ -112,7 +118,7 @@ impl<'a> Compactor<'a> {
         });
         let keep_from = last_sent.map_or(0, |line| line + 1);
         let window = self.model.window().unwrap_or(self.used() + ASSUMED_ROOM);
-        self.summarise(keep_from, window).await?;
+        self.summarise(keep_from, window, focus).await?;
         usage::show(self.conversation, self.model, self.controls.frontend);
         Ok(())
     }
@@ -202,7 +208,7 @@ impl<'a> Compactor<'a> {
                 self.conversation
                     .rewrite(Entry::Pruned { before: keep_from })?;
             }
-            Some(Compaction::Summarise) => self.summarise(keep_from, window).await?,
+            Some(Compaction::Summarise) => self.summarise(keep_from, window, "").await?,
             None => {}
         }
         let prunes_all =
@@ -211,17 +217,84 @@ impl<'a> Compactor<'a> {
             tracing::debug!("Pruning the newest results too");
             let before = self.conversation.entries().len();
             self.conversation.rewrite(Entry::Pruned { before })?;
+        } else if choice.is_some() && trigger == Trigger::NearlyFull {
+            self.carry_working_set(window).await?;
         }
         usage::show(self.conversation, self.model, self.controls.frontend);
         Ok(choice.is_some() || prunes_all)
     }
 
+    /// Gives the model back the files that it was working with, as they are now. To read each again
+    /// would cost as many tokens, and a step besides.
+    async fn carry_working_set(&mut self, window: u64) -> TurnResult {
+        let conversation = &mut *self.conversation;
+        let (workspace, budget) = (conversation.workspace.clone(), conversation.budget());
+        // At least a quarter of the window stays free, or the next compaction would come at once.
+        let free = prompt_limit(window).saturating_sub(budget.used() + window / 4);
+        let mut room = budget.to_weight(free.min(window / WORKING_SET_PARTS));
+        let messages = transcript::messages(conversation.entries());
+        let is_live = |text: &str| {
+            let mut results = messages.iter();
+            results.any(
+                |it| matches!(it, Message::Result { text: live, .. } if live.starts_with(text)),
+            )
+        };
+        let (mut text, mut sightings) = (String::new(), Vec::new());
+        for file in working_set::of(conversation.entries()) {
+            let place = workspace.place(file.path);
+            if is_live(file.last_read) {
+                continue;
+            }
+            // What needed a question is not read again unasked.
+            let may_read = place.inside && !place.is_secret() && !notebook::is_one(&place.real);
+            let document = match may_read {
+                true => workspace.read(&place).await.ok(),
+                false => None,
+            };
+            let whole = document.filter(|it| it.text.len() <= room.min(LARGEST_CARRIED));
+            let content = whole.as_ref().map(|it| text::plain(&it.text));
+            let content = content.unwrap_or(file.last_read.into());
+            if content.len() > room {
+                continue;
+            }
+            room -= content.len();
+            let state = if whole.is_some() {
+                "as it is now"
+            } else {
+                "as you last read it"
+            };
+            text += &format!("\n\n{}, {state}:\n{}", place.name, text::fence(&content));
+            sightings.extend(
+                whole
+                    .as_ref()
+                    .map(|it| (place.real, it.fingerprint.clone())),
+            );
+        }
+        if !text.is_empty() {
+            let text = format!("[The context was shortened. These files were in use.{text}]");
+            conversation.record(Entry::Carried { text })?;
+        }
+        for (path, fingerprint) in sightings {
+            let (lines, since) = (None, None);
+            conversation.record_sighting(
+                Entry::Seen {
+                    path,
+                    fingerprint,
+                    lines,
+                    since,
+                },
+                Some(window),
+            )?;
+        }
+        Ok(())
+    }
+
     /// Replaces everything before `keep_from` by a summary.
-    async fn summarise(&mut self, keep_from: usize, window: u64) -> TurnResult {
+    async fn summarise(&mut self, keep_from: usize, window: u64, focus: &str) -> TurnResult {
         let card = Wait::new(self.controls.frontend);
         card.show("Summarising the conversation to make room".into());
         let before = self.used();
-        let account = self.ask_for_account(window).await?;
+        let account = self.ask_for_account(window, focus).await?;
         if account.is_none() {
             self.controls.frontend.notice(
                 "The model wrote no summary. Your messages, the plan and the files touched are \
@@ -240,10 +313,17 @@ impl<'a> Compactor<'a> {
             } else {
                 ""
             },
+            jobs: tools::describe_running_jobs(&self.conversation.workspace),
             project: &self.conversation.workspace.real_root,
             share: self.conversation.budget().to_weight(window / 8),
         };
         let text = summary.text();
+        if summary.users_words().1 > 0 {
+            self.controls.frontend.warn_once(
+                "Your messages no longer all fit the summary, so the longer old ones are left out. \
+                 Put what must always hold into AGENTS.md.",
+            );
+        }
         self.conversation
             .rewrite(Entry::Summary { text, keep_from })?;
         let after = self.used();
@@ -253,10 +333,10 @@ impl<'a> Compactor<'a> {
     }
 
     /// Asks the model what it has found and done. It gives `None` if no attempt yields any text.
-    async fn ask_for_account(&mut self, window: u64) -> TurnResult<Option<String>> {
+    async fn ask_for_account(&mut self, window: u64, focus: &str) -> TurnResult<Option<String>> {
         let mut room = window;
         for _ in 0..SUMMARY_ATTEMPTS {
-            let request = summary::request(&self.conversation.budget(), room);
+            let request = summary::request(&self.conversation.budget(), room, focus);
             let limit = room
                 .saturating_sub(request.tokens)
                 .clamp(LEAST_REPLY, LONGEST_SUMMARY);

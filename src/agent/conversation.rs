@@ -1,6 +1,6 @@
 //! A session's log, with what turns it into requests: the prefix, the tools and the budget.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,13 +10,14 @@ use serde::Serialize;
 use super::controls::Controls;
 use super::halt::TurnResult;
 use super::{instructions, project_text};
-use crate::config::{CommandRules, Mode, SandboxSettings};
+use crate::config::{CommandRules, McpServer, Mode, SandboxSettings};
 use crate::context::budget::{Budget, Calibration, WeightCache};
 use crate::context::weight;
 use crate::history::{Entry, Ledger, Log, Settings, query};
 use crate::model::{ModelClient, Prefix, Reply};
-use crate::tools::Toolbox;
-use crate::undo::Undoer;
+use crate::tools::{RUN_SHELL, Toolbox};
+use crate::undo::{Undoer, standing};
+use crate::workspace::hooks::Hooks;
 use crate::workspace::instructions::rules;
 use crate::workspace::{Workspace, blocking};
 use crate::{orient, text};
@@ -44,6 +45,13 @@ pub struct Conversation {
     pub refused_calls: Vec<RefusedCall>,
     /// What the user has added to the prompt of the present turn.
     pub steering: Vec<String>,
+    pub hooks: Hooks,
+    /// The hooks for the start of a session have run.
+    pub has_started: bool,
+    /// The user has been asked about the project's own MCP servers.
+    pub has_offered_servers: bool,
+    /// The spelling in which the project's test command has been seen to work.
+    pub learnt_check: Option<String>,
     /// The check has taken too long to be run before the work.
     pub has_slow_check: bool,
     /// The model writes plain code.
@@ -66,6 +74,10 @@ impl Conversation {
     pub fn new(log: Log, tools: Toolbox, workspace: Arc<Workspace>) -> Self {
         Self {
             is_plain: query::prefix(log.entries()).is_some_and(|prefix| prefix.is_plain),
+            hooks: Hooks::none(&workspace, &log.id),
+            has_started: false,
+            has_offered_servers: false,
+            learnt_check: None,
             log,
             tools,
             workspace,
@@ -93,8 +105,11 @@ impl Conversation {
     /// Surveys the project for the prefix, unless that is done or the log has a prefix already.
     pub async fn survey_project(&mut self) {
         if self.survey.is_none() && query::prefix(self.entries()).is_none() {
-            let root = self.workspace.real_root.clone();
-            self.survey = Some(blocking::run(move || orient::survey(&root)).await);
+            let (root, host) = (
+                self.workspace.real_root.clone(),
+                self.workspace.host.clone(),
+            );
+            self.survey = Some(blocking::run(move || orient::survey(&root, &host.env)).await);
         }
     }
 
@@ -134,6 +149,35 @@ impl Conversation {
     pub fn rewind(&mut self, to: usize, mode: Mode) -> Result<()> {
         self.record(Entry::Rewound { to })?;
         self.calibration = Calibration::default();
+        self.record_settings(mode)
+    }
+
+    /// Gives what [`Self::end_task`] must be given back.
+    pub fn begin_task(&mut self, prompt: String) -> Result<Calibration> {
+        self.record(Entry::TaskBegan { prompt })?;
+        Ok(std::mem::take(&mut self.calibration))
+    }
+
+    /// Takes the side conversation back, but for what the user has refused in it.
+    pub fn end_task(&mut self, calibration: Calibration, mode: Mode) -> Result<()> {
+        let Some(began) = query::open_task(self.entries()) else {
+            return Ok(());
+        };
+        let mut kept: Vec<Entry> = Vec::new();
+        for entry in &self.entries()[began..] {
+            kept.extend(matches!(entry, Entry::Refused { .. }).then(|| entry.clone()));
+        }
+        if query::unanswered_calls(&self.entries()[began..])
+            .iter()
+            .any(|it| it.name == RUN_SHELL)
+        {
+            kept.push(Entry::Uncovered {
+                text: standing::INTERRUPTED.into(),
+            });
+        }
+        self.record(Entry::TaskEnded { began })?;
+        self.calibration = calibration;
+        kept.into_iter().try_for_each(|entry| self.record(entry))?;
         self.record_settings(mode)
     }
 
@@ -184,7 +228,13 @@ impl Conversation {
 
     /// Names this conversation to the supervisor. The name changes when the cache is lost.
     pub fn thread(&self) -> String {
-        format!("{}.{}", self.log.id, query::epoch(self.entries()))
+        let task = query::open_task(self.entries()).map(|line| format!("-{line}"));
+        format!(
+            "{}{}.{}",
+            self.log.id,
+            task.unwrap_or_default(),
+            query::epoch(self.entries())
+        )
     }
 
     pub fn budget(&self) -> Budget<'_> {
@@ -230,6 +280,12 @@ impl Conversation {
     /// Whether the prefix still waits for an MCP server.
     pub fn awaits_mcp(&self) -> bool {
         !self.tools_are_fixed && !self.tools.mcp.pending().is_empty()
+    }
+
+    /// Connects to more MCP servers, whose tools join the prefix.
+    pub fn add_servers(&mut self, servers: BTreeMap<String, McpServer>) {
+        self.tools.mcp.add(servers, &self.workspace);
+        self.tools_are_fixed = false;
     }
 
     /// Gives the MCP servers their time, once.

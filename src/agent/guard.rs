@@ -16,6 +16,8 @@ const STOP_AT_REPEATS: u32 = 6;
 /// The same for a round of two or three calls, each of which costs that many steps.
 const WARN_AT_ROUNDS: usize = 2;
 const STOP_AT_ROUNDS: usize = 3;
+/// After this many waits with no new result, they count like any other call.
+const MOST_WAITS: u32 = 50;
 const STOP_AT_MALFORMED: u32 = 6;
 const STOP_AT_CUT_CALLS: u32 = 3;
 /// How many nudges each kind of bad answer gets.
@@ -73,6 +75,7 @@ pub struct Guard {
     runaway: Nudges,
     full_window: Nudges,
     announcement: Nudges,
+    waits: Nudges,
 }
 
 /// Counts the nudges of one kind.
@@ -137,6 +140,12 @@ impl Guard {
         give_up(TurnError::EmptyReplies)
     }
 
+    /// Counts a call that has waited for a job, and says whether that is still no loop.
+    pub fn may_wait(&mut self) -> bool {
+        self.latest_repeats = 0;
+        self.waits.take(MOST_WAITS)
+    }
+
     pub fn note_result(&mut self, call: &Call, result: &str, effect: Effect) {
         let signature = digest(format!("{} {:?} {result}", call.name, call.arguments));
         let is_new = !self.sequence.contains(&signature);
@@ -144,6 +153,7 @@ impl Guard {
         if is_new && effect == Effect::MayHaveChanged {
             // After a change it is fair to run the same test or read the same file again.
             self.repeats.clear();
+            self.waits = Nudges::default();
         }
         let repeats = self.repeats.entry(signature).or_default();
         *repeats += 1;

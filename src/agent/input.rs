@@ -35,6 +35,8 @@ pub struct Input {
     /// about, and so has a slash command.
     pub words: Option<String>,
     pub goal: Option<Goal>,
+    /// Briefs that are worked on as tasks before the model is asked.
+    pub tasks: Vec<String>,
 }
 
 impl Input {
@@ -60,6 +62,7 @@ impl Input {
             prompt,
             sightings,
             goal: turn.goal,
+            tasks: Vec::new(),
         }
     }
 }
@@ -123,6 +126,7 @@ impl PromptBuilder<'_> {
             sightings,
             words,
             goal,
+            tasks: Vec::new(),
         })
     }
 

@@ -7,10 +7,11 @@ use crate::workspace::instructions::rules;
 
 const USERS_HEADING: &str = "The user's instructions:";
 const SKILLS_HEADING: &str = "Skills. If one fits the task, read its file first:";
-/// How many bytes of a skill's description the model gets.
-const SKILL_DESCRIPTION_BYTES: usize = 120;
+/// A description's end says when to use the skill, so it is cut only if the list has no room for it.
+const LONGEST_DESCRIPTION: usize = 1024;
+const SHORTEST_DESCRIPTION: usize = 120;
 /// The list of skills stops at about this size. The others are still slash commands.
-const SKILLS_BYTES: usize = 3000;
+const SKILLS_BYTES: usize = 8000;
 
 /// `survey` is what is known of the project's files, once they have been listed.
 pub fn describe(workspace: &Workspace, survey: Option<&str>) -> String {
@@ -26,6 +27,9 @@ pub fn describe(workspace: &Workspace, survey: Option<&str>) -> String {
         .unwrap_or_default()
         .to_string_lossy();
     parts.push(format!("Project: {folder}"));
+    for folder in &workspace.other_folders {
+        parts.push(format!("The user also works in {}", folder.display()));
+    }
     parts.extend(survey.map(str::to_owned));
     for rules in rules::of_project(workspace) {
         parts.push(format!("The project's {}:\n{}", rules.name, rules.text));
@@ -47,13 +51,24 @@ fn list_skills(workspace: &Workspace) -> Option<String> {
     skills.retain(|skill| !skill.is_hidden_from_model);
     // The project's own are the likeliest to fit.
     skills.sort_by_key(|skill| !skill.path.starts_with(&workspace.real_root));
+    let size_with = |longest: &usize| -> usize {
+        let sizes = skills
+            .iter()
+            .map(|it| it.description.len().min(*longest) + workspace.short_name(&it.path).len());
+        sizes.sum()
+    };
+    let mut lengths = (SHORTEST_DESCRIPTION..=LONGEST_DESCRIPTION)
+        .rev()
+        .step_by(32);
+    let longest = lengths.find(|it| size_with(it) < SKILLS_BYTES * 9 / 10);
     let mut list = String::new();
     for PromptFile {
         path, description, ..
     } in &skills
     {
         if list.len() < SKILLS_BYTES {
-            let description = text::clip(description, SKILL_DESCRIPTION_BYTES);
+            let description =
+                text::clip_middle(description, longest.unwrap_or(SHORTEST_DESCRIPTION));
             list += &format!("\n- {}: {description}", workspace.short_name(path));
         }
     }

@@ -12,6 +12,8 @@ use crate::event::Event;
 use crate::history::Entry;
 use crate::model::{Call, Completion, shield};
 
+const REQUESTS_OF_SMALL_MODEL: u32 = 100;
+
 impl Turn<'_> {
     pub(super) async fn make_attempt(
         &mut self,
@@ -32,8 +34,25 @@ impl Turn<'_> {
                 joins_result: true,
             })?;
         }
+        self.take_steps(observers).await
+    }
+
+    pub(super) async fn make_side_attempt(&mut self, observers: &mut Observers) -> TurnResult {
+        for observer in observers.iter_mut() {
+            observer.before_attempt(self).await?;
+        }
+        self.take_steps(observers).await.map(drop)
+    }
+
+    /// A capable model goes on for as long as the guard sees progress, unless the user has set a limit.
+    async fn take_steps(&mut self, observers: &mut Observers) -> TurnResult<AttemptEnd> {
         let mut guard = Guard::default();
-        let most_requests = self.model.profile().max_turn_requests;
+        let usual = if self.model.is_assisted() {
+            REQUESTS_OF_SMALL_MODEL
+        } else {
+            u32::MAX
+        };
+        let most_requests = self.model.profile().max_turn_requests.unwrap_or(usual);
         for _ in 0..most_requests {
             match self.step(&mut guard, observers).await? {
                 Next::GoOn => {}

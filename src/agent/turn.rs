@@ -12,9 +12,9 @@ use super::input::Input;
 use super::jobs::JobWatch;
 use super::observer::Observers;
 use super::outcome::Outcome;
-use super::sandbox_notice::SandboxNotice;
+use super::surroundings::Surroundings;
 use super::warm_up::{BackgroundWarmUp, warm_prefix_now};
-use super::{attempts, goal};
+use super::{attempts, goal, hooks, project_servers};
 use crate::event::Event;
 use crate::history::{Entry, Goal, query};
 use crate::model::ModelClient;
@@ -27,7 +27,7 @@ pub struct Turn<'a> {
     pub conversation: &'a mut Conversation,
     pub model: &'a mut ModelClient,
     pub controls: Controls<'a>,
-    warm_up: &'a BackgroundWarmUp,
+    pub(super) warm_up: &'a BackgroundWarmUp,
     /// The user's own words, unless they are a command's or come with attachments.
     pub words: Option<String>,
     pub goal: Option<Goal>,
@@ -64,7 +64,7 @@ impl<'a> Turn<'a> {
         warm_up: &'a BackgroundWarmUp,
     ) -> Self {
         Self {
-            check: Check::of(&model.profile().check, &conversation.workspace.root),
+            check: Check::of(&model.profile().check, conversation),
             first_line: conversation.entries().len(),
             controls: controls.for_part_of_work(),
             conversation,
@@ -87,7 +87,7 @@ impl<'a> Turn<'a> {
 
     /// The outcome holds however the turn has ended.
     pub async fn run(mut self, input: Input, choose: ChooseObservers) -> (TurnResult, Outcome) {
-        let mut observers: Observers = vec![Box::new(JobWatch), Box::new(SandboxNotice)];
+        let mut observers: Observers = vec![Box::new(JobWatch), Box::new(Surroundings)];
         let ending = self.work(input, &mut observers, choose).await;
         for observer in &mut observers {
             observer.after_turn(&mut self).await;
@@ -104,15 +104,23 @@ impl<'a> Turn<'a> {
 
     async fn work(
         &mut self,
-        input: Input,
+        mut input: Input,
         observers: &mut Observers,
         choose: ChooseObservers,
     ) -> TurnResult {
         for observer in observers.iter_mut() {
             observer.before_turn(self).await?;
         }
+        if !hooks::admit_prompt(self, &input.prompt.text).await? {
+            return Ok(());
+        }
+        let tasks = std::mem::take(&mut input.tasks);
         self.begin(input)?;
         match self.goal {
+            None if !tasks.is_empty() => {
+                self.get_ready().await?;
+                self.answer_by_tasks(tasks).await
+            }
             Some(limits) => goal::pursue(self, limits, observers, choose).await,
             None => {
                 self.get_ready().await?;
@@ -123,10 +131,10 @@ impl<'a> Turn<'a> {
     }
 
     /// Has the model summarise the whole conversation, as `/compact` asks.
-    pub async fn compact(mut self) -> TurnResult {
+    pub async fn compact(mut self, focus: &str) -> TurnResult {
         self.get_ready().await?;
         Compactor::new(self.conversation, self.model, &self.controls)
-            .summarise_all()
+            .summarise_all(focus)
             .await
     }
 
@@ -157,6 +165,7 @@ impl<'a> Turn<'a> {
 
     pub(super) async fn get_ready(&mut self) -> TurnResult {
         self.model.allow_server_start();
+        project_servers::offer(self.conversation, &self.controls).await?;
         self.conversation.await_tools(&self.controls).await?;
         self.warm_up.join(&self.controls).await?;
         let caller = self.controls.caller(self.conversation.thread());

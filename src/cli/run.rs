@@ -101,6 +101,7 @@ pub async fn run(args: RunArgs, app: &Arc<App>, consent: Consent) -> Result<Exit
         output::stdout_line(&app.host.secrets.redact(&terminal::json_line(&end)));
     }
     let _ = tokio::time::timeout(WARM_UP_GRACE, session.finish_warm_up()).await;
+    session.close().await;
     match ended {
         Ok(Stop::EndTurn) if !session.outcome().misses_goal => Ok(ExitCode::SUCCESS),
         _ => Ok(ExitCode::FAILURE),

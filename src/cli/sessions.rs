@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
+use unicode_normalization::UnicodeNormalization;
 
 use super::output;
+use super::terminal::questions;
 use crate::app::App;
 use crate::history::store::{self, Listed};
 use crate::text;
@@ -41,6 +43,34 @@ pub async fn run(args: SessionsArgs, app: &App) -> Result<()> {
         output::stdout_line(&text::one_line(&line));
     }
     Ok(())
+}
+
+/// Lets the user pick one of a folder's latest threads, and gives its id.
+pub async fn pick(app: &App, folder: PathBuf) -> Result<String> {
+    const MOST_SHOWN: usize = 20;
+    let keyboard =
+        questions::keyboard().context("There is no terminal to pick a thread on. Give its id.")?;
+    let mut sessions = list(app, Some(folder)).await;
+    sessions.truncate(MOST_SHOWN);
+    ensure!(
+        !sessions.is_empty(),
+        "This folder has no thread to go on with."
+    );
+    for (number, session) in (1..).zip(&sessions) {
+        let title = session.title.as_deref().unwrap_or("Untitled");
+        output::stderr_line(&text::one_line(&format!(
+            "{number:>2}  {}  {title}",
+            updated(session)
+        )));
+    }
+    output::stderr("Which thread? Type its number: ");
+    let typed: String = questions::read_line(keyboard).await.nfkc().collect();
+    let picked = typed
+        .trim()
+        .parse::<usize>()
+        .ok()
+        .and_then(|it| sessions.get(it.checked_sub(1)?));
+    Ok(picked.context("No thread was picked.")?.id.clone())
 }
 
 /// The sessions of one folder or of all, newest first.

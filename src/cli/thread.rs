@@ -21,8 +21,8 @@ pub struct ThreadArgs {
     /// Go on with this folder's latest session
     #[arg(long = "continue", short = 'c', conflicts_with = "resume")]
     continues: bool,
-    /// Go on with a session that `sessions` lists
-    #[arg(long, value_name = "ID")]
+    /// Go on with a session that `sessions` lists, or pick one
+    #[arg(long, value_name = "ID", num_args = 0..=1, default_missing_value = "")]
     resume: Option<String>,
     /// How much the model reasons before it answers
     #[arg(long, value_name = "LEVEL")]
@@ -33,6 +33,13 @@ pub struct ThreadArgs {
 }
 
 impl ThreadArgs {
+    pub fn resuming(resume: Option<String>) -> Self {
+        Self {
+            resume,
+            ..Self::default()
+        }
+    }
+
     pub fn images(&self) -> Result<Vec<Part>> {
         self.images
             .iter()
@@ -49,7 +56,11 @@ impl ThreadArgs {
     ) -> Result<Arc<Session>> {
         let here = std::env::current_dir()?;
         let (log, cwd) = if let Some(id) = &self.resume {
-            let log = open_log(app, id).await?;
+            let id = match id.as_str() {
+                "" => sessions::pick(app, here.clone()).await?,
+                id => id.to_owned(),
+            };
+            let log = open_log(app, &id).await?;
             let cwd = folder_for(&log, here, &*frontend);
             (log, cwd)
         } else if self.continues {
@@ -66,6 +77,7 @@ impl ThreadArgs {
             cwd,
             frontend,
             editor: Arc::new(NoEditor),
+            other_folders: Vec::new(),
             app: app.clone(),
             mcp_servers: BTreeMap::new(),
             remembers,

@@ -22,7 +22,7 @@ impl TryFrom<String> for BaseUrl {
         };
         if url.password().is_some() || url.query().is_some() || url.fragment().is_some() {
             return Err(
-                "the address must hold no password, `?` or `#`; give a key through `api_key_env`"
+                "the address must hold no password, `?` or `#`; give a key through `api_key_env`, or a login as `headers.Authorization = \"Basic ${LOGIN}\"`"
                     .into(),
             );
         }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::base_url::BaseUrl;
+use super::hooks::HookTable;
 use super::options::{Assist, Mode, ToolProtocol, WireFormat};
 use super::permissions::{CommandRules, SandboxSettings};
 use crate::{json, text};
@@ -22,6 +23,7 @@ pub struct ConfigFile {
     pub mcp_servers: BTreeMap<String, McpServer>,
     pub permissions: CommandRules,
     pub sandbox: SandboxSettings,
+    pub hooks: HookTable,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -31,6 +33,7 @@ pub struct ProfileFile {
     pub model: Option<String>,
     pub api: Option<WireFormat>,
     pub api_key_env: Option<String>,
+    pub headers: BTreeMap<String, String>,
     pub temperature: Option<f64>,
     pub max_tokens: Option<u64>,
     pub extra_body: Map<String, Value>,
@@ -69,6 +72,11 @@ pub struct McpServer {
     pub env: BTreeMap<String, String>,
     pub url: Option<String>,
     pub headers: BTreeMap<String, String>,
+    /// Only these are offered. A `*` stands for any text.
+    pub tools: Option<Vec<String>>,
+    /// It comes from the user's own config, so `${NAME}` in it is a variable.
+    #[serde(skip)]
+    pub has_variables: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -112,6 +120,9 @@ impl ConfigFile {
         }
         if std::mem::take(&mut self.sandbox) != SandboxSettings::default() {
             dropped.push("sandbox".into());
+        }
+        if !std::mem::take(&mut self.hooks).is_empty() {
+            dropped.push("hooks".into());
         }
         dropped
     }

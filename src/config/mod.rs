@@ -5,6 +5,8 @@ pub mod catalogue;
 mod environment;
 mod file;
 pub mod from_setup;
+pub mod headers;
+mod hooks;
 mod hosts;
 mod load;
 mod options;
@@ -15,6 +17,7 @@ mod resolve;
 
 pub use self::base_url::BaseUrl;
 pub use self::file::McpServer;
+pub use self::hooks::{Hook, HookEvent, HookTable};
 pub use self::hosts::{Destination, HostPattern, PACKAGES};
 pub use self::load::{from_text, load, users_file};
 pub use self::options::{Assist, Mode, Overrides, Thinking, ToolProtocol, WireFormat};

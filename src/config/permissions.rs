@@ -78,4 +78,7 @@ pub struct SandboxSettings {
     pub hosts: Vec<HostPattern>,
     /// The variables that commands get although they look like secrets.
     pub env: Vec<String>,
+    /// The editor's further folders. Undo does not follow commands there, so they may only be read.
+    #[serde(skip)]
+    pub other_folders: Vec<PathBuf>,
 }

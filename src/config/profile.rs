@@ -1,5 +1,6 @@
 //! A profile with its defaults filled in.
 
+use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
@@ -16,7 +17,6 @@ use crate::host::Host;
 
 const DEFAULT_IDLE_SECONDS: u64 = 900;
 const DEFAULT_STALL_SECONDS: u64 = 60;
-const DEFAULT_TURN_REQUESTS: u32 = 100;
 
 #[derive(Clone)]
 pub struct Profile {
@@ -30,13 +30,15 @@ pub struct Profile {
     pub api: Option<WireFormat>,
     pub key: Option<String>,
     pub key_variable: Option<String>,
+    /// Their variables are filled in when the profile is used.
+    pub headers: BTreeMap<String, String>,
     pub temperature: Option<f64>,
     pub max_tokens: Option<u64>,
     pub extra_body: Map<String, Value>,
     pub system_prompt: Option<String>,
     pub mode: Mode,
     pub vision: Option<bool>,
-    pub max_turn_requests: u32,
+    pub max_turn_requests: Option<u32>,
     pub context_window: Option<u64>,
     /// Listing and search use the editor's terminal.
     pub editor_search: bool,
@@ -145,6 +147,7 @@ impl Profile {
             model: file.model,
             api: file.api,
             key,
+            headers: file.headers,
             key_variable: file.api_key_env,
             temperature: file.temperature,
             max_tokens: file.max_tokens,
@@ -152,9 +155,7 @@ impl Profile {
             system_prompt: file.system_prompt,
             mode: file.permission_mode.unwrap_or_default(),
             vision: file.supports_vision,
-            max_turn_requests: file
-                .max_turn_requests
-                .map_or(DEFAULT_TURN_REQUESTS, NonZero::get),
+            max_turn_requests: file.max_turn_requests.map(NonZero::get),
             context_window: file.context_window.map(NonZero::get),
             editor_search: file.workspace == Some(WorkspaceKind::Editor),
             skip_narration: file.skip_narration.unwrap_or(false),

@@ -7,6 +7,7 @@ use anyhow::{Result, bail, ensure};
 use do_something_launcher::engine;
 
 use super::file::{ConfigFile, McpServer, ProfileFile};
+use super::hooks::HookTable;
 use super::options::Overrides;
 use super::permissions::{CommandRules, SandboxSettings};
 use super::profile::Profile;
@@ -31,6 +32,7 @@ pub struct Config {
     pub rules: CommandRules,
     /// Its paths are absolute.
     pub sandbox: SandboxSettings,
+    pub hooks: HookTable,
     /// Tells the user which keys of an untrusted file were ignored.
     pub warning: Option<String>,
 }
@@ -113,6 +115,10 @@ pub fn resolve(
         profile.spec.env = engine_env(host);
     }
     check_mcp_servers(&file.mcp_servers)?;
+    let mut mcp_servers = file.mcp_servers;
+    for server in mcp_servers.values_mut() {
+        server.has_variables = true;
+    }
 
     let mut rules = file.permissions;
     rules.allow.extend(overrides.allow.iter().cloned());
@@ -126,12 +132,13 @@ pub fn resolve(
     let config = Config {
         rules,
         sandbox,
+        hooks: file.hooks,
         path: origin.path().map(Path::to_owned),
         project_path: None,
         profiles,
         active,
         pinned,
-        mcp_servers: file.mcp_servers,
+        mcp_servers,
         warning: None,
     };
     config.profile(&config.active)?;
@@ -211,6 +218,7 @@ impl Config {
             mcp_servers: BTreeMap::new(),
             rules: CommandRules::default(),
             sandbox: SandboxSettings::default(),
+            hooks: HookTable::new(),
             warning: None,
         }
     }

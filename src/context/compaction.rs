@@ -80,7 +80,7 @@ pub fn must_prune_all(
 /// The first line of the part that stays word for word.
 ///
 /// An unanswered prompt always stays, and the last step stays if it fits half of the window.
-/// Earlier steps stay while all of them fit an eighth. No call is parted from its result, and no
+/// Earlier steps stay while all of them fit a sixteenth, since they must be prefilled again. No call is parted from its result, and no
 /// note from its prompt.
 pub fn start_of_recent(budget: &Budget, window: u64) -> usize {
     let entries = budget.entries;
@@ -94,7 +94,7 @@ pub fn start_of_recent(budget: &Budget, window: u64) -> usize {
     {
         kept_weight += weight::of_entry(entry);
         let is_newest = keep_from == entries.len();
-        let room = if is_newest { window / 2 } else { window / 8 };
+        let room = if is_newest { window / 2 } else { window / 16 };
         let fits = budget.to_tokens(kept_weight) <= room;
         let precedes_kept = line + 1 == keep_from;
         match entry {

@@ -4,3 +4,4 @@ pub mod budget;
 pub mod compaction;
 pub mod summary;
 pub mod weight;
+pub mod working_set;

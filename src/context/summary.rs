@@ -20,6 +20,8 @@ const ACCOUNT_TITLE: &str = "Your summary";
 const STEPS: usize = 16;
 /// No prompt of the user's is cut to fewer bytes than this.
 const LEAST_SHARE: usize = 200;
+/// The bytes that a list adds to each line.
+const LINE_MARKS: usize = 3;
 
 pub struct SummaryRequest {
     pub messages: Vec<Message>,
@@ -27,7 +29,12 @@ pub struct SummaryRequest {
 }
 
 /// The history with the request for a summary at its end, so that the server's cache serves it.
-pub fn request(budget: &Budget, window: u64) -> SummaryRequest {
+/// `focus` is what the user wants it to keep, if anything.
+pub fn request(budget: &Budget, window: u64, focus: &str) -> SummaryRequest {
+    let question = match focus {
+        "" => ASK_FOR_SUMMARY.to_owned(),
+        _ => format!("{ASK_FOR_SUMMARY} The user wants it to focus on: {focus}"),
+    };
     let entries = budget.entries;
     let view = View::of(entries);
     let newest_step = (view.from..entries.len())
@@ -48,17 +55,17 @@ pub fn request(budget: &Budget, window: u64) -> SummaryRequest {
         candidates.push((View { from, ..stubbed }, entries));
     }
     for (view, entries) in candidates {
-        let request = request_in(budget, view, entries);
+        let request = request_in(budget, view, entries, &question);
         if request.tokens + reply_reserve(window) / 2 <= window {
             return request;
         }
     }
-    request_in(budget, View::starting_at(entries.len()), entries)
+    request_in(budget, View::starting_at(entries.len()), entries, &question)
 }
 
-fn request_in(budget: &Budget, view: View, entries: &[Entry]) -> SummaryRequest {
+fn request_in(budget: &Budget, view: View, entries: &[Entry], question: &str) -> SummaryRequest {
     let history = transcript::messages_in(view, entries);
-    let messages = transcript::then_user(history, ASK_FOR_SUMMARY);
+    let messages = transcript::then_user(history, question);
     let tokens = budget.to_tokens(budget.weight_with(&messages));
     SummaryRequest { messages, tokens }
 }
@@ -78,6 +85,8 @@ pub struct Summary<'a> {
     pub account: &'a str,
     /// What the model must still know of the permission mode, if anything.
     pub mode_note: &'a str,
+    /// A line for each job that still runs.
+    pub jobs: String,
     /// Files are named relative to this folder.
     pub project: &'a Path,
     /// The bytes that each of the larger sections may take.
@@ -89,13 +98,14 @@ impl Summary<'_> {
         let changed = self.changed_files();
         let mut read = self.read_files();
         read.retain(|path| !changed.contains(path));
-        let prompts = fair_shares(&self.prompts(), self.share * 3 / 2);
+        let (prompts, _) = self.users_words();
         let account = text::clip_middle(self.account.trim(), self.share).into_owned();
         let sections = [
             ("The user's messages, oldest first", prompts),
             ("Your plan", checklist(query::plan(self.entries))),
             ("Files changed", self.names(changed, self.share)),
             ("Files read", self.names(read, self.share / 4)),
+            ("Running jobs", self.jobs.clone()),
             ("Mode", self.mode_note.to_owned()),
             (ACCOUNT_TITLE, account),
         ];
@@ -106,6 +116,11 @@ impl Summary<'_> {
             }
         }
         text
+    }
+
+    /// The list of the user's messages and refusals, and how many had no room in it.
+    pub fn users_words(&self) -> (String, usize) {
+        fair_shares(&self.prompts(), self.share * 3 / 2)
     }
 
     /// The entries that the summary replaces, those under earlier summaries included.
@@ -122,7 +137,9 @@ impl Summary<'_> {
                 Entry::User(prompt) if !dropped.contains(&line) => {
                     prompts.push(without_excerpts(prompt));
                 }
-                Entry::Steering { text, .. } => prompts.push(text),
+                Entry::Steering { text, .. }
+                | Entry::Refused { text }
+                | Entry::TaskBegan { prompt: text } => prompts.push(text),
                 _ => {}
             }
         }
@@ -177,13 +194,22 @@ fn without_excerpts(prompt: &Prompt) -> &str {
 }
 
 /// A list of the texts in about `bytes`. Short ones stay whole, and long ones share what is left.
-fn fair_shares(texts: &[&str], bytes: usize) -> String {
-    let share = share_of_long_texts(texts, bytes);
+/// If there are too many, the longest are left out, but for the latest, and their number is given.
+fn fair_shares(texts: &[&str], bytes: usize) -> (String, usize) {
+    let mut kept = texts.to_vec();
+    let least_size = |text: &&str| text.len().min(LEAST_SHARE) + LINE_MARKS;
+    let mut size: usize = kept.iter().map(least_size).sum();
+    while size > bytes + bytes / 4 && kept.len() > 1 {
+        let earlier = kept[..kept.len() - 1].iter().enumerate().rev();
+        let longest = earlier.max_by_key(|(_, text)| least_size(text));
+        size -= least_size(&kept.remove(longest.map_or(0, |(at, _)| at)));
+    }
+    let share = share_of_long_texts(&kept, bytes);
     let mut list = String::new();
-    for text in texts {
+    for text in &kept {
         list += &format!("- {}\n", text::clip_middle(text, share));
     }
-    text::clip_middle(&list, bytes + bytes / 4).into_owned()
+    (list, texts.len() - kept.len())
 }
 
 fn share_of_long_texts(texts: &[&str], bytes: usize) -> usize {
@@ -207,13 +233,23 @@ mod tests {
     #[test]
     fn a_short_prompt_stays_whole_beside_a_long_one() {
         let long = "x".repeat(10_000);
-        let list = fair_shares(&[&long, "Never touch main.rs", &long], 1000);
+        let (list, _) = fair_shares(&[&long, "Never touch main.rs", &long], 1000);
         assert!(list.contains("- Never touch main.rs\n"));
         assert!(list.len() < 1250, "{} bytes", list.len());
     }
 
     #[test]
     fn prompts_that_fit_are_not_cut() {
-        assert_eq!(fair_shares(&["one", "two"], 100), "- one\n- two\n");
+        assert_eq!(fair_shares(&["one", "two"], 100).0, "- one\n- two\n");
+    }
+
+    #[test]
+    fn a_short_instruction_outlasts_any_number_of_longer_prompts() {
+        let prompt = "x".repeat(220);
+        let mut prompts = vec![prompt.as_str(); 200];
+        prompts[15] = "Never touch billing.py.";
+        let (list, left_out) = fair_shares(&prompts, 4000);
+        assert!(list.contains("- Never touch billing.py.\n") && list.len() < 6000);
+        assert_eq!(left_out, 200 - list.matches("- ").count());
     }
 }

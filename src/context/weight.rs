@@ -46,7 +46,8 @@ pub fn of_entry(entry: &Entry) -> usize {
         | Entry::Nudge { text }
         | Entry::Steering { text, .. } => text.len(),
         Entry::Briefing { before, after } => before.len() + after.len(),
-        Entry::Rules { text, .. } => text.len(),
+        Entry::TaskBegan { prompt } => prompt.len(),
+        Entry::Rules { text, .. } | Entry::Carried { text } => text.len(),
         Entry::Image(_) => IMAGE,
         _ => 0,
     }

@@ -240,6 +240,7 @@ fn is_reachable_from_network(api: &Api) -> bool {
 async fn answers_without_key(backend: &Backend) -> bool {
     let keyless = Api {
         key: None,
+        headers: Default::default(),
         ..backend.engine_api()
     };
     // Older llama-servers list their models to anyone.

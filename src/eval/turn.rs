@@ -77,6 +77,7 @@ impl TimedTurn<'_> {
             cwd: self.project.to_owned(),
             frontend,
             editor: Arc::new(NoEditor),
+            other_folders: Vec::new(),
             mcp_servers: BTreeMap::new(),
             remembers: false,
         })?;

@@ -144,6 +144,22 @@ pub enum Entry {
         text: String,
         keep_from: usize,
     },
+    /// The files that were in use at a compaction. They go with the last result or prompt.
+    Carried {
+        text: String,
+    },
+    /// What the user has refused, with any reason. A summary keeps it.
+    Refused {
+        text: String,
+    },
+    /// A side conversation begins with this prompt, and sees nothing before it.
+    TaskBegan {
+        prompt: String,
+    },
+    /// The side conversation from this line up to here is taken back, as by `Rewound`.
+    TaskEnded {
+        began: usize,
+    },
     Cleared,
     /// The prompt or image on this line could never fit, and is not sent again.
     Dropped {

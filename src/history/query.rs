@@ -45,6 +45,12 @@ pub fn nested_rules(entries: &[Entry]) -> impl Iterator<Item = (usize, &str)> {
     })
 }
 
+/// The first line of the side conversation that is under way, if one is.
+pub fn open_task(entries: &[Entry]) -> Option<usize> {
+    let start = after_last_clear(entries);
+    matches!(entries.get(start)?, Entry::TaskBegan { .. }).then_some(start)
+}
+
 /// The model's latest plan.
 pub fn plan(entries: &[Entry]) -> &[Step] {
     for (_, entry) in since_clear(entries).rev() {
@@ -69,7 +75,7 @@ pub fn unanswered_prompt(entries: &[Entry]) -> Option<(usize, &Prompt)> {
     for (line, entry) in entries.iter().enumerate().rev() {
         match entry {
             Entry::User(prompt) => return Some((line, prompt)),
-            Entry::Reply(_) => break,
+            Entry::Reply(_) | Entry::TaskBegan { .. } => break,
             _ => {}
         }
     }

@@ -6,7 +6,7 @@ use super::entry::Entry;
 
 /// Carries out the rewind that is on this line, if there is one. Line numbers stay as they are.
 pub fn apply(entries: &mut [Entry], line: usize) {
-    let Entry::Rewound { to } = entries[line] else {
+    let (Entry::Rewound { to } | Entry::TaskEnded { began: to }) = entries[line] else {
         return;
     };
     for entry in entries.get_mut(to..line).unwrap_or_default() {
@@ -38,5 +38,8 @@ pub fn is_conversation(entry: &Entry) -> bool {
             | Entry::Pruned { .. }
             | Entry::Summary { .. }
             | Entry::Dropped { .. }
+            | Entry::Carried { .. }
+            | Entry::Refused { .. }
+            | Entry::TaskBegan { .. }
     )
 }

@@ -53,7 +53,14 @@ pub fn messages_in(view: View, entries: &[Entry]) -> Vec<Message> {
             Entry::Steering {
                 text,
                 joins_result: true,
-            } => transcript.add_to_result(text),
+            } => transcript.add_to_last(&format!("[The user adds: {text}]"), text),
+            Entry::Carried { text } if line >= view.pruned_before => {
+                transcript.add_to_last(text, text)
+            }
+            Entry::TaskBegan { prompt } => {
+                transcript.push(Message::user(prompt));
+                transcript.awaits_briefing = true;
+            }
             Entry::Nudge { text } | Entry::Steering { text, .. } => {
                 transcript.push(Message::user(text))
             }
@@ -143,12 +150,13 @@ impl Transcript {
         }
     }
 
-    fn add_to_result(&mut self, steering: &str) {
+    /// After a reply, `alone` becomes a message of its own.
+    fn add_to_last(&mut self, addition: &str, alone: &str) {
         match self.messages.last_mut() {
             Some(Message::Result { text, .. } | Message::User { text, .. }) => {
-                *text += &format!("\n\n[The user adds: {steering}]")
+                *text += &format!("\n\n{addition}")
             }
-            _ => self.push(Message::user(steering)),
+            _ => self.push(Message::user(alone)),
         }
     }
 

@@ -46,10 +46,13 @@ impl<'a> View<'a> {
     }
 }
 
-/// The line after the last `/clear`.
+/// The line after the last `/clear`, or the first of a side conversation that is under way.
 pub fn after_last_clear(entries: &[Entry]) -> usize {
-    let cleared = entries
-        .iter()
-        .rposition(|entry| matches!(entry, Entry::Cleared));
-    cleared.map_or(0, |line| line + 1)
+    let mut newest_first = entries.iter().enumerate().rev();
+    let start = newest_first.find_map(|(line, entry)| match entry {
+        Entry::Cleared => Some(line + 1),
+        Entry::TaskBegan { .. } => Some(line),
+        _ => None,
+    });
+    start.unwrap_or(0)
 }

@@ -37,7 +37,10 @@ impl Secrets {
                 .any(|word| part.trim_end_matches('s').ends_with(word))
         };
         if parts.any(is_key) {
-            self.add_key(value.strip_prefix("Bearer ").unwrap_or(value));
+            let bare = ["Bearer ", "Basic "]
+                .iter()
+                .find_map(|it| value.strip_prefix(it));
+            self.add_key(bare.unwrap_or(value));
         }
     }
 

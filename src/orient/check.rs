@@ -7,6 +7,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::files;
+use crate::host::Env;
 
 /// Only this much of a file is read.
 const MAX_BYTES: u64 = 128 << 10;
@@ -19,6 +20,13 @@ const TEST_FOLDERS: &[&str] = &["tests", "test"];
 /// Tests inside a package are looked for this deep, as in `src/package/tests`.
 const PACKAGE_DEPTH: usize = 3;
 const VIRTUAL_PYTHONS: &[&str] = &[".venv/bin/python", "venv/bin/python"];
+/// Each lock file, with the program that keeps an environment for it.
+const PYTHON_MANAGERS: &[(&str, &str)] = &[
+    ("uv.lock", "uv"),
+    ("poetry.lock", "poetry"),
+    ("pdm.lock", "pdm"),
+    ("Pipfile.lock", "pipenv"),
+];
 /// Each lock file, with the command of the package manager that writes it.
 const LOCK_FILES: &[(&str, &str)] = &[
     ("pnpm-lock.yaml", "pnpm test"),
@@ -48,7 +56,7 @@ const PYTEST_SETTINGS: &[(&str, &str)] = &[
 const PYTEST: &str = "python3 -m pytest -q";
 
 /// The project's test command, to be run in `root`. It is `None` if the files make none evident.
-pub fn check_command(root: &Path) -> Option<String> {
+pub fn check_command(root: &Path, env: &Env) -> Option<String> {
     let finders = [
         by_manifest,
         by_package_script,
@@ -60,13 +68,30 @@ pub fn check_command(root: &Path) -> Option<String> {
         by_tests_in_package,
     ];
     let command = finders.iter().find_map(|find| find(root))?;
-    let mut pythons = VIRTUAL_PYTHONS.iter();
-    match (
-        command.strip_prefix("python3 "),
-        pythons.find(|it| root.join(it).is_file()),
-    ) {
-        (Some(rest), Some(python)) => Some(format!("{python} {rest}")),
-        _ => Some(command),
+    Some(in_environment(command, root, env))
+}
+
+/// The same tests, run with what the project uses and this machine has.
+fn in_environment(command: String, root: &Path, env: &Env) -> String {
+    let is_installed = |program: &str| env.folders("PATH").any(|it| it.join(program).is_file());
+    let (program, rest) = command.split_once(' ').unwrap_or_default();
+    if program == "python3" {
+        let mut pythons = VIRTUAL_PYTHONS.iter();
+        let mut managers = PYTHON_MANAGERS.iter();
+        if let Some(python) = pythons.find(|it| root.join(it).is_file()) {
+            return format!("{python} {rest}");
+        }
+        if let Some((_, manager)) =
+            managers.find(|(lock, it)| root.join(lock).is_file() && is_installed(it))
+        {
+            return format!("{manager} run python {rest}");
+        }
+    }
+    let is_missing = LOCK_FILES.iter().any(|(_, it)| *it == command) && !is_installed(program);
+    if is_missing && is_installed("npm") {
+        "npm test".into()
+    } else {
+        command
     }
 }
 
@@ -251,7 +276,14 @@ mod tests {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, text).unwrap();
         }
-        assert_eq!(check_command(root.path()).as_deref(), expected);
+        let programs = tempfile::tempdir().unwrap();
+        for name in ["pnpm", "yarn", "bun", "uv", "poetry"] {
+            let program = programs.path().join(name);
+            fs::write(&program, "").unwrap();
+            fs::set_permissions(program, crate::host::unix::permissions(0o755)).unwrap();
+        }
+        let env = Env::from_iter([("PATH", programs.path().to_str().unwrap())]);
+        assert_eq!(check_command(root.path(), &env).as_deref(), expected);
     }
 
     #[test]

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::map::{self, Folder};
 use super::{check_command, files};
+use crate::host::Env;
 
 /// The map takes about 350 tokens at most.
 const MAP_BYTES: usize = 1100;
@@ -24,9 +25,9 @@ const SYSTEM: &str = if cfg!(target_os = "macos") {
 };
 
 /// A few lines about the project in `root`. It blocks for up to half a second.
-pub fn survey(root: &Path) -> String {
+pub fn survey(root: &Path, env: &Env) -> String {
     let mut lines = vec![format!("System: {SYSTEM}")];
-    if let Some(command) = check_command(root) {
+    if let Some(command) = check_command(root, env) {
         lines.push(format!("Test command: {command}"));
     }
     if let Some(top) = list_deepest(root) {

@@ -1,6 +1,7 @@
 //! Carries out the policy: gathers its facts, asks the user, and saves what is always allowed.
 
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use tokio_util::sync::CancellationToken;
@@ -40,6 +41,8 @@ pub struct Gate<'a> {
     pub outputs: &'a Path,
     /// Some need of this call was not allowed.
     pub has_refused: AtomicBool,
+    /// What the user has refused in this call, as words for the model to remember.
+    pub refusals: Mutex<Vec<String>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -77,6 +80,12 @@ impl Gate<'_> {
         {
             self.has_refused.store(true, Ordering::Relaxed);
         }
+        let refusal = match &outcome {
+            Err(Denial::Rejected) => format!("(refused) {}", card.title),
+            Err(Denial::RejectedBecause(reason)) => format!("(refused) {}: {reason}", card.title),
+            _ => return outcome,
+        };
+        self.refusals.lock().unwrap().push(refusal);
         outcome
     }
 
@@ -176,6 +185,9 @@ impl Gate<'_> {
 
     fn facts_about(&self, need: Need<'_>, mode: Mode) -> Facts {
         let mut facts = Facts::default();
+        if let Need::Read(place) | Need::Write(place) = need {
+            facts.is_in_other_folder = self.workspace.is_in_other_folder(place);
+        }
         match need {
             Need::Read(place) => {
                 facts.is_meant_for_model = self.is_own_output(place) || self.is_skill(place);

@@ -14,6 +14,8 @@ use crate::workspace::sandbox::Access;
 pub struct Facts {
     /// The file to read is output that this session saved for the model, or part of a skill.
     pub is_meant_for_model: bool,
+    /// The file is in another folder of the editor's project, which counts like the first.
+    pub is_in_other_folder: bool,
     /// The folder that "always" may cover for a read outside the project.
     pub folder_to_offer: Option<PathBuf>,
     /// What is written to the file may be run without anyone asking for it.
@@ -165,14 +167,18 @@ fn has_effects(need: Need<'_>, facts: &Facts) -> bool {
 
 fn leaves_project(need: Need<'_>, facts: &Facts) -> bool {
     match need {
-        Need::Read(place) => !place.inside && !facts.is_meant_for_model,
-        Need::Write(place) => !place.inside,
+        Need::Read(place) => !is_in_project(place, facts) && !facts.is_meant_for_model,
+        Need::Write(place) => !is_in_project(place, facts),
         _ => false,
     }
 }
 
+fn is_in_project(place: &Place, facts: &Facts) -> bool {
+    place.inside || facts.is_in_other_folder
+}
+
 fn read_risk(place: &Place, facts: &Facts) -> Option<Risk> {
-    if place.inside {
+    if is_in_project(place, facts) {
         place.is_secret().then_some(Risk::Secret)
     } else if facts.is_meant_for_model || place.is_scratch {
         None
@@ -197,7 +203,7 @@ fn rule_for_reading(place: &Place, facts: &Facts) -> Rule {
 }
 
 fn write_risk(place: &Place, facts: &Facts) -> Option<Risk> {
-    if !place.inside {
+    if !is_in_project(place, facts) {
         Some(Risk::OutsideProject)
     } else if facts.runs_by_itself {
         Some(Risk::RunsByItself)

@@ -35,6 +35,8 @@ pub enum Rule {
     Host(String),
     /// Confined commands' connections to the hosts of this rule.
     Reach(String),
+    /// Starting the servers of the project's `.mcp.json`, while it has this digest.
+    ProjectServers(String),
 }
 
 impl Rule {
@@ -51,13 +53,14 @@ impl Rule {
             Self::Mcp(_) => "this tool".into(),
             Self::Host(host) => format!("pages from {}", text::one_line(host)),
             Self::Reach(host) => text::one_line(host),
+            Self::ProjectServers(_) => "the servers in `.mcp.json`".into(),
         }
     }
 
     /// Says in Markdown what the rule allows, for a list of approvals.
     pub fn describe(&self) -> String {
         match self {
-            Self::Edits => self.label(),
+            Self::Edits | Self::ProjectServers(_) => self.label(),
             Self::Read(path) => format!("reading {}", text::code(&path.to_string_lossy())),
             Self::ReadFolder(path) => format!("reading in {}", text::code(&path.to_string_lossy())),
             Self::Write(path) => format!("writing {}", text::code(&path.to_string_lossy())),

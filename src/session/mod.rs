@@ -28,6 +28,7 @@ use self::screen::Screen;
 use self::state::{SessionState, TurnLock};
 use crate::agent::check::Review;
 use crate::agent::excerpts::NamedCode;
+use crate::agent::hooks::StopHooks;
 pub use crate::agent::input::Part;
 use crate::agent::input::{self, PromptBuilder};
 use crate::agent::{
@@ -54,6 +55,8 @@ pub struct Opening {
     pub app: Arc<App>,
     pub log: Log,
     pub cwd: PathBuf,
+    /// The further folders of the editor's project.
+    pub other_folders: Vec<PathBuf>,
     pub frontend: Arc<dyn Frontend>,
     pub editor: Arc<dyn Editor>,
     /// The editor's MCP servers. Those of the config join them.
@@ -96,7 +99,10 @@ impl Session {
     pub fn open(opening: Opening) -> Result<Arc<Self>> {
         let Opening { app, log, .. } = opening;
         let host = &app.host;
-        let workspace = Arc::new(Workspace::new(opening.cwd, opening.editor, host.clone())?);
+        let mut workspace = Workspace::new(opening.cwd, opening.editor, host.clone())?;
+        let others = opening.other_folders.iter();
+        workspace.other_folders = others.filter_map(|it| it.canonicalize().ok()).collect();
+        let workspace = Arc::new(workspace);
         let screen = Arc::new(Screen::new(opening.frontend, host.secrets.clone()));
 
         let remembered = RememberedFile::new(&host.paths);
@@ -219,6 +225,10 @@ impl Session {
         self.postponed.show_on(&*self.screen);
         self.check_config(state);
         self.begin_turn(state);
+        // The agent may have been killed in either of these.
+        state
+            .conversation
+            .end_task(Default::default(), self.mode.get())?;
         state.conversation.undoer(false).reopen_if_cut_off().await?;
         controls
             .unless_cancelled(state.conversation.survey_project())
@@ -257,7 +267,7 @@ impl Session {
         controls: &Controls<'_>,
         next_warm_up: &mut Option<Occasion>,
     ) -> TurnResult<Option<Input>> {
-        let mut expansion = None;
+        let (mut expansion, mut tasks) = (None, Vec::new());
         if let Some(typed) = commands::parse(&parts, &self.workspace) {
             let invocation = Invocation {
                 argument: &typed.argument,
@@ -277,6 +287,7 @@ impl Session {
                     return Ok(None);
                 }
                 Response::Prompt(text) => expansion = Some(text),
+                Response::Tasks(text, prompts) => (expansion, tasks) = (Some(text), prompts),
                 Response::Goal(words, limits) => (expansion, goal) = (Some(words), Some(limits)),
                 Response::Again(input) => return Ok(Some(input)),
                 Response::NoSuchCommand => {}
@@ -290,7 +301,8 @@ impl Session {
             controls,
             window: state.model.window().or(configured_window),
         };
-        Ok(Some(builder.build(parts, expansion, goal).await?))
+        let input = builder.build(parts, expansion, goal).await?;
+        Ok(Some(Input { tasks, ..input }))
     }
 
     /// Gives a broken config another chance, since the user may have mended it.
@@ -322,6 +334,8 @@ impl Session {
             .begin_turn(choices.settings(), system_prompt);
         state.conversation.rules = choices.config.rules.clone();
         state.conversation.sandbox = choices.config.sandbox.clone();
+        state.conversation.hooks.set(choices.config.hooks.clone());
+        self.screen.set_hooks(state.conversation.hooks.clone());
         state.model.begin_turn(choices.selection());
     }
 
@@ -384,6 +398,7 @@ impl Session {
         // The turn that just ended may have started another warm-up.
         self.warm_up.abort();
         state.conversation.log.close();
+        state.conversation.tools.mcp.close().await;
         self.stop_jobs().await;
     }
 
@@ -476,5 +491,6 @@ fn observers(turn: &Turn<'_>) -> Observers {
         vec![Box::new(NamedCode)]
     };
     observers.push(Box::new(Review::default()));
+    observers.push(Box::new(StopHooks::default()));
     observers
 }

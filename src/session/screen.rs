@@ -4,14 +4,18 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
+use serde_json::json;
 
+use crate::config::HookEvent;
 use crate::event::{Answer, Event, Frontend, Question};
 use crate::host::Secrets;
+use crate::workspace::hooks::Hooks;
 
 pub struct Screen {
     frontend: Arc<dyn Frontend>,
     secrets: Secrets,
     warnings_shown: Mutex<HashSet<String>>,
+    hooks: Mutex<Option<Hooks>>,
 }
 
 impl Screen {
@@ -20,7 +24,12 @@ impl Screen {
             frontend,
             secrets,
             warnings_shown: Mutex::default(),
+            hooks: Mutex::default(),
         }
+    }
+
+    pub fn set_hooks(&self, hooks: Hooks) {
+        *self.hooks.lock().unwrap() = Some(hooks);
     }
 }
 
@@ -35,6 +44,15 @@ impl Frontend for Screen {
     }
 
     async fn ask(&self, question: Question) -> Answer {
+        if let Some(hooks) = self.hooks.lock().unwrap().clone() {
+            let details =
+                json!({"notification_type": "permission_prompt", "message": question.card.title});
+            tokio::spawn(async move {
+                hooks
+                    .run(HookEvent::Notification, &["permission_prompt"], details)
+                    .await
+            });
+        }
         self.frontend.ask(question).await
     }
 

@@ -46,7 +46,10 @@ pub async fn existing(
     last: Option<&Target>,
 ) -> Result<Option<Target>> {
     match &profile.server {
-        ServerChoice::Endpoint(url) => Ok(Some(Target::Endpoint(api_at(url.to_string(), profile)))),
+        ServerChoice::Endpoint(url) => Ok(Some(Target::Endpoint(Api {
+            headers: crate::config::headers::fill_in(profile.headers.clone(), host)?,
+            ..api_at(url.to_string(), profile)
+        }))),
         ServerChoice::Managed(_) => Ok(None),
         ServerChoice::ManagedAt(source, url) => other_server_at(url, source, profile).await,
         ServerChoice::Automatic => any_running_server(host, profile, last).await,
@@ -145,6 +148,7 @@ fn api_at(url: String, profile: &Profile) -> Api {
     Api {
         url,
         key: profile.key.clone(),
+        ..Api::default()
     }
 }
 

@@ -43,7 +43,10 @@ pub async fn find(host: &Host) -> Option<Neighbour> {
         urls.push(format!("http://127.0.0.1:{port}/v1"));
     }
     for url in urls {
-        let api = Api { url, key: None };
+        let api = Api {
+            url,
+            ..Api::default()
+        };
         let (name, model) = match tokio::join!(model_of_ollama(&api), model_of_lm_studio(&api)) {
             (Some(model), _) => ("Ollama", model),
             (None, Some(model)) => ("LM Studio", model),

@@ -10,6 +10,7 @@ use crate::event::{Body, Card, Event, Frontend, Kind, Status, Step};
 use crate::failures::TestReport;
 use crate::history::Ledger;
 use crate::permissions::{Gate, Need, Permit};
+use crate::workspace::hooks::Hooks;
 use crate::workspace::instructions::rules;
 use crate::workspace::{Ending, Place, Workspace};
 
@@ -29,6 +30,8 @@ pub struct Context<'a> {
     /// Each of these may refuse a write.
     pub edit_rules: &'a [EditRule],
     pub sees_images: bool,
+    /// The agent's own calls have none.
+    pub hooks: Option<&'a Hooks>,
     pub facts: Facts,
 }
 
@@ -42,6 +45,8 @@ pub struct Facts {
     pub ending: Option<Ending>,
     /// What it printed, if that was a test runner's report.
     pub tests: Option<TestReport>,
+    /// It took its time while a job ran, so to repeat it is no loop.
+    pub has_waited: bool,
 }
 
 impl Context<'_> {

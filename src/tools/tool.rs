@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::arguments::{self, Alias};
 use super::context::Context;
 use super::error::{Error, Result};
+use super::hooks::HookedCall;
 use crate::model::{self, ToolSpec};
 
 #[async_trait]
@@ -72,9 +73,11 @@ impl<T: Tool> AnyTool for T {
         let mut given = given.clone();
         self.mend(&mut given);
         let checked = arguments::check(offered, given, Tool::aliases(self), unsupported)?;
+        let hooked = HookedCall::begin(&offered.name, &checked, context).await?;
         let typed = serde_json::from_value(Value::Object(checked))
             .map_err(|error| Error::Malformed(format!("Error: {error}.")))?;
-        self.run(typed, context).await
+        let result = self.run(typed, context).await?;
+        hooked.end(result, context).await
     }
 }
 

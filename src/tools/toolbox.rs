@@ -3,14 +3,16 @@
 use super::arguments::{self, Alias};
 use super::context::Context;
 use super::error::{Error, Result};
+use super::mcp::catalogue::{self, CATALOGUE, Wanted};
 use super::mcp::{Mcp, McpTool};
 use super::read::{read_code, read_file};
 use super::search::{list_files, search_text};
 use super::shell::run_shell;
 use super::tool::AnyTool;
 use super::write::{edit_file, rename, write_code, write_file};
-use super::{fetch, plan};
-use crate::model::{Call, Flaw, ToolSpec};
+use super::{fetch, plan, task};
+use crate::event::Kind;
+use crate::model::{Arguments, Call, Flaw, ToolSpec};
 use crate::text;
 
 /// The built-in tools, in the order in which the model is told of them.
@@ -45,7 +47,11 @@ impl Toolbox {
     pub fn specs(&self, is_plain: bool) -> Vec<ToolSpec> {
         let further = FOR_PLAIN_CODE.iter().filter(|_| is_plain);
         let built_in = BUILT_IN.iter().chain(further).map(|tool| tool.spec());
-        built_in.chain(self.mcp.specs()).collect()
+        let others = match is_plain {
+            true => self.mcp.specs(),
+            false => [vec![task::spec()], catalogue::offer(self.mcp.specs())].concat(),
+        };
+        built_in.chain(others).collect()
     }
 
     /// Runs a call. `offered` holds the tools that the model was told of, and no other may run.
@@ -60,7 +66,31 @@ impl Toolbox {
         if let Some(flaw) = call.flaw {
             return Err(Error::Malformed(advice_for(flaw).into()));
         }
-        let spec = find_offered(&call.name, offered)?;
+        let has_catalogue = offered.iter().any(|spec| spec.name == CATALOGUE);
+        let spec = match find_offered(&call.name, offered) {
+            Ok(spec) if spec.name == CATALOGUE => {
+                return match catalogue::wanted(&call.arguments, &self.mcp)? {
+                    Wanted::Call(spec, arguments) => {
+                        self.run_listed(&spec, &arguments, context).await
+                    }
+                    Wanted::Description(text) => {
+                        let name = text::code(call.arguments["name"].as_str().unwrap_or_default());
+                        context
+                            .card
+                            .describe(Kind::Read, format!("Look up {name}"), None);
+                        Ok(text::clip(&text, context.limit).into_owned())
+                    }
+                };
+            }
+            // A model may call a tool of the catalogue by its own name.
+            Err(_)
+                if has_catalogue
+                    && let Some(spec) = catalogue::find(&call.name, &self.mcp.specs()) =>
+            {
+                return self.run_listed(spec, &call.arguments, context).await;
+            }
+            found => found?,
+        };
         let mut own = BUILT_IN.iter().chain(FOR_PLAIN_CODE);
         let tool = match own.find(|tool| tool.spec().name == spec.name) {
             Some(&built_in) => built_in,
@@ -71,6 +101,28 @@ impl Toolbox {
             },
         };
         tool.call(spec, &call.arguments, context).await
+    }
+
+    /// The model may not have seen this tool's schema, so a wrong call is answered with it.
+    async fn run_listed(
+        &self,
+        spec: &ToolSpec,
+        arguments: &Arguments,
+        context: &mut Context<'_>,
+    ) -> Result {
+        let tool = McpTool {
+            servers: &self.mcp,
+            spec,
+            aliases: built_in_aliases(),
+        };
+        tool.call(spec, arguments, context)
+            .await
+            .map_err(|error| match error {
+                Error::Malformed(text) => {
+                    Error::Malformed(format!("{text}\n{}", catalogue::describe(spec)))
+                }
+                other => other,
+            })
     }
 }
 

@@ -7,7 +7,7 @@ use crate::history::{Change, Entry};
 use crate::tools::RUN_SHELL;
 use crate::workspace::checkpoint::{FileChange, Version};
 
-const INTERRUPTED: &str = "The agent was stopped while a command ran, so what that command did \
+pub const INTERRUPTED: &str = "The agent was stopped while a command ran, so what that command did \
     is not known and was not taken back.";
 
 /// One thing that was done to a file.

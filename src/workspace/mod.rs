@@ -7,6 +7,7 @@ pub mod checkpoint;
 mod editor;
 pub mod files;
 pub mod git;
+pub mod hooks;
 pub mod instructions;
 pub mod process;
 mod project;

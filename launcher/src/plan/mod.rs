@@ -213,6 +213,7 @@ impl Plan {
         Api {
             url: self.address().url(),
             key: self.key.clone(),
+            ..Api::default()
         }
     }
 

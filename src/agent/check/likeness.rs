@@ -20,6 +20,8 @@ const INCIDENTAL_WORDS: &[&str] = &[
     "-m",
     "uv",
     "poetry",
+    "pdm",
+    "pipenv",
     "npm",
     "pnpm",
     "yarn",

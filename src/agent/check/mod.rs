@@ -3,13 +3,13 @@
 mod likeness;
 mod review;
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
 
 pub use self::review::Review;
 use super::calls::{self, CallOutcome};
+use super::conversation::Conversation;
 use super::halt::TurnResult;
 use super::turn::Turn;
 use crate::code::{Grammar, roles};
@@ -52,9 +52,11 @@ pub struct CheckRun {
 }
 
 impl Check {
-    pub(super) fn of(setting: &config::CheckSetting, project: &Path) -> Self {
+    pub(super) fn of(setting: &config::CheckSetting, conversation: &Conversation) -> Self {
+        let workspace = &conversation.workspace;
+        let evident = || orient::check_command(&workspace.root, &workspace.host.env);
         let command = match setting {
-            config::CheckSetting::Evident => orient::check_command(project),
+            config::CheckSetting::Evident => conversation.learnt_check.clone().or_else(evident),
             config::CheckSetting::Command(command) => Some(command.clone()),
             config::CheckSetting::Off => None,
         };
@@ -165,10 +167,17 @@ impl Turn<'_> {
                 _ => return,
             };
         }
+        let has_worked = run.status == CheckStatus::Passed
+            && likeness::runs(line, check) == likeness::Runs::Alone;
+        let is_evident = matches!(self.model.profile().check, config::CheckSetting::Evident);
         // A goal is met only by the check as it is spelt.
         let may_stand = self.goal.is_none() || line == check || run.status == CheckStatus::Failed;
         if may_stand && run.status != CheckStatus::NotRun {
             self.set_check(Some(run));
+        }
+        if has_worked && is_evident && self.goal.is_none() {
+            self.check.command = Some(line.to_owned());
+            self.conversation.learnt_check = Some(line.to_owned());
         }
     }
 
@@ -193,7 +202,7 @@ impl Turn<'_> {
         self.model.release_slot();
         let first_line = self.conversation.entries().len();
         let started = Instant::now();
-        let mut outcome = calls::run(&call, self).await?;
+        let mut outcome = calls::run(&call, self, false).await?;
         let run = CheckRun {
             took: started.elapsed(),
             ..CheckRun::of(&outcome)

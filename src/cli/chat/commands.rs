@@ -23,11 +23,14 @@ const PICKERS: [(&str, PickerId, &str); 4] = [
 const KEYS: &str = "
 `@path` attaches a file, and `!command` runs a command. Tab completes a command or a path.
 Alt-Enter begins a new line. Up and Ctrl-R find earlier prompts.
-What you send in mid-turn reaches the model at its next step. Ctrl-C ends the turn.";
+What you send in mid-turn reaches the model at its next step. Esc or Ctrl-C ends the turn.
+Shift-Tab changes the mode, and Ctrl-O shows all of the last output that was folded.";
 
 pub enum Command<'a> {
     Exit,
     Help,
+    /// The id of a thread, or nothing for a list to pick from.
+    Resume(&'a str),
     /// An empty value asks for the choices.
     Pick(PickerId, &'a str),
 }
@@ -37,6 +40,8 @@ pub fn parse(line: &str) -> Option<Command<'_>> {
     let words: Vec<&str> = line.strip_prefix('/')?.split_whitespace().collect();
     match words[..] {
         ["exit" | "quit"] => Some(Command::Exit),
+        ["resume"] => Some(Command::Resume("")),
+        ["resume", id] => Some(Command::Resume(id)),
         ["help"] => Some(Command::Help),
         [name, ..] => {
             let (_, value) = line.split_once(name)?;
@@ -63,7 +68,10 @@ pub fn list(session: &Session) -> Vec<Listing> {
         .iter()
         .map(|(name, _, description)| (*name, *description));
     let mut commands = session.commands();
-    for (name, description) in own.chain([("exit", "Leave the chat")]) {
+    for (name, description) in own.chain([
+        ("exit", "Leave the chat"),
+        ("resume", "Go on with another thread"),
+    ]) {
         commands.retain(|command| command.name != name);
         commands.push(Listing {
             name: name.into(),

@@ -20,6 +20,7 @@ use crate::session::Session;
 use crate::workspace::blocking;
 
 const HISTORY_LINES: usize = 1000;
+const NEXT_MODE: &str = "next mode";
 const MENU: &str = "completion";
 
 pub struct LineEditor {
@@ -32,6 +33,10 @@ pub enum Typed {
     Line(String),
     /// Ctrl-C on an empty line.
     Interrupt,
+    /// Shift-Tab.
+    NextMode,
+    /// Ctrl-O.
+    Unfold,
     End,
 }
 
@@ -76,6 +81,8 @@ impl LineEditor {
             Signal::Success(line) => Typed::Line(line),
             Signal::CtrlC(line) if line.is_empty() => Typed::Interrupt,
             Signal::CtrlD => Typed::End,
+            Signal::HostCommand(name) if name == NEXT_MODE => Typed::NextMode,
+            Signal::HostCommand(_) => Typed::Unfold,
             _ => Typed::Line(String::new()),
         })
     }
@@ -108,6 +115,9 @@ fn keys() -> Emacs {
         KeyCode::Tab,
         ReedlineEvent::UntilFound(complete),
     );
+    let for_us = |name: &str| ReedlineEvent::ExecuteHostCommand(name.into());
+    keys.add_binding(KeyModifiers::SHIFT, KeyCode::BackTab, for_us(NEXT_MODE));
+    keys.add_binding(KeyModifiers::CONTROL, KeyCode::Char('o'), for_us("unfold"));
     Emacs::new(keys)
 }
 

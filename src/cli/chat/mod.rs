@@ -3,6 +3,7 @@
 //! Between turns a line editor has the terminal. During a turn we have it: finished lines go into
 //! the terminal's own scrollback, and below them a few live rows are drawn again and again.
 
+mod attention;
 mod channel;
 mod commands;
 mod completion;
@@ -50,6 +51,8 @@ pub struct ChatArgs {
 /// log what a command did even after the terminal has gone.
 type Work = JoinHandle<()>;
 
+const MODES: [&str; 4] = ["agent", "edits", "auto", "plan"];
+
 struct Chat {
     session: Arc<Session>,
     messages: UnboundedReceiver<Message>,
@@ -59,16 +62,59 @@ struct Chat {
     /// The images of `--image`, until the first prompt takes them.
     images: Vec<Part>,
     wants_to_leave: bool,
+    /// The thread to open next, as `--resume` takes it.
+    next_thread: Option<String>,
 }
 
-pub async fn run(args: ChatArgs, app: &Arc<App>, consent: Consent) -> Result<()> {
+pub async fn run(mut args: ChatArgs, app: &Arc<App>, consent: Consent) -> Result<()> {
     ensure!(
         io::stdin().is_terminal() && io::stdout().is_terminal(),
         "`chat` needs a terminal. In a script, use `do-something run \"PROMPT\"`."
     );
+    let mut fallback = None;
+    loop {
+        match (hold(&args, app, consent).await, fallback.take()) {
+            (Ok(Some((next, left))), _) => {
+                (args, fallback) = (ChatArgs::resuming(Some(next)), Some(left))
+            }
+            (Ok(None), _) => return Ok(()),
+            // A thread that cannot be opened must not end the chat.
+            (Err(error), Some(left)) if error.is::<NotOpened>() => {
+                output::stderr_line(&format!("{error:#}"));
+                let is_stored = store::existing(&app.host.paths, &left).is_ok();
+                args = ChatArgs::resuming(is_stored.then_some(left));
+            }
+            (Err(error), _) => return Err(error),
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0:#}")]
+struct NotOpened(anyhow::Error);
+
+impl ChatArgs {
+    fn resuming(id: Option<String>) -> Self {
+        Self {
+            prompt: Vec::new(),
+            thread: ThreadArgs::resuming(id),
+        }
+    }
+}
+
+/// Holds the chat in one thread. After `/resume` it gives the thread that is wanted, and its own.
+async fn hold(
+    args: &ChatArgs,
+    app: &Arc<App>,
+    consent: Consent,
+) -> Result<Option<(String, String)>> {
     let images = args.thread.images()?;
     let (channel, messages) = Channel::new(consent);
-    let session = args.thread.open(app, Arc::new(channel), true).await?;
+    let session = args
+        .thread
+        .open(app, Arc::new(channel), true)
+        .await
+        .map_err(NotOpened)?;
     let painter = Painter::for_stream(&io::stdout(), &app.host.env);
     let mut chat = Chat {
         editor: LineEditor::new(session.clone(), painter),
@@ -78,6 +124,7 @@ pub async fn run(args: ChatArgs, app: &Arc<App>, consent: Consent) -> Result<()>
         messages,
         images,
         wants_to_leave: false,
+        next_thread: None,
     };
     chat.greet();
     session.replay().await;
@@ -100,7 +147,17 @@ pub async fn run(args: ChatArgs, app: &Arc<App>, consent: Consent) -> Result<()>
         chat.view.remark(&text, Colour::Dim);
     }
     chat.show_pending();
-    ended
+    ended.map(|()| chat.next_thread.map(|next| (next, session.id.clone())))
+}
+
+/// An input method types `!` and `/` in their full width.
+fn with_plain_sign(line: &str) -> String {
+    let mut characters = line.chars();
+    match characters.next() {
+        Some('！') if !pasted::begins(line) => format!("!{}", characters.as_str()),
+        Some('／') if !pasted::begins(line) => format!("/{}", characters.as_str()),
+        _ => line.to_owned(),
+    }
 }
 
 impl Chat {
@@ -129,6 +186,8 @@ impl Chat {
                 Typed::Line(line) if line.trim().is_empty() => {}
                 Typed::Line(line) => self.obey(&line).await?,
                 Typed::Interrupt => self.view.remark("Ctrl-D or /exit leaves.", Colour::Dim),
+                Typed::NextMode => self.next_mode(),
+                Typed::Unfold => self.view.unfold(),
                 Typed::End => break,
             }
         }
@@ -146,7 +205,7 @@ impl Chat {
 
     /// Does at once what is the chat's own business, and hands anything else to the session.
     async fn start(&mut self, line: &str) -> Option<Work> {
-        let line = line.trim();
+        let line: &str = &with_plain_sign(line.trim());
         if pasted::begins(line) {
             return self.start_prompt(line);
         }
@@ -157,6 +216,10 @@ impl Chat {
         match commands::parse(&plain) {
             None => return self.start_prompt(line),
             Some(Command::Exit) => self.leave(),
+            Some(Command::Resume(id)) => {
+                self.next_thread = Some(id.to_owned());
+                self.leave();
+            }
             Some(Command::Help) => self.view.answer(&commands::help(&self.session)),
             Some(Command::Pick(picker, value)) => {
                 self.view
@@ -185,6 +248,18 @@ impl Chat {
             // The session has shown any failure.
             let _ = turn.await;
         }))
+    }
+
+    /// `client` mode is left out, since one key must not turn off every question and the sandbox.
+    fn next_mode(&mut self) {
+        let Some(picker) = commands::picker_for("mode", &self.session) else {
+            return;
+        };
+        let at = MODES.iter().position(|mode| *mode == picker.current);
+        let next = MODES[at.map_or(0, |at| (at + 1) % MODES.len())];
+        self.view
+            .answer(&commands::pick(&self.session, picker.id, next));
+        self.status.refresh(&self.session);
     }
 
     fn leave(&mut self) {

@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep_until};
 use super::channel::Message;
 use super::draft::Draft;
 use super::live_rows::{self, LiveRows};
-use super::{Chat, Work};
+use super::{Chat, Work, attention};
 use crate::cli::output::Colour;
 use crate::cli::pasted;
 use crate::cli::terminal::questions;
@@ -69,6 +69,9 @@ pub async fn follow(chat: &mut Chat, work: Work) -> Result<()> {
         }
         turn.next_frame = turn.next_frame.min(Instant::now() + FRAME);
     }
+    if turn.started.elapsed() >= attention::LONG_TURN {
+        attention::call("The turn has ended.");
+    }
     let unsent = turn.draft.take();
     turn.chat.editor.prefill(&unsent);
     Ok(())
@@ -80,6 +83,7 @@ impl Turn<'_> {
             Message::Event(event) => self.chat.take(event),
             Message::Question(question, reply) => {
                 self.chat.view.question(&question);
+                attention::call(&question.card.title);
                 // Keys that are on their way must arrive before the question counts as seen.
                 self.next_frame = Instant::now() + FRAME;
                 self.question = Some(OpenQuestion {
@@ -109,7 +113,9 @@ impl Turn<'_> {
             Event::Key(KeyEvent {
                 code, modifiers, ..
             }) => match (*code, *modifiers) {
-                (KeyCode::Char('c'), KeyModifiers::CONTROL) => self.cancel(),
+                (KeyCode::Char('c'), KeyModifiers::CONTROL) | (KeyCode::Esc, _) => self.cancel(),
+                (KeyCode::BackTab, _) => self.chat.next_mode(),
+                (KeyCode::Char('o'), KeyModifiers::CONTROL) => self.chat.view.unfold(),
                 (KeyCode::Enter, KeyModifiers::ALT) => self.draft.insert("\n"),
                 (KeyCode::Enter, _) | (KeyCode::Char('j'), KeyModifiers::CONTROL) => {
                     self.submit().await

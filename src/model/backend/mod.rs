@@ -60,6 +60,12 @@ impl Backend {
             Ok(found) => found,
             // Some servers answer nothing while they work, which is no reason to give up on them.
             Err(error) if api::timed_out(&error) => Findings::default(),
+            Err(error) if format!("{error:#}").contains("invalid peer certificate") => bail!(
+                "The certificate of {} is not trusted: {}. If it is your own, name its file in \
+                 SSL_CERT_FILE. It must be in date, and have this host among its subjectAltName.",
+                api.url,
+                api::cause(&error)
+            ),
             Err(error) => bail!(
                 "Cannot reach {}: {}. Start the server, or correct `base_url`.",
                 api.url,
@@ -259,7 +265,7 @@ async fn inspect_under_v1(api: &Api) -> Option<(Api, Findings)> {
     }
     let deeper = Api {
         url: format!("{}/v1", api.url),
-        key: api.key.clone(),
+        ..api.clone()
     };
     let found = preflight::inspect(&deeper).await.ok()?;
     (!found.models.is_empty()).then_some((deeper, found))

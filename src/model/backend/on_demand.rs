@@ -92,7 +92,7 @@ impl Backend {
         }
         Api {
             url: url.into(),
-            key: self.api.key.clone(),
+            ..self.api.clone()
         }
     }
 }

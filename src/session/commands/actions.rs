@@ -12,6 +12,10 @@ use crate::workspace::Workspace;
 use crate::workspace::git::diffs;
 use crate::workspace::git::diffs::Comparison;
 
+/// A part of a diff takes one of this many parts of the window, and leaves room to read around it.
+const PARTS_FOR_DIFF: u64 = 3;
+const ASSUMED_WINDOW: u64 = 32768;
+
 pub async fn compact(invocation: Invocation<'_>) -> TurnResult<Response> {
     invocation.choices.lock().unwrap().check()?;
     let Invocation {
@@ -25,7 +29,7 @@ pub async fn compact(invocation: Invocation<'_>) -> TurnResult<Response> {
         return Ok(Response::answer("There is nothing to compact yet."));
     }
     Turn::new(conversation, model, controls, warm_up)
-        .compact()
+        .compact(invocation.argument)
         .await?;
     *invocation.next_warm_up = Some(Occasion::Cold);
     let tokens = conversation.budget().used();
@@ -83,26 +87,35 @@ pub async fn review(invocation: Invocation<'_>) -> TurnResult<Response> {
         argument,
         ..
     } = invocation;
-    let bytes = conversation.budget().result_limit(model.window());
+    let window = model.window().or(model.profile().context_window);
+    let bytes = conversation
+        .budget()
+        .to_weight(window.unwrap_or(ASSUMED_WINDOW) / PARTS_FOR_DIFF);
     let workspace = &conversation.workspace;
     let (comparison, focus) = controls
         .unless_cancelled(what_to_review(workspace, argument))
         .await??;
     let subject = &comparison.subject;
     let diffing = diffs::diff(workspace, &comparison, bytes);
-    let Some(diff) = controls.unless_cancelled(diffing).await?? else {
+    let parts = controls.unless_cancelled(diffing).await??;
+    if parts.is_empty() {
         return Ok(Response::answer(format!(
             "There are no changes to review in {subject}."
         )));
-    };
+    }
     if !argument.is_empty() {
         controls.frontend.notice(&format!("Reviewing {subject}."));
     }
     let task = format!("Review this diff of {subject}. {}", instructions::REVIEW);
-    Ok(Response::Prompt(format!(
-        "{}\n\n{diff}",
-        with_argument(&task, focus)
-    )))
+    let task = with_argument(&task, focus);
+    let count = parts.len();
+    let tasks = (1..).zip(parts).map(|(number, diff)| match count {
+        1 => format!("{task}\n\n{diff}"),
+        _ => {
+            format!("{task}\n\nThis is part {number} of {count}. Others review the rest.\n\n{diff}")
+        }
+    });
+    Ok(Response::Tasks(task.clone(), tasks.collect()))
 }
 
 /// The first word says what to compare, if git knows it. The other words say what to look for.

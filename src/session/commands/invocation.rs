@@ -26,6 +26,8 @@ pub enum Response {
     Answer(String),
     /// What the model gets in place of the typed text.
     Prompt(String),
+    /// The same, for a prompt whose answer these side conversations give.
+    Tasks(String, Vec<String>),
     /// An earlier prompt, to be sent again as it was.
     Again(Input),
     /// These words are to be worked on until the check passes.

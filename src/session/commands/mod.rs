@@ -57,7 +57,7 @@ const BUILT_IN: &[Command] = &[
     Command {
         name: "compact",
         description: "Summarise the conversation to make room",
-        hint: None,
+        hint: Some("what to keep"),
         run: |invocation| Box::pin(actions::compact(invocation)),
     },
     Command {
@@ -107,6 +107,18 @@ const BUILT_IN: &[Command] = &[
         description: "List the background jobs, or stop them",
         hint: Some("stop PID, or stop all"),
         run: |invocation| Box::pin(jobs::run(invocation)),
+    },
+    Command {
+        name: "mcp",
+        description: "List the MCP servers and their tools",
+        hint: None,
+        run: |invocation| Box::pin(reports::mcp(invocation)),
+    },
+    Command {
+        name: "diff",
+        description: "Show what this thread has changed",
+        hint: None,
+        run: |invocation| Box::pin(reports::diff(invocation)),
     },
     Command {
         name: "review",

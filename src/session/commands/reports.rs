@@ -2,13 +2,22 @@
 
 use do_something_launcher::lease;
 
+use std::time::Duration;
+
+use similar::TextDiff;
+
 use super::invocation::{Invocation, Response};
+use crate::agent::project_servers;
 use crate::agent::{TurnResult, project_text};
 use crate::context::weight;
 use crate::history::{query, transcript};
 use crate::model::Message;
+use crate::undo;
 use crate::workspace::instructions::prompts;
+use crate::workspace::is_secret;
 use crate::{doctor, text};
+
+const DIFF_PATIENCE: Duration = Duration::from_secs(1);
 
 pub async fn profiles(invocation: Invocation<'_>) -> TurnResult<Response> {
     let choices = invocation.choices.lock().unwrap();
@@ -115,6 +124,41 @@ fn list_loaded(invocation: &Invocation<'_>) -> String {
         return "\nNo settings, rules, skills or commands were loaded.\n".into();
     }
     format!("\nLoaded:\n\n{lines}")
+}
+
+pub async fn mcp(invocation: Invocation<'_>) -> TurnResult<Response> {
+    project_servers::offer(invocation.conversation, invocation.controls).await?;
+    invocation
+        .conversation
+        .await_tools(invocation.controls)
+        .await?;
+    Ok(Response::Answer(invocation.conversation.tools.mcp.report()))
+}
+
+pub async fn diff(invocation: Invocation<'_>) -> TurnResult<Response> {
+    let conversation = invocation.conversation;
+    let mut text = String::new();
+    for revision in undo::revisions(&conversation.log, &conversation.workspace, 0).await? {
+        let [old, new] = [&revision.old, &revision.new].map(|it| it.as_deref().unwrap_or_default());
+        if old.contains('\0') || new.contains('\0') || is_secret(revision.name.as_ref()) {
+            text += &format!("{} has changed.\n\n", text::code(&revision.name));
+        } else if revision.old != revision.new {
+            let diff = TextDiff::configure()
+                .timeout(DIFF_PATIENCE)
+                .diff_lines(old, new);
+            let lines = diff
+                .unified_diff()
+                .header(&revision.name, &revision.name)
+                .to_string();
+            text += &format!("{}\n\n", text::fence_as("diff", &lines));
+        }
+    }
+    Ok(match text.is_empty() {
+        true => {
+            Response::answer("This thread has changed no file, or you have changed each since.")
+        }
+        false => Response::Answer(text),
+    })
 }
 
 pub async fn doctor(invocation: Invocation<'_>) -> TurnResult<Response> {

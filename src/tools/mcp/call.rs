@@ -12,7 +12,7 @@ use super::connection::Connection;
 use super::remote_tool::RemoteTool;
 use super::servers::{Mcp, Server};
 use crate::event::{Body, Kind};
-use crate::model::{Arguments, ToolSpec};
+use crate::model::{Arguments, Image, ToolSpec};
 use crate::permissions::Need;
 use crate::text;
 use crate::tools::arguments::Alias;
@@ -20,6 +20,7 @@ use crate::tools::context::Context;
 use crate::tools::error::{Error, Result};
 use crate::tools::output::saving;
 use crate::tools::output::saving::Content;
+use crate::tools::read::image;
 use crate::tools::tool::Tool;
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(300);
@@ -81,7 +82,11 @@ async fn run_remote(
     let seconds = CALL_TIMEOUT.as_secs();
     let result = result
         .map_err(|_| unavailable(&format!("the MCP server did not answer in {seconds} s")))??;
-    let whole = Cursor::new(result_as_text(&json!(result)));
+    let parts = json!(result);
+    for image in images_in(&parts).filter(|_| context.sees_images) {
+        context.ledger.record_image(image).map_err(Error::Fatal)?;
+    }
+    let whole = Cursor::new(result_as_text(&parts, context.sees_images));
     let presented = saving::present(whole, Content::Data, context).await?;
     let text = presented.trim_end().to_owned();
 
@@ -139,25 +144,54 @@ fn unavailable(why: &str) -> Error {
     Error::Failed(format!("Error: {why}. Go on without this tool."))
 }
 
-/// The text of a result's parts, or else its structured content as JSON.
-fn result_as_text(result: &Value) -> String {
-    if let Some(parts) = result["content"].as_array()
-        && !parts.is_empty()
-    {
-        let texts: Vec<String> = parts.iter().map(part_as_text).collect();
-        return texts.join("\n");
+/// The text of a result's parts, and its structured content unless that text holds it already.
+fn result_as_text(result: &Value, sees_images: bool) -> String {
+    let parts = result["content"].as_array().into_iter().flatten();
+    let mut texts: Vec<String> = parts.map(|it| part_as_text(it, sees_images)).collect();
+    if let Some(structured) = result.get("structuredContent").filter(|it| !it.is_null()) {
+        // Servers wrap a plain result in an object of one field.
+        let fields = structured.as_object().filter(|it| it.len() == 1);
+        let only = fields.and_then(|it| it.values().next());
+        let holds_it = |text: &String| {
+            let parsed = serde_json::from_str(text).unwrap_or_else(|_| json!(text));
+            parsed == *structured || Some(&parsed) == only
+        };
+        if !texts.iter().any(holds_it) {
+            texts.push(structured.to_string());
+        }
     }
-    match result.get("structuredContent") {
-        Some(structured) => structured.to_string(),
-        None => "Done, with no output.".into(),
+    match texts.is_empty() {
+        true => "Done, with no output.".into(),
+        false => texts.join("\n"),
     }
 }
 
-fn part_as_text(part: &Value) -> String {
+fn part_as_text(part: &Value, sees_images: bool) -> String {
     let candidates = [&part["text"], &part["resource"]["text"], &part["uri"]];
     if let Some(text) = candidates.into_iter().find_map(Value::as_str) {
         return text.to_owned();
     }
+    if sees_images && image_in(part).is_some() {
+        return "[An image. It comes in the next message.]".into();
+    }
     let kind = part["mimeType"].as_str().unwrap_or("binary content");
     format!("[{kind} left out]")
+}
+
+fn images_in(result: &Value) -> impl Iterator<Item = Image> {
+    result["content"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(image_in)
+}
+
+fn image_in(part: &Value) -> Option<Image> {
+    let mime = part["mimeType"]
+        .as_str()
+        .filter(|it| image::KINDS.contains(it))?;
+    Some(Image {
+        mime: mime.to_owned(),
+        data: part["data"].as_str()?.to_owned(),
+    })
 }

@@ -6,20 +6,21 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use do_something_launcher::api;
 use reqwest::header::{HeaderName, HeaderValue};
-use rmcp::model::{ProtocolVersion, SubscriptionFilter};
+use rmcp::model::{ClientConfig, Implementation, ProtocolVersion, SubscriptionFilter};
 use rmcp::service::{ClientLifecycleMode, ClientServiceExt, NotificationContext, RunningService};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::{ClientHandler, Peer, RoleClient};
 use tokio_util::task::AbortOnDropHandle;
+use wildmatch::WildMatch;
 
 use super::process::Process;
 use super::remote_tool::{self, RemoteTool};
-use crate::config::McpServer;
+use crate::config::{McpServer, headers};
 use crate::host::Host;
 
 /// The largest message that a server may send.
@@ -39,9 +40,32 @@ pub struct Address {
     pub host: Arc<Host>,
 }
 
+impl Address {
+    /// The same with its variables filled in. Only the user's own config may name one.
+    fn filled_in(&self) -> Result<Self> {
+        let mut config = self.config.clone();
+        let settings = config.env.iter_mut().chain(&mut config.headers);
+        let settings = settings.map(|(name, value)| (name.as_str(), value));
+        for (name, value) in settings.chain(config.url.iter_mut().map(|url| ("url", url))) {
+            if self.config.has_variables {
+                *value = headers::with_variables(name, value, &self.host)?;
+            }
+            ensure!(
+                !value.contains("${") || self.config.has_variables,
+                "`{name}` names a variable, which only your own config may do. Copy the server there"
+            );
+        }
+        Ok(Self {
+            config,
+            ..self.clone()
+        })
+    }
+}
+
 pub struct Connection {
     pub service: Service,
     name: String,
+    wanted: Option<Vec<String>>,
     tools: Mutex<Vec<RemoteTool>>,
     process: Option<Process>,
     _subscription: Option<AbortOnDropHandle<()>>,
@@ -54,6 +78,12 @@ pub struct Listener {
 }
 
 impl ClientHandler for Listener {
+    fn get_info(&self) -> ClientConfig {
+        let us = Implementation::new("do-something", env!("CARGO_PKG_VERSION"));
+        ClientConfig::new(Default::default(), us)
+            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
+    }
+
     async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
         self.tools_are_stale.store(true, Ordering::Relaxed);
     }
@@ -75,13 +105,20 @@ impl Listener {
 impl Connection {
     /// The older handshake is tried first, because some older servers hang or crash on the newer.
     pub async fn open(address: &Address) -> Result<Self> {
+        let address = &address.filled_in()?;
         let first_error = match Self::open_by(ClientLifecycleMode::Initialize, address).await {
             Ok(connection) => return Ok(connection),
             Err(error) => error,
         };
         let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
         let newer = ClientLifecycleMode::Discover { preferred_versions };
-        Self::open_by(newer, address).await.or(Err(first_error))
+        match (Self::open_by(newer, address).await, &address.config.url) {
+            (Ok(connection), _) => Ok(connection),
+            (Err(_), Some(url)) => Err(explain_failure(url, &address.config)
+                .await
+                .unwrap_or(first_error)),
+            (Err(_), None) => Err(first_error),
+        }
     }
 
     async fn open_by(handshake: ClientLifecycleMode, address: &Address) -> Result<Self> {
@@ -106,6 +143,7 @@ impl Connection {
         let connection = Self {
             service,
             name: address.name.clone(),
+            wanted: address.config.tools.clone(),
             tools: Mutex::default(),
             process,
             _subscription: subscription,
@@ -115,7 +153,14 @@ impl Connection {
     }
 
     async fn list_tools(&self) -> Result<()> {
-        let listed = self.service.list_all_tools().await?;
+        let mut listed = self.service.list_all_tools().await?;
+        if let Some(wanted) = &self.wanted {
+            listed.retain(|tool| {
+                wanted
+                    .iter()
+                    .any(|it| WildMatch::new(it).matches(&tool.name))
+            });
+        }
         let instructions = self
             .service
             .peer_info()
@@ -139,6 +184,14 @@ impl Connection {
 
     pub fn tools(&self) -> Vec<RemoteTool> {
         self.tools.lock().unwrap().clone()
+    }
+
+    /// Closes the server's input, so that it can clean up, and then asks it to end.
+    pub async fn close(&self) {
+        self.service.cancellation_token().cancel();
+        if let Some(process) = &self.process {
+            process.stop().await;
+        }
     }
 
     pub fn is_dead(&self) -> bool {
@@ -165,6 +218,31 @@ async fn connect_over_http(
     Ok(Listener::default()
         .serve_with_lifecycle(transport, handshake)
         .await?)
+}
+
+/// Asks the server once more, since the library's errors hide the status among its own types.
+async fn explain_failure(url: &str, config: &McpServer) -> Option<anyhow::Error> {
+    let ping = serde_json::json!({"jsonrpc": "2.0", "id": 0, "method": "ping"});
+    let request = api::client(url)
+        .ok()?
+        .post(url)
+        .json(&ping)
+        .timeout(api::QUICK);
+    let headers = parse_headers(config).ok()?.into_iter().collect();
+    let request = request
+        .header("Accept", "application/json, text/event-stream")
+        .headers(headers);
+    Some(match request.send().await.map(|it| it.status().as_u16()) {
+        Err(error) => anyhow!("it cannot be reached: {}", api::cause(&error.into())),
+        Ok(401 | 403) => {
+            anyhow!("it wants a login. OAuth is not supported, so put a token into its `headers`")
+        }
+        Ok(404 | 405) => anyhow!(
+            "that address takes no Streamable HTTP. The older SSE transport is not supported, so try the address that ends in `/mcp`"
+        ),
+        Ok(status @ 500..) => anyhow!("it answers with status {status}"),
+        Ok(_) => return None,
+    })
 }
 
 fn parse_headers(config: &McpServer) -> Result<HashMap<HeaderName, HeaderValue>> {

@@ -3,6 +3,7 @@
 //! Each server connects in the background, so a slow or dead one costs only its own tools.
 
 mod call;
+pub(super) mod catalogue;
 mod connection;
 mod process;
 mod remote_tool;

@@ -20,6 +20,9 @@ const KEPT_LINES: usize = 3;
 /// How long a server that has failed gets to finish printing.
 const LAST_WORDS_TIME: Duration = Duration::from_millis(300);
 
+/// How long a server gets to end after its input has closed, and again after SIGTERM.
+const GRACE: Duration = Duration::from_millis(500);
+
 /// The server is killed when this is dropped.
 pub struct Process {
     group: Group,
@@ -56,6 +59,19 @@ impl Process {
             .take()
             .zip(child.stdin.take())
             .context("no pipes")
+    }
+
+    /// Call this once its input is closed. What is left after SIGTERM is killed with the drop.
+    pub async fn stop(&self) {
+        let mut lines = self.last_lines.clone();
+        // Each wait ends when the server's stderr closes.
+        if tokio::time::timeout(GRACE, lines.wait_for(|_| false))
+            .await
+            .is_err()
+        {
+            self.group.terminate();
+            let _ = tokio::time::timeout(GRACE, lines.wait_for(|_| false)).await;
+        }
     }
 
     /// The end of what a failed server has printed on stderr, if it has printed anything.

@@ -1,5 +1,7 @@
 //! An MCP server's tools, as the model is told of them.
 
+use std::collections::HashSet;
+
 use do_something_launcher::units;
 use serde_json::Value;
 
@@ -32,8 +34,17 @@ pub fn offer(server: &str, listed: &[rmcp::model::Tool], instructions: &str) -> 
         .iter()
         .map(|tool| RemoteTool::new(server, tool))
         .collect();
-    tools.sort_by(|a, b| a.spec.name.cmp(&b.spec.name));
-    tools.dedup_by(|a, b| a.spec.name == b.spec.name);
+    tools.sort_by(|a, b| (&a.spec.name, &a.name_on_server).cmp(&(&b.spec.name, &b.name_on_server)));
+    tools.dedup_by(|a, b| a.name_on_server == b.name_on_server);
+    let mut taken = HashSet::new();
+    for tool in &mut tools {
+        if !taken.insert(tool.spec.name.clone()) {
+            tool.spec.name = offered_name(server, &tool.name_on_server, true);
+        }
+        if !tool.name_on_server.is_ascii() {
+            tool.spec.description = format!("{}: {}", tool.name_on_server, tool.spec.description);
+        }
+    }
     let instructions = text::clip(instructions.trim(), MAX_DESCRIPTION);
     if let Some(first) = tools.first_mut()
         && !instructions.is_empty()
@@ -51,7 +62,7 @@ impl RemoteTool {
         let hints = tool.annotations.as_ref();
         Self {
             spec: ToolSpec {
-                name: offered_name(server, &tool.name),
+                name: offered_name(server, &tool.name, false),
                 description: text::clip(description, MAX_DESCRIPTION).into_owned(),
                 parameters: schema::reduce(&full_schema),
             },
@@ -88,12 +99,13 @@ fn allows_null(schema: &Value) -> bool {
 }
 
 /// Joins the names of a server and its tool into one that every backend takes for a function.
-fn offered_name(server: &str, tool: &str) -> String {
+/// A name that has lost much in that, or `is_taken`, ends in a digest.
+fn offered_name(server: &str, tool: &str, is_taken: bool) -> String {
     let joined = format!("{server}__{tool}");
     let name = joined.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-    if name.len() <= MAX_NAME {
+    if name.len() <= MAX_NAME && joined.is_ascii() && !is_taken {
         return name;
     }
-    let start = &name[..MAX_NAME - NAME_DIGEST - 1];
+    let start = &name[..name.len().min(MAX_NAME - NAME_DIGEST - 1)];
     format!("{start}_{}", &units::digest(joined)[..NAME_DIGEST])
 }

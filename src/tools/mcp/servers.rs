@@ -55,6 +55,39 @@ impl Mcp {
         }
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.servers.iter().any(|server| server.name() == name)
+    }
+
+    pub async fn close(&self) {
+        let connections: Vec<_> = self.servers.iter().filter_map(Server::connection).collect();
+        futures::future::join_all(connections.iter().map(|it| it.close())).await;
+    }
+
+    /// Each server with its state and its tools, in Markdown.
+    pub fn report(&self) -> String {
+        let mut report = String::new();
+        for server in &self.servers {
+            let state = match &*server.state.borrow() {
+                ServerState::Connecting => "is still connecting".into(),
+                ServerState::Failed(reason) => format!("has failed: {reason}"),
+                ServerState::Connected(connection) => {
+                    let tools = connection.tools();
+                    let names: Vec<String> = tools
+                        .iter()
+                        .map(|it| text::code(&it.name_on_server))
+                        .collect();
+                    format!("has {} tools: {}", names.len(), names.join(", "))
+                }
+            };
+            report += &format!("- {} {state}\n", text::code(server.name()));
+        }
+        match report.is_empty() {
+            true => "This thread has no MCP server. Add one under `[mcp_servers.NAME]`.".into(),
+            false => report,
+        }
+    }
+
     /// The names of the servers that have neither connected nor failed.
     pub fn pending(&self) -> Vec<&str> {
         self.servers

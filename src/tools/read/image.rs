@@ -11,7 +11,7 @@ use base64::prelude::BASE64_STANDARD;
 use crate::model::Image;
 
 /// The kinds that vision models take.
-const KINDS: &[&str] = &["image/png", "image/jpeg", "image/gif", "image/webp"];
+pub const KINDS: &[&str] = &["image/png", "image/jpeg", "image/gif", "image/webp"];
 const ENDINGS: &[&str] = &["png", "jpg", "jpeg", "gif", "webp"];
 
 pub fn is_named_as_one(path: &Path) -> bool {

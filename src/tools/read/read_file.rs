@@ -23,6 +23,7 @@ use crate::text;
 use crate::tools::arguments::{Alias, PATH_ALIAS, positive, signed};
 use crate::tools::context::Context;
 use crate::tools::error::{Error, Result};
+use crate::tools::notebook::Notebook;
 use crate::tools::search::list_files;
 use crate::tools::shell::jobs;
 use crate::tools::tool::{Tool, object_schema};
@@ -271,10 +272,13 @@ async fn read(place: &Place, wanted: Wanted, context: &Context<'_>) -> Result<Re
 
 fn read_document(
     name: &str,
-    document: Document,
+    mut document: Document,
     wanted: Wanted,
     cancel: &CancellationToken,
 ) -> io::Result<Reading> {
+    if let Some(notebook) = Notebook::parse(name.as_ref(), &document.text) {
+        document.text = notebook.as_text();
+    }
     let limit = wanted.request.max_bytes;
     let mut request = wanted.of_text(&document.text);
     if document.text.len() > limit {

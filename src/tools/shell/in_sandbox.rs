@@ -81,6 +81,7 @@ async fn confine(
     let mut settings = context.sandbox.clone();
     settings.readable.push(jobs::logs_folder(context.outputs));
     settings.readable.push(workspace.root.clone());
+    settings.other_folders.clone_from(&workspace.other_folders);
     settings.readable.extend(prompts::users_skills(workspace));
     let terms = Terms {
         access,

@@ -2,8 +2,10 @@
 
 use std::io::Cursor;
 use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
 use regex::Regex;
+use tokio::time::sleep;
 
 use crate::permissions::rules;
 use crate::text;
@@ -13,7 +15,7 @@ use crate::tools::output::saving;
 use crate::tools::output::saving::Content;
 use crate::workspace::process::jobs::{Adoption, BackgroundJob, JobState, Origin};
 use crate::workspace::sandbox::Confined;
-use crate::workspace::{Leftover, Place};
+use crate::workspace::{Leftover, Place, Workspace};
 
 /// How the words about a new job begin.
 const STILL_RUNNING: &str = "Still running in the background";
@@ -29,6 +31,14 @@ static KILL: LazyLock<Regex> = LazyLock::new(|| {
         (?<pids>(?:\ +\d+\b)+)";
     Regex::new(pattern).expect("the pattern is valid")
 });
+
+/// What may follow a `kill` at the start of a line.
+static AFTER_KILL: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?s)^(?: *2> ?/dev/null)?(?: *\|\| *true)? *(?:$|(?:;|&&|\n)\s*(?<rest>.*))";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+const WAIT_INTERVAL: Duration = Duration::from_millis(100);
+const LAST_WORDS_TIME: Duration = Duration::from_secs(2);
 
 /// Whether a command line seems meant to leave something running.
 pub fn is_meant_to_linger(command: &str) -> bool {
@@ -81,6 +91,7 @@ pub async fn adopt(
     }
     Ok(format!(
         "{STILL_RUNNING}, with pid {pid}.{ports} Stop it with `kill {pid}`. \
+         `wait {pid}` waits for its end, and `wait {pid} 'TEXT'` until it prints that. \
          For its new output, read {}",
         log.path.display()
     ))
@@ -101,9 +112,12 @@ pub fn ensure_not_running(command: &str, context: &Context<'_>) -> Result<()> {
     }
 }
 
-/// Obeys a `kill` that names only the model's own jobs, and gives `None` for any other command.
+/// Obeys a `kill` that names only the model's own jobs. Gives its report, and the rest of the line.
 /// A real one would end only part of a job, and in the sandbox it would not see the job at all.
-pub async fn stop_if_named(command: &str, context: &Context<'_>) -> Result<Option<String>> {
+pub async fn stop_if_named<'c>(
+    command: &'c str,
+    context: &Context<'_>,
+) -> Result<Option<(String, &'c str)>> {
     let Some(found) = KILL.captures(command) else {
         return Ok(None);
     };
@@ -119,17 +133,71 @@ pub async fn stop_if_named(command: &str, context: &Context<'_>) -> Result<Optio
         return Ok(None);
     }
     let kill = &found[0];
-    if command.trim() != kill {
+    let after = command
+        .trim()
+        .strip_prefix(kill)
+        .and_then(|it| AFTER_KILL.captures(it));
+    let Some(rest) = after.map(|it| it.name("rest").map_or("", |rest| rest.as_str())) else {
         if named().all(|job| job.state != JobState::Running) {
             return Ok(None);
         }
         return Err(Error::Failed(format!(
-            "Error: nothing was run. To stop a job, run `{kill}` by itself."
+            "Error: nothing was run. To stop a job, begin a command with `{kill};`."
         )));
-    }
+    };
     jobs.stop(is_named).await;
     let lines: Vec<String> = named().map(|job| describe_job(&job)).collect();
-    Ok(Some(lines.join("\n")))
+    Ok(Some((lines.join("\n"), rest)))
+}
+
+/// Obeys `wait PID` or `wait PID TEXT` for a job, and gives `None` for any other command.
+pub async fn wait_if_named(
+    command: &str,
+    timeout: Duration,
+    context: &mut Context<'_>,
+) -> Result<Option<String>> {
+    let words = shlex::split(command).unwrap_or_default();
+    let (pid, awaited) = match &words[..] {
+        [wait, pid] if wait == "wait" => (pid, None),
+        [wait, pid, text] if wait == "wait" => (pid, Some(text.as_str())),
+        _ => return Ok(None),
+    };
+    let workspace = context.workspace;
+    let find = || {
+        workspace
+            .jobs
+            .list()
+            .into_iter()
+            .find(|job| job.pid.to_string() == *pid)
+    };
+    let Some(mut job) = find() else {
+        return Ok(None);
+    };
+    context.card.running();
+    context.facts.has_waited = job.state == JobState::Running;
+    let deadline = Instant::now() + timeout;
+    let has_printed = |job: &BackgroundJob| awaited.is_some_and(|text| job.log.has_printed(text));
+    while job.state == JobState::Running && !has_printed(&job) && Instant::now() < deadline {
+        context.unless_cancelled(sleep(WAIT_INTERVAL)).await?;
+        job = find().unwrap_or(job);
+    }
+    if job.state != JobState::Running {
+        workspace.jobs.note_told(job.pid);
+        // Its last words may still be on their way.
+        let _ = tokio::time::timeout(LAST_WORDS_TIME, job.log.ended.cancelled()).await;
+    }
+    new_output(&workspace.place(&job.log.path), context).await
+}
+
+/// A line for each job that runs, with its log.
+pub fn describe_running_jobs(workspace: &Workspace) -> String {
+    let jobs = workspace
+        .jobs
+        .list()
+        .into_iter()
+        .filter(|job| job.state == JobState::Running);
+    jobs.map(|job| format!("- {} Log: {}\n", describe_job(&job), job.log.path.display()))
+        .collect()
 }
 
 /// What a job has printed since its log was last read. Any other place gives `None`.

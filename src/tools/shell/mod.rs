@@ -1,6 +1,6 @@
 //! Commands: `run_shell`, with the sandbox, the record for undo and the jobs.
 
-mod file_changes;
+pub mod file_changes;
 mod in_sandbox;
 pub mod jobs;
 mod obstacles;

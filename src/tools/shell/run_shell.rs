@@ -1,6 +1,6 @@
 //! `run_shell`: runs a command line in the project's folder.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use serde::Deserialize;
@@ -22,6 +22,8 @@ use crate::workspace::{Ending, WaitFor};
 
 pub const DEFAULT_TIMEOUT_SECONDS: usize = 300;
 const MAX_TIMEOUT_SECONDS: usize = 3600;
+/// A command that takes this long while a job runs may be waiting for that.
+const SHORTEST_WAIT: Duration = Duration::from_secs(1);
 const MILLISECONDS_PER_SECOND: usize = 1000;
 
 /// The tool's name. The turn runs the project's check through it.
@@ -93,7 +95,14 @@ impl Tool for RunShell {
             ));
         }
         let timeout = time_allowed(arguments.timeout.unwrap_or(DEFAULT_TIMEOUT_SECONDS))?;
-        if let Some(report) = jobs::stop_if_named(command, context).await? {
+        let (report, command) = match jobs::stop_if_named(command, context).await? {
+            Some((report, rest)) => (Some(report).filter(|_| rest.is_empty()), rest),
+            None => (
+                jobs::wait_if_named(command, timeout, context).await?,
+                command,
+            ),
+        };
+        if let Some(report) = report {
             context.card.set_body(Body::code(&report));
             return Ok(report);
         }
@@ -118,10 +127,14 @@ impl Tool for RunShell {
             true => Need::Unconfined(command),
             false => Need::Command(command),
         };
-        let finished = match context.permit(need).await? {
+        let permit = context.permit(need).await?;
+        let began = Instant::now();
+        let finished = match permit {
             Permit::Confined(access) => in_sandbox::run(run, access, context).await?,
             Permit::Automatic | Permit::Confirmed => run.unconfined(context).await?,
         };
+        let has_jobs = || !jobs::describe_running_jobs(context.workspace).is_empty();
+        context.facts.has_waited = began.elapsed() >= SHORTEST_WAIT && has_jobs();
         show_ending(&finished.report, &finished.ending, context);
         context.facts.ending = Some(finished.ending.clone());
         match finished.ending {

@@ -15,6 +15,7 @@ use crate::text;
 use crate::tools::arguments::{Alias, PATH_ALIAS};
 use crate::tools::context::Context;
 use crate::tools::error::{Error, Result};
+use crate::tools::notebook::Notebook;
 use crate::tools::read::unreadable;
 use crate::tools::tool::{Tool, object_schema};
 use crate::workspace::{Document, Place, blocking};
@@ -85,6 +86,9 @@ impl Tool for EditFile {
             return Ok(format!("Created `{}`.{}", place.name, written.remarks));
         }
         match old {
+            Some(old) if let Some(notebook) = Notebook::parse(&place.real, &old.text) => {
+                edit_cells(&place, old, &notebook, arguments, context).await
+            }
             Some(old) => edit(&place, old, arguments, context).await,
             None => {
                 Err(
@@ -136,6 +140,39 @@ async fn edit(
         count => format!("Edited `{name}` in {count} places"),
     };
     Ok(format!("{done}. {shown}{}", written.remarks))
+}
+
+async fn edit_cells(
+    place: &Place,
+    old: Arc<Document>,
+    notebook: &Notebook,
+    arguments: Arguments,
+    context: &mut Context<'_>,
+) -> Result {
+    let (name, cells) = (&place.name, notebook.as_text());
+    let refusal = |why: &str| Error::BadEdit(nothing_changed(why));
+    let Ok(edited) = replace(&cells, &arguments) else {
+        let why =
+            format!("old_text must occur once in the cells of `{name}`, as read_file shows them.");
+        return Err(refusal(&why));
+    };
+    let new = notebook
+        .with_text(&edited.text, &old.text)
+        .map_err(refusal)?;
+    let now = Notebook::parse(&place.real, &new)
+        .map(|it| it.as_text())
+        .unwrap_or_default();
+    if now == cells {
+        return Err(Error::NoChange(nothing_changed(
+            "no cell's source would differ.",
+        )));
+    }
+    let written = change::commit(place, Some(old), new, context).await?;
+    Ok(format!(
+        "Edited `{name}`. {}{}",
+        changed_lines(&cells, &now),
+        written.remarks
+    ))
 }
 
 /// Shows the lines that an edit changed, as they now stand.

@@ -11,6 +11,7 @@ use crate::model::ToolSpec;
 use crate::tools::arguments::{Alias, PATH_ALIAS};
 use crate::tools::context::Context;
 use crate::tools::error::Result;
+use crate::tools::notebook::{self, Notebook};
 use crate::tools::tool::{Tool, object_schema};
 use crate::workspace::{Document, Place, blocking};
 use crate::{model, text};
@@ -85,6 +86,15 @@ impl Tool for WriteFile {
         let place = context.place(&arguments.path).await;
         let old = change::open("Write", &place, context).await?;
         let mut content = arguments.content;
+        if notebook::is_one(&place.real)
+            && serde_json::from_str::<serde_json::Value>(&content).is_err()
+        {
+            let source = old.as_ref().map_or(notebook::EMPTY, |old| &old.text);
+            let notebook = Notebook::parse(&place.real, source).ok_or("it would not be JSON.");
+            content = notebook
+                .and_then(|it| it.with_text(&content, source))
+                .map_err(change::bad_edit)?;
+        }
         if let Some(old) = &old
             && !old.text.is_empty()
         {

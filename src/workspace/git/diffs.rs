@@ -11,6 +11,7 @@ use tokio::process::Command;
 use crate::host::unix;
 use crate::text;
 use crate::workspace::files::sensitive::is_secret;
+use crate::workspace::files::walk;
 use crate::workspace::process::child::child_command;
 use crate::workspace::project::Workspace;
 
@@ -81,13 +82,13 @@ pub async fn named(workspace: &Workspace, name: &str) -> Result<Option<Compariso
     git.compare_with_branch(name, id).await.map(Some)
 }
 
-/// Describes the changes in about `bytes` of Markdown, or gives `None` if there are none.
+/// Describes all the changes in Markdown, in parts of about `bytes`. With no changes there is no part.
 /// The content of a file that may hold secrets is left out.
 pub async fn diff(
     workspace: &Workspace,
     comparison: &Comparison,
     bytes: usize,
-) -> Result<Option<String>> {
+) -> Result<Vec<String>> {
     let git = Git::open(workspace).await?;
     let mut untracked = git.untracked_names().await?;
     let mut revisions = vec![comparison.base.as_str()];
@@ -98,24 +99,55 @@ pub async fn diff(
     let changed = git.changed_names(&revisions).await?;
     let diff = git.diff_without_secrets(&revisions, &changed).await?;
 
-    let mut sections = Vec::new();
-    if !diff.is_empty() {
-        sections.push(text::fence(&text::clip(&diff, bytes)));
-    }
-    if diff.len() > bytes {
-        sections.push(format!(
-            "The diff is cut; read the rest from the files. Changed: {}",
-            name_list(&changed)
-        ));
-    }
+    let mut parts: Vec<String> = split(&diff, bytes)
+        .iter()
+        .map(|it| text::fence(it))
+        .collect();
     if !untracked.is_empty() {
+        let last = parts.pop().unwrap_or_default();
         let names = name_list(&untracked);
-        sections.push(format!("New files, which you can read: {names}"));
+        parts.push(
+            format!("{last}\n\nNew files, which you can read: {names}")
+                .trim_start()
+                .into(),
+        );
     }
-    if sections.is_empty() {
-        return Ok(None);
+    Ok(parts)
+}
+
+/// Cuts between files where it can. A part that begins within a file repeats that file's first line.
+fn split(diff: &str, bytes: usize) -> Vec<String> {
+    let lines: Vec<&str> = diff.split_inclusive('\n').collect();
+    let mut parts: Vec<String> = Vec::new();
+    for file in lines.chunk_by(|_, next| !next.starts_with("diff --git ")) {
+        let size: usize = file.iter().map(|line| line.len()).sum();
+        let mut part = parts
+            .pop_if(|last| last.len() + size <= bytes)
+            .unwrap_or_default();
+        for line in file {
+            if part.len() + line.len() > bytes && part.len() > file[0].len() {
+                parts.push(std::mem::replace(&mut part, file[0].to_owned()));
+            }
+            part += &text::clip_middle(line, bytes);
+        }
+        parts.push(part);
     }
-    Ok(Some(sections.join("\n\n")))
+    parts
+}
+
+/// The branch and the number of changed files, in a sentence. Outside a repository there is none.
+pub async fn summary(workspace: &Workspace) -> Option<String> {
+    walk::repository_top(&workspace.real_root)?;
+    let git = Git::open(workspace).await.ok()?;
+    let status = git
+        .run(&["status", "--porcelain", "--branch", "--ignore-submodules"])
+        .await
+        .ok()??;
+    let (branch, changes) = status.strip_prefix("## ")?.split_once('\n')?;
+    Some(match changes.lines().count() {
+        0 => format!("Git: {branch}, with nothing to commit."),
+        count => format!("Git: {branch}, with {count} uncommitted paths."),
+    })
 }
 
 fn name_list(names: &[String]) -> String {

@@ -158,6 +158,14 @@ impl<'a> Site<'a> {
                 expose(&mut layout, &path, Access::Read);
             }
         }
+        for folder in &settings.other_folders {
+            if check_project(folder, &self.host.paths.home).is_ok() {
+                expose(&mut layout, folder, Access::Read);
+                for secret in Survey::of(folder, folder).secrets {
+                    layout.narrow(secret.canonicalize().unwrap_or(secret), Access::Hidden);
+                }
+            }
+        }
         self.protect(&mut layout, survey);
         if access == Access::Write && self.working.lets_git_work() {
             self.open_git_folders(&mut layout, survey);

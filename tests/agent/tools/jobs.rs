@@ -171,14 +171,11 @@ fn a_call_that_names_a_timeout_is_waited_for() {
 }
 
 #[test]
-fn a_kill_among_other_commands_is_explained() {
+fn a_kill_is_followed_by_the_rest_of_its_line() {
     let mut started = Started::in_background(SERVER);
     let kill = started.result.split('`').nth(1).unwrap().to_owned();
-    assert_contains(
-        &started.result_of(shell(&format!("{kill} && touch ran"))),
-        "by itself",
-    );
-    assert!(!started.scratch.exists("ran"));
+    started.result_of(shell(&format!("{kill} && touch ran")));
+    assert!(started.scratch.exists("ran"));
 }
 
 #[test]

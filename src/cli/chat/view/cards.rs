@@ -81,7 +81,14 @@ impl View {
         let ending = lines.pop_if(|_| card.status == Status::Failed);
         let earlier = lines.len().saturating_sub(OUTPUT_LINES);
         if earlier > 0 {
-            self.print(&format!("  … {earlier} earlier lines"), Colour::Dim);
+            self.print(
+                &format!("  … {earlier} earlier lines (Ctrl-O)"),
+                Colour::Dim,
+            );
+            self.folded = lines
+                .iter()
+                .map(|it| format!("  {}", text::visible(it)))
+                .collect();
         }
         self.print_output(lines.into_iter().skip(earlier));
         if let Some(ending) = ending {
@@ -119,9 +126,10 @@ impl View {
         }
         if lines.len() > most_lines {
             self.print(
-                &format!("  … {} more lines", lines.len() - most_lines),
+                &format!("  … {} more lines (Ctrl-O)", lines.len() - most_lines),
                 Colour::Dim,
             );
+            self.folded = lines;
         }
     }
 

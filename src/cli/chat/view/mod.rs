@@ -25,6 +25,8 @@ pub struct View {
     command: Option<(String, VecDeque<String>)>,
     /// The id of the card that the last question showed whole.
     asked_about: String,
+    /// The lines of the last output or diff of which only a part was shown.
+    folded: Vec<String>,
     /// The last thing shown was the model's text.
     is_in_answer: bool,
     /// The last line that was printed is empty.
@@ -41,6 +43,7 @@ impl View {
             activity: None,
             command: None,
             asked_about: String::new(),
+            folded: Vec::new(),
             is_in_answer: false,
             is_below_gap: false,
         }
@@ -123,6 +126,15 @@ impl View {
     pub fn remark(&mut self, text: &str, colour: Colour) {
         self.settle();
         self.print(text, colour);
+    }
+
+    /// Shows all of what was last folded.
+    pub fn unfold(&mut self) {
+        if self.folded.is_empty() {
+            return self.remark("Nothing is folded.", Colour::Dim);
+        }
+        self.settle();
+        self.finished += &(std::mem::take(&mut self.folded).join("\n") + "\n");
     }
 
     /// The text that is still arriving, or the last output of a command.

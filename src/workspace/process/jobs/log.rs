@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use do_something_launcher::unix;
+use tokio_util::sync::CancellationToken;
 
 use crate::host::Secrets;
 use crate::workspace::for_each_line;
@@ -16,6 +17,8 @@ const MAX_BYTES: usize = 1 << 20;
 
 pub struct JobLog {
     pub path: PathBuf,
+    /// It is cancelled once all the output is in the file.
+    pub ended: CancellationToken,
     state: Mutex<State>,
 }
 
@@ -35,6 +38,7 @@ impl JobLog {
         };
         Ok(Self {
             path,
+            ended: CancellationToken::new(),
             state: Mutex::new(state),
         })
     }
@@ -46,6 +50,7 @@ impl JobLog {
             let _ = self.append(&secrets.redact(line).replace('\0', ""));
         };
         for_each_line(pipe, copy).await;
+        self.ended.cancel();
     }
 
     fn append(&self, text: &str) -> io::Result<()> {
@@ -60,6 +65,16 @@ impl JobLog {
         }
         state.size += text.len();
         state.file.write_all(text.as_bytes())
+    }
+
+    /// Whether this text is among what has not been given yet.
+    pub fn has_printed(&self, text: &str) -> bool {
+        let state = self.state.lock().unwrap();
+        let bytes = fs::read(&self.path).unwrap_or_default();
+        strip_ansi_escapes::strip_str(String::from_utf8_lossy(
+            &bytes[state.given.min(bytes.len())..],
+        ))
+        .contains(text)
     }
 
     /// What has been printed since the last call.

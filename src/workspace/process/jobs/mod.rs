@@ -131,6 +131,13 @@ impl BackgroundJobs {
         ended
     }
 
+    /// The job's end is no news any more.
+    pub fn note_told(&self, pid: u32) {
+        for kept in self.up_to_date().iter_mut().filter(|it| it.job.pid == pid) {
+            kept.is_news = false;
+        }
+    }
+
     /// Stops the running jobs that are picked, and gives them.
     pub async fn stop(&self, is_picked: impl Fn(u32) -> bool) -> Vec<BackgroundJob> {
         let mut stopped = Vec::new();

@@ -64,6 +64,6 @@ fn a_command_shows_the_end_of_its_output() {
     chat.turn("Go", "Done.");
     assert_contains_all(
         &chat.text(),
-        &["20 earlier lines\n  21\n", "  30\n  Exit 2."],
+        &["20 earlier lines (Ctrl-O)\n  21\n", "  30\n  Exit 2."],
     );
 }

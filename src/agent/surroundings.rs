@@ -1,4 +1,6 @@
-//! Tells the model what the sandbox allows, before it runs a command there.
+//! Tells the model where it works, and what the sandbox allows. These change too often for the prefix.
+
+use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
 
@@ -7,15 +9,18 @@ use super::halt::TurnResult;
 use super::observer::Observer;
 use super::turn::Turn;
 use crate::config::{Mode, SandboxSettings};
-use crate::history::{Entry, View};
+use crate::history::{Entry, View, query};
+use crate::workspace::git::diffs;
 use crate::workspace::sandbox::{Level, Working};
 
-pub struct SandboxNotice;
+const GIT_PATIENCE: Duration = Duration::from_secs(1);
+
+pub struct Surroundings;
 
 #[async_trait]
-impl Observer for SandboxNotice {
+impl Observer for Surroundings {
     async fn before_attempt(&mut self, turn: &mut Turn<'_>) -> TurnResult {
-        if note(turn).await? {
+        if note_place(turn).await? | note(turn).await? {
             // This has the note go with the prompt, and not with the first result.
             let (before, after) = Default::default();
             turn.conversation
@@ -28,6 +33,29 @@ impl Observer for SandboxNotice {
     async fn after_call(&mut self, turn: &mut Turn<'_>, _: &CallOutcome) -> TurnResult {
         note(turn).await.map(drop)
     }
+}
+
+/// The first prompt of a conversation in a repository gets the folder, the date and git's state.
+async fn note_place(turn: &mut Turn<'_>) -> TurnResult<bool> {
+    let conversation = &mut *turn.conversation;
+    let has_begun =
+        query::since_clear(conversation.entries()).any(|(_, it)| matches!(it, Entry::Reply(_)));
+    if has_begun || turn.model.is_assisted() {
+        return Ok(false);
+    }
+    let asking = tokio::time::timeout(GIT_PATIENCE, diffs::summary(&conversation.workspace));
+    let Ok(Some(git)) = turn.controls.unless_cancelled(asking).await? else {
+        return Ok(false);
+    };
+    let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+    let (date, folder) = (
+        now.split('T').next().unwrap_or_default(),
+        conversation.workspace.root.display(),
+    );
+    conversation.record_note(&format!(
+        "Today is {date}. Each command starts afresh in {folder}. {git}"
+    ))?;
+    Ok(true)
 }
 
 /// Says whether the model needed telling. One that writes plain code cannot ask for more.
