@@ -87,18 +87,14 @@ pub async fn review(invocation: Invocation<'_>) -> TurnResult<Response> {
         argument,
         ..
     } = invocation;
-    let window = model.window().or(model.profile().context_window);
-    let bytes = conversation
-        .budget()
-        .to_weight(window.unwrap_or(ASSUMED_WINDOW) / PARTS_FOR_DIFF);
     let workspace = &conversation.workspace;
     let (comparison, focus) = controls
         .unless_cancelled(what_to_review(workspace, argument))
         .await??;
     let subject = &comparison.subject;
-    let diffing = diffs::diff(workspace, &comparison, bytes);
-    let parts = controls.unless_cancelled(diffing).await??;
-    if parts.is_empty() {
+    let diffing = diffs::changes(workspace, &comparison);
+    let changes = controls.unless_cancelled(diffing).await??;
+    if changes.is_empty() {
         return Ok(Response::answer(format!(
             "There are no changes to review in {subject}."
         )));
@@ -108,6 +104,13 @@ pub async fn review(invocation: Invocation<'_>) -> TurnResult<Response> {
     }
     let task = format!("Review this diff of {subject}. {}", instructions::REVIEW);
     let task = with_argument(&task, focus);
+    // Only the server knows the window.
+    model.allow_server_start();
+    model
+        .connect(&controls.caller(conversation.thread()))
+        .await?;
+    let tokens = model.window().unwrap_or(ASSUMED_WINDOW) / PARTS_FOR_DIFF;
+    let parts = changes.parts(conversation.budget().to_weight(tokens));
     let count = parts.len();
     let tasks = (1..).zip(parts).map(|(number, diff)| match count {
         1 => format!("{task}\n\n{diff}"),

@@ -82,13 +82,13 @@ pub async fn named(workspace: &Workspace, name: &str) -> Result<Option<Compariso
     git.compare_with_branch(name, id).await.map(Some)
 }
 
-/// Describes all the changes in Markdown, in parts of about `bytes`. With no changes there is no part.
+pub struct Changes {
+    diff: String,
+    untracked: Vec<String>,
+}
+
 /// The content of a file that may hold secrets is left out.
-pub async fn diff(
-    workspace: &Workspace,
-    comparison: &Comparison,
-    bytes: usize,
-) -> Result<Vec<String>> {
+pub async fn changes(workspace: &Workspace, comparison: &Comparison) -> Result<Changes> {
     let git = Git::open(workspace).await?;
     let mut untracked = git.untracked_names().await?;
     let mut revisions = vec![comparison.base.as_str()];
@@ -98,21 +98,25 @@ pub async fn diff(
     }
     let changed = git.changed_names(&revisions).await?;
     let diff = git.diff_without_secrets(&revisions, &changed).await?;
+    Ok(Changes { diff, untracked })
+}
 
-    let mut parts: Vec<String> = split(&diff, bytes)
-        .iter()
-        .map(|it| text::fence(it))
-        .collect();
-    if !untracked.is_empty() {
-        let last = parts.pop().unwrap_or_default();
-        let names = name_list(&untracked);
-        parts.push(
-            format!("{last}\n\nNew files, which you can read: {names}")
-                .trim_start()
-                .into(),
-        );
+impl Changes {
+    pub fn is_empty(&self) -> bool {
+        self.diff.is_empty() && self.untracked.is_empty()
     }
-    Ok(parts)
+
+    /// Describes them all in Markdown, in parts of about `bytes`.
+    pub fn parts(&self, bytes: usize) -> Vec<String> {
+        let pieces = split(&self.diff, bytes);
+        let mut parts: Vec<String> = pieces.iter().map(|it| text::fence(it)).collect();
+        if !self.untracked.is_empty() {
+            let (last, names) = (parts.pop().unwrap_or_default(), name_list(&self.untracked));
+            let part = format!("{last}\n\nNew files, which you can read: {names}");
+            parts.push(part.trim_start().into());
+        }
+        parts
+    }
 }
 
 /// Cuts between files where it can. A part that begins within a file repeats that file's first line.
