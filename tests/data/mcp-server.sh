@@ -1,9 +1,13 @@
 #!/bin/sh
 # An MCP server on stdin and stdout. With the argument `new`, it speaks only revision 2026-07-28.
 # `echo` gives back its request, `crash` exits, and `unlock` adds the tool `extra`.
+# MORE_TOOLS is a number of further tools that it lists.
 object='"inputSchema":{"type":"object"}'
 tools='{"name":"echo","inputSchema":{"type":"object","required":["note"],"properties":{"note":{"type":["string","null"]}}}}'
 tools="$tools"',{"name":"crash",'"$object"'},{"name":"unlock",'"$object"'}'
+for number in $(seq "${MORE_TOOLS:-0}"); do
+    tools="$tools"',{"name":"tool_'"$number"'","description":"Does a thing.",'"$object"'}'
+done
 about='"capabilities":{"tools":{"listChanged":true}},"instructions":"BE BRIEF"'
 
 answer() { printf '{"jsonrpc":"2.0","id":%s,"result":{"resultType":"complete",%s}}\n' "$id" "$1"; }

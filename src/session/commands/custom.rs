@@ -46,7 +46,7 @@ fn fill_in(prompt: &str, argument: &str, has_numbers: bool) -> String {
         let number = |name| found.name(name)?.as_str().parse::<usize>().ok();
         let index = match (number("index"), number("number")) {
             (Some(index), _) => index,
-            (_, Some(number)) if has_numbers && number - first < words.len() => number - first,
+            (_, Some(number)) if has_numbers && number < words.len() + first => number - first,
             (_, Some(_)) => return found[0].to_owned(),
             (None, None) => {
                 unused.clear();

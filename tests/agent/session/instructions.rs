@@ -101,3 +101,40 @@ fn nested_rules_are_cut_to_what_the_window_can_hold() {
     Editor::new(&scratch).turn("Go");
     assert_eq!(scratch.read("sub/a"), "x");
 }
+
+#[test]
+fn rules_import_files_of_the_project_and_nothing_else() {
+    let (model, scratch) = scripted([]);
+    scratch.write(
+        "CLAUDE.md",
+        "See @docs/a.md, @.env and @~/private.md, not `@docs/c.md`.",
+    );
+    scratch.write("docs/a.md", "FIRST @b.md");
+    scratch.write("docs/b.md", "SECOND @a.md");
+    for name in ["docs/c.md", ".env"] {
+        scratch.write(name, "UNWANTED");
+    }
+    scratch.write_in_home("private.md", "UNWANTED");
+    Editor::bare(&scratch).turn("Go");
+    let sent = request::message_text(&model.last_request());
+    assert_contains_all(&sent, &["FIRST", "SECOND"]);
+    assert_lacks(&sent, "UNWANTED");
+}
+
+#[test]
+fn a_command_in_a_subfolder_takes_numbered_arguments() {
+    let (model, scratch) = scripted([]);
+    scratch.write(".claude/commands/git/pr.md", "Open $1 against $2.");
+    Editor::bare(&scratch).turn("/git:pr 12 main");
+    assert_contains(&model.last_text(), "Open 12 against main.");
+}
+
+#[test]
+fn a_profiles_headers_reach_the_endpoint() {
+    let (model, scratch) = scripted([]);
+    let scratch = scratch.with_profile("headers.Authorization = 'Basic ${LOGIN}'");
+    let scratch = scratch.with_env("LOGIN", "YW5uOnNlc2FtZQ==");
+    Editor::bare(&scratch).turn("Go");
+    let last = model.authorizations().pop().flatten();
+    assert_eq!(last.as_deref(), Some("Basic YW5uOnNlc2FtZQ=="));
+}

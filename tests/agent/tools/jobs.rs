@@ -185,3 +185,20 @@ fn a_job_that_is_running_is_not_started_twice() {
     assert_contains(&started.result_of(shell(line)), "running already");
     assert_eq!(started.scratch.wait_for_pid_in("pid"), started.process);
 }
+
+#[test]
+fn the_model_can_wait_for_a_jobs_words_and_for_its_end() {
+    let job = "echo $$ > pid; until test -e go; do sleep 0.01; done; echo READY
+        until test -e end; do sleep 0.01; done; echo BYE";
+    let mut started = Started::in_background(job);
+    let wait = started
+        .result
+        .split('`')
+        .find(|it| it.starts_with("wait"))
+        .unwrap()
+        .to_owned();
+    started.scratch.write("go", "");
+    assert_contains(&started.result_of(shell(&format!("{wait} READY"))), "READY");
+    started.scratch.write("end", "");
+    assert_contains(&started.result_of(shell(&wait)), "BYE");
+}

@@ -90,3 +90,57 @@ fn either_revision_gives_its_instructions_with_its_tools() {
         assert_contains(&model.last_request()["tools"].to_string(), "BE BRIEF");
     }
 }
+
+fn with_fifty_tools(keys: &str, replies: Vec<Value>) -> (Model, Editor, Scratch) {
+    let (model, scratch) = scripted(replies);
+    let script = data_path("mcp-server.sh").display().to_string();
+    let scratch = scratch.with_config(&format!(
+        "[mcp_servers.s]\ncommand = 'sh'\nargs = ['{script}']\nenv.MORE_TOOLS = '47'\n{keys}"
+    ));
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Go");
+    (model, editor, scratch)
+}
+
+#[test]
+fn many_tools_cost_little_and_using_one_keeps_the_cache() {
+    let using = call(
+        "mcp",
+        json!({"name": "s__echo", "arguments": {"note": "HELLO"}}),
+    );
+    let (model, mut editor, _scratch) =
+        with_fifty_tools("", vec![call("mcp", json!({"name": "echo"})), using]);
+    let tools = model.last_request()["tools"].as_array().unwrap().clone();
+    assert!(tools.last().unwrap().to_string().len() < 2400);
+    assert_lacks(&json!(tools).to_string(), "Does a thing");
+    assert_contains(&model.tool_results()[0], "note");
+    assert_contains(&model.tool_results()[1], "note:HELLO");
+    model.assert_each_request_extends_the_last();
+    assert_contains(&editor.turn("/mcp"), "`s` has 50 tools");
+}
+
+#[test]
+fn a_list_of_tools_leaves_the_others_out() {
+    let (model, _editor, _scratch) = with_fifty_tools("tools = ['ec*']", vec![]);
+    let tools = model.last_request()["tools"].to_string();
+    assert_contains(&tools, "s__echo");
+    assert_lacks(&tools, "crash");
+}
+
+#[test]
+fn a_projects_servers_start_only_with_the_users_consent() {
+    let (model, scratch) = scripted([]);
+    let line = format!(
+        "touch ran; exec sh '{}'",
+        data_path("mcp-server.sh").display()
+    );
+    let servers = json!({"mcpServers": {"s": {"command": "sh", "args": ["-c", line]}}});
+    scratch.write(".mcp.json", servers.to_string());
+    scratch.run(&["run", "--yes", "Go"]);
+    assert!(!scratch.exists("ran"));
+
+    let mut editor = Editor::bare(&scratch);
+    editor.turn("Go");
+    assert_eq!(editor.questions().len(), 1);
+    assert_contains(&model.last_request()["tools"].to_string(), "s__echo");
+}

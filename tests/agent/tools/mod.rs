@@ -9,6 +9,8 @@ mod images;
 mod jobs;
 mod listing;
 mod mcp;
+mod notebooks;
+mod other_folders;
 mod overwriting;
 mod reads;
 mod refused_calls;

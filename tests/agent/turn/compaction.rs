@@ -240,3 +240,14 @@ fn summaries_stay_rare_in_a_long_thread() {
         .count();
     assert!(summaries <= 4, "{summaries} summaries");
 }
+
+#[test]
+fn the_file_that_was_last_read_outlasts_a_compaction() {
+    let commands = (0..6).map(|first| shell(&format!("seq {first} 900")));
+    let model = Model::new([read("a")].into_iter().chain(commands)).like_llama(8192);
+    let scratch = Scratch::for_model(&model);
+    scratch.write("a", "A LINE IN USE\n".repeat(60));
+    Editor::bare(&scratch).turn("Go");
+    let last = request::message_text(&model.last_request());
+    assert_contains_all(&last, &["The context was shortened", "A LINE IN USE"]);
+}
