@@ -8,7 +8,9 @@ use std::collections::VecDeque;
 use super::entry::Entry;
 use super::query;
 use super::view::View;
+use crate::event::Status;
 use crate::model::{Image, Message, Reply};
+use crate::text;
 
 pub const NO_RESULT: &str =
     "Interrupted. This may or may not have run; check before you repeat it.";
@@ -18,6 +20,8 @@ const GO_ON: &str = "Continue.";
 const WITH_IMAGES: &str = "This is what you read. Go on with the task.";
 /// A result of at most this many bytes is not worth a stub.
 const STUB_ABOVE: usize = 300;
+/// The tool whose result is a helper's answer.
+pub const TASK: &str = "task";
 
 /// The live history, which may end with a reply.
 pub fn messages(entries: &[Entry]) -> Vec<Message> {
@@ -65,9 +69,11 @@ pub fn messages_in(view: View, entries: &[Entry]) -> Vec<Message> {
                 transcript.push(Message::user(text))
             }
             Entry::Reply(reply) => transcript.push_reply(reply.clone()),
-            Entry::Result { id, text, .. } => {
-                if line < view.pruned_before && text.len() > STUB_ABOVE {
-                    transcript.push_result(id, &stub_for(text));
+            Entry::Result { id, text, card } => {
+                // A helper's answer cannot be had again for the price of one call.
+                let is_old = line < view.pruned_before && !transcript.is_task(id);
+                if is_old && text.len() > STUB_ABOVE {
+                    transcript.push_result(id, &stub_for(text, card.status));
                 } else {
                     transcript.push_result(id, text);
                 }
@@ -97,9 +103,19 @@ pub fn then_user(messages: Vec<Message>, text: &str) -> Vec<Message> {
     transcript.messages
 }
 
-fn stub_for(result: &str) -> String {
+/// A call that has failed must not come to look as if it had worked.
+fn stub_for(result: &str, status: Status) -> String {
     let lines = result.lines().count();
-    format!("[{lines} lines of old output removed to make room]")
+    let mut stub = format!("[{lines} lines of old output removed to make room]");
+    if status == Status::Failed {
+        let first = result.lines().next().filter(|it| it.starts_with("Error"));
+        let verdict = first.or(result.lines().rfind(|it| it.starts_with("Exit ")));
+        stub += &format!(
+            "\n{}",
+            text::clip(verdict.unwrap_or("It failed."), STUB_ABOVE / 2)
+        );
+    }
+    stub
 }
 
 #[derive(Default)]
@@ -116,6 +132,22 @@ struct Transcript {
 }
 
 impl Transcript {
+    fn is_task(&self, id: &str) -> bool {
+        let last_reply = self
+            .messages
+            .iter()
+            .rev()
+            .find_map(|message| match message {
+                Message::Assistant(reply) => Some(reply),
+                _ => None,
+            });
+        last_reply.is_some_and(|it| {
+            it.calls
+                .iter()
+                .any(|call| call.id == id && call.name == TASK)
+        })
+    }
+
     fn with_notes(&mut self, text: &str) -> String {
         text.to_owned() + &std::mem::take(&mut self.notes)
     }

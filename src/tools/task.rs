@@ -5,9 +5,8 @@ use serde_json::json;
 use super::arguments::{self, Alias};
 use super::error::Result;
 use super::tool::object_schema;
+pub use crate::history::transcript::TASK;
 use crate::model::{Call, ToolSpec};
-
-pub const TASK: &str = "task";
 
 pub fn spec() -> ToolSpec {
     ToolSpec {

@@ -251,3 +251,19 @@ fn the_file_that_was_last_read_outlasts_a_compaction() {
     let last = request::message_text(&model.last_request());
     assert_contains_all(&last, &["The context was shortened", "A LINE IN USE"]);
 }
+
+#[test]
+fn a_stub_hides_neither_a_failure_nor_a_helpers_answer() {
+    let answer = "A FINDING\n".repeat(50);
+    let first = [
+        call("task", json!({"prompt": "Look"})),
+        say(&answer),
+        shell("seq 300; exit 3"),
+    ];
+    let commands = (0..6).map(|first| shell(&format!("seq {first} 900")));
+    let model = Model::new(first.into_iter().chain(commands)).like_llama(8192);
+    Editor::bare(&Scratch::for_model(&model)).turn("Go");
+    let results = model.tool_results();
+    assert_eq!(results[0].trim(), answer.trim());
+    assert_contains(&results[1], "to make room]\nExit 3");
+}
