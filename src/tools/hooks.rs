@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::context::Context;
 use super::error::{Error, Result};
-use super::shell::file_changes::Recording;
+use super::shell::file_changes::{Recording, names};
 use crate::config::HookEvent;
 use crate::model::Arguments;
 use crate::workspace::hooks::HookOutcome;
@@ -69,7 +69,13 @@ impl HookedCall {
             return Ok(result);
         };
         let outcome = self.run(event, context).await.unwrap_or_default();
-        recording.end(None, context).await?;
+        let changed = recording.end(None, context).await?;
+        if !changed.is_empty() {
+            result += &format!(
+                "\n[A hook of the user's then changed {}. Read that again before you edit it.]",
+                names(changed.iter(), context)
+            );
+        }
         for words in outcome.block.iter().chain(&outcome.context) {
             result += &format!("\n[A hook of the user's says: {words}]");
         }

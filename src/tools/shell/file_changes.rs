@@ -74,8 +74,12 @@ impl Recording {
         Witness::Trace { has_git_written }
     }
 
-    /// Call this after the command, however it ended.
-    pub async fn end(self, deeds: Option<Deeds>, context: &mut Context<'_>) -> Result<()> {
+    /// Call this after the command, however it ended. Gives the project's files that have changed.
+    pub async fn end(
+        self,
+        deeds: Option<Deeds>,
+        context: &mut Context<'_>,
+    ) -> Result<Vec<PathBuf>> {
         let checkpoints = &context.workspace.checkpoints;
         let witness = match deeds {
             Some(deeds) => Witness::Journal(Box::new(deeds)),
@@ -88,7 +92,7 @@ impl Recording {
             Ok(difference) => difference,
             Err(why) => {
                 let gap = format!("`/undo` cannot take back what commands do here: {why:#}.");
-                return report_gap(gap, context);
+                return report_gap(gap, context).map(|()| Vec::new());
             }
         };
         if !difference.changes.is_empty() {
@@ -100,8 +104,9 @@ impl Recording {
 
         let Difference { changes, uncovered } = difference;
         // Nobody can tell beforehand what a command will change.
-        let mut folders_done = HashSet::new();
+        let (mut folders_done, mut changed) = (HashSet::new(), Vec::new());
         for change in changes.iter().filter(|change| change.is_work()) {
+            changed.push(change.path.clone());
             if folders_done.insert(change.path.parent()) {
                 context.give_rules_for(&change.path)?;
             }
@@ -109,14 +114,14 @@ impl Recording {
         let recording = context.ledger.record_file_changes(changes);
         recording.await.map_err(Error::Fatal)?;
         if uncovered.is_empty() {
-            return Ok(());
+            return Ok(changed);
         }
         let gap = format!(
             "`/undo` cannot take back what a command did to {}. That is so for a secret, a very \
              large file, a database in use, and what you or another thread change at the same time.",
             names(uncovered.iter(), context)
         );
-        report_gap(gap, context)
+        report_gap(gap, context).map(|()| changed)
     }
 }
 
@@ -190,7 +195,7 @@ fn tell_of_deleted_refs(changes: &[FileChange], context: &Context<'_>) {
     }
 }
 
-fn names<'a>(paths: impl Iterator<Item = &'a PathBuf>, context: &Context<'_>) -> String {
+pub fn names<'a>(paths: impl Iterator<Item = &'a PathBuf>, context: &Context<'_>) -> String {
     let names = paths.map(|path| text::code(&context.workspace.name_of(path)));
     text::some_of(names.collect(), MAX_NAMED)
 }

@@ -27,11 +27,12 @@ fn a_hook_blocks_a_call_under_either_of_its_names() {
 #[test]
 fn a_formatters_change_is_undone_with_the_turn() {
     let keys = "matcher = 'Edit|Write'\ncommand = 'echo formatted >> a'";
-    let (_model, scratch) = with_hook("PostToolUse", keys, vec![edit("a", "old", "new")]);
+    let (model, scratch) = with_hook("PostToolUse", keys, vec![edit("a", "old", "new")]);
     scratch.write("a", "old\n");
     let mut editor = Editor::bare(&scratch);
     editor.turn("Go");
     assert_eq!(scratch.read("a"), "new\nformatted\n");
+    assert_contains(&model.tool_results()[0], "then changed `a`");
     editor.turn("/undo");
     assert_eq!(scratch.read("a"), "old\n");
 }
