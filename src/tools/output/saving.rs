@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use do_something_launcher::unix;
 use sha2::{Digest, Sha256};
@@ -20,6 +20,14 @@ const MAX_LINE: u64 = 1 << 20;
 
 /// A file with this many lines of noise is a program's log.
 const NOISE_OF_A_LOG: usize = 300;
+
+/// Of a program's report the model gets at most this many bytes, however large its window is.
+const MOST_OF_A_LOG: usize = 16 << 10;
+
+/// Confined commands may read this part of the thread's folder. The rest holds replaced files.
+pub fn folder_in(outputs: &Path) -> PathBuf {
+    outputs.join("output")
+}
 
 /// What kind of text the output is.
 #[derive(Clone, Copy, PartialEq)]
@@ -78,8 +86,11 @@ impl Presenter {
     fn new(content: Content, context: &Context<'_>) -> Self {
         Self {
             content,
-            limit: context.limit,
-            folder: context.outputs.to_owned(),
+            limit: match content {
+                Content::Log => context.limit.min(MOST_OF_A_LOG),
+                Content::Data | Content::File => context.limit,
+            },
+            folder: folder_in(context.outputs),
             secrets: context.workspace.host.secrets.clone(),
         }
     }

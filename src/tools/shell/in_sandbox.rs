@@ -11,6 +11,7 @@ use crate::permissions::{Denial, Gate, Need, rules};
 use crate::text;
 use crate::tools::context::Context;
 use crate::tools::error::{Error, Result};
+use crate::tools::output::saving;
 use crate::workspace::instructions::prompts;
 use crate::workspace::process::jobs;
 use crate::workspace::sandbox::{Access, Confined, Doorkeeper, HostQuestion, Terms};
@@ -80,6 +81,7 @@ async fn confine(
     let workspace = context.workspace;
     let mut settings = context.sandbox.clone();
     settings.readable.push(jobs::logs_folder(context.outputs));
+    settings.readable.push(saving::folder_in(context.outputs));
     settings.readable.push(workspace.root.clone());
     settings.other_folders.clone_from(&workspace.other_folders);
     settings.readable.extend(prompts::users_skills(workspace));

@@ -1,6 +1,6 @@
 //! What the user's environment leads to works in the sandbox, or is named.
 
-use super::machine::{LEVELS, Machine};
+use super::machine::{LEVELS, Machine, in_auto_mode};
 use crate::prelude::*;
 use crate::support::model::replies::{read, shell, write};
 
@@ -129,5 +129,25 @@ fn a_program_that_is_built_beside_a_secret_or_in_tmp_runs() {
         assert_eq!(machine.command(line), "4\n2", "{level:?}");
         let in_tmp = format!("cd $(mktemp -dp /tmp); {line}; rm -r $PWD");
         assert_eq!(machine.command(&in_tmp), "4\n2", "{level:?}");
+    }
+}
+
+#[test]
+fn a_command_can_read_the_whole_output_of_an_earlier_one() {
+    for level in LEVELS {
+        let (model, scratch) = in_auto_mode(level, [shell("seq 50000")]);
+        let mut editor = Editor::bare(&scratch);
+        editor.turn("Go");
+        let result = model.tool_results().remove(0);
+        let path = result
+            .rsplit_once("Whole output: ")
+            .unwrap()
+            .1
+            .split(']')
+            .next()
+            .unwrap();
+        model.add_replies([shell(&format!("grep -c . '{path}'"))]);
+        editor.turn("Count");
+        assert_contains(&model.tool_results()[1], "50000");
     }
 }
