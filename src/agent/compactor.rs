@@ -317,7 +317,13 @@ impl<'a> Compactor<'a> {
             project: &self.conversation.workspace.real_root,
             share: self.conversation.budget().to_weight(window / 8),
         };
-        let text = summary.text();
+        let workspace = &self.conversation.workspace;
+        let mut text = workspace.sandbox.with_known_paths(summary.text());
+        if !self.model.is_assisted()
+            && let Some(place) = super::surroundings::describe_place(workspace).await
+        {
+            text += &format!("\n[{place}]");
+        }
         if summary.users_words().1 > 0 {
             self.controls.frontend.warn_once(
                 "Your messages no longer all fit the summary, so the longer old ones are left out. \

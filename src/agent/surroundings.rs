@@ -10,6 +10,7 @@ use super::observer::Observer;
 use super::turn::Turn;
 use crate::config::{Mode, SandboxSettings};
 use crate::history::{Entry, View, query};
+use crate::workspace::Workspace;
 use crate::workspace::git::diffs;
 use crate::workspace::sandbox::{Level, Working};
 
@@ -43,19 +44,22 @@ async fn note_place(turn: &mut Turn<'_>) -> TurnResult<bool> {
     if has_begun || turn.model.is_assisted() {
         return Ok(false);
     }
-    let asking = tokio::time::timeout(GIT_PATIENCE, diffs::summary(&conversation.workspace));
-    let Ok(Some(git)) = turn.controls.unless_cancelled(asking).await? else {
+    let asking = describe_place(&conversation.workspace);
+    let Some(place) = turn.controls.unless_cancelled(asking).await? else {
         return Ok(false);
     };
-    let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
-    let (date, folder) = (
-        now.split('T').next().unwrap_or_default(),
-        conversation.workspace.root.display(),
-    );
-    conversation.record_note(&format!(
-        "Today is {date}. Each command starts afresh in {folder}. {git}"
-    ))?;
+    conversation.record_note(&place)?;
     Ok(true)
+}
+
+pub async fn describe_place(workspace: &Workspace) -> Option<String> {
+    let asking = tokio::time::timeout(GIT_PATIENCE, diffs::summary(workspace));
+    let git = asking.await.ok()??;
+    let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+    let (date, folder) = (now.split('T').next()?, workspace.root.display());
+    Some(format!(
+        "Today is {date}. Each command starts afresh in {folder}. {git}"
+    ))
 }
 
 /// Says whether the model needed telling. One that writes plain code cannot ask for more.

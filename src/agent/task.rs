@@ -54,8 +54,13 @@ impl Turn<'_> {
         self.controls.frontend.emit(Event::Card(card.clone()));
 
         let first_line = self.conversation.entries().len();
+        let jobs_before = tools::describe_running_jobs(&self.conversation.workspace);
         let ending = self.run_task(&prompt).await;
-        let changed = self.describe_changes_since(first_line);
+        let mut changed = self.describe_changes_since(first_line);
+        let jobs = tools::describe_running_jobs(&self.conversation.workspace);
+        if !jobs.is_empty() && jobs != jobs_before {
+            changed += &format!("\n[These jobs are running:\n{jobs}]");
+        }
         let limit = self.conversation.budget().result_limit(self.model.window());
         let result = match ending {
             Ok(answer) => {

@@ -150,7 +150,7 @@ pub async fn summary(workspace: &Workspace) -> Option<String> {
     let (branch, changes) = status.strip_prefix("## ")?.split_once('\n')?;
     Some(match changes.lines().count() {
         0 => format!("Git: {branch}, with nothing to commit."),
-        count => format!("Git: {branch}, with {count} uncommitted paths."),
+        count => format!("Git: {branch}. Uncommitted paths: {count}."),
     })
 }
 

@@ -134,6 +134,16 @@ impl Sandbox {
         }
     }
 
+    /// Spells the files of the commands' temporary folder as those know them.
+    pub fn with_known_paths(&self, text: String) -> String {
+        match self.working.get() {
+            Some(Ok(working)) if matches!(working.level, Level::Bubblewrap(_)) => {
+                text.replace(&*working.temporary().to_string_lossy(), TEMPORARY)
+            }
+            _ => text,
+        }
+    }
+
     /// Call this before a file tool creates something at a path from [`Self::scratch_file`].
     pub async fn claim(&self, path: &Path) {
         if let Ok(working) = self.working().await
