@@ -162,9 +162,11 @@ impl Image {
 }
 
 impl ToolSpec {
+    pub const MCP_CATALOGUE: &str = "mcp";
+
     /// An MCP tool is named SERVER__TOOL.
     pub fn is_from_mcp(&self) -> bool {
-        self.name.contains("__")
+        self.name.contains("__") || self.name == Self::MCP_CATALOGUE
     }
 }
 

@@ -3,7 +3,7 @@
 # `echo` gives back its request, `crash` exits, and `unlock` adds the tool `extra`.
 # MORE_TOOLS is a number of further tools that it lists.
 object='"inputSchema":{"type":"object"}'
-tools='{"name":"echo","inputSchema":{"type":"object","required":["note"],"properties":{"note":{"type":["string","null"]}}}}'
+tools='{"name":"echo","inputSchema":{"type":"object","required":["note","scale"],"properties":{"scale":{"type":"string","default":"css"},"note":{"type":["string","null"]}}}}'
 tools="$tools"',{"name":"crash",'"$object"'},{"name":"unlock",'"$object"'}'
 for number in $(seq "${MORE_TOOLS:-0}"); do
     tools="$tools"',{"name":"tool_'"$number"'","description":"Does a thing.",'"$object"'}'

@@ -62,8 +62,8 @@ async fn run_remote(
     mut arguments: Arguments,
     context: &mut Context<'_>,
 ) -> Result {
-    for name in &tool.nullable {
-        arguments.entry(name).or_insert(Value::Null);
+    for (name, default) in &tool.defaults {
+        arguments.entry(name).or_insert(default.clone());
     }
     let name = tool.spec.name.as_str();
     context

@@ -10,7 +10,7 @@ use crate::text;
 use crate::tools::error::Error;
 use crate::tools::tool::object_schema;
 
-pub const CATALOGUE: &str = "mcp";
+pub const CATALOGUE: &str = ToolSpec::MCP_CATALOGUE;
 /// Tools whose schemas take more bytes than this, about 600 tokens, go into the catalogue.
 const MOST_BYTES_OFFERED: usize = 2400;
 /// The most bytes of names in its description.

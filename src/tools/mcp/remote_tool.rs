@@ -22,9 +22,9 @@ pub struct RemoteTool {
     pub name_on_server: String,
     /// The server says that the tool changes nothing.
     pub read_only: bool,
-    /// The parameters that the server requires and that may be null. The grammar has no null, so
-    /// the model may leave them out, and we fill them in.
-    pub nullable: Vec<String>,
+    /// The parameters that the server requires and that have a default or may be null. The model
+    /// may leave them out, since it is told neither, and we fill them in.
+    pub defaults: Vec<(String, Value)>,
 }
 
 /// The tools, sorted by the names under which they are offered.
@@ -58,7 +58,7 @@ impl RemoteTool {
     fn new(server: &str, tool: &rmcp::model::Tool) -> Self {
         let description = tool.description.as_deref().unwrap_or_default().trim();
         let mut full_schema = Value::Object((*tool.input_schema).clone());
-        let nullable = make_nullable_optional(&mut full_schema);
+        let defaults = take_defaults(&mut full_schema);
         let hints = tool.annotations.as_ref();
         Self {
             spec: ToolSpec {
@@ -68,21 +68,29 @@ impl RemoteTool {
             },
             name_on_server: tool.name.to_string(),
             read_only: hints.is_some_and(|hints| hints.read_only_hint == Some(true)),
-            nullable,
+            defaults,
         }
     }
 }
 
-/// Takes the parameters that may be null out of `required`, and gives their names.
-fn make_nullable_optional(schema: &mut Value) -> Vec<String> {
-    let required = one_or_many(&schema["required"])
+/// Takes the parameters that have a default or may be null out of `required`, and gives those values.
+fn take_defaults(schema: &mut Value) -> Vec<(String, Value)> {
+    let (mut defaults, mut others) = (Vec::new(), Vec::new());
+    for name in one_or_many(&schema["required"])
         .iter()
-        .filter_map(Value::as_str);
-    let (nullable, others): (Vec<String>, Vec<String>) = required
-        .map(str::to_owned)
-        .partition(|name| allows_null(&schema["properties"][name]));
+        .filter_map(Value::as_str)
+    {
+        let property = &schema["properties"][name];
+        match property
+            .get("default")
+            .or(allows_null(property).then_some(&Value::Null))
+        {
+            Some(value) => defaults.push((name.to_owned(), value.clone())),
+            None => others.push(name.to_owned()),
+        }
+    }
     schema["required"] = others.into();
-    nullable
+    defaults
 }
 
 fn allows_null(schema: &Value) -> bool {

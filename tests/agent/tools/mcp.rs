@@ -70,9 +70,9 @@ fn a_server_that_dies_in_a_call_is_started_again() {
 }
 
 #[test]
-fn a_required_parameter_may_be_null() {
+fn a_required_parameter_may_be_null_or_have_a_default() {
     let (model, _) = call_tools("old", &["echo"]);
-    assert_contains(&model.tool_results()[0], "note:null");
+    assert_contains_all(&model.tool_results()[0], &["note:null", "scale:css"]);
 }
 
 #[test]
