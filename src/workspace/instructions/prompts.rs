@@ -68,7 +68,19 @@ pub fn skills(workspace: &Workspace) -> Vec<PromptFile> {
     let folders = in_projects.chain(users_skill_folders(workspace).map(|it| (it, Owner::User)));
     let mut found = Vec::new();
     for (folder, owner) in folders {
-        for skill in entries_of(&folder) {
+        // Collections sort their skills into folders by subject.
+        let skills_in = |entry: PathBuf| match entry.join(SKILL_FILE).exists() {
+            true => vec![entry],
+            false
+                if entry
+                    .file_name()
+                    .is_some_and(|it| it.as_encoded_bytes()[0] == b'.') =>
+            {
+                vec![]
+            }
+            false => entries_of(&entry),
+        };
+        for skill in entries_of(&folder).into_iter().flat_map(skills_in) {
             let name = skill.file_name().and_then(|name| name.to_str());
             let path = skill.join(SKILL_FILE);
             found.extend(name.and_then(|name| load(workspace, name, &path, owner)));

@@ -65,3 +65,11 @@ fn a_projects_skill_cannot_link_out_of_the_repository() {
     Editor::new(&scratch).turn("/leak");
     assert_lacks(&model.last_text(), "PRIVATE");
 }
+
+#[test]
+fn a_skill_may_lie_in_a_folder_for_its_subject() {
+    let (model, scratch) = scripted([]);
+    scratch.write(".claude/skills/data/count/SKILL.md", "COUNT THE ROWS");
+    Editor::bare(&scratch).turn("/count");
+    assert_contains(&model.last_text(), "COUNT THE ROWS");
+}
