@@ -42,6 +42,7 @@ impl CommandLine {
         let starts_agent = words.get(1).is_some_and(|word| word == "acp");
         if starts_agent && words.last().is_some_and(|word| word == "setup") {
             words.remove(1);
+            words.push("--from-editor".into());
         }
         let mut command_line: Self = clap::Parser::parse_from(words);
         if command_line.command.is_none() && io::stdin().is_terminal() {

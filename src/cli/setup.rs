@@ -28,6 +28,9 @@ pub struct SetupArgs {
     /// The editor to register with [default: those that are installed, else Zed]
     #[arg(long)]
     editor: Option<KnownEditor>,
+    /// An editor runs this, and so has an entry. Its copy of the program may go with the next update.
+    #[arg(long, hide = true)]
+    from_editor: bool,
 }
 
 /// How one step of the setup went.
@@ -49,7 +52,11 @@ pub async fn run(args: SetupArgs, app: &App, consent: Consent) -> Result<ExitCod
     // The editor's entry is of use even without a server: the first prompt there offers the rest
     // again.
     let launch = launch_command(app, profile)?;
-    for editor in chosen_editors(args.editor, paths) {
+    let editors = match args.from_editor {
+        true => Vec::new(),
+        false => chosen_editors(args.editor, paths),
+    };
+    for editor in editors {
         for path in editor.settings_paths(paths) {
             steps.push(register(editor, path, &launch, &terminal).await?);
         }

@@ -140,3 +140,10 @@ fn setup_may_be_appended_to_the_command_that_starts_the_agent() {
     assert_ne!(appended.code, 2);
     assert_eq!(appended.code, plain.code);
 }
+
+#[test]
+fn an_editors_own_setup_leaves_its_settings_alone() {
+    let (_model, scratch) = scripted([]);
+    assert_eq!(scratch.run(&["acp", "--yes", "setup"]).code, 0);
+    assert!(!scratch.home.join(".config/zed").exists());
+}
