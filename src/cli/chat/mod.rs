@@ -187,7 +187,10 @@ impl Chat {
                 Typed::Line(line) => self.obey(&line).await?,
                 Typed::Interrupt => self.view.remark("Ctrl-D or /exit leaves.", Colour::Dim),
                 Typed::NextMode => self.next_mode(),
-                Typed::Unfold => self.view.unfold(),
+                Typed::Unfold => {
+                    self.view.leave_gap();
+                    self.view.unfold();
+                }
                 Typed::End => break,
             }
         }
