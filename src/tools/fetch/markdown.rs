@@ -43,7 +43,7 @@ fn raised_or_lowered(handlers: &dyn Handlers, element: &Element) -> Option<Handl
         Some("sup") => '^',
         _ => '_',
     };
-    let content = handlers.walk_children_content(&element.node, element.context);
+    let content = handlers.walk_children_content(element.node, element.context);
     Some(match content.trim() {
         "" => content.into(),
         word if word.chars().all(char::is_numeric) => format!("{mark}{word}").into(),
