@@ -102,6 +102,7 @@ impl Layout {
     }
 
     /// The real path of what a command under bubblewrap knows by this one.
+    #[cfg(target_os = "linux")]
     pub fn behind_mounts(&self, path: &Path) -> PathBuf {
         for (usual, private) in &self.private_caches {
             if let Ok(rest) = path.strip_prefix(usual) {
