@@ -163,14 +163,11 @@ impl Conversation {
         let Some(began) = query::open_task(self.entries()) else {
             return Ok(());
         };
-        let mut kept: Vec<Entry> = Vec::new();
-        for entry in &self.entries()[began..] {
-            kept.extend(matches!(entry, Entry::Refused { .. }).then(|| entry.clone()));
-        }
-        if query::unanswered_calls(&self.entries()[began..])
-            .iter()
-            .any(|it| it.name == RUN_SHELL)
-        {
+        let side = &self.entries()[began..];
+        let refusals = side.iter().filter(|it| matches!(it, Entry::Refused { .. }));
+        let mut kept: Vec<Entry> = refusals.cloned().collect();
+        let open_calls = query::unanswered_calls(side);
+        if open_calls.iter().any(|call| call.name == RUN_SHELL) {
             kept.push(Entry::Uncovered {
                 text: standing::INTERRUPTED.into(),
             });
