@@ -68,19 +68,7 @@ pub fn skills(workspace: &Workspace) -> Vec<PromptFile> {
     let folders = in_projects.chain(users_skill_folders(workspace).map(|it| (it, Owner::User)));
     let mut found = Vec::new();
     for (folder, owner) in folders {
-        // Collections sort their skills into folders by subject.
-        let skills_in = |entry: PathBuf| match entry.join(SKILL_FILE).exists() {
-            true => vec![entry],
-            false
-                if entry
-                    .file_name()
-                    .is_some_and(|it| it.as_encoded_bytes()[0] == b'.') =>
-            {
-                vec![]
-            }
-            false => entries_of(&entry),
-        };
-        for skill in entries_of(&folder).into_iter().flat_map(skills_in) {
+        for skill in skills_in(&folder) {
             let name = skill.file_name().and_then(|name| name.to_str());
             let path = skill.join(SKILL_FILE);
             found.extend(name.and_then(|name| load(workspace, name, &path, owner)));
@@ -91,8 +79,23 @@ pub fn skills(workspace: &Workspace) -> Vec<PromptFile> {
 
 /// The folders of the user's own skills, whose scripts confined commands may run.
 pub fn users_skills(workspace: &Workspace) -> Vec<PathBuf> {
-    let folders = users_skill_folders(workspace).flat_map(|folder| entries_of(&folder));
-    folders.filter(|it| it.join(SKILL_FILE).is_file()).collect()
+    let folders = users_skill_folders(workspace);
+    folders.flat_map(|folder| skills_in(&folder)).collect()
+}
+
+/// The folder of each skill. A collection may sort them one level deeper, by subject.
+fn skills_in(folder: &Path) -> Vec<PathBuf> {
+    let is_skill = |path: &PathBuf| path.join(SKILL_FILE).is_file();
+    let mut skills = Vec::new();
+    for entry in entries_of(folder) {
+        let name = entry.file_name().unwrap_or_default();
+        if is_skill(&entry) {
+            skills.push(entry);
+        } else if !name.to_string_lossy().starts_with('.') {
+            skills.extend(entries_of(&entry).into_iter().filter(is_skill));
+        }
+    }
+    skills
 }
 
 /// Whether a real path lies in a skill's folder, which the model may read wherever it is.

@@ -151,3 +151,18 @@ fn a_command_can_read_the_whole_output_of_an_earlier_one() {
         assert_contains(&model.tool_results()[1], "50000");
     }
 }
+
+#[test]
+fn a_skill_in_a_folder_for_its_subject_can_run_its_script() {
+    for level in LEVELS {
+        let machine = Machine::new(level);
+        let skill = ".claude/skills/data/count";
+        machine
+            .scratch
+            .write_in_home(format!("{skill}/SKILL.md"), "Count.");
+        machine
+            .scratch
+            .write_in_home(format!("{skill}/run.sh"), "echo COUNTED");
+        assert_contains(&machine.command(&format!("sh ~/{skill}/run.sh")), "COUNTED");
+    }
+}
