@@ -125,8 +125,12 @@ impl Plan {
 
     /// The bytes for the engine's prompt cache. Half of the spare RAM is left for later servers.
     fn ram_cache(&self) -> u64 {
-        match number_after("--cache-ram", &self.flags, &self.spec.args) {
-            Some(mib) => mib.saturating_mul(MIB),
+        let users_mib: Option<i64> = self
+            .users_value("--cache-ram")
+            .and_then(|it| it.parse().ok());
+        match users_mib {
+            // A negative size means that there is no limit.
+            Some(mib) => u64::try_from(mib).map_or(u64::MAX, |mib| mib.saturating_mul(MIB)),
             None if self.has_threads() => {
                 (self.fit.spare_ram / 2).clamp(SMALLEST_RAM_CACHE, DEFAULT_RAM_CACHE)
             }

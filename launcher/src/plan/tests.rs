@@ -118,6 +118,18 @@ fn the_prompt_cache_is_booked_and_leaves_room_for_another_model() {
 }
 
 #[test]
+fn the_users_prompt_cache_is_booked_at_its_size() {
+    let booked = |flags| {
+        let plan = Plan::settle(spec(flags), new_engine()).unwrap();
+        (plan.reserved() - plan.fit.footprint).ram
+    };
+    assert_eq!(booked("--cache-ram 0"), 0);
+    assert_eq!(booked("--cache-ram 100"), 100 * MIB);
+    let unlimited = Plan::settle(spec("--cache-ram -1"), new_engine()).unwrap();
+    assert_eq!(unlimited.reserved().ram, unlimited.fit.capacity.ram);
+}
+
+#[test]
 fn a_model_that_predicts_edits_parks_no_prompts() {
     let predictor = Spec {
         predicts: true,
