@@ -182,7 +182,7 @@ impl Baseline {
                 .as_ref()
                 .and_then(|it| Version::of_existing(it).ok())
                 .unzip();
-            let mut stamp = Stamp::of(path, &metadata);
+            let mut stamp = Stamp::of(stand_in, &metadata);
             // A file that was written in place is still the same file.
             stamp.inode = path
                 .symlink_metadata()

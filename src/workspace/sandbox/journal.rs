@@ -50,11 +50,15 @@ pub enum Refusal {
 pub struct Mark(Option<(u64, u64, Option<SystemTime>)>);
 
 impl Mark {
-    pub fn of(metadata: Option<&Metadata>) -> Self {
-        let file = metadata.filter(|it| !it.is_dir());
-        // Where there is a sandbox, the metadata alone has the inode.
-        let inode = |it| system::Marks::of(Path::new(""), it).inode;
-        Self(file.map(|it| (inode(it), it.len(), it.modified().ok())))
+    pub fn at(path: &Path) -> Self {
+        let metadata = path.symlink_metadata();
+        metadata.map_or(Self(None), |it| Self::of(path, &it))
+    }
+
+    pub fn of(path: &Path, metadata: &Metadata) -> Self {
+        let inode = system::Marks::of(path, metadata).inode;
+        let details = (inode, metadata.len(), metadata.modified().ok());
+        Self((!metadata.is_dir()).then_some(details))
     }
 }
 
@@ -150,9 +154,7 @@ impl Deeds {
     pub fn author_of(&self, path: &Path) -> Author {
         match self.changed.get(path) {
             _ if !self.is_complete => Author::Command,
-            Some(Some(mark)) if *mark != Mark::of(path.symlink_metadata().ok().as_ref()) => {
-                Author::Both
-            }
+            Some(Some(mark)) if *mark != Mark::at(path) => Author::Both,
             Some(_) => Author::Command,
             None if path.ancestors().any(|it| self.trees.contains(it)) => Author::Command,
             None => Author::Other,

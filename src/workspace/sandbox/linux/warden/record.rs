@@ -109,7 +109,7 @@ impl<'a> Record<'a> {
         match self.changed.get(path) {
             Some(mark) => mark
                 .as_ref()
-                .is_some_and(|mark| *mark != Mark::of(Some(now))),
+                .is_some_and(|mark| *mark != Mark::of(path, now)),
             None => !path.ancestors().any(|above| self.trees.contains(above)),
         }
     }
@@ -147,7 +147,7 @@ impl<'a> Record<'a> {
             since.elapsed() >= SETTLING_TIME && !is_being_written(path)
         };
         for (path, _) in self.unsettled.extract_if(is_done) {
-            let mark = Mark::of(path.symlink_metadata().ok().as_ref());
+            let mark = Mark::at(&path);
             self.changed.insert(path.clone(), Some(mark.clone()));
             self.journal.write(&Event::Settled { path, mark });
         }
