@@ -209,19 +209,27 @@ fn what_the_user_saves_during_a_command_or_the_check_is_never_taken_back() {
 
 #[test]
 #[cfg_attr(windows, ignore = "a script stands for a program")]
-fn the_machine_is_kept_awake_until_the_goal_ends() {
+fn the_machine_is_kept_awake_until_the_goal_ends_by_a_program_that_gets_no_key() {
     let (_model, scratch) = project(
         good_attempt(),
         "until test -s ~/awake; do sleep 0.02; done; grep -q good a.py",
     );
     for inhibitor in ["systemd-inhibit", "caffeinate"] {
-        scratch.write_script(&format!("bin/{inhibitor}"), "echo $$ > ~/awake; exec cat");
+        scratch.write_script(
+            &format!("bin/{inhibitor}"),
+            "env > ~/variables; echo $$ > ~/awake; exec cat",
+        );
     }
     let path = format!("{}/bin:{}", scratch.home.display(), scratch.env["PATH"]);
-    let scratch = scratch.with_env("PATH", path);
+    let scratch = scratch
+        .with_env("PATH", path)
+        .with_env("DO_SOMETHING_API_KEY", "sk-0123456789abcdef");
     let mut editor = Editor::bare(&scratch);
     editor.turn("/goal Mend it");
     wait_until_gone(scratch.wait_for_pid_in(scratch.home.join("awake").to_str().unwrap()));
+    let variables = std::fs::read_to_string(scratch.home.join("variables")).unwrap();
+    assert_contains(&variables, "PATH=");
+    assert!(!variables.contains("sk-0123456789abcdef"), "{variables}");
 }
 
 #[test]
