@@ -25,32 +25,36 @@ pub fn shell(env: &Env) -> Result<PathBuf> {
     if let Some(named) = env.get_os(BASH_VARIABLE) {
         return Ok(named.into());
     }
-    let with_git = env
-        .folders("PATH")
-        .filter(|it| it.join("git.exe").is_file());
-    // That folder is Git's `cmd` or `mingw64\bin`.
-    let above_git = with_git.flat_map(|it| {
-        it.ancestors()
-            .skip(1)
-            .take(2)
-            .map(Path::to_owned)
-            .collect::<Vec<_>>()
-    });
-    let registered = [CURRENT_USER, LOCAL_MACHINE]
+    let tops = tops_of_git_on_path(env)
         .into_iter()
-        .filter_map(|root| {
-            let key = root.open(r"SOFTWARE\GitForWindows").ok()?;
-            key.get_string("InstallPath").ok().map(PathBuf::from)
-        });
-    let mut programs = above_git
-        .chain(registered)
-        .map(|top| top.join(r"bin\bash.exe"));
+        .chain(registered_tops_of_git());
+    let mut programs = tops.map(|top| top.join(r"bin\bash.exe"));
     programs.find(|it| it.is_file()).with_context(|| {
         format!(
             "commands need Git Bash, which was not found. Install it with `winget install Git.Git`, \
              or set {BASH_VARIABLE} to the path of its bash.exe"
         )
     })
+}
+
+/// The folder on the PATH is Git's `cmd` or `mingw64\bin`, so its top is one or two folders higher.
+fn tops_of_git_on_path(env: &Env) -> Vec<PathBuf> {
+    let mut tops = Vec::new();
+    for folder in env.folders("PATH") {
+        if folder.join("git.exe").is_file() {
+            tops.extend(folder.ancestors().skip(1).take(2).map(Path::to_owned));
+        }
+    }
+    tops
+}
+
+fn registered_tops_of_git() -> impl Iterator<Item = PathBuf> {
+    [CURRENT_USER, LOCAL_MACHINE]
+        .into_iter()
+        .filter_map(|root| {
+            let key = root.open(r"SOFTWARE\GitForWindows").ok()?;
+            key.get_string("InstallPath").ok().map(PathBuf::from)
+        })
 }
 
 /// An editor's terminal is not used. It would quote the line for a shell of its own choice, so that another
