@@ -100,7 +100,9 @@ pub async fn set_up(
             ));
         }
     }
-    output::stdout_line("Ready. Type in a file in Zed, and press Tab to take a prediction.");
+    output::stdout_line(
+        "Ready. Type in a file in Zed, which shows each prediction with the key that takes it.",
+    );
     Ok(ExitCode::SUCCESS)
 }
 
