@@ -68,6 +68,18 @@ fn serve_routes_by_a_profiles_name_and_any_other_name_is_the_default() {
 }
 
 #[test]
+fn an_embedding_model_is_not_loaded_to_write_text() {
+    let scratch = managed(&["good", "vectors"], "");
+    scratch.write_in_home("vectors.gguf", gguf_header("qwen3", &[("pooling_type", 3)]));
+    let serve = Serve::start(&scratch);
+    assert_contains_all(
+        &chat(&serve, "vectors"),
+        &[" 400 ", "vectors is an embedding model"],
+    );
+    assert_eq!(starts(&scratch, "vectors").len(), 0);
+}
+
+#[test]
 fn listing_the_models_loads_none() {
     let scratch = with_room_for_one(managed(&["good", "other"], ""));
     let serve = Serve::start(&scratch);

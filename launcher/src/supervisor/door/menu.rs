@@ -1,5 +1,7 @@
-//! The models behind a door: which one a request means, and how they are listed. Pure.
+//! The models behind a door: which one a request means, and how they are listed.
 
+use std::iter;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use hyper::body::Bytes;
@@ -9,25 +11,42 @@ use regex::bytes::Regex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::models::gguf;
 use crate::plan::Spec;
 use crate::protocol::Door;
 
 /// Anthropic's clients send their key in this header.
 pub const OTHER_KEY_HEADER: &str = "x-api-key";
+/// The last part of each route on which a model writes text.
+const WRITING_ROUTES: [&str; 5] = [
+    "completion",
+    "completions",
+    "infill",
+    "messages",
+    "responses",
+];
 
 pub struct Menu {
     pub key: Option<String>,
     pub default: Arc<Spec>,
     offers: Vec<(String, Arc<Spec>)>,
+    /// The files of the embedding models.
+    embedders: Vec<PathBuf>,
 }
 
 impl Menu {
     pub fn of(door: Door) -> Self {
+        let specs = door.offers.iter().map(|it| &it.spec).chain([&door.default]);
+        let embedders = specs
+            .map(|spec| spec.model.clone())
+            .filter(|model| gguf::read(model).is_ok_and(|header| header.shape.embeds))
+            .collect();
         let offers = door.offers.into_iter();
         Self {
             key: door.key,
             default: Arc::new(door.default),
             offers: offers.map(|it| (it.name, Arc::new(it.spec))).collect(),
+            embedders,
         }
     }
 
@@ -44,21 +63,27 @@ impl Menu {
 
     /// The server that a request is for. One without the key goes to the default, which refuses it.
     pub fn spec_for(&self, request: &Request<Bytes>) -> Arc<Spec> {
-        let name = self
-            .lets_in(request)
-            .then(|| model_named_in(request))
-            .flatten();
-        let name = name.as_deref();
-        let by_profile = self.offers.iter().find(|(it, _)| Some(&**it) == name);
-        // `status` and `models` call a model after its file. If the default has that file, it wins.
-        let is_called = |spec: &Spec| Some(spec.name()) == name;
-        let by_file = || {
-            self.offers
-                .iter()
-                .find(|(_, it)| is_called(it) && !is_called(&self.default))
-        };
-        let offer = by_profile.or_else(by_file);
-        offer.map_or(&self.default, |(_, spec)| spec).clone()
+        let name = model_named_in(request).filter(|_| self.lets_in(request));
+        let named = name.and_then(|name| self.spec_called(&name));
+        named.unwrap_or(&self.default).clone()
+    }
+
+    /// A profile's name comes first. `status` and `models` call a model after its file.
+    fn spec_called(&self, name: &str) -> Option<&Arc<Spec>> {
+        if let Some((_, spec)) = self.offers.iter().find(|(profile, _)| profile == name) {
+            return Some(spec);
+        }
+        let offered = self.offers.iter().map(|(_, spec)| spec);
+        let mut specs = iter::once(&self.default).chain(offered);
+        specs.find(|spec| spec.name() == name)
+    }
+
+    /// Whether the request asks an embedding model for text. llama-server would answer with gibberish.
+    pub fn asks_embedder_to_write(&self, request: &Request<Bytes>, spec: &Spec) -> bool {
+        let route = request.uri().path().rsplit('/').next().unwrap_or_default();
+        self.lets_in(request)
+            && WRITING_ROUTES.contains(&route)
+            && self.embedders.contains(&spec.model)
     }
 
     /// Adds the offers to the default server's list of models.

@@ -161,6 +161,13 @@ impl Keeper {
             Err(refusal) => return refusal,
         };
         let spec = menu.spec_for(&request);
+        if menu.asks_embedder_to_write(&request, &spec) {
+            let message = format!(
+                "{} is an embedding model, which cannot write text. Name another `model`, or use /v1/embeddings.",
+                spec.name()
+            );
+            return answer::error(StatusCode::BAD_REQUEST, &message);
+        }
         let availability = self.dispatcher.ask(|it| it.availability(&spec));
         if asks_for_health(&request) {
             return health(availability, &request).await;
