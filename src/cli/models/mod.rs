@@ -2,7 +2,8 @@
 
 mod remove;
 
-use std::path::PathBuf;
+use std::iter;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use do_something_launcher::fit::{self, Pace, Shape, Wish};
@@ -17,7 +18,7 @@ use super::eval::describe_score;
 use super::terminal::{Consent, Terminal};
 use super::{output, project};
 use crate::app::App;
-use crate::config::{Config, Source, catalogue};
+use crate::config::{Config, Profile, Source, catalogue};
 use crate::eval::scores::{self, Score, Scores};
 use crate::event::Wait;
 use crate::setup::{default_model, provision};
@@ -113,8 +114,8 @@ struct OtherModel {
 }
 
 impl ModelRow {
-    fn new(name: &str, path: Option<PathBuf>, shape: &Shape, machine: &Machine) -> Self {
-        let fit = fit::fit(machine, &Wish::plain(shape));
+    fn new(name: &str, path: Option<PathBuf>, wish: &Wish, machine: &Machine) -> Self {
+        let (fit, shape) = (fit::fit(machine, wish), wish.shape);
         Self {
             name: name.to_owned(),
             path,
@@ -132,7 +133,9 @@ async fn list(app: &App, config: &Config, machine: &Machine) -> Vec<ModelRow> {
     let mut rows = Vec::new();
     for entry in catalogue::ENTRIES.iter() {
         let path = entry.reference().cached();
-        rows.push(ModelRow::new(entry.name, path, &entry.shape(), machine));
+        let shape = entry.shape();
+        let wish = wish_for(path.as_deref(), &shape, config);
+        rows.push(ModelRow::new(entry.name, path, &wish, machine));
     }
     let mut on_disk = provision::models_on_disk().await;
     on_disk.extend(configured_models(config));
@@ -141,11 +144,27 @@ async fn list(app: &App, config: &Config, machine: &Machine) -> Vec<ModelRow> {
         let is_listed = rows.iter().any(|row| row.path.as_ref() == Some(&path));
         if !is_listed {
             let name = models::name(&path);
-            rows.push(ModelRow::new(name, Some(path.clone()), &shape, machine));
+            let wish = wish_for(Some(&path), &shape, config);
+            rows.push(ModelRow::new(name, Some(path.clone()), &wish, machine));
         }
     }
     rows.sort_by_key(|row| row.path.is_none());
     rows
+}
+
+/// A model runs with the context and the slots of the first profile that names it.
+fn wish_for<'a>(model: Option<&Path>, shape: &'a Shape, config: &Config) -> Wish<'a> {
+    let mut wish = Wish::plain(shape);
+    let mut profiles = iter::once(config.active()).chain(&config.profiles);
+    let names_it = |profile: &&Profile| {
+        let file = profile.server.source().and_then(Source::on_disk);
+        file.is_some_and(|file| Some(&*file) == model)
+    };
+    if let Some(profile) = profiles.find(names_it) {
+        wish.fixed_context = profile.spec.context;
+        wish.slots = profile.spec.slots.unwrap_or(1);
+    }
+    wish
 }
 
 /// Gives each model on disk its score, and returns the scores that belong to none of them.

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use sha2::{Digest, Sha256};
 
-use crate::managed::with_stand_in;
+use crate::managed::{managed, with_stand_in};
 use crate::prelude::*;
 
 #[derive(Clone)]
@@ -346,6 +346,14 @@ fn files_that_cannot_chat_are_not_listed_as_models() {
         embedder,
     );
     assert_eq!(models_on_disk(&scratch), Vec::<Value>::new());
+}
+
+#[test]
+fn a_model_is_listed_with_the_context_that_its_profile_sets() {
+    let scratch = managed(&["good"], "server.context = 5000");
+    let listing = scratch.run(&["models", "--json"]).json();
+    assert_eq!(listing["models"][0]["name"], "good");
+    assert_eq!(listing["models"][0]["context"], 5000);
 }
 
 #[test]
