@@ -6,6 +6,7 @@ mod approvals;
 mod config;
 mod picks;
 mod release_0_2;
+mod release_0_3;
 mod session;
 
 use std::fs;
