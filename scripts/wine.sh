@@ -1,8 +1,10 @@
 # shellcheck shell=sh
 # Read by the scripts that use Wine. It installs that, and makes a Windows in `$work` that goes when they exit.
-if ! command -v wine >/dev/null || ! command -v x86_64-w64-mingw32-gcc >/dev/null; then
+# The preloader reserves an address that Windows needs. Without it, a program now and then finds its heap there, and fails with error 1359.
+if [ ! -e /usr/lib/wine/wine64-preloader ] || ! command -v wine >/dev/null || ! command -v x86_64-w64-mingw32-gcc >/dev/null; then
     apt-get update -qq
-    DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends wine wine64 gcc-mingw-w64-x86-64-posix
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
+        wine wine64 wine64-preloader gcc-mingw-w64-x86-64-posix
 fi
 
 work=$(mktemp -d)
