@@ -15,6 +15,10 @@ static SIGN: LazyLock<Regex> =
 static MARKS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(&format!("([!/@！／＠]){MARK}+")).expect("the pattern is valid"));
 
+pub fn is_sign(character: char) -> bool {
+    SIGN.is_match(&character.to_string())
+}
+
 pub fn mark(pasted: &str) -> String {
     SIGN.replace_all(pasted, format!("${{0}}{MARK}"))
         .into_owned()

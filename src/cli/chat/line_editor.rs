@@ -12,7 +12,7 @@ use reedline::{
 };
 
 use super::completion::Completions;
-use super::live_rows;
+use super::{bursts, live_rows};
 use crate::cli::output::{Colour, Painter};
 use crate::cli::pasted;
 use crate::host::{Host, Paths};
@@ -47,7 +47,7 @@ impl LineEditor {
         let menu = ColumnarMenu::default().with_name(MENU).with_marker("> ");
         let host = session.workspace().host.clone();
         let history = open_history(&host.paths);
-        let reedline = Reedline::create()
+        let mut reedline = Reedline::create()
             .use_bracketed_paste(true)
             .with_ansi_colors(painter.is_enabled())
             .with_highlighter(Box::new(Unhighlighted))
@@ -60,6 +60,9 @@ impl LineEditor {
             .with_quick_completions(true)
             .with_partial_completions(true)
             .with_edit_mode(Box::new(MarkingPastes(keys())));
+        if system::PASTES_AS_KEYS {
+            reedline = reedline.with_paste_burst(Arc::new(bursts::Detector::default()));
+        }
         Self {
             reedline: Arc::new(Mutex::new(reedline)),
             painter,

@@ -4,6 +4,7 @@
 //! the terminal's own scrollback, and below them a few live rows are drawn again and again.
 
 mod attention;
+mod bursts;
 mod channel;
 mod commands;
 mod completion;

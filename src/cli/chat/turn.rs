@@ -12,11 +12,12 @@ use tokio::time::{Instant, sleep_until};
 use super::channel::Message;
 use super::draft::Draft;
 use super::live_rows::{self, LiveRows};
-use super::{Chat, Work, attention};
+use super::{Chat, Work, attention, bursts};
 use crate::cli::output::Colour;
 use crate::cli::pasted;
 use crate::cli::terminal::questions;
 use crate::event::{Answer, Question};
+use crate::host::system;
 use crate::text;
 
 /// Changes are gathered for this long, so that a fast model costs no more drawing than a slow one.
@@ -57,6 +58,11 @@ pub async fn follow(chat: &mut Chat, work: Work) -> Result<()> {
         tokio::select! {
             biased;
             key = keys.next() => match key {
+                Some(Ok(key)) if system::PASTES_AS_KEYS => {
+                    for key in bursts::gather(key, &mut keys).await {
+                        turn.take_key(key).await;
+                    }
+                }
                 Some(Ok(key)) => turn.take_key(key).await,
                 _ => anyhow::bail!("The terminal is gone."),
             },

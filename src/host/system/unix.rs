@@ -26,6 +26,7 @@ pub const NAME: &str = if cfg!(target_os = "macos") {
     "Unix"
 };
 pub const INHERITS_BIRTH: bool = false;
+pub const PASTES_AS_KEYS: bool = false;
 pub const PYTHON: &str = "python3";
 /// Why commands can never be confined here.
 pub const WHY_NO_SANDBOX: Option<&str> = None;

@@ -23,6 +23,8 @@ use crate::host::Host;
 pub const NAME: &str = "Windows, with Git Bash";
 /// Whether a file that is made under a name just freed gets its forerunner's time of birth.
 pub const INHERITS_BIRTH: bool = true;
+/// Whether the terminal delivers a paste as keys, with nothing to mark its ends.
+pub const PASTES_AS_KEYS: bool = true;
 pub const PYTHON: &str = "python";
 /// Why commands can never be confined here.
 pub const WHY_NO_SANDBOX: Option<&str> = Some("do-something has none for Windows");
