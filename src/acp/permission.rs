@@ -52,6 +52,7 @@ mod tests {
             auto: None,
             no: "Reject".into(),
             consent: false,
+            flags: None,
         };
         let outcome = RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(id));
         answer(&outcome, &options(&question))

@@ -125,8 +125,8 @@ async fn obstacle(turn: &mut Turn<'_>) -> TurnResult<Option<String>> {
              Add a test that fails, or name another check {SET_ONE}, or send the prompt without a goal."
         )),
         CheckStatus::NotRun => Some(format!(
-            "{command} did not run, so nothing was tried. Allow it, for instance with \
-             `--permission-mode auto`, or install it, or name another check {SET_ONE}."
+            "{command} did not run, so nothing was tried. Allow it, or install it, or name \
+             another check {SET_ONE}."
         )),
     })
 }

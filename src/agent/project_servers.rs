@@ -108,6 +108,7 @@ async fn ask(source: &str, controls: &Controls<'_>) -> Answer {
         auto: None,
         no: "Do not start them".into(),
         consent: false,
+        flags: None,
     });
     let answer = asking.await;
     card.status = match answer {

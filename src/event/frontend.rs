@@ -58,6 +58,8 @@ pub struct Question {
     pub no: String,
     /// It is about a download, an install or a settings file, so `--yes` agrees to it.
     pub consent: bool,
+    /// The flags that allow it unasked, if any do.
+    pub flags: Option<&'static str>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

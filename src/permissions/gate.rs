@@ -117,7 +117,8 @@ impl Gate<'_> {
             Decision::Ask { missing, risk } => {
                 let card = card_for_question(need, card, risk);
                 let offer = self.wider_offer(need, mode, risk).await;
-                let answer = self.confirm(need, card, missing, offer).await?;
+                let flags = self.flags_that_allow(need, risk).await;
+                let answer = self.confirm(need, card, missing, offer, flags).await?;
                 if answer == Answer::Auto && matches!(need, Need::Command(_)) {
                     return Ok(Permit::Confined(Access::Write));
                 }
@@ -174,6 +175,18 @@ impl Gate<'_> {
         }
         let offers_auto = risk.is_none() && self.may_offer_auto(need, mode).await;
         offers_auto.then(|| "Stop asking: edit, and run commands in a sandbox".into())
+    }
+
+    async fn flags_that_allow(&self, need: Need<'_>, risk: Option<Risk>) -> Option<&'static str> {
+        Some(match (need, risk) {
+            (_, Some(Risk::OutsideProject)) => return None,
+            (Need::Write(_), None) => "`--permission-mode edits`",
+            (Need::Read(_) | Need::Write(_), _) => "`--permission-mode client`",
+            (Need::Command(_), _) if self.workspace.sandbox.working().await.is_ok() => {
+                "`--permission-mode auto` or `--allow RULE`"
+            }
+            _ => "`--allow RULE` or `--permission-mode client`",
+        })
     }
 
     /// Whether this is the session's first question that `auto` mode would have spared.
@@ -265,6 +278,7 @@ impl Gate<'_> {
         card: Card,
         missing: Vec<Rule>,
         wider_offer: Option<String>,
+        flags: Option<&'static str>,
     ) -> Result<Answer, Denial> {
         let labels: Vec<String> = missing.iter().map(Rule::label).collect();
         let question = Question {
@@ -277,6 +291,7 @@ impl Gate<'_> {
             auto: wider_offer,
             no: "Reject".into(),
             consent: false,
+            flags,
         };
         let answer = self.ask(need, question).await?;
         match answer {
@@ -319,6 +334,7 @@ impl Gate<'_> {
             auto: has_sandbox.then(|| "Approve, and work unasked in a sandbox".into()),
             no: "Keep planning".into(),
             consent: false,
+            flags: Some("`--permission-mode edits`"),
         };
         let next_mode = match self.ask(Need::Plan, question).await? {
             Answer::Once => Mode::Agent,

@@ -28,6 +28,7 @@ impl Proposal {
             auto: None,
             no: "Not now".into(),
             consent: true,
+            flags: Some("`--yes`"),
         };
         let agreed = frontend.ask(question).await == Answer::Once;
         card.status = if agreed { Status::Done } else { Status::Failed };

@@ -151,6 +151,7 @@ async fn ask_for_consent(app: &App, terminal: &Terminal) -> Result<()> {
         auto: None,
         no: "Not now".into(),
         consent: false,
+        flags: Some("`--permission-mode client`"),
     };
     ensure!(
         terminal.ask(question).await == Answer::Once,

@@ -41,14 +41,11 @@ pub fn choices(question: &Question) -> Vec<String> {
 
 /// What to say when nobody can be asked. It names the flag that would have allowed the request.
 pub fn refusal(question: &Question) -> String {
-    let flags = match question.card.kind {
-        _ if question.consent => "`--yes`",
-        Kind::Edit | Kind::Approval => "`--permission-mode edits`",
-        Kind::Execute if question.auto.is_some() => "`--permission-mode auto` or `--allow RULE`",
-        Kind::Execute | Kind::Other => "`--allow RULE` or `--permission-mode client`",
-        _ => "`--permission-mode client`",
+    let advice = match question.flags {
+        Some(flags) => format!("To allow it, pass {flags}."),
+        None => "No flag allows it, so run this in a terminal.".into(),
     };
-    format!("Refused, because there is no terminal to ask on. To allow it, pass {flags}.")
+    format!("Refused, because there is no terminal to ask on. {advice}")
 }
 
 pub fn has_keyboard() -> bool {
@@ -117,6 +114,7 @@ mod tests {
             auto: None,
             no: "Reject".into(),
             consent: false,
+            flags: None,
         }
     }
 

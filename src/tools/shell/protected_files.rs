@@ -65,6 +65,7 @@ impl Review<'_> {
             auto: None,
             no: "Rename it".into(),
             consent: false,
+            flags: None,
         });
         let is_kept = self.cancel.run_until_cancelled(asking).await == Some(Answer::Once);
         card.status = if is_kept {

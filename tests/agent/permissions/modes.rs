@@ -279,3 +279,26 @@ fn a_key_reaches_only_its_server() {
     assert_contains(&stored, "\n10000\n");
     assert_lacks(&stored, KEY);
 }
+
+#[test]
+fn a_refusal_names_only_flags_that_would_allow_it() {
+    for (mode, call, advice) in [
+        ("agent", write("a", "x"), "pass `--permission-mode edits`."),
+        (
+            "edits",
+            write(".git/hooks/pre-commit", "x"),
+            "pass `--permission-mode client`.",
+        ),
+        ("edits", write("../a", "x"), "No flag allows it"),
+        (
+            "auto",
+            shell("touch a"),
+            "pass `--allow RULE` or `--permission-mode client`.",
+        ),
+    ] {
+        let (_model, scratch) = scripted([call]);
+        let scratch = scratch.with_env("DO_SOMETHING_SANDBOX", "off");
+        let output = scratch.run(&["run", "--permission-mode", mode, "Go"]);
+        assert_contains(&output.stderr, advice);
+    }
+}
