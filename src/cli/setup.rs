@@ -12,7 +12,7 @@ use super::{output, prediction, project};
 use crate::app::App;
 use crate::config::{Mode, PACKAGES, Profile, ServerChoice, Source, from_setup, users_file};
 use crate::event::Wait;
-use crate::host::{Host, Paths};
+use crate::host::{Host, Paths, system};
 use crate::setup::consent::Proposal;
 use crate::setup::editor_settings::{EditorSettings, LaunchCommand};
 use crate::setup::{self, KnownEditor, Target, config_edit, neighbours};
@@ -69,6 +69,10 @@ pub async fn run(args: SetupArgs, app: &App, consent: Consent) -> Result<ExitCod
         }
     }
     offer_auto_mode(app, profile, consent, &terminal).await?;
+    if let Err(error) = system::shell(&app.host.env) {
+        output::stderr_line(&format!("The agent's {error}."));
+        steps.push(SetupStep::NotDone);
+    }
     if steps.contains(&SetupStep::NotDone) {
         return Ok(ExitCode::FAILURE);
     }

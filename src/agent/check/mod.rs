@@ -10,6 +10,7 @@ use serde_json::json;
 pub use self::review::Review;
 use super::calls::{self, CallOutcome};
 use super::conversation::Conversation;
+use super::guard::Effect;
 use super::halt::TurnResult;
 use super::turn::Turn;
 use crate::code::{Grammar, roles};
@@ -217,6 +218,10 @@ impl Turn<'_> {
             .emit(Event::Card(outcome.card.clone()));
         self.spare_saves_during_check(first_line)?;
         self.controls.check_cancel()?;
+        let could_not_start = outcome.facts.ending.is_none() && outcome.effect != Effect::Denied;
+        if could_not_start {
+            self.controls.frontend.notice(&run.output);
+        }
         self.conversation.record(Entry::Checked {
             status: run.status,
             failure: (run.status == CheckStatus::Failed).then(|| run.signature()),

@@ -104,3 +104,17 @@ fn what_a_command_did_is_undone() {
     );
     assert!(!scratch.exists("new"));
 }
+
+#[test]
+fn a_missing_git_bash_is_named_by_all_that_needs_it() {
+    let (_model, scratch) = scripted([]);
+    let scratch = scratch.with_env("DO_SOMETHING_BASH", r"C:\nowhere\bash.exe");
+    let goal = [
+        "run", "--goal", "--check", "false", "--allow", "false", "Go",
+    ];
+    for arguments in [&goal[..], &["setup", "--from-editor"], &["doctor"]] {
+        let output = scratch.run(arguments);
+        assert_ne!(output.code, 0, "{arguments:?}");
+        assert_contains(&(output.stdout + &output.stderr), "DO_SOMETHING_BASH names");
+    }
+}

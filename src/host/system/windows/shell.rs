@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tokio::process::Command;
 use windows_registry::{CURRENT_USER, LOCAL_MACHINE};
 
@@ -23,7 +23,13 @@ pub fn shell_name() -> &'static str {
 /// The shell that runs command lines. A `bash` on the PATH is not taken, since that is mostly WSL's.
 pub fn shell(env: &Env) -> Result<PathBuf> {
     if let Some(named) = env.get_os(BASH_VARIABLE) {
-        return Ok(named.into());
+        let named = PathBuf::from(named);
+        ensure!(
+            named.is_file(),
+            "commands need Git Bash, but {BASH_VARIABLE} names `{}`, which is no file. Set it to the path of bash.exe",
+            named.display()
+        );
+        return Ok(named);
     }
     let tops = tops_of_git_on_path(env)
         .into_iter()
