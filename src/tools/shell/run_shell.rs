@@ -1,8 +1,11 @@
 //! `run_shell`: runs a command line in the project's folder.
 
+use std::path::Path;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
+use regex::Regex;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -10,7 +13,7 @@ use super::running::Run;
 use super::{in_sandbox, jobs};
 use crate::event::{Body, Kind};
 use crate::host::HIDDEN_KEY;
-use crate::host::system::shell_name;
+use crate::host::system::{self, shell_name};
 use crate::model::ToolSpec;
 use crate::permissions::{Need, Permit};
 use crate::text;
@@ -31,6 +34,12 @@ pub const RUN_SHELL: &str = "run_shell";
 
 const NO_JOBS_IN_TERMINAL: &str = "Error: commands run in the editor's terminal here, and nothing \
     stays in the background. Start it, use it and stop it in one command.";
+
+/// What is in quotes, and all from the start of a here-document.
+static QUOTED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(?s)'[^']*'|"[^"]*"|<<.*"#).expect("the pattern is valid"));
+static OUTPUT_TO_NUL: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)> *nul($|[\s;&|)])").expect("the pattern is valid"));
 
 pub struct RunShell;
 
@@ -108,6 +117,7 @@ impl Tool for RunShell {
         }
         jobs::refuse_job_control(command, context)?;
         jobs::ensure_not_running(command, context)?;
+        refuse_output_to_nul(command)?;
         if arguments.background && context.editor_search {
             return Err(Error::Failed(NO_JOBS_IN_TERMINAL.into()));
         }
@@ -143,6 +153,19 @@ impl Tool for RunShell {
             _ => Err(Error::Failed(finished.report)),
         }
     }
+}
+
+/// Git Bash takes `nul` for a file's name, and makes a file that few programs on Windows can delete.
+fn refuse_output_to_nul(command: &str) -> Result<()> {
+    if system::flaw_in(Path::new("nul")).is_none() {
+        return Ok(());
+    }
+    if OUTPUT_TO_NUL.is_match(&QUOTED.replace_all(command, "")) {
+        return Err(Error::Failed(
+            "Error: nothing was run. This is bash, so write /dev/null in place of nul.".into(),
+        ));
+    }
+    Ok(())
 }
 
 /// Reads a timeout. Whole thousands above the limit are milliseconds, which other agents take.

@@ -118,3 +118,19 @@ fn a_missing_git_bash_is_named_by_all_that_needs_it() {
         assert_contains(&(output.stdout + &output.stderr), "DO_SOMETHING_BASH names");
     }
 }
+
+#[test]
+fn output_is_not_sent_to_a_file_named_nul() {
+    let calls = [
+        "ls missing 2>nul",
+        "echo a > NUL; ls",
+        "echo 'a >nul' >null",
+    ]
+    .map(shell);
+    let (model, scratch) = scripted(calls);
+    Editor::new(&scratch).turn("Go");
+    let results = model.tool_results();
+    assert_contains(&results[0], "/dev/null");
+    assert_contains(&results[1], "/dev/null");
+    assert_eq!(scratch.read("null"), "a >nul\n");
+}
