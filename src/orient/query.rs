@@ -1,10 +1,12 @@
 //! What a prompt asks about: its words, its identifiers, its quotations and its paths. Pure.
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::words;
+use crate::host::system::Spelling;
 
 /// Of a longer prompt, such as one with a pasted log, half of this is read at each end.
 const MAX_PROMPT_BYTES: usize = 8 << 10;
@@ -56,7 +58,8 @@ impl Query {
                 add(&mut query.phrases, word, MAX_PHRASES);
             }
         }
-        for word in prompt.split(|character| !is_in_path(character)) {
+        let with_slashes = Path::new(prompt).with_slashes();
+        for word in with_slashes.split(|character| !is_in_path(character)) {
             let path = word.trim_end_matches('.').trim_start_matches("./");
             if looks_like_path(path) {
                 add(&mut query.paths, path, MAX_PATHS);

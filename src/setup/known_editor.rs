@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::host::Paths;
 
-const ZED_SETTINGS: &str = "zed/settings.json";
+const ZED_SETTINGS: &str = "settings.json";
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum KnownEditor {
@@ -36,10 +36,10 @@ impl KnownEditor {
     /// The settings of each installed copy, or else those that a usual copy would have.
     pub fn settings_paths(self, paths: &Paths) -> Vec<PathBuf> {
         let usual = match self {
-            Self::Zed => paths.zed_config_home.join(ZED_SETTINGS),
+            Self::Zed => paths.zed_config_home.join("zed").join(ZED_SETTINGS),
             Self::Jetbrains => paths.home.join(".jetbrains/acp.json"),
         };
-        let flatpak = paths.flatpak_zed_config_home.join(ZED_SETTINGS);
+        let flatpak = paths.flatpak_zed_config_home.join("zed").join(ZED_SETTINGS);
         let has_flatpak = self == Self::Zed && has_folder(&flatpak) && flatpak != usual;
         match (has_folder(&usual), has_flatpak) {
             (true, true) => vec![usual, flatpak],

@@ -20,6 +20,7 @@ use super::read::page;
 use super::read::page::{End, PageRange};
 use super::tool::{Tool, object_schema};
 use crate::event::Kind;
+use crate::host::system::Spelling;
 use crate::model::ToolSpec;
 use crate::permissions::Need;
 use crate::text;
@@ -146,7 +147,7 @@ async fn first_page(text: String, context: &Context<'_>) -> Result {
         page.text.trim_end(),
         page.last_line,
         page.last_line + 1,
-        path.display()
+        path.with_slashes()
     ))
 }
 

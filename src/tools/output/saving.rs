@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use crate::host::system;
 use sha2::{Digest, Sha256};
 use tempfile::{NamedTempFile, SpooledTempFile};
 
 use crate::host::Secrets;
+use crate::host::system::{self, Spelling};
 use crate::tools::context::Context;
 use crate::tools::error::{Error, Result};
 use crate::tools::output;
@@ -109,7 +109,7 @@ impl Presenter {
         };
         whole.rewind()?;
         let whereabouts = match self.save(whole) {
-            Ok(path) => format!("Whole output: {}", path.display()),
+            Ok(path) => format!("Whole output: {}", path.with_slashes()),
             Err(error) => format!("The whole output could not be saved: {error}"),
         };
         Ok(format!("{}[{left_out}. {whereabouts}]", digest.text))

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use ignore::overrides::{Override, OverrideBuilder};
 
+use crate::host::system::Spelling;
 use crate::tools::error::{Error, Result};
 
 pub struct Globs(Override);
@@ -11,10 +12,12 @@ pub struct Globs(Override);
 impl Globs {
     /// Compiles a glob, or several with commas between them.
     pub fn new(list: &str) -> Result<Self> {
-        compile(list).map(Self).map_err(|error| {
-            let advice = "A glob looks like *.rs or src/**/*.{c,h}.";
-            Error::Failed(format!("Error: {error}. {advice}"))
-        })
+        compile(&Path::new(list).with_slashes())
+            .map(Self)
+            .map_err(|error| {
+                let advice = "A glob looks like *.rs or src/**/*.{c,h}.";
+                Error::Failed(format!("Error: {error}. {advice}"))
+            })
     }
 
     /// Whether a file is picked. A glob may be written from the project's folder, or from the

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use regex::Regex;
 use tokio::time::sleep;
 
+use crate::host::system::Spelling;
 use crate::permissions::rules;
 use crate::text;
 use crate::tools::context::Context;
@@ -98,7 +99,7 @@ pub async fn adopt(
         "{STILL_RUNNING}, with pid {pid}.{ports} Stop it with `kill {pid}`. \
          `wait {pid}` waits for its end, and `wait {pid} 'TEXT'` until it prints that. \
          For its new output, read {}",
-        log.path.display()
+        log.path.with_slashes()
     ))
 }
 
@@ -212,8 +213,14 @@ pub fn describe_running_jobs(workspace: &Workspace) -> String {
         .list()
         .into_iter()
         .filter(|job| job.state == JobState::Running);
-    jobs.map(|job| format!("- {} Log: {}\n", describe_job(&job), job.log.path.display()))
-        .collect()
+    jobs.map(|job| {
+        format!(
+            "- {} Log: {}\n",
+            describe_job(&job),
+            job.log.path.with_slashes()
+        )
+    })
+    .collect()
 }
 
 /// What a job has printed since its log was last read. Any other place gives `None`.

@@ -182,3 +182,34 @@ fn a_files_other_streams_stay_through_an_edit() {
         ["new\n", "red"]
     );
 }
+
+#[test]
+fn a_glob_may_have_backslashes() {
+    let (_scratch, result, _) = play(|scratch| {
+        scratch.write("src/deep/a.py", "");
+        scratch.write("b.py", "");
+        call("list_files", json!({"glob": r"src\**\*.py"}))
+    });
+    assert_contains(&result, "a.py");
+    assert_lacks(&result, "b.py");
+}
+
+#[test]
+fn a_path_with_backslashes_in_the_prompt_attaches_that_file() {
+    let (model, scratch) = scripted([]);
+    scratch.write("one/a.py", "FIRST = 1\n");
+    scratch.write("two/a.py", "SECOND = 2\n");
+    Editor::new(&scratch).turn(r"Explain two\a.py");
+    let sent = model.requests()[0].to_string();
+    assert_contains(&sent, "SECOND = 2");
+    assert_lacks(&sent, "FIRST = 1");
+}
+
+#[test]
+fn the_path_of_a_saved_output_is_one_that_bash_takes() {
+    let (model, scratch) = scripted([shell("seq 100000")]);
+    Editor::new(&scratch).turn("Go");
+    let result = &model.tool_results()[0];
+    assert_contains(result, "Whole output: ");
+    assert_lacks(result, r"\");
+}
