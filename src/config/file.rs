@@ -136,6 +136,11 @@ fn advice_for(message: &str) -> String {
         .replace('\n', ", ")
         .replace("a nonzero u32", "a whole number above 0")
         .replace("a nonzero u64", "a whole number above 0");
+    if message.contains("escape") || message.contains("unicode") {
+        return format!(
+            "{message}. In double quotes a backslash begins an escape, so write a path with `/` or in single quotes."
+        );
+    }
     match word_meant(&message) {
         Some(word) => {
             let problem = message.split(", expected").next().unwrap_or_default();

@@ -30,6 +30,7 @@ const MAX_LAYERS: u64 = 1024;
 const FIX_DOWNLOAD: &str = "Delete it and download it again.";
 const FIX_PATH: &str = "Check `--model`, DO_SOMETHING_MODEL or `server.model`; \
                         `do-something models` lists what is here.";
+const FIX_ESCAPES: &str = "In double quotes a backslash begins an escape, so write the path with `/` or in single quotes.";
 const FIX_FORMAT: &str = "Check the path; if it is a download, fetch it again.";
 
 /// What we take from a model's header.
@@ -65,7 +66,9 @@ pub fn read(path: &Path) -> Result<Header, Failure> {
 
 fn read_part(path: &Path) -> Result<Header, Failure> {
     if !path.is_file() {
-        return Err(bad_file(path, "does not exist", FIX_PATH));
+        let has_escapes = path.to_string_lossy().contains(char::is_control);
+        let fix = if has_escapes { FIX_ESCAPES } else { FIX_PATH };
+        return Err(bad_file(path, "does not exist", fix));
     }
     let mut file = File::open(path)
         .map_err(|error| bad_file(path, &format!("cannot be opened: {error}"), FIX_PATH))?;

@@ -227,3 +227,12 @@ fn an_unset_home_works() {
     let scratch = scratch.with_env("DO_SOMETHING_CONFIG", config.display());
     assert_eq!(scratch.run(&["run", "Go"]).stdout, "Done.\n");
 }
+
+#[test]
+fn a_path_with_backslashes_in_double_quotes_gets_the_way_to_write_it() {
+    for path in [r"C:\Users\a.gguf", r"C:\models\a.gguf", r"C:\temp\new.gguf"] {
+        let config = format!("[profiles.local]\nserver.model = \"{path}\"\n");
+        let scratch = crate::managed::with_stand_in().with_config(&config);
+        assert_contains(&scratch.run(&["run", "Go"]).stderr, "in single quotes");
+    }
+}
