@@ -1,6 +1,5 @@
 //! A profile with its defaults filled in.
 
-use crate::host::system::Spelling;
 use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
@@ -15,6 +14,7 @@ use super::catalogue;
 use super::file::{ProfileFile, ServerFile, WorkspaceKind};
 use super::options::{Assist, Mode, ToolProtocol, WireFormat};
 use crate::host::Host;
+use crate::host::system::{self, Spelling};
 
 const DEFAULT_IDLE_SECONDS: u64 = 900;
 const DEFAULT_STALL_SECONDS: u64 = 60;
@@ -201,10 +201,14 @@ impl Profile {
 }
 
 /// Resolves the links in a file's folder, so that every spelling of it means the same server.
-/// The file's own name stays, because a hub's files are links to nameless blobs.
+/// A link's own name stays, because a hub's files are links to nameless blobs.
 fn in_real_folder(path: &Path) -> Option<PathBuf> {
     let folder = path.parent()?.real_path().ok()?;
-    Some(folder.join(path.file_name()?))
+    let path = folder.join(path.file_name()?);
+    Some(match path.is_symlink() {
+        true => path,
+        false => system::in_stored_spelling(path),
+    })
 }
 
 fn source(host: &Host, model: &str, folder: &Path) -> Source {

@@ -6,7 +6,7 @@ use std::io::{Cursor, Write};
 use sha2::{Digest, Sha256};
 use zip::write::{SimpleFileOptions, ZipWriter};
 
-use crate::managed::stand_in_path;
+use crate::managed::{managed, stand_in_path};
 use crate::prelude::*;
 
 /// A scratch home with a model, and no engine.
@@ -69,4 +69,11 @@ fn an_engine_of_winget_scoop_or_lm_studio_is_found() {
             folder.rsplit('/').next().unwrap(),
         );
     }
+}
+
+#[test]
+fn a_model_in_another_letter_case_is_the_same_model() {
+    let scratch = managed(&["good"], "");
+    let output = scratch.run(&["run", "--model", "~/GOOD.GGUF", "Go"]);
+    assert_eq!(output.stdout, "I am good.\n", "{}", output.stderr);
 }
