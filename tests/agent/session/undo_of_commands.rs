@@ -416,8 +416,10 @@ fn a_file_that_was_left_alone_is_undone_once_the_users_change_is_gone() {
 fn what_cannot_be_redone_is_written_out() {
     let (_model, scratch) = project([shell("echo undone > a")]);
     let mut editor = Editor::bare(&scratch);
-    editor.turn("Go");
-    editor.turn("/undo");
+    let work = editor.turn("Go");
+    assert_eq!(scratch.read("a"), "undone\n", "{work}");
+    let report = editor.turn("/undo");
+    assert_eq!(scratch.read("a"), "one\r\n", "{work}\n{report}");
     scratch.write("a", "mine");
     let report = editor.turn("/redo");
     assert_eq!(scratch.read(report.rsplit('`').nth(1).unwrap()), "undone\n");
