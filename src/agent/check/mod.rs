@@ -3,8 +3,10 @@
 mod likeness;
 mod review;
 
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+use regex::Regex;
 use serde_json::json;
 
 pub use self::review::Review;
@@ -27,6 +29,12 @@ use crate::{config, orient, text};
 const LONGEST_FAILURE: usize = 2000;
 /// The exit code with which a shell says that it found no program.
 const NO_SUCH_PROGRAM: i32 = 127;
+
+/// No edit can mend these. A project's settings name options that only a plugin knows.
+static LACKS_PYTEST_OR_PLUGIN: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"No module named pytest|error: unrecognized arguments: .*\n +inifile: ";
+    Regex::new(pattern).expect("the pattern is valid")
+});
 
 pub struct Check {
     pub command: Option<String>,
@@ -254,7 +262,7 @@ impl Turn<'_> {
 
 impl CheckRun {
     fn of(outcome: &CallOutcome) -> Self {
-        let lacks_program = outcome.text.contains("No module named pytest");
+        let lacks_program = LACKS_PYTEST_OR_PLUGIN.is_match(&outcome.text);
         let status = match outcome.facts.ending {
             Some(Ending::Exited(0)) => CheckStatus::Passed,
             None

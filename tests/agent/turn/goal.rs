@@ -133,8 +133,11 @@ fn without_a_check_that_fails_nothing_is_tried() {
         ("", "--check COMMAND"),
         ("true", "passes already"),
         ("no-such-program", "did not run"),
+        ("sh without_plugin.sh", "did not run"),
     ] {
         let (model, scratch) = project([], check);
+        let usage = "pytest: error: unrecognized arguments: --cov=a\n  inifile: pytest.ini";
+        scratch.write("without_plugin.sh", format!("echo '{usage}'; exit 4"));
         let (code, end, events) = run_goal(&scratch, &[]);
         assert_eq!((code, &end["attempts"]), (1, &json!(0)));
         assert_contains(&events, advice);
