@@ -136,7 +136,7 @@ fn advice_for(message: &str) -> String {
         .replace('\n', ", ")
         .replace("a nonzero u32", "a whole number above 0")
         .replace("a nonzero u64", "a whole number above 0");
-    if message.contains("escape") || message.contains("unicode") {
+    if is_about_escape(&message) {
         return format!(
             "{message}. In double quotes a backslash begins an escape, so write a path with `/` or in single quotes."
         );
@@ -148,6 +148,12 @@ fn advice_for(message: &str) -> String {
         }
         None => format!("{message}. Correct that line."),
     }
+}
+
+/// Only the words before any quotation are the parser's own. The rest may be the user's.
+fn is_about_escape(message: &str) -> bool {
+    let own_words = message.split(['`', '"']).next().unwrap_or_default();
+    own_words.contains("escape") || own_words.contains("unicode")
 }
 
 /// The likely word behind a typo. serde says "unknown field `a`, expected one of `b`, `c`".

@@ -236,3 +236,13 @@ fn a_path_with_backslashes_in_double_quotes_gets_the_way_to_write_it() {
         assert_contains(&scratch.run(&["run", "Go"]).stderr, "in single quotes");
     }
 }
+
+#[test]
+fn a_wrong_key_or_value_is_not_taken_for_an_escape() {
+    for line in ["unicode = true", "max_tokens = 'escape'"] {
+        let scratch = Scratch::new().with_config(&format!("[profiles.local]\n{line}\n"));
+        let error = scratch.run(&["run", "Go"]).stderr;
+        assert_contains(&error, "line 2");
+        assert_lacks(&error, "in single quotes");
+    }
+}
